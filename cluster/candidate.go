@@ -1,0 +1,67 @@
+package cluster
+
+// Tier orders channel states for routing. A higher tier is better.
+type Tier uint8
+
+// The tiers. Available covers a channel that is running, inactive, or starting
+// with no failure since it last ran.
+const (
+	Stopped Tier = iota
+	Retrying
+	Available
+)
+
+// Candidate is a queue instance paired with a cluster-receiver channel of its
+// queue manager. A local instance is one candidate, however many receivers its
+// queue manager has.
+type Candidate struct {
+	Member  QMID
+	Queue   string
+	Channel string
+	Local   bool
+
+	PutDisabled bool
+	// Avoided marks an instance that has just refused a message. It is used only
+	// if no other is eligible.
+	Avoided   bool
+	Suspended bool
+	// State is that of the sender to Channel. A local instance ignores it.
+	State Tier
+
+	ChannelRank     uint8
+	QueueRank       uint8
+	NetPriority     uint8
+	ChannelPriority uint8
+	QueuePriority   uint8
+	Weight          uint8
+}
+
+// Group is the set of instances among which one message is routed, with the
+// routing queue manager's settings for it.
+type Group struct {
+	// Name keeps this group's rotation apart from that of others.
+	Name string
+	// Candidates should be in a stable order: ties go to the earliest.
+	Candidates []Candidate
+	// UseLocal is CLWLUSEQ(LOCAL).
+	UseLocal bool
+	// MaxChannels is CLWLMRUC. Zero means no limit.
+	MaxChannels int
+}
+
+// Decision is the result of routing one message.
+type Decision struct {
+	// Choice indexes the group's candidates. It is -1 if none is eligible.
+	Choice int
+	// Contested reports that another instance passed the rank fence, so that the
+	// state of a channel could have changed the choice.
+	Contested bool
+}
+
+// Drop records that a step removed a candidate.
+type Drop struct {
+	Step      Step
+	Candidate int
+	// Value is what the candidate had, and Best what the step kept.
+	Value, Best int
+}

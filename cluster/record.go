@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// QMID identifies one life of a queue manager. A rebuilt one has its old name
+// and a new QMID.
+type QMID string
+
+// Binding is a queue's DEFBIND.
+type Binding string
+
+// The bindings.
+const (
+	BindOpen     Binding = "OPEN"
+	BindNotFixed Binding = "NOTFIXED"
+	BindGroup    Binding = "GROUP"
+)
+
+// Receiver is a cluster-receiver channel as its owner advertises it. Automatic
+// senders take all their settings from it.
+type Receiver struct {
+	Name        string
+	Conname     string
+	Description string `json:",omitempty"`
+
+	Rank        uint8
+	Priority    uint8
+	NetPriority uint8
+	Weight      uint8
+
+	BatchSize      int
+	MaxMessage     int
+	Heartbeat      time.Duration
+	Disconnect     time.Duration
+	ShortRetries   int
+	ShortTimer     time.Duration
+	LongRetries    int
+	LongTimer      time.Duration
+	MessageRetries int
+	MessageTimer   time.Duration
+}
+
+// Queue is a queue instance as its owner advertises it.
+type Queue struct {
+	Name        string
+	Description string  `json:",omitempty"`
+	Rank        uint8   `json:",omitempty"`
+	Priority    uint8   `json:",omitempty"`
+	PutDisabled bool    `json:",omitempty"`
+	Binding     Binding `json:",omitempty"`
+
+	DefaultPriority   uint8 `json:",omitempty"`
+	DefaultPersistent bool  `json:",omitempty"`
+}
+
+// Stamp orders the versions of one member's record. A removal beats every
+// version of the same membership, so only joining again undoes it.
+type Stamp struct {
+	Joined  int64
+	Removed bool `json:",omitempty"`
+	Version int64
+}
+
+// After reports whether s is newer than t.
+func (s Stamp) After(t Stamp) bool {
+	return cmp.Or(
+		cmp.Compare(s.Joined, t.Joined),
+		cmp.Compare(point(s.Removed), point(t.Removed)),
+		cmp.Compare(s.Version, t.Version),
+	) > 0
+}
+
+// Key names a record: each member has one for each of its clusters.
+type Key struct {
+	Cluster string
+	Member  QMID
+}
+
+// Header is a record without its queues.
+type Header struct {
+	Key
+	Stamp
+	Name       string
+	Repository bool       `json:",omitempty"`
+	Suspended  bool       `json:",omitempty"`
+	Receivers  []Receiver `json:",omitempty"`
+	// Successor is the member that answered in a removed member's place.
+	Successor QMID `json:",omitempty"`
+	// Evicted marks a removal by an operator, which the member does not undo by itself.
+	Evicted bool `json:",omitempty"`
+}
+
+// Record is all that a member says of itself in one cluster. A newer version
+// replaces it whole, so a withdrawn queue cannot return.
+type Record struct {
+	Header
+	Queues map[string]Queue
+}
+
+// Change turns one version of a record into another.
+type Change struct {
+	Header
+	// Base is the version that the change applies to. Without one, Queues is the whole set.
+	Base      Stamp    `json:",omitzero"`
+	Queues    []Queue  `json:",omitempty"`
+	Withdrawn []string `json:",omitempty"`
+}
+
+// Since returns the change from old, which may be nil, to r.
+func (r *Record) Since(old *Record) Change {
+	if old == nil {
+		old = &Record{}
+	}
+	change := Change{Header: r.Header, Base: old.Stamp}
+	for name, queue := range r.Queues {
+		if old.Queues[name] != queue {
+			change.Queues = append(change.Queues, queue)
+		}
+	}
+	for name := range old.Queues {
+		if _, ok := r.Queues[name]; !ok {
+			change.Withdrawn = append(change.Withdrawn, name)
+		}
+	}
+	return change
+}
+
+// Apply returns the record that the change makes of old, which may be nil. It
+// reports false if the change was made against another version.
+func (c Change) Apply(old *Record) (*Record, bool) {
+	next := &Record{Header: c.Header, Queues: map[string]Queue{}}
+	if c.Base != (Stamp{}) {
+		if old == nil || old.Stamp != c.Base {
+			return nil, false
+		}
+		maps.Copy(next.Queues, old.Queues)
+	}
+	for _, queue := range c.Queues {
+		next.Queues[queue.Name] = queue
+	}
+	for _, name := range c.Withdrawn {
+		delete(next.Queues, name)
+	}
+	return next, true
+}
+
+// Same reports whether two records say the same, whatever their versions.
+func (r *Record) Same(other *Record) bool {
+	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended &&
+		slices.Equal(r.Receivers, other.Receivers) && maps.Equal(r.Queues, other.Queues)
+}

@@ -1,0 +1,95 @@
+// Package reason is the one catalogue of numbered errors. The numbers and names
+// are IBM MQ's, so that scripts and people who know them can go on using them.
+package reason
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code is a reason code. Zero means no fault.
+type Code int
+
+// Why a put, get or command was refused.
+const (
+	GetInhibited        Code = 2016
+	TooBigForQueue      Code = 2030
+	TooBigForManager    Code = 2031
+	NotAuthorized       Code = 2035
+	InUse               Code = 2042
+	PutInhibited        Code = 2051
+	QueueFull           Code = 2053
+	NotEmpty            Code = 2055
+	NoSpace             Code = 2056
+	NotAvailable        Code = 2059
+	ResourceProblem     Code = 2102
+	UnknownObject       Code = 2085
+	UnknownManager      Code = 2087
+	TooBigForChannel    Code = 2218
+	ClusterPutInhibited Code = 2268
+	BackedOut           Code = 2362
+	Failed              Code = 3008
+	NoStatus            Code = 3065
+	ListenerActive      Code = 3249
+	ListenerInactive    Code = 3268
+	BadValue            Code = 4005
+	ChannelActive       Code = 4031
+	UnknownChannel      Code = 4032
+	ChannelInactive     Code = 4064
+)
+
+var catalogue = map[Code]struct{ name, text string }{
+	GetInhibited:        {"GET_INHIBITED", "gets are disabled"},
+	TooBigForQueue:      {"MSG_TOO_BIG_FOR_Q", "message is too big for the queue"},
+	TooBigForManager:    {"MSG_TOO_BIG_FOR_Q_MGR", "message is too big for the queue manager"},
+	NotAuthorized:       {"NOT_AUTHORIZED", "not authorized"},
+	InUse:               {"OBJECT_IN_USE", "object is in use"},
+	PutInhibited:        {"PUT_INHIBITED", "puts are disabled"},
+	QueueFull:           {"Q_FULL", "queue is full"},
+	NotEmpty:            {"Q_NOT_EMPTY", "queue is not empty"},
+	NoSpace:             {"Q_SPACE_NOT_AVAILABLE", "disk space is low"},
+	NotAvailable:        {"Q_MGR_NOT_AVAILABLE", "queue manager is not available"},
+	ResourceProblem:     {"RESOURCE_PROBLEM", "a limit was reached"},
+	UnknownObject:       {"UNKNOWN_OBJECT_NAME", "no such object"},
+	UnknownManager:      {"UNKNOWN_REMOTE_Q_MGR", "no such queue manager"},
+	TooBigForChannel:    {"MSG_TOO_BIG_FOR_CHANNEL", "message is too big for the channel"},
+	ClusterPutInhibited: {"CLUSTER_PUT_INHIBITED", "puts are disabled on every instance"},
+	BackedOut:           {"BACKOUT_THRESHOLD_REACHED", "delivery failed too often"},
+	Failed:              {"COMMAND_FAILED", "it failed"},
+	NoStatus:            {"CHL_STATUS_NOT_FOUND", "channel has no status"},
+	ListenerActive:      {"LISTENER_RUNNING", "listener is running"},
+	ListenerInactive:    {"LISTENER_STOPPED", "listener is not running"},
+	BadValue:            {"ATTR_VALUE_ERROR", "value is not allowed"},
+	ChannelActive:       {"CHANNEL_IN_USE", "channel is in use"},
+	UnknownChannel:      {"CHANNEL_NOT_FOUND", "no such channel"},
+	ChannelInactive:     {"CHANNEL_NOT_ACTIVE", "channel is not active"},
+}
+
+// Name returns the code's symbolic name, such as Q_FULL.
+func (c Code) Name() string {
+	if entry, ok := catalogue[c]; ok {
+		return entry.name
+	}
+	return fmt.Sprintf("REASON_%d", int(c))
+}
+
+// Error is a refusal: a code, and a sentence that holds it.
+type Error struct {
+	Code Code
+	Text string
+}
+
+func (e *Error) Error() string { return e.Text }
+
+// Refuse builds the sentence "ACTION refused: CAUSE (CODE), DETAIL".
+func (c Code) Refuse(action, detail string, args ...any) *Error {
+	return &Error{c, fmt.Sprintf("%s refused: %s (%d), %s", action, catalogue[c].text, int(c), fmt.Sprintf(detail, args...))}
+}
+
+// Of returns the code of a refusal, or zero for any other error.
+func Of(err error) Code {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Code
+	}
+	return 0
+}
