@@ -1,0 +1,69 @@
+// Siding is a clustered message broker. This package only turns flags into
+// calls: each command has a file, and the work is done elsewhere.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitCode is returned by a command that has already said what went wrong.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func main() {
+	err := rootCommand().Execute()
+	if code := exitCode(0); errors.As(err, &code) {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "siding:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "siding",
+		Short: "A clustered message broker, administered in MQSC",
+		Long: `Siding is a clustered message broker, administered in MQSC.
+
+Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
+~/.local/share/siding). To see a cluster at work, try: siding demo`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		runCommand(), mqscCommand(), putCommand(), getCommand(),
+		listCommand(), stopCommand(), deleteCommand(), demoCommand(), versionCommand(),
+	)
+	return root
+}
+
+// operands demands n arguments, and shows the usage line otherwise.
+func operands(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// untilSignal returns a context that ends at SIGTERM or Ctrl-C. A second signal
+// ends the process at once.
+func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

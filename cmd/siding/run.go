@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"net/netip"
+
+	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/qmgr/daemon"
+)
+
+func runCommand() *cobra.Command {
+	var opts daemon.Options
+	cmd := &cobra.Command{
+		Use:   "run QM",
+		Short: "Run a queue manager in the foreground, creating it on first use",
+		Long: `Run a queue manager in the foreground, creating it on first use.
+
+It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
+		Example: "  siding run QM1 --port 1414 --mqsc qm1.mqsc",
+		Args:    operands(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.Port < 0 || opts.Port > 65535 {
+				return fmt.Errorf("--port %d is not a port; use 1 to 65535", opts.Port)
+			}
+			if _, err := netip.ParseAddr(opts.Bind); err != nil {
+				return fmt.Errorf("--bind %q is not an IP address; use one of this host's, or 0.0.0.0 for all", opts.Bind)
+			}
+			folder, err := daemon.Locate(args[0])
+			if err != nil {
+				return err
+			}
+			opts.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)).With("qmgr", folder.Name())
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			return folder.Run(ctx, opts)
+		},
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&opts.Port, "port", 0, "listen for channels on UDP port `N` (default: the started listeners, else the CLUSRCVR's port)")
+	flags.StringVar(&opts.Bind, "bind", "127.0.0.1", "the IP address `ADDR` of every listener that names none")
+	flags.StringArrayVar(&opts.MQSC, "mqsc", nil, "apply the MQSC in `FILE` at start-up if it is new or has changed; may be repeated")
+	flags.BoolVar(&opts.Isolated, "isolated", false, "open no network port and dial nobody")
+	return cmd
+}

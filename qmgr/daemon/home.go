@@ -1,0 +1,181 @@
+// Package daemon starts and stops a queue manager with its front doors, and
+// lets other processes find it.
+//
+// The home holds cluster.key and one folder for each queue manager. Invariants:
+//   - A name is never a path: every valid name maps to its own folder directly
+//     under the home.
+//   - Only the process that holds a folder's lock changes the folder.
+//   - The folder and its sockets are for their owner alone.
+//   - No client is served before start-up is complete.
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Each of these is wrapped in an error that names the queue manager.
+var (
+	ErrNotFound   = errors.New("does not exist")
+	ErrNotRunning = errors.New("is not running")
+)
+
+const (
+	keyFile  = "cluster.key"
+	lockFile = "lock"
+)
+
+var (
+	validName = regexp.MustCompile(`^[A-Za-z0-9._/%]{1,48}$`)
+
+	// Escaping every dot keeps folders apart from "..", and from the home's
+	// own files, which all have one.
+	escaper = strings.NewReplacer("%", "%25", ".", "%2E", "/", "%2F")
+)
+
+// A Folder is where one queue manager lives, or would live if it existed.
+type Folder struct {
+	home, name string
+}
+
+// Locate checks a queue manager's name and returns its folder in the home that
+// the environment names. It creates nothing.
+func Locate(name string) (Folder, error) {
+	home, err := findHome()
+	if err != nil {
+		return Folder{}, err
+	}
+	return LocateIn(home, name)
+}
+
+// LocateIn is Locate for a home given by the caller.
+func LocateIn(home, name string) (Folder, error) {
+	if !validName.MatchString(name) {
+		return Folder{}, fmt.Errorf("%.60q is not a queue manager name; use 1 to 48 of A-Z a-z 0-9 . _ / %%", name)
+	}
+	home, err := filepath.Abs(home)
+	return Folder{home: home, name: name}, err
+}
+
+// List returns the folders of all queue managers in the home, sorted by name.
+func List() ([]Folder, error) {
+	home, err := findHome()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(home)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot list the queue managers: %w", err)
+	}
+	var folders []Folder
+	for _, entry := range entries {
+		name, err := url.PathUnescape(entry.Name())
+		if err != nil || escaper.Replace(name) != entry.Name() {
+			continue
+		}
+		if f, err := LocateIn(home, name); err == nil && f.exists() {
+			folders = append(folders, f)
+		}
+	}
+	slices.SortFunc(folders, func(a, b Folder) int { return strings.Compare(a.name, b.name) })
+	return folders, nil
+}
+
+func findHome() (string, error) {
+	if home := os.Getenv("SIDING_HOME"); home != "" {
+		return home, nil
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); data != "" {
+		return filepath.Join(data, "siding"), nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no place to keep queue managers: %w; set SIDING_HOME", err)
+	}
+	return filepath.Join(user, ".local", "share", "siding"), nil
+}
+
+// Name returns the queue manager's name.
+func (f Folder) Name() string { return f.name }
+
+// Dir returns the folder's absolute path.
+func (f Folder) Dir() string { return filepath.Join(f.home, escaper.Replace(f.name)) }
+
+func (f Folder) path(file string) string { return filepath.Join(f.Dir(), file) }
+
+// exists goes by the lock file, so that a stranger's folder in the home is
+// never listed or deleted.
+func (f Folder) exists() bool {
+	_, err := os.Stat(f.path(lockFile))
+	return err == nil
+}
+
+func (f Folder) create() error {
+	err := os.MkdirAll(f.Dir(), 0o700)
+	if err == nil && !f.exists() {
+		err = f.adopt()
+	}
+	if err == nil {
+		// A folder that was copied into place may have lost its mode.
+		err = os.Chmod(f.Dir(), 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot make the folder of queue manager %s: %w", f.name, err)
+	}
+	return nil
+}
+
+// adopt makes an empty folder a queue manager's. One with other content is
+// refused, because Delete would later take that content with it.
+func (f Folder) adopt() error {
+	entries, err := os.ReadDir(f.Dir())
+	if err != nil {
+		return err
+	}
+	if len(entries) > 0 && !f.exists() {
+		return fmt.Errorf("%q already holds other files; move them, or choose another name or SIDING_HOME", f.Dir())
+	}
+	file, err := os.OpenFile(f.path(lockFile), os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// Delete removes a queue manager that is not running, with all its messages.
+func (f Folder) Delete() error {
+	lock, err := f.lock()
+	if busy := (*busyError)(nil); errors.As(err, &busy) {
+		return fmt.Errorf("queue manager %s is running and was not deleted; end it first with: siding stop %[1]s", f.name)
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.release()
+
+	// The rename is the deletion. An interruption after it leaves litter, but
+	// never half a store under the queue manager's name.
+	bin, err := os.MkdirTemp(f.home, ".deleted-")
+	if err == nil {
+		err = errors.Join(os.Rename(f.Dir(), filepath.Join(bin, "folder")), os.RemoveAll(bin))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot delete queue manager %s: %w", f.name, err)
+	}
+	return nil
+}
+
+func (f Folder) notFound() error {
+	return fmt.Errorf("queue manager %s %w in %q; create it with: siding run %[1]s", f.name, ErrNotFound, f.home)
+}
+
+func (f Folder) notRunning() error {
+	return fmt.Errorf("queue manager %s %w; start it with: siding run %[1]s", f.name, ErrNotRunning)
+}
