@@ -1,0 +1,242 @@
+// The stories are the testscript files in testdata/, run against the real
+// binary. Run one with: go test ./cmd/siding -run TestStories/rank_parks
+//
+// Each story has a $SIDING_HOME of its own and siding on its PATH. $XMITQ names
+// the cluster transmission queue. NUMBERS is a list such as 1-100,205. Beside
+// testscript's own commands there are these:
+//
+//	start QM... [FLAG...]       siding run on $QM_PORT, reserved if unset; waits until it serves
+//	port NAME...                reserve a new UDP port as $NAME_PORT; $NAME_ADDR is its CONNAME
+//	term QM...                  SIGTERM, and demand a clean end
+//	crash QM...                 SIGKILL
+//	freeze QM..., thaw QM...    SIGSTOP, SIGCONT
+//	save QM DIR, restore QM DIR copy the folder of a queue manager that has ended, or put the copy back
+//	wipe QM                     remove that folder
+//	log QM                      print the log of its latest run
+//
+//	[!] mqsc QM WORD...         run one command, without echo; write " for MQSC's '
+//	[!] mqsc QM -f FILE         run a script, with $VARIABLES expanded
+//	join QM REPOS [ATTR...]     join cluster DEMO with the receiver TO.QM, and wait for REPOS to
+//	                            answer; join QM QM makes QM a full repository
+//	exits N PROGRAM ARG...      like exec, and demand exit code N
+//
+//	[!] put QM ADDRESS NUMBERS [FLAG...]  put one message for each number, through one handle
+//	get QM QUEUE NUMBERS        wait for that many, empty the queue, and demand exactly those, in order
+//	spread QUEUE NUMBERS QM...  likewise for several instances together, in any order
+//	lines FILE NUMBERS [WIDTH]  write numbered lines, padded to WIDTH bytes
+//
+//	await [-within=D] [-count=N] PATTERN COMMAND...
+//	                            repeat a mqsc, log or exec command until its output matches (N times;
+//	                            0 waits for the pattern to go); D is stretched under the race detector
+//	depth [-within=D] QM QUEUE N          wait until CURDEPTH is N
+//	repeat N COMMAND [; COMMAND]...       run commands from this list N times, with {} as 1 to N
+//
+// When a story ends, every queue manager still running must end cleanly. A data
+// race in any process fails the story, and a failure shows the logs.
+
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/siding-mq/siding/qmgr/daemon"
+)
+
+func TestStories(t *testing.T) {
+	binary := sidingBinary(t)
+	commands := map[string]func(*testscript.TestScript, bool, []string){}
+	for name := range storyCommands() {
+		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
+			s := ts.Value(storyKey{}).(*story)
+			s.TestScript = ts
+			s.dispatch(neg, name, args)
+		}
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                filepath.Join("..", "..", "testdata"),
+		Cmds:               commands,
+		RequireUniqueNames: true,
+		Setup: func(env *testscript.Env) error {
+			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}}
+			races := filepath.Join(env.WorkDir, ".race")
+			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("SIDING_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("XMITQ", "SYSTEM.CLUSTER.TRANSMIT.QUEUE")
+			env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+races)
+			env.Values[storyKey{}] = s
+			env.Defer(func() { s.finish(races) })
+			return nil
+		},
+	})
+}
+
+type storyKey struct{}
+
+// A story is the state of one script.
+type story struct {
+	*testscript.TestScript
+	tb      testing.TB
+	binary  string
+	daemons []*daemonProcess
+	latest  map[daemon.Folder]*daemonProcess
+	negated bool // the current command was written with !
+}
+
+type storyCommand struct {
+	run       func(*story, []string)
+	minArgs   int
+	negatable bool
+}
+
+func storyCommands() map[string]storyCommand {
+	return map[string]storyCommand{
+		"start":   {run: (*story).start, minArgs: 1},
+		"port":    {run: (*story).port, minArgs: 1},
+		"term":    {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
+		"crash":   {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
+		"freeze":  {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
+		"thaw":    {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
+		"save":    {run: (*story).save, minArgs: 2},
+		"restore": {run: (*story).restore, minArgs: 2},
+		"wipe":    {run: (*story).wipe, minArgs: 1},
+		"log":     {run: (*story).showLog, minArgs: 1},
+		"mqsc":    {run: (*story).mqsc, minArgs: 2, negatable: true},
+		"join":    {run: (*story).join, minArgs: 2},
+		"exits":   {run: (*story).exits, minArgs: 2},
+		"put":     {run: (*story).put, minArgs: 3, negatable: true},
+		"get":     {run: (*story).get, minArgs: 3},
+		"spread":  {run: (*story).spread, minArgs: 3},
+		"lines":   {run: (*story).lines, minArgs: 2},
+		"await":   {run: (*story).await, minArgs: 3},
+		"depth":   {run: (*story).depth, minArgs: 3},
+		"repeat":  {run: (*story).repeat, minArgs: 2},
+	}
+}
+
+func (s *story) dispatch(neg bool, name string, args []string) {
+	command, ok := storyCommands()[name]
+	if !ok || len(args) < command.minArgs || neg && !command.negatable {
+		s.Fatalf("bad use of %q; see the top of stories_test.go", name)
+	}
+	s.negated = neg
+	command.run(s, args)
+}
+
+func (s *story) finish(races string) {
+	for _, d := range s.daemons {
+		if err := d.terminate(); err != nil {
+			s.tb.Error(err)
+		}
+	}
+	reports, _ := filepath.Glob(races + ".*")
+	for _, report := range reports {
+		text, _ := os.ReadFile(report)
+		s.tb.Errorf("data race:\n%s", text)
+	}
+	if s.tb.Failed() {
+		for _, d := range s.daemons {
+			s.tb.Logf("log of %s, process %d:\n%s", d.name, d.cmd.Process.Pid, d.log())
+		}
+	}
+}
+
+func (s *story) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.binary, args...)
+	cmd.Dir = s.MkAbs(".")
+	for _, name := range []string{"SIDING_HOME", "GORACE", "TMPDIR", "HOME"} {
+		cmd.Env = append(cmd.Env, name+"="+s.Getenv(name))
+	}
+	return cmd
+}
+
+func (s *story) folder(name string) daemon.Folder {
+	folder, err := daemon.LocateIn(s.Getenv("SIDING_HOME"), name)
+	s.Check(err)
+	return folder
+}
+
+func (s *story) daemon(name string) *daemonProcess {
+	d := s.latest[s.folder(name)]
+	if d == nil {
+		s.Fatalf("%s was never started in this home", name)
+	}
+	return d
+}
+
+func eachDaemon(act func(*daemonProcess) error) func(*story, []string) {
+	return func(s *story, names []string) {
+		for _, name := range names {
+			s.Check(act(s.daemon(name)))
+		}
+	}
+}
+
+func (s *story) port(names []string) {
+	for _, name := range names {
+		port := strconv.Itoa(reservePort(s.tb))
+		s.Setenv(name+"_PORT", port)
+		s.Setenv(name+"_ADDR", "127.0.0.1("+port+")")
+	}
+}
+
+func (s *story) start(args []string) {
+	names, flags := args, []string(nil)
+	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }); i >= 0 {
+		names, flags = args[:i], args[i:]
+	}
+	for _, name := range names {
+		if s.Getenv(name+"_PORT") == "" {
+			s.port([]string{name})
+		}
+		run := append([]string{"run", name, "--port", s.Getenv(name + "_PORT")}, flags...)
+		d, err := launch(name, s.command(context.Background(), run...))
+		s.Check(err)
+		s.daemons = append(s.daemons, d)
+		s.latest[s.folder(name)] = d
+	}
+	eachDaemon((*daemonProcess).awaitServing)(s, names)
+}
+
+func (s *story) save(args []string) {
+	s.Check(os.CopyFS(s.MkAbs(args[1]), os.DirFS(s.folder(args[0]).Dir())))
+}
+
+func (s *story) restore(args []string) {
+	s.wipe(args)
+	s.Check(os.CopyFS(s.folder(args[0]).Dir(), os.DirFS(s.MkAbs(args[1]))))
+}
+
+func (s *story) wipe(args []string) { s.Check(os.RemoveAll(s.folder(args[0]).Dir())) }
+
+func (s *story) showLog(args []string) { s.report(outcome{stdout: s.daemon(args[0]).log()}) }
+
+func (s *story) repeat(args []string) {
+	for i := 1; i <= s.number(args[0]); i++ {
+		var words []string
+		for _, word := range append(slices.Clone(args[1:]), ";") {
+			if word != ";" {
+				words = append(words, strings.ReplaceAll(word, "{}", strconv.Itoa(i)))
+				continue
+			}
+			s.Logf("> %s", strings.Join(words, " "))
+			s.dispatch(false, words[0], words[1:])
+			words = nil
+		}
+	}
+}
+
+func (s *story) number(word string) int {
+	n, err := strconv.Atoi(word)
+	s.Check(err)
+	return n
+}
