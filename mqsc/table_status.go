@@ -1,0 +1,63 @@
+package mqsc
+
+var (
+	queueStatus    = on(KindQStatus)
+	channelStatus  = on(KindChStatus)
+	listenerStatus = on(KindLsStatus)
+	managerStatus  = on(KindQMStatus)
+)
+
+var statusAttributes = []attribute{
+	{"TYPE", queueStatus, choice("QUEUE"), "", always, "The type of status"},
+	{"CURDEPTH", queueStatus, count, "", always, "Messages on the queue"},
+	{"IPPROCS", queueStatus, count, "", shown, "Consumers"},
+	{"LGETDATE", queueStatus, date, "", shown, "Date of the last get since the queue manager started"},
+	{"LGETTIME", queueStatus, clock, "", shown, "Time of that get"},
+	{"LPUTDATE", queueStatus, date, "", shown, "Date of the last put since the queue manager started"},
+	{"LPUTTIME", queueStatus, clock, "", shown, "Time of that put"},
+	{"MONQ", queueStatus, ownLevel, "", shown, "The queue's MONQ, or the queue manager's"},
+	{"MSGAGE", queueStatus, count, "", shown, "Always blank: Siding does not measure the age of the oldest message"},
+	{"OPPROCS", queueStatus, count, "", shown, "Producers"},
+	{"UNCOM", queueStatus, number(0, most, no), "", shown, "Messages that are delivered and not yet settled"},
+
+	{"CHLTYPE", channelStatus, choice(kindsTypedBy("CHLTYPE")...), "", always, "Which end this is"},
+	{"BATCHES", channelStatus, count, "", shown, "Batches carried"},
+	{"BYTSRCVD", channelStatus, count, "", shown, "Bytes of messages received"},
+	{"BYTSSENT", channelStatus, count, "", shown, "Bytes of messages sent"},
+	{"CHSTADA", channelStatus, date, "", shown, "Date when the channel started"},
+	{"CHSTATI", channelStatus, clock, "", shown, "Time when the channel started"},
+	{"CONNAME", channelStatus, text(264), "", always, "The address of the other end"},
+	{"CURMSGS", channelStatus, count, "", shown, "Messages in doubt: sent and not yet confirmed"},
+	{"CURRENT", channelStatus, flag, "", always, "This is the present state, not a saved one"},
+	{"INDOUBT", channelStatus, yesNo, "", shown, "Whether any message is in doubt"},
+	{"LASTERR", channelStatus, text(1024), "", always, "The last error, or why messages wait, if there is anything to say"},
+	{"LONGRTS", channelStatus, count, "", shown, "Long attempts left"},
+	{"LSTMSGDA", channelStatus, date, "", shown, "Date of the last message"},
+	{"LSTMSGTI", channelStatus, clock, "", shown, "Time of the last message"},
+	{"MSGS", channelStatus, count, "", shown, "Messages carried"},
+	{"NEXTRTY", channelStatus, clock, "", shown, "Time of the next attempt to connect"},
+	{"RQMNAME", channelStatus, memberName, "", always, "The queue manager at the other end"},
+	{"SHORTRTS", channelStatus, count, "", shown, "Short attempts left"},
+	{"STATUS", channelStatus, channelState, "", always, "The state of the channel"},
+	{"SUBSTATE", channelStatus, text(16), "", always, "For a running channel: MQGET (nothing to send), SEND or RECEIVE"},
+	{"UNRESOLV", channelStatus, count, "", always, "Messages that wait for RESOLVE CHANNEL, if there are any"},
+	{"XMITQ", channelStatus, queueName, "", always, "Where a sender's messages wait"},
+	{"XQMSGSA", channelStatus, count, "", shown, "Messages on the transmission queue for this channel"},
+
+	{"STATUS", listenerStatus, choice("RUNNING"), "", always, "The state of the listener"},
+	{"PID", listenerStatus, count, "", always, "The queue manager's process"},
+	{"STARTDA", listenerStatus, date, "", shown, "Date when the listener started"},
+	{"STARTTI", listenerStatus, clock, "", shown, "Time when the listener started"},
+	{"DESCR", listenerStatus, text(64), "", shown, "Its description"},
+	{"TRPTYPE", listenerStatus, transport, "", shown, alwaysQUIC},
+	{"CONTROL", listenerStatus, choice("MANUAL", "QMGR", "STARTONLY"), "", shown, "How it is started"},
+	{"IPADDR", listenerStatus, hostName, "", shown, "The address in use"},
+	{"PORT", listenerStatus, number(0, 65535), "", shown, "The UDP port in use"},
+	{"BACKLOG", listenerStatus, count, "", shown, "Its BACKLOG"},
+
+	{"STATUS", managerStatus, choice("RUNNING"), "", always, "The state of the queue manager"},
+	{"CONNS", managerStatus, count, "", shown, "Open producers and consumers"},
+	{"QMID", managerStatus, memberID, "", shown, "The queue manager's identifier"},
+	{"STARTDA", managerStatus, date, "", shown, "Date when it started"},
+	{"STARTTI", managerStatus, clock, "", shown, "Time when it started"},
+}

@@ -1,0 +1,162 @@
+package mqsc
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+type shape int
+
+const (
+	shapeText   shape = iota // any text, up to max characters
+	shapeName                // an object's name
+	shapeNumber              // min to max, or one of words
+	shapeChoice              // one of words
+	shapeList                // several of words
+	shapeFlag                // a bare word, negated by NO in front
+)
+
+// valueType says what an attribute may hold.
+type valueType struct {
+	shape    shape
+	min, max int
+	words    []string
+	// long allows the names that only Siding has: quoted, with hyphens and up to maxLongName characters.
+	long bool
+	// secret values are stored but never shown.
+	secret bool
+	// valid narrows a text, and about describes what is left.
+	valid func(string) bool
+	about string
+	// live says where completion finds existing values.
+	live []source
+}
+
+// source is one attribute of the records that a DISPLAY command shows.
+type source struct {
+	display string
+	attr    Attr
+}
+
+const (
+	most        = 999999999
+	maxMessage  = 100 << 20
+	maxLongName = 255
+)
+
+func number(least, greatest int, words ...string) valueType {
+	return valueType{shape: shapeNumber, min: least, max: greatest, words: words}
+}
+func choice(words ...string) valueType { return valueType{shape: shapeChoice, words: words} }
+func listOf(words ...string) valueType { return valueType{shape: shapeList, words: words} }
+func text(length int) valueType        { return valueType{shape: shapeText, max: length} }
+func secret(length int) valueType      { return valueType{shape: shapeText, max: length, secret: true} }
+func name(length int, live ...source) valueType {
+	return valueType{shape: shapeName, max: length, live: live}
+}
+
+var (
+	flag     = valueType{shape: shapeFlag, words: []string{yes, no}}
+	count    = number(0, most)
+	digit    = number(0, 9)
+	yesNo    = choice(yes, no)
+	enabled  = choice("ENABLED", "DISABLED")
+	onOff    = choice("ON", "OFF")
+	ownLevel = choice("QMGR", "OFF", "LOW", "MEDIUM", "HIGH")
+	ownOnOff = choice("QMGR", "ON", "OFF")
+	date     = text(10)
+	clock    = text(8)
+
+	objectName   = name(48)
+	queueName    = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*)", "QUEUE"}}}
+	anyQueueName = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*) CLUSINFO", "QUEUE"}}}
+	channelName  = name(20, source{"DISPLAY CHANNEL(*)", "CHANNEL"}, source{"DISPLAY CLUSQMGR(*)", "CHANNEL"})
+	listenerName = name(48, source{"DISPLAY LISTENER(*)", "LISTENER"})
+	clusterName  = name(48, source{"DISPLAY CLUSQMGR(*)", "CLUSTER"})
+	memberName   = name(48, source{"DISPLAY CLUSQMGR(*)", "CLUSQMGR"})
+	memberID     = valueType{max: 128, live: []source{{"DISPLAY CLUSQMGR(*) QMID", "QMID"}}}
+	hostName     = valueType{max: 264, valid: isHost, about: "a host name or IP address"}
+	connection   = valueType{max: 264, about: "'host(port)' with a port from 1 to 65535, or several with commas between", valid: func(s string) bool {
+		_, err := ParseConname(s)
+		return err == nil
+	}}
+)
+
+var (
+	namePattern     = regexp.MustCompile(`^[A-Za-z0-9./_%]*$`)
+	longNamePattern = regexp.MustCompile(`^[A-Za-z0-9./_%-]*$`)
+)
+
+// isString reports whether case matters in a value, and whether it can be blank.
+func (t valueType) isString() bool { return t.shape == shapeText || t.shape == shapeName }
+
+// canonical returns the one spelling of a value, if the type allows the value.
+func (t valueType) canonical(value string, quoted bool) (string, bool) {
+	switch t.shape {
+	case shapeText:
+		return value, utf8.RuneCountInString(value) <= t.max && (value == "" || t.valid == nil || t.valid(value))
+	case shapeName:
+		if t.long && quoted {
+			return value, len(value) <= maxLongName && longNamePattern.MatchString(value)
+		}
+		return value, len(value) <= t.max && namePattern.MatchString(value)
+	case shapeNumber:
+		if n, err := strconv.Atoi(value); err == nil {
+			return strconv.Itoa(n), t.min <= n && n <= t.max
+		}
+	}
+	value = strings.ToUpper(value)
+	return value, slices.Contains(t.words, value)
+}
+
+// String describes the values that the type allows, to follow "expected".
+func (t valueType) String() string {
+	switch {
+	case t.about != "":
+		return t.about
+	case t.shape == shapeText:
+		return fmt.Sprintf("text of up to %d characters", t.max)
+	case t.shape == shapeName && t.long:
+		return fmt.Sprintf("a name of up to %d letters, digits and . / _ %% (in quotes, up to %d and also -)", t.max, maxLongName)
+	case t.shape == shapeName:
+		return fmt.Sprintf("a name of up to %d letters, digits and . / _ %%", t.max)
+	case t.shape == shapeNumber:
+		return either(append([]string{fmt.Sprintf("a number from %d to %d", t.min, t.max)}, t.words...))
+	case t.shape == shapeList:
+		return "a list of " + either(t.words)
+	}
+	return either(t.words)
+}
+
+// brief is the type as a syntax summary writes it between parentheses.
+func (t valueType) brief() string {
+	switch t.shape {
+	case shapeText:
+		return "text"
+	case shapeName:
+		return "name"
+	case shapeNumber:
+		return strings.Join(append([]string{fmt.Sprintf("%d-%d", t.min, t.max)}, t.words...), "|")
+	}
+	return strings.Join(t.words, "|")
+}
+
+// either joins words as "A, B or C".
+func either(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
+// matches reports whether a name fits a pattern, which may end in *.
+func matches(pattern, name string) bool {
+	if prefix, generic := strings.CutSuffix(pattern, "*"); generic {
+		return strings.HasPrefix(name, prefix)
+	}
+	return pattern == name
+}
