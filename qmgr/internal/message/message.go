@@ -1,0 +1,186 @@
+// Package message reads AMQP 1.0 messages in place, and prepares them for delivery.
+//
+// A message is stored as the bytes that its producer sent. Nothing here copies
+// or changes the bare message (properties, application properties and body).
+// Only the header and the properties section bear on how a message is handled:
+// no application property or annotation does, whatever its name or type.
+package message
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+const (
+	maxPriority     = 9
+	defaultPriority = 4 // of a header that gives none
+
+	// An expiry further off than this is no expiry, which keeps time arithmetic from overflowing.
+	maxLifetime = 100 * 365 * 24 * time.Hour
+)
+
+// Message is what Siding needs to know about a message. It refers to the bytes it was read from.
+type Message struct {
+	HasHeader bool // without one, Durable and Priority are the queue's to choose
+	Durable   bool
+	Priority  int // 0-9
+	Group     string
+
+	ttl            time.Duration
+	absoluteExpiry time.Time
+	properties     codec.Value
+	application    codec.Value
+}
+
+// Parse checks every section of a message that a client sent, and reads it.
+func Parse(data []byte) (Message, error) { return read(data, true) }
+
+// Read reads a message that has passed Parse before. It stops at the body.
+func Read(data []byte) (Message, error) { return read(data, false) }
+
+func read(data []byte, check bool) (Message, error) {
+	if len(data) == 0 {
+		return Message{}, errors.New("it has no sections")
+	}
+	split := codec.Split
+	if check {
+		split = codec.Parse
+	}
+	var m Message
+	for previous := codec.Unknown; len(data) > 0; {
+		section, rest, err := split(data)
+		if err != nil {
+			return Message{}, err
+		}
+		kind, content, _ := section.Described()
+		if kind < codec.Header || kind > codec.Footer {
+			return Message{}, errors.New("it holds something that is not a message section")
+		}
+		if !check && kind >= codec.Data {
+			break
+		}
+		if !mayFollow(previous, kind) {
+			return Message{}, fmt.Errorf("its %s section is repeated or out of order", sectionName(kind))
+		}
+		if err := m.readSection(kind, content); err != nil {
+			return Message{}, fmt.Errorf("in its %s section, %w", sectionName(kind), err)
+		}
+		previous, data = kind, rest
+	}
+	return m, nil
+}
+
+// mayFollow holds the order of sections: a body is one value, or several sections of one other kind.
+func mayFollow(previous, kind codec.Descriptor) bool {
+	if previous == codec.Data || previous == codec.Sequence {
+		return kind == previous || kind == codec.Footer
+	}
+	return kind > previous
+}
+
+func sectionName(kind codec.Descriptor) string {
+	return [...]string{
+		"header", "delivery-annotations", "message-annotations", "properties",
+		"application-properties", "data", "amqp-sequence", "amqp-value", "footer",
+	}[kind-codec.Header]
+}
+
+func (m *Message) readSection(kind codec.Descriptor, content codec.Value) error {
+	switch kind {
+	case codec.Header:
+		f := content.Fields()
+		m.HasHeader = true
+		m.Durable = f.Bool()
+		m.Priority = int(min(f.Uint(defaultPriority), maxPriority))
+		m.ttl = time.Duration(f.Uint(0)) * time.Millisecond
+		return f.Err()
+	case codec.Properties:
+		f := content.Fields()
+		m.properties = content
+		f.Skip(int(AbsoluteExpiryTime))
+		m.absoluteExpiry = f.Time()
+		f.Skip(1)
+		m.Group = f.Text()
+		return f.Err()
+	case codec.Data:
+		if _, ok := content.Binary(); !ok && !content.IsNull() {
+			return errors.New("the content must be binary")
+		}
+	case codec.Sequence:
+		if !content.IsList() {
+			return errors.New("the content must be a list")
+		}
+	case codec.BodyValue:
+	default:
+		if !content.IsMap() && !content.IsNull() {
+			return errors.New("the content must be a map")
+		}
+		if kind == codec.ApplicationProperties {
+			m.application = content
+		}
+	}
+	return nil
+}
+
+// Lifetime is how long from now the message lives, by the earlier of its time
+// to live and its absolute expiry time. Zero means for ever.
+func (m *Message) Lifetime(now time.Time) time.Duration {
+	// Some clients send the epoch to mean "none".
+	if m.absoluteExpiry.UnixMilli() <= 0 {
+		return m.ttl
+	}
+	left := max(m.absoluteExpiry.Sub(now), time.Nanosecond)
+	if left > maxLifetime || m.ttl > 0 && m.ttl < left {
+		return m.ttl
+	}
+	return left
+}
+
+// Property returns an application property, or nil.
+func (m *Message) Property(name string) codec.Value { return m.application.Lookup(name) }
+
+// Field is a field of the properties section.
+type Field int
+
+// The fields, in the order they are encoded.
+const (
+	MessageID Field = iota
+	UserID
+	To
+	Subject
+	ReplyTo
+	CorrelationID
+	ContentType
+	ContentEncoding
+	AbsoluteExpiryTime
+	CreationTime
+	GroupID
+	GroupSequence
+	ReplyToGroupID
+)
+
+var fieldByName = map[string]Field{
+	"message-id": MessageID, "user-id": UserID, "to": To, "subject": Subject, "reply-to": ReplyTo,
+	"correlation-id": CorrelationID, "content-type": ContentType, "content-encoding": ContentEncoding,
+	"absolute-expiry-time": AbsoluteExpiryTime, "creation-time": CreationTime,
+	"group-id": GroupID, "group-sequence": GroupSequence, "reply-to-group-id": ReplyToGroupID,
+}
+
+// FieldNamed finds a field by the name that the specification gives it, such as "correlation-id".
+func FieldNamed(name string) (Field, bool) {
+	field, ok := fieldByName[name]
+	return field, ok
+}
+
+// Field returns a field of the properties section, which is null if the message has none.
+func (m *Message) Field(field Field) codec.Value {
+	if m.properties == nil {
+		return nil
+	}
+	f := m.properties.Fields()
+	f.Skip(int(field))
+	return f.Next()
+}
