@@ -1,0 +1,90 @@
+package store
+
+import "sync"
+
+const (
+	// cacheBytes bounds the copies of stored bodies that spare a prompt consumer the disk.
+	cacheBytes = 32 << 20
+	// volatileBytes bounds the non-persistent bodies that skip the disk.
+	volatileBytes = 128 << 20
+	// bodyOverhead is about what a map entry and its allocation cost.
+	bodyOverhead = 64
+)
+
+// generation is a set of bodies and their size.
+type generation struct {
+	data  map[uint64][]byte
+	bytes int
+}
+
+func (g *generation) add(id uint64, data []byte) {
+	if g.data == nil {
+		g.data = map[uint64][]byte{}
+	}
+	g.data[id] = data
+	g.bytes += cap(data) + bodyOverhead
+}
+
+func (g *generation) remove(id uint64) bool {
+	data, ok := g.data[id]
+	if ok {
+		delete(g.data, id)
+		g.bytes -= cap(data) + bodyOverhead
+	}
+	return ok
+}
+
+// bodies holds the bodies that are in memory. It has a lock of its own, taken
+// last, because bodies are read without the queue manager's.
+type bodies struct {
+	mu                   sync.Mutex
+	volatile, young, old generation
+
+	// reading keeps Badger open under a read.
+	reading sync.RWMutex
+	closed  bool
+}
+
+// hold keeps a body in memory alone, and reports whether the budget allowed it.
+func (b *bodies) hold(id uint64, data []byte) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.volatile.remove(id)
+	if b.volatile.bytes+cap(data) > volatileBytes {
+		return false
+	}
+	b.volatile.add(id, data)
+	return true
+}
+
+func (b *bodies) cache(id uint64, data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if cap(data) > cacheBytes/2 {
+		return
+	}
+	if b.young.bytes+cap(data) > cacheBytes/2 {
+		b.old, b.young = b.young, generation{}
+	}
+	b.young.add(id, data)
+}
+
+// forget drops a body, and reports whether it was in memory alone.
+func (b *bodies) forget(id uint64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.young.remove(id)
+	b.old.remove(id)
+	return b.volatile.remove(id)
+}
+
+func (b *bodies) get(id uint64) ([]byte, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, g := range [...]*generation{&b.volatile, &b.young, &b.old} {
+		if data, ok := g.data[id]; ok {
+			return data, true
+		}
+	}
+	return nil, false
+}

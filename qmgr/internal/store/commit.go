@@ -1,0 +1,202 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	memTableBytes = 16 << 20
+
+	// UnitMessages is the most messages that one atomic unit should write.
+	UnitMessages = 2048
+
+	// Badger takes a transaction of under 15% of a memtable, counting about 100
+	// bytes for each entry. Folding stops well short, and so does the largest unit.
+	foldCost  = memTableBytes / 10
+	entryCost = 100
+	// foldBytes keeps one commit from delaying the next for long.
+	foldBytes = 8 << 20
+
+	// lazyDelay leaves time for the commit itself within 10 ms.
+	lazyDelay = 5 * time.Millisecond
+)
+
+// write sets a key, or deletes it if the value is nil.
+type write struct{ key, value []byte }
+
+// callback is told of success only, unless it is a confirmation.
+type callback struct {
+	after   func()
+	confirm func(error)
+}
+
+// mark is the end of a unit: totals from the start of the pending work.
+type mark struct{ writes, callbacks, cost, bytes int }
+
+// pending is the work that waits for the committer.
+type pending struct {
+	writes      []write
+	callbacks   []callback
+	cost, bytes int
+	units       []mark
+	lazyArmed   bool
+}
+
+func (s *Store) write(key, value []byte) {
+	p := &s.pending
+	p.writes = append(p.writes, write{key, value})
+	inline := len(value)
+	if inline >= smallBytes {
+		inline = 0
+	}
+	p.cost += max(entryCost, len(key)+inline+24)
+	p.bytes += len(value)
+}
+
+// After runs f, under the lock, once the writes so far are on disk. It does not end the unit.
+func (s *Store) After(f func()) {
+	s.pending.callbacks = append(s.pending.callbacks, callback{after: f})
+}
+
+// Commit ends the unit and has it written as soon as can be.
+func (s *Store) Commit() {
+	if s.endUnit() {
+		s.signal()
+	}
+}
+
+// CommitLazily ends the unit and lets it ride on the next commit, within 10 ms.
+func (s *Store) CommitLazily() {
+	if s.endUnit() && !s.pending.lazyArmed {
+		s.pending.lazyArmed = true
+		s.lazy.Reset(lazyDelay)
+	}
+}
+
+// Confirm commits, and calls done under the lock with the outcome.
+func (s *Store) Confirm(done func(error)) {
+	if s.closed {
+		done(ErrClosed)
+		return
+	}
+	s.pending.callbacks = append(s.pending.callbacks, callback{confirm: done})
+	s.Commit()
+}
+
+// Wait commits, and returns once everything so far is on disk. It releases the lock meanwhile.
+func (s *Store) Wait() error {
+	outcome := make(chan error, 1)
+	s.Confirm(func(err error) { outcome <- err })
+	s.lock.Unlock()
+	defer s.lock.Lock()
+	return <-outcome
+}
+
+// endUnit reports whether any unit waits.
+func (s *Store) endUnit() bool {
+	p := &s.pending
+	if s.closed {
+		return false
+	}
+	var last mark
+	if len(p.units) > 0 {
+		last = p.units[len(p.units)-1]
+	}
+	if end := (mark{len(p.writes), len(p.callbacks), p.cost, p.bytes}); end != last {
+		p.units = append(p.units, end)
+	}
+	return len(p.units) > 0
+}
+
+func (s *Store) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) commitUntil(ctx context.Context) {
+	for {
+		select {
+		case <-s.wake:
+			s.commitPending()
+		case <-ctx.Done():
+			s.commitPending()
+			return
+		}
+	}
+}
+
+// commitPending writes all waiting units, in as few transactions as fit.
+func (s *Store) commitPending() {
+	s.lock.Lock()
+	s.endUnit()
+	work, lastID := s.pending, s.nextID
+	s.pending = pending{}
+	s.lock.Unlock()
+
+	var from mark
+	for i, to := range work.units {
+		if i+1 < len(work.units) && work.units[i+1].cost-from.cost <= foldCost && work.units[i+1].bytes-from.bytes <= foldBytes {
+			continue
+		}
+		if s.Err() == nil {
+			if err := s.transact(work.writes[from.writes:to.writes], lastID); err != nil {
+				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
+			}
+		}
+		s.report(work.callbacks[from.callbacks:to.callbacks], s.Err())
+		from = to
+	}
+}
+
+func (s *Store) transact(writes []write, lastID uint64) error {
+	if len(writes) == 0 {
+		return nil
+	}
+	txn := s.db.NewTransactionAt(s.version, true)
+	defer txn.Discard()
+	if lastID != s.savedID {
+		key := []byte{headerPrefix}
+		if err := txn.Set(key, seal(key, packNumbers(formatVersion, lastID))); err != nil {
+			return err
+		}
+	}
+	for _, w := range writes {
+		var err error
+		if w.value == nil {
+			err = txn.Delete(w.key)
+		} else {
+			err = txn.Set(w.key, seal(w.key, w.value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.version++
+	if err := txn.CommitAt(s.version, nil); err != nil {
+		return err
+	}
+	s.savedID = lastID
+	s.db.SetDiscardTs(s.version)
+	s.measureSpace()
+	return nil
+}
+
+func (s *Store) report(callbacks []callback, err error) {
+	if len(callbacks) == 0 {
+		return
+	}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	for _, c := range callbacks {
+		switch {
+		case c.confirm != nil:
+			c.confirm(err)
+		case err == nil:
+			c.after()
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package xmitq
+
+import (
+	"iter"
+	"slices"
+	"sort"
+)
+
+// chunkRefs bounds the memory that one insertion or removal moves.
+const chunkRefs = 256
+
+// Backlog is a set of messages sorted by Order. The zero value is empty.
+type Backlog struct {
+	chunks  [][]Ref // none is empty
+	len     int
+	unbound int
+	// soonest is no later than the first expiry, or zero if nothing expires.
+	soonest int64
+}
+
+// Len returns the number of messages.
+func (b *Backlog) Len() int { return b.len }
+
+// Unbound returns the number of messages that may be rerouted.
+func (b *Backlog) Unbound() int { return b.unbound }
+
+// find returns the place of the first message at or after order.
+func (b *Backlog) find(order Order) (chunk, index int) {
+	chunk = sort.Search(len(b.chunks), func(i int) bool { return b.chunks[i][len(b.chunks[i])-1].Order >= order })
+	if chunk < len(b.chunks) {
+		refs := b.chunks[chunk]
+		index = sort.Search(len(refs), func(i int) bool { return refs[i].Order >= order })
+	}
+	return chunk, index
+}
+
+// Add puts a message in its place.
+func (b *Backlog) Add(ref Ref) {
+	b.count(ref, 1)
+	b.noteExpiry(ref)
+	c, i := b.find(ref.Order)
+	switch {
+	case i == 0 && c > 0 && len(b.chunks[c-1]) < chunkRefs:
+		b.chunks[c-1] = append(b.chunks[c-1], ref)
+	case i == 0 && (c == len(b.chunks) || len(b.chunks[c]) >= chunkRefs):
+		b.chunks = slices.Insert(b.chunks, c, []Ref{ref})
+	case len(b.chunks[c]) >= chunkRefs:
+		b.chunks = slices.Insert(b.chunks, c+1, slices.Clone(b.chunks[c][i:]))
+		b.chunks[c] = append(b.chunks[c][:i], ref)
+	default:
+		b.chunks[c] = slices.Insert(b.chunks[c], i, ref)
+	}
+}
+
+// First returns the first message at or after from.
+func (b *Backlog) First(from Order) (Ref, bool) {
+	c, i := b.find(from)
+	if c == len(b.chunks) {
+		return Ref{}, false
+	}
+	return b.chunks[c][i], true
+}
+
+// From yields the messages at or after from. The backlog must not change meanwhile.
+func (b *Backlog) From(from Order) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for c, i := b.find(from); c < len(b.chunks); c, i = c+1, 0 {
+			for _, ref := range b.chunks[c][i:] {
+				if !yield(ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Remove takes out the message at order, and reports whether there was one.
+func (b *Backlog) Remove(order Order) bool {
+	c, i := b.find(order)
+	if c == len(b.chunks) || b.chunks[c][i].Order != order {
+		return false
+	}
+	b.count(b.chunks[c][i], -1)
+	switch {
+	case b.len == 0:
+		*b = Backlog{}
+	case len(b.chunks[c]) == 1:
+		b.chunks = without(b.chunks, c)
+	default:
+		b.chunks[c] = without(b.chunks[c], i)
+	}
+	return true
+}
+
+// without removes an element, at no cost if it is the first, as it mostly is.
+func without[T any](s []T, i int) []T {
+	if i == 0 {
+		clear(s[:1])
+		return s[1:]
+	}
+	return slices.Delete(s, i, i+1)
+}
+
+// Expire takes out and returns up to limit messages whose time is up. It costs
+// nothing until one may be.
+func (b *Backlog) Expire(now int64, limit int) []Ref {
+	if b.soonest == 0 || b.soonest > now {
+		return nil
+	}
+	b.soonest = 0
+	var expired []Ref
+	for ref := range b.From(0) {
+		if len(expired) == limit {
+			b.soonest = now
+			break
+		}
+		if ref.Expired(now) {
+			expired = append(expired, ref)
+		} else {
+			b.noteExpiry(ref)
+		}
+	}
+	for _, ref := range expired {
+		b.Remove(ref.Order)
+	}
+	return expired
+}
+
+func (b *Backlog) count(ref Ref, n int) {
+	b.len += n
+	if !ref.Flags.Has(Bound) {
+		b.unbound += n
+	}
+}
+
+func (b *Backlog) noteExpiry(ref Ref) {
+	if ref.Expiry != 0 && (b.soonest == 0 || ref.Expiry < b.soonest) {
+		b.soonest = ref.Expiry
+	}
+}

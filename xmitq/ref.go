@@ -1,0 +1,51 @@
+package xmitq
+
+// Flags are facts about a message. Their values are stored and sent, so they never change.
+type Flags uint8
+
+// The flags.
+const (
+	// Persistent messages survive a restart.
+	Persistent Flags = 1 << iota
+	// Bound messages are never rerouted.
+	Bound
+	// Grouped messages were routed by their group, which binds them wherever they are.
+	Grouped
+	// DeadLetter messages have a note that says why.
+	DeadLetter
+	// Unresolved messages may or may not have arrived, and wait for an operator.
+	Unresolved
+	// MaybeDelivered messages may have reached a consumer before a crash.
+	MaybeDelivered
+)
+
+// Has reports whether any of the given flags is set.
+func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
+
+// Order places a message in a backlog: by priority, highest first, then by arrival.
+type Order uint64
+
+const arrivalBits = 60
+
+// NewOrder returns the place of a message with priority 0-9 and a unique, rising arrival number.
+func NewOrder(priority uint8, arrival uint64) Order {
+	return Order(9-priority)<<arrivalBits | Order(arrival)
+}
+
+// Arrival returns the arrival number.
+func (o Order) Arrival() uint64 { return uint64(o) & (1<<arrivalBits - 1) }
+
+// Ref is all that is kept in memory of a message. The store has its body under ID.
+type Ref struct {
+	ID    uint64
+	Order Order
+	// Expiry is in Unix milliseconds. Zero means never.
+	Expiry   int64
+	Size     uint32
+	Attempts uint16
+	Priority uint8
+	Flags    Flags
+}
+
+// Expired reports whether the message's time is up at now, in Unix milliseconds.
+func (r Ref) Expired(now int64) bool { return r.Expiry != 0 && r.Expiry <= now }

@@ -1,0 +1,185 @@
+package xmitq
+
+import "errors"
+
+// MaxInDoubt bounds a lane's unconfirmed messages, whatever credit it is given.
+const MaxInDoubt = 2048
+
+// Receipt is a receiver's word on a stream. Its counts run from the start of the
+// stream, so a later receipt replaces an earlier one.
+type Receipt struct {
+	// Accepted messages are on the receiver's disk.
+	Accepted uint64
+	// MaxMessages and MaxBytes are the credit. One message may overshoot MaxBytes.
+	MaxMessages uint64
+	MaxBytes    uint64
+	// Reason and Text say why the next message is not taken, or why credit is withheld.
+	Reason int
+	Text   string
+	// Refused ends the stream: nothing past Accepted was kept.
+	Refused bool
+}
+
+// Finding is what a sender learns by comparing the receiver's position with its own.
+type Finding struct {
+	// Lost counts confirmed messages that the receiver no longer knows of.
+	Lost uint64
+	// Forgotten counts messages that the receiver took and this end has no record of sending.
+	Forgotten uint64
+	// Unresolved counts messages whose fate cannot be known.
+	Unresolved int
+	// Diverged reports that one end has gone back to an old copy of its store.
+	Diverged bool
+}
+
+// stream counts messages from the start of one stream: accepted <= sent <= durable <= numbered.
+type stream struct {
+	accepted, sent, durable, numbered uint64
+	bytes                             uint64
+	maxMessages, maxBytes             uint64
+	wake                              func()
+}
+
+// Open starts a stream at the position that the receiver states, which settles
+// the old epoch, and goes on under a new one, which must be random and not zero.
+// The lane calls wake when Outgoing has something new.
+func (l *Lane) Open(stated Position, epoch uint64, wake func()) Finding {
+	l.Break()
+	var found Finding
+	settled, last := l.progress.Settled, l.last()
+	switch {
+	case stated == settled, settled == Position{} && stated.Number == 0:
+		l.takeBack()
+	case stated.Epoch == l.progress.Epoch && stated.Number > settled.Number:
+		l.deliver(int(min(stated.Number, last) - settled.Number))
+		l.takeBack()
+		if stated.Number > last {
+			found = Finding{Diverged: true, Forgotten: stated.Number - last}
+		}
+	default:
+		found = Finding{Diverged: true, Unresolved: len(l.flight)}
+		if stated.Number < settled.Number {
+			found.Lost = settled.Number - stated.Number
+		} else {
+			found.Forgotten = stated.Number - settled.Number
+		}
+		l.setAside()
+	}
+	l.save(Progress{Epoch: epoch, Settled: stated})
+	l.stream = &stream{wake: wake}
+	return found
+}
+
+// CanNumber reports whether a waiting message could be numbered now.
+func (l *Lane) CanNumber() bool { return l.Waiting.Len() > 0 && l.hasCredit() }
+
+// Number numbers as many waiting messages as there is credit for, and returns
+// those that it found expired at now, which are off the lane but still stored.
+// Call it only if the receiver was heard from just now.
+func (l *Lane) Number(now int64) (expired []Ref) {
+	for l.CanNumber() && len(expired) < MaxInDoubt {
+		ref, _ := l.Waiting.First(0)
+		l.Waiting.Remove(ref.Order)
+		if ref.Expired(now) {
+			expired = append(expired, ref)
+		} else {
+			l.number(ref)
+		}
+	}
+	if l.stream != nil {
+		l.sendAfterCommit()
+	}
+	return expired
+}
+
+func (l *Lane) hasCredit() bool {
+	s := l.stream
+	return s != nil && s.numbered < s.maxMessages && s.bytes < s.maxBytes && len(l.flight) < MaxInDoubt
+}
+
+func (l *Lane) number(ref Ref) {
+	number := l.last()
+	if ref.Flags.Has(Persistent) {
+		number++
+		l.store.SaveMessage(l.id, ref, Position{l.progress.Epoch, number})
+	}
+	l.flight = append(l.flight, numbered{ref, number})
+	l.stream.numbered++
+	l.stream.bytes += uint64(ref.Size)
+}
+
+func (l *Lane) sendAfterCommit() {
+	s, upTo := l.stream, l.stream.numbered
+	l.store.After(func() {
+		s.durable = upTo
+		s.wake()
+	})
+}
+
+// Outgoing returns the next messages to send, at most count and about size bytes
+// of them, and the epoch and number that the first one follows.
+func (l *Lane) Outgoing(count, size int) (refs []Ref, after Position) {
+	s := l.stream
+	if s == nil || s.sent == s.durable {
+		return nil, Position{}
+	}
+	ready := l.flight[s.sent-s.accepted : s.durable-s.accepted]
+	after = Position{l.progress.Epoch, ready[0].number}
+	if ready[0].Flags.Has(Persistent) {
+		after.Number--
+	}
+	for _, m := range ready[:min(count, len(ready))] {
+		refs = append(refs, m.Ref)
+		if size -= int(m.Size); size <= 0 {
+			break
+		}
+	}
+	s.sent += uint64(len(refs))
+	return refs, after
+}
+
+// Confirm applies a receipt. After a refusal the stream is over, and the refused
+// message is returned: it waits again, as do those behind it.
+func (l *Lane) Confirm(r Receipt) (refused Ref, err error) {
+	s := l.stream
+	if s == nil || r.Accepted < s.accepted || r.Accepted > s.sent {
+		return Ref{}, errors.New("the receiver confirmed messages that were not sent")
+	}
+	before := l.progress
+	l.deliver(int(r.Accepted - s.accepted))
+	s.accepted, s.maxMessages, s.maxBytes = r.Accepted, r.MaxMessages, r.MaxBytes
+	if r.Refused {
+		if len(l.flight) > 0 {
+			refused = l.flight[0].Ref
+		}
+		l.takeBack()
+		l.progress.Epoch, l.stream = 0, nil
+	}
+	if l.progress != before {
+		l.save(l.progress)
+	}
+	return refused, nil
+}
+
+// Break ends the stream, if there is one, with no word from the receiver.
+// Persistent messages stay in doubt. Others are sent at most once, so those that
+// have left are given up.
+func (l *Lane) Break() {
+	s := l.stream
+	if s == nil {
+		return
+	}
+	l.stream = nil
+	kept := l.flight[:0]
+	for i, m := range l.flight {
+		switch {
+		case m.Flags.Has(Persistent):
+			kept = append(kept, m)
+		case uint64(i) < s.sent-s.accepted:
+			l.store.DeleteMessage(m.Ref)
+		default:
+			l.Waiting.Add(m.Ref)
+		}
+	}
+	l.flight = kept
+}
