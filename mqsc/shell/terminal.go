@@ -1,0 +1,172 @@
+package shell
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/chzyer/readline"
+	"golang.org/x/term"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+const (
+	historyLimit = 1000
+	// Completion runs on the goroutine that reads keys, so a slow answer would freeze the line.
+	lookupTimeout = 2 * time.Second
+)
+
+// Terminal is where a person types.
+type Terminal struct {
+	// Device is a terminal that is read, and Screen the one on which the line is drawn.
+	Device *os.File
+	Screen io.Writer
+	// Name goes in the prompt.
+	Name string
+	// History is the file that keeps commands between sessions, or blank. Its folder is made private.
+	History string
+}
+
+// Interact runs the shell until END or Ctrl-D. Ctrl-C drops the command that is
+// being typed, or stops waiting for the one that is running.
+func (s *Session) Interact(ctx context.Context, terminal Terminal) (err error) {
+	var joiner mqsc.Joiner
+	editor, err := terminal.open(&completer{ctx: ctx, executor: s.Executor, joiner: &joiner})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, editor.Close()) }()
+
+	// Between lines the terminal is not raw, and Ctrl-C is a signal that must not end the shell.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+
+	report := bufio.NewWriter(s.Report)
+	for {
+		editor.SetPrompt(terminal.prompt(joiner.Continues()))
+		line, err := editor.Readline()
+		switch {
+		case errors.Is(err, readline.ErrInterrupt):
+			joiner.Drop()
+			continue
+		case errors.Is(err, io.EOF):
+			if unfinished, ok := joiner.End(); ok {
+				return s.run(ctx, unfinished, report)
+			}
+			return nil
+		case err != nil:
+			return fmt.Errorf("cannot read the terminal: %w", err)
+		}
+		statement, ok := joiner.Add(line)
+		if !ok {
+			continue
+		}
+		if statement.IsEnd() {
+			return nil
+		}
+		if statement.Text != "" && !mqsc.HoldsSecret(statement.Text) {
+			// History is a convenience: the command runs whether or not it was saved.
+			_ = editor.SaveHistory(statement.Text)
+		}
+		if err := s.runInterruptibly(ctx, statement, report); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Session) runInterruptibly(ctx context.Context, statement mqsc.Statement, report *bufio.Writer) error {
+	waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	err := s.run(waiting, statement, report)
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		_, err = fmt.Fprintln(s.Notices, "siding: stopped waiting; the command may still take effect")
+	}
+	return err
+}
+
+func (t Terminal) prompt(continued bool) string {
+	if continued {
+		return strings.Repeat(" ", max(len(t.Name)-1, 0)) + "+> "
+	}
+	return mqsc.Printable(t.Name) + "> "
+}
+
+func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, error) {
+	if t.History != "" {
+		// readline makes the file afresh, readable by all, whenever it trims it. Only the folder can keep it private.
+		folder := filepath.Dir(t.History)
+		if err := errors.Join(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700)); err != nil {
+			return nil, fmt.Errorf("cannot keep the history: %w", err)
+		}
+	}
+	fd := int(t.Device.Fd())
+	cooked, err := term.GetState(fd)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the terminal: %w", err)
+	}
+	return readline.NewEx(&readline.Config{
+		Stdin: io.NopCloser(t.Device), Stdout: t.Screen, Stderr: t.Screen,
+		HistoryFile: t.History, HistoryLimit: historyLimit, HistorySearchFold: true, DisableAutoSaveHistory: true,
+		AutoComplete: completer, InterruptPrompt: "^C", EOFPrompt: "END",
+
+		// The library's own versions of these use the process's descriptors, whatever Stdin is.
+		FuncIsTerminal: func() bool { return true },
+		FuncMakeRaw: func() error {
+			_, err := readline.MakeRaw(fd)
+			return err
+		},
+		FuncExitRaw: func() error { return term.Restore(fd, cooked) },
+		FuncGetWidth: func() int {
+			// At width 0, which a new pseudo-terminal has, the library turns completion off.
+			if width, _, err := term.GetSize(fd); err == nil && width > 0 {
+				return width
+			}
+			return 80
+		},
+		// The library's Ctrl-Z would stop the parent process too.
+		FuncFilterInputRune: func(r rune) (rune, bool) { return r, r != readline.CharCtrlZ },
+	})
+}
+
+// completer answers Tab, with the earlier lines of a continued command in mind.
+type completer struct {
+	ctx      context.Context
+	executor Executor
+	joiner   *mqsc.Joiner
+}
+
+func (c *completer) Do(line []rune, cursor int) (endings [][]rune, typed int) {
+	partial, found := mqsc.Complete(c.joiner.Pending()+string(line[:cursor]), c.lookUp)
+	for _, ending := range found {
+		endings = append(endings, []rune(ending))
+	}
+	return endings, min(len([]rune(partial)), cursor)
+}
+
+func (c *completer) lookUp(display string, attr mqsc.Attr) []string {
+	if c.executor == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, lookupTimeout)
+	defer cancel()
+	var values []string
+	// A failure only means fewer names to offer. The next command will report it.
+	_, _ = c.executor.Execute(ctx, display, func(message mqsc.Message) error {
+		for _, field := range message.Record {
+			if field.Name == attr {
+				values = append(values, field.Value)
+			}
+		}
+		return nil
+	})
+	return values
+}
