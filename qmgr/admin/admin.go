@@ -1,0 +1,83 @@
+// Package admin executes MQSC commands on a queue manager, and carries them over a socket.
+//
+// Invariants: a command changes everything that it names or nothing; success is
+// reported only once the change is on disk; changes to definitions run one at a
+// time, so none is lost; and no lock is held while a reply is written, so a slow
+// reader holds up nobody else.
+package admin
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// Admin executes commands. It is safe for concurrent use.
+type Admin struct {
+	manager *qmgr.QueueManager
+	log     *slog.Logger
+	// defining makes reading, changing and writing a definition one step.
+	defining sync.Mutex
+}
+
+// New returns the administrator of a queue manager.
+func New(manager *qmgr.QueueManager, log *slog.Logger) *Admin {
+	return &Admin{manager: manager, log: log}
+}
+
+// Execute runs one command, whose lines have been joined, and passes each message
+// of the reply to emit. It returns an error only if emit does.
+func (a *Admin) Execute(ctx context.Context, text string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	command, err := mqsc.Statement{Text: text}.Parse()
+	if fault, ok := errors.AsType[*mqsc.SyntaxError](err); ok {
+		outcome := mqsc.Outcome{Reason: int(reason.Failed)}
+		for _, message := range fault.Messages() {
+			if err := emit(message); err != nil {
+				return outcome, err
+			}
+		}
+		return outcome, nil
+	}
+	return a.run(ctx, command, emit)
+}
+
+func (a *Admin) run(ctx context.Context, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	if command.Verb == mqsc.Display {
+		return a.display(command, emit)
+	}
+	notices, err := a.change(ctx, command)
+	if err != nil && (!command.Flag("IGNSTATE") || !nothingToDo(command, err)) {
+		return report(command, err, emit)
+	}
+	return mqsc.Outcome{Notices: notices}, emit(command.Done())
+}
+
+func (a *Admin) change(ctx context.Context, command *mqsc.Command) (notices []string, err error) {
+	switch command.Verb {
+	case mqsc.Define:
+		return a.define(command)
+	case mqsc.Alter:
+		return a.alter(command)
+	case mqsc.Delete:
+		return nil, a.delete(command)
+	}
+	return a.control(ctx, command)
+}
+
+// nothingToDo reports whether a command failed only because its aim was already met.
+func nothingToDo(command *mqsc.Command, err error) bool {
+	switch reason.Of(err) {
+	case reason.UnknownObject:
+		return command.Verb == mqsc.Delete
+	case reason.ChannelActive, reason.ListenerActive:
+		return command.Verb == "START"
+	case reason.ChannelInactive, reason.ListenerInactive:
+		return command.Verb == "STOP"
+	}
+	return false
+}

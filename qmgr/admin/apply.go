@@ -1,0 +1,74 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// step is one checked command of a start-up file.
+type step struct {
+	line    int
+	ignored bool
+	command *mqsc.Command
+}
+
+// Apply runs a start-up file. If the file has a syntax error, that is returned
+// and nothing runs. A command that fails is logged, and the others still run.
+func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
+	steps, err := check(script)
+	if err != nil {
+		return fmt.Errorf("%s: %w", mqsc.Printable(file), err)
+	}
+	for _, s := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var last mqsc.Message
+		// run fails only when its emit does.
+		outcome, _ := a.run(ctx, s.command, func(message mqsc.Message) error {
+			last = message
+			return nil
+		})
+		if err := a.manager.Err(); err != nil {
+			return fmt.Errorf("%s: line %d: %w", mqsc.Printable(file), s.line, err)
+		}
+		log := a.log.With("file", file, "line", s.line)
+		if outcome.Reason != 0 {
+			log.Warn("command failed", "command", s.command.Action(), "name", s.command.Name,
+				"reply", strings.Join(append([]string{last.ID + ":", last.Text}, last.Detail...), " "))
+		}
+		for _, notice := range outcome.Notices {
+			log.Warn("notice", "text", notice)
+		}
+		if s.ignored {
+			log.Warn("the text after ; is ignored; start each command on a line of its own")
+		}
+	}
+	return nil
+}
+
+func check(script []byte) ([]step, error) {
+	var steps []step
+	for reader := mqsc.NewReader(bytes.NewReader(script)); ; {
+		statement, err := reader.Next()
+		if errors.Is(err, io.EOF) || statement.IsEnd() {
+			return steps, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if _, asksForHelp := statement.Help(); asksForHelp || statement.IsEmpty() {
+			continue
+		}
+		command, err := statement.Parse()
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, step{statement.Line, statement.Ignored != "", command})
+	}
+}

@@ -1,0 +1,83 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// control runs the commands that act on live state and not on definitions.
+func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string, err error) {
+	m := a.manager
+	switch c.Action() {
+	case "PING QMGR":
+		err = m.Err()
+	case "SUSPEND QMGR":
+		err = m.Suspend(c.Option("CLUSTER"), true, c.Option("MODE") == "FORCE")
+	case "RESUME QMGR":
+		err = m.Suspend(c.Option("CLUSTER"), false, false)
+	case "CLEAR QLOCAL":
+		err = m.ClearQueue(c.Name)
+	case "START CHANNEL":
+		err = m.StartChannel(c.Name)
+	case "STOP CHANNEL":
+		err = a.stopChannel(c)
+	case "PING CHANNEL":
+		err = m.PingChannel(ctx, c.Name)
+	case "RESET CHANNEL":
+		err = m.ResetChannel(c.Name)
+	case "RESOLVE CHANNEL":
+		return a.resolveChannel(c)
+	case "START LISTENER":
+		err = m.StartListener(c.Name)
+	case "STOP LISTENER":
+		err = m.StopListener(c.Name)
+	case "REFRESH CLUSTER":
+		err = m.RefreshCluster(c.Name, c.Flag("REPOS"))
+	case "RESET CLUSTER":
+		err = m.RemoveMember(c.Name, c.Option("QMNAME"), c.Option("QMID"))
+	default:
+		err = fmt.Errorf("this queue manager cannot run %s", c.Action())
+	}
+	return nil, err
+}
+
+// stopChannel treats CONNAME and QMNAME as conditions. A channel stops as a whole,
+// so it refuses when that would also stop a connection that they leave out.
+func (a *Admin) stopChannel(c *mqsc.Command) error {
+	if conname, peer := c.Option("CONNAME"), c.Option("QMNAME"); conname != "" || peer != "" {
+		chosen, others := 0, 0
+		for _, status := range a.manager.Channels() {
+			switch {
+			case status.Name != c.Name:
+			case (conname == "" || conname == status.Conname) && (peer == "" || peer == status.Peer):
+				chosen++
+			default:
+				others++
+			}
+		}
+		if chosen == 0 {
+			return refuse(reason.ChannelInactive, "no connection of %s has that CONNAME and QMNAME; see DISPLAY CHSTATUS(%[1]s)", c.Name)
+		}
+		if others > 0 {
+			return refuse(reason.BadValue, "%s has other connections too, and stops only as a whole; leave out CONNAME and QMNAME", c.Name)
+		}
+	}
+	return a.manager.StopChannel(c.Name, qmgr.StopOptions{Force: c.Option("MODE") != "QUIESCE", Inactive: c.Option("STATUS") == "INACTIVE"})
+}
+
+func (a *Admin) resolveChannel(c *mqsc.Command) ([]string, error) {
+	commit := c.Option("ACTION") == "COMMIT"
+	count, err := a.manager.ResolveChannel(c.Name, commit)
+	if err != nil {
+		return nil, err
+	}
+	fate := "to be sent again"
+	if commit {
+		fate = "discarded as delivered"
+	}
+	return []string{fmt.Sprintf("CHANNEL(%s): messages %s: %d.", c.Name, fate, count)}, nil
+}

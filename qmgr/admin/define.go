@@ -1,0 +1,92 @@
+package admin
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+func (a *Admin) define(command *mqsc.Command) ([]string, error) {
+	a.defining.Lock()
+	defer a.defining.Unlock()
+	kind := command.Kinds()[0]
+	old, exists := a.manager.Object(kind.Family(), command.Name)
+	switch {
+	case exists && old.Kind != kind:
+		return nil, refuse(wrongType, "%s is a %s; delete it before you define it as a %s", old.Name, old.Kind, kind)
+	case exists && !command.Flag("REPLACE"):
+		return nil, refuse(alreadyExists, "to change %s, use ALTER, or DEFINE with REPLACE", old.Name)
+	}
+	like := command.Option("LIKE")
+	base, found := a.manager.Object(kind.Family(), cmp.Or(like, kind.Template()))
+	switch {
+	case like != "" && !found:
+		return nil, missing{like}
+	case like != "" && base.Kind != kind:
+		return nil, refuse(wrongType, "LIKE must name a %s, and %s is a %s", kind, like, base.Kind)
+	case base.Kind != kind:
+		// The template was deleted, so the table's defaults apply.
+		base = mqsc.Object{Kind: kind}
+	}
+	return a.store(command, base, old)
+}
+
+func (a *Admin) alter(command *mqsc.Command) ([]string, error) {
+	a.defining.Lock()
+	defer a.defining.Unlock()
+	old, err := a.existing(command)
+	if err != nil {
+		return nil, err
+	}
+	return a.store(command, old, old)
+}
+
+func (a *Admin) delete(command *mqsc.Command) error {
+	a.defining.Lock()
+	defer a.defining.Unlock()
+	old, err := a.existing(command)
+	if err != nil {
+		return err
+	}
+	return a.manager.Delete(old.Kind.Family(), old.Name, command.Flag("PURGE"))
+}
+
+// existing returns the object that a command names.
+func (a *Admin) existing(command *mqsc.Command) (mqsc.Object, error) {
+	kinds := command.Kinds()
+	object, ok := a.manager.Object(kinds[0].Family(), command.Name)
+	switch {
+	case !ok:
+		return object, refuse(reason.UnknownObject, "")
+	case !slices.Contains(kinds, object.Kind):
+		return object, refuse(wrongType, "%s is a %s, not a %s", object.Name, object.Kind, kinds[0])
+	}
+	return object, nil
+}
+
+// store writes what the command makes of base, in place of old, which is zero for a new object.
+func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, error) {
+	object, err := command.Build(base)
+	if err != nil {
+		return nil, refuse(reason.BadValue, "%v", err)
+	}
+	if old.Text("SHARE") == "YES" && object.Text("SHARE") == "NO" && !command.Flag("FORCE") {
+		if status, _ := a.manager.QueueStatus(object.Name); status.Consumers > 0 {
+			return nil, refuse(reason.InUse, "%s has consumers; to set NOSHARE anyway, use ALTER with FORCE", object.Name)
+		}
+	}
+	now := time.Now()
+	dates := values{}.at("ALTDATE", "ALTTIME", now)
+	if old.Kind == "" {
+		dates.at("CRDATE", "CRTIME", now)
+	} else if old.Text("CRDATE") != "" {
+		dates["CRDATE"], dates["CRTIME"] = old.Text("CRDATE"), old.Text("CRTIME")
+	}
+	if err := a.manager.Define(object.With(dates)); err != nil {
+		return nil, err
+	}
+	return command.Notices(object), nil
+}

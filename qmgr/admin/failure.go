@@ -1,0 +1,66 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// Refusals that only a command can meet.
+const (
+	alreadyExists reason.Code = 4001
+	wrongType     reason.Code = 4002
+)
+
+// failures gives the message for each reason. NAME stands for the object's name.
+var failures = map[reason.Code]mqsc.Message{
+	reason.NotAuthorized:    {ID: "AMQ8135E", Text: "Not authorized."},
+	reason.NotEmpty:         {ID: "AMQ8143E", Text: "Siding queue not empty."},
+	reason.NotAvailable:     {ID: "AMQ8146E", Text: "Siding queue manager not available."},
+	reason.UnknownObject:    {ID: "AMQ8147E", Text: "Siding object NAME not found."},
+	reason.InUse:            {ID: "AMQ8148E", Text: "Siding object in use."},
+	alreadyExists:           {ID: "AMQ8150E", Text: "Siding object already exists."},
+	wrongType:               {ID: "AMQ8151E", Text: "Siding object has different type."},
+	reason.UnknownChannel:   {ID: "AMQ8227E", Text: "Channel NAME not found."},
+	reason.NoStatus:         {ID: "AMQ8420I", Text: "Channel Status not found."},
+	reason.BadValue:         {ID: "AMQ8425E", Text: "Attribute value error."},
+	reason.ListenerActive:   {ID: "AMQ8730W", Text: "Listener already active."},
+	reason.ListenerInactive: {ID: "AMQ8731W", Text: "Listener not active."},
+	reason.ChannelActive:    {ID: "AMQ9514E", Text: "Channel 'NAME' is in use."},
+	reason.ChannelInactive:  {ID: "AMQ9533W", Text: "Channel 'NAME' is not currently active."},
+}
+
+var otherFailure = mqsc.Message{ID: "AMQ8101E", Text: "The command could not be carried out."}
+
+// refuse returns a failure whose detail, if it has one, says what to do.
+func refuse(code reason.Code, detail string, args ...any) error {
+	return &reason.Error{Code: code, Text: fmt.Sprintf(detail, args...)}
+}
+
+// missing is the failure for a name, other than the command's own, that names nothing.
+type missing struct{ name string }
+
+func (m missing) Error() string { return "LIKE must name an object that exists" }
+func (m missing) Unwrap() error { return &reason.Error{Code: reason.UnknownObject} }
+
+// report turns a failure into its numbered message, followed by the cause in words.
+func report(command *mqsc.Command, err error, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	code := cmp.Or(reason.Of(err), reason.Failed)
+	message, ok := failures[code]
+	// A peer that is not available must not look as if this queue manager were not.
+	if !ok || code == reason.NotAvailable && command.Action() == "PING CHANNEL" {
+		message = otherFailure
+	}
+	name := command.Name
+	if other, ok := err.(missing); ok {
+		name = other.name
+	}
+	message.Text = strings.Replace(message.Text, "NAME", name, 1)
+	if cause := err.Error(); cause != "" {
+		message.Detail = []string{cause}
+	}
+	return mqsc.Outcome{Reason: int(code)}, emit(message)
+}

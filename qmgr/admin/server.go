@@ -1,0 +1,109 @@
+package admin
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// The socket carries JSON values, one to a line. The client sends a request;
+// the server answers with a frame for each message, then one with the outcome.
+type (
+	request struct {
+		Command string `json:"command"`
+	}
+	frame struct {
+		Message *mqsc.Message `json:"message,omitempty"`
+		Outcome *mqsc.Outcome `json:"outcome,omitempty"`
+		// Refusal is the last frame on a connection that the server will not serve.
+		Refusal string `json:"refusal,omitempty"`
+	}
+)
+
+const (
+	// JSON may spend six bytes on one.
+	maxRequestBytes = 6*mqsc.MaxCommandBytes + 1024
+	maxSessions     = 256
+	acceptPause     = 100 * time.Millisecond
+)
+
+// Serve answers MQSC clients until ctx ends. It closes the listener, and returns
+// once every connection has ended.
+func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sessions.Go(func() {
+		<-ctx.Done()
+		_ = listener.Close()
+	})
+
+	slots := make(chan struct{}, maxSessions)
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+			// Descriptors come back as other clients leave.
+			a.log.Warn("cannot accept an MQSC connection", "error", err)
+			time.Sleep(acceptPause)
+			continue
+		default:
+			return fmt.Errorf("cannot accept an MQSC connection: %w", err)
+		}
+		select {
+		case slots <- struct{}{}:
+			sessions.Go(func() {
+				defer func() { <-slots }()
+				a.converse(ctx, conn)
+			})
+		default:
+			_ = conn.SetWriteDeadline(time.Now().Add(acceptPause))
+			_ = json.NewEncoder(conn).Encode(frame{Refusal: fmt.Sprintf("the limit of %d MQSC sessions is reached; end one", maxSessions)})
+			_ = conn.Close()
+		}
+	}
+}
+
+func (a *Admin) converse(ctx context.Context, conn net.Conn) {
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
+	input, output := &io.LimitedReader{R: conn}, bufio.NewWriter(conn)
+	decoder, encoder := json.NewDecoder(input), json.NewEncoder(output)
+	for {
+		input.N = maxRequestBytes
+		var next request
+		err := decoder.Decode(&next)
+		if _, broken := errors.AsType[net.Error](err); broken || input.N > 0 && errors.Is(err, io.EOF) {
+			return
+		}
+		if err != nil || next.Command == "" {
+			refusal := "that is not an MQSC request; use siding mqsc"
+			if input.N == 0 {
+				refusal = fmt.Sprintf("the command is longer than the limit of %d MiB", mqsc.MaxCommandBytes>>20)
+			}
+			a.log.Warn("closed an MQSC connection", "why", refusal)
+			_ = json.NewEncoder(conn).Encode(frame{Refusal: refusal})
+			return
+		}
+		outcome, err := a.Execute(ctx, next.Command, func(message mqsc.Message) error {
+			return encoder.Encode(frame{Message: &message})
+		})
+		if err != nil || encoder.Encode(frame{Outcome: &outcome}) != nil || output.Flush() != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package admin
+
+import (
+	"cmp"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+)
+
+const transmissionQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
+
+// values are the attributes of one record.
+type values map[mqsc.Attr]string
+
+// at sets a pair of attributes to a moment in local time, or to blank if it never came.
+func (v values) at(date, clock mqsc.Attr, moment time.Time) values {
+	v[date], v[clock] = "", ""
+	if !moment.IsZero() {
+		v[date], v[clock] = moment.Local().Format(time.DateOnly), timeOfDay(moment)
+	}
+	return v
+}
+
+func timeOfDay(moment time.Time) string { return moment.Local().Format("15.04.05") }
+
+func number[N ~int | ~int64 | ~uint8 | ~uint64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func seconds(d time.Duration) string { return number(d / time.Second) }
+
+func pick(condition bool, ifTrue, ifFalse string) string {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
+}
+
+func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
+	status := a.manager.Status()
+	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "QMID": status.QMID}
+	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)}}
+}
+
+func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
+	settings, _ := a.manager.Object(mqsc.FamilyQMgr, "")
+	var records []mqsc.Object
+	for _, queue := range a.named(command, mqsc.KindQLocal) {
+		status, ok := a.manager.QueueStatus(queue.Name)
+		if !ok {
+			continue
+		}
+		v := values{
+			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
+			"UNCOM": pick(status.Unsettled == 0, "NO", number(status.Unsettled)), "MSGAGE": "",
+			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
+		}
+		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut)
+		records = append(records, mqsc.Object{Kind: mqsc.KindQStatus, Name: queue.Name, Values: v})
+	}
+	return records
+}
+
+func (a *Admin) channelStatuses(*mqsc.Command) []mqsc.Object {
+	var records []mqsc.Object
+	for _, status := range a.manager.Channels() {
+		records = append(records, mqsc.Object{Kind: mqsc.KindChStatus, Name: status.Name, Values: channelValues(status)})
+	}
+	return records
+}
+
+func channelValues(status qmgr.ChannelStatus) values {
+	v := values{
+		"CHLTYPE": string(status.Kind), "CONNAME": status.Conname, "CURRENT": "YES", "RQMNAME": status.Peer,
+		"STATUS": string(status.State), "BATCHES": number(status.Batches), "MSGS": number(status.Messages),
+	}
+	v.at("CHSTADA", "CHSTATI", status.Started).at("LSTMSGDA", "LSTMSGTI", status.LastMessage)
+	activity := "RECEIVE"
+	if status.Kind == mqsc.KindClusSdr {
+		activity = pick(status.Waiting > 0, "SEND", "MQGET")
+		v["XMITQ"], v["XQMSGSA"], v["BYTSSENT"] = transmissionQueue, number(status.Waiting), number(status.Bytes)
+		v["CURMSGS"], v["INDOUBT"] = number(status.InDoubt), pick(status.InDoubt+status.Unresolved > 0, "YES", "NO")
+		v["SHORTRTS"], v["LONGRTS"] = number(status.ShortRetriesLeft), number(status.LongRetriesLeft)
+	} else {
+		v["BYTSRCVD"] = number(status.Bytes)
+	}
+	v["SUBSTATE"] = pick(status.State == "RUNNING", activity, "")
+	if status.State == "RETRYING" && !status.NextRetry.IsZero() {
+		v["NEXTRTY"] = timeOfDay(status.NextRetry)
+	}
+	if status.Unresolved > 0 {
+		v["UNRESOLV"] = number(status.Unresolved)
+	}
+	if status.Problem != "" {
+		v["LASTERR"] = status.Problem
+	}
+	return v
+}
+
+func (a *Admin) listenerStatuses(*mqsc.Command) []mqsc.Object {
+	var records []mqsc.Object
+	for _, status := range a.manager.Listeners() {
+		definition, ok := a.manager.Object(mqsc.FamilyListener, status.Name)
+		if !ok {
+			// A port that was opened without a LISTENER object.
+			definition.Kind = mqsc.KindListener
+		}
+		v := values{"STATUS": "RUNNING", "PID": number(os.Getpid()), "IPADDR": status.Address, "PORT": number(status.Port)}
+		for _, attr := range []mqsc.Attr{"DESCR", "TRPTYPE", "CONTROL", "BACKLOG"} {
+			v[attr] = definition.Text(attr)
+		}
+		records = append(records, mqsc.Object{Kind: mqsc.KindLsStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)})
+	}
+	return records
+}
+
+func (a *Admin) members(*mqsc.Command) []mqsc.Object {
+	var records []mqsc.Object
+	for _, member := range a.manager.Members() {
+		r := member.Receiver
+		v := values{
+			"CHANNEL": r.Name, "CLUSTER": member.Cluster, "QMID": string(member.QMID), "CONNAME": r.Conname, "DESCR": r.Description,
+			"DEFTYPE": string(member.Definition), "QMTYPE": pick(member.Repository, "REPOS", "NORMAL"),
+			"STATUS": string(member.State), "SUSPEND": pick(member.Suspended, "YES", "NO"),
+			"XMITQ":    pick(member.Definition == "CLUSRCVR", "", transmissionQueue),
+			"CLWLRANK": number(r.Rank), "CLWLPRTY": number(r.Priority), "CLWLWGHT": number(r.Weight), "NETPRTY": number(r.NetPriority),
+			"BATCHSZ": number(r.BatchSize), "MAXMSGL": number(r.MaxMessage), "HBINT": seconds(r.Heartbeat), "DISCINT": seconds(r.Disconnect),
+			"SHORTRTY": number(r.ShortRetries), "SHORTTMR": seconds(r.ShortTimer), "LONGRTY": number(r.LongRetries), "LONGTMR": seconds(r.LongTimer),
+			"MRRTY": number(r.MessageRetries), "MRTMR": number(r.MessageTimer.Milliseconds()),
+		}
+		if member.Problem != "" {
+			v["LASTERR"] = member.Problem
+		}
+		records = append(records, mqsc.Object{Kind: mqsc.KindClusQMgr, Name: member.Name, Values: v.at("CLUSDATE", "CLUSTIME", member.Updated)})
+	}
+	return records
+}
+
+func (a *Admin) clusterQueues(command *mqsc.Command) []mqsc.Object {
+	var records []mqsc.Object
+	for _, instance := range a.manager.ClusterQueues() {
+		q := instance.Queue
+		if !command.Wants(q.Name) {
+			continue
+		}
+		v := values{
+			"CLUSTER": instance.Cluster, "CLUSQMGR": instance.Manager, "QMID": string(instance.QMID), "CLUSQT": string(mqsc.KindQLocal),
+			"CLWLRANK": number(q.Rank), "CLWLPRTY": number(q.Priority), "DEFBIND": string(cmp.Or(q.Binding, cluster.BindOpen)),
+			"DEFPRTY": number(q.DefaultPriority), "DEFPSIST": pick(q.DefaultPersistent, "YES", "NO"),
+			"DESCR": q.Description, "PUT": pick(q.PutDisabled, "DISABLED", "ENABLED"),
+		}
+		records = append(records, mqsc.Object{Kind: mqsc.KindQCluster, Name: q.Name, Values: v.at("CLUSDATE", "CLUSTIME", instance.Updated)})
+	}
+	return records
+}
