@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/amqp"
+)
+
+const putsInFlight = 1024
+
+var errInterrupted = errors.New("interrupted")
+
+// putOptions apply to every message of one put. The zero value is a persistent
+// message with the queue's default priority.
+type putOptions struct {
+	properties    map[string]any
+	priority      *uint8
+	expiry        time.Duration
+	group         string
+	nonPersistent bool
+	// confirmed, if set, is given each accepted body, in order. An error stops the put.
+	confirmed func(body []byte) error
+}
+
+func (o *putOptions) message() *goamqp.Message {
+	m := &goamqp.Message{
+		Header:                &goamqp.MessageHeader{Durable: !o.nonPersistent, TTL: o.expiry},
+		ApplicationProperties: o.properties,
+		Data:                  make([][]byte, 1),
+	}
+	if o.priority != nil {
+		m.Header.Priority = *o.priority
+	}
+	if o.group != "" {
+		m.Properties = &goamqp.MessageProperties{GroupID: &o.group}
+	}
+	return m
+}
+
+// putResult says what became of the messages: the first so many were accepted,
+// the next so many may or may not have been, and none of the rest was.
+type putResult struct {
+	accepted, inDoubt int
+}
+
+func (r putResult) String() string {
+	text := fmt.Sprintf("%d messages were accepted", r.accepted)
+	if r.accepted == 1 {
+		text = "1 message was accepted"
+	}
+	if r.inDoubt > 0 {
+		text += fmt.Sprintf(", and the next %d may have been", r.inDoubt)
+	}
+	return text
+}
+
+// sentMessage is a message that waits for its outcome.
+type sentMessage struct {
+	body    []byte
+	receipt goamqp.SendReceipt
+	err     error // the connection failed while it was being sent
+}
+
+// outcome waits for the queue manager's answer. With an error that is no refusal, there was none.
+func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
+	if m.err != nil {
+		return false, m.err
+	}
+	state, err := m.receipt.Wait(ctx)
+	if rejected, ok := state.(*goamqp.StateRejected); ok {
+		return true, rejected.Error
+	}
+	return false, err
+}
+
+// put sends bodies, until that channel is closed, through one handle and with many in flight.
+// When ctx ends it sends no more, but still learns the fate of those it has sent.
+func (c *client) put(ctx context.Context, address string, options putOptions, bodies <-chan []byte) (putResult, error) {
+	sender, err := c.session.NewSender(ctx, address, &goamqp.SenderOptions{
+		TargetCapabilities: []string{"queue"},
+		Properties:         map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.priority == nil},
+	})
+	if err != nil {
+		return putResult{}, c.explain(err)
+	}
+	sending, stopSending := context.WithCancel(ctx)
+	defer stopSending()
+	sent := make(chan sentMessage, putsInFlight)
+	var sendErr, firstErr error
+	go func() {
+		defer close(sent)
+		sendErr = c.sendEach(sending, sender, options.message(), bodies, sent)
+	}()
+
+	ctx = context.WithoutCancel(ctx)
+	var result putResult
+	refused := false
+	for m := range sent {
+		switch rejected, err := m.outcome(ctx); {
+		case refused: // the queue manager refuses all that follow
+		case rejected:
+			refused, firstErr = true, cmp.Or(firstErr, err)
+		case err != nil || result.inDoubt > 0:
+			result.inDoubt++
+			firstErr = cmp.Or(firstErr, err)
+		default:
+			result.accepted++
+			if options.confirmed != nil && firstErr == nil {
+				firstErr = options.confirmed(m.body)
+			}
+		}
+		if firstErr != nil {
+			stopSending()
+		}
+	}
+	// Every outcome is known by now, so a failure to close changes nothing.
+	_ = sender.Close(ctx)
+	return result, c.explain(cmp.Or(firstErr, sendErr))
+}
+
+func (c *client) sendEach(ctx context.Context, sender *goamqp.Sender, m *goamqp.Message, bodies <-chan []byte, sent chan<- sentMessage) error {
+	whole := context.WithoutCancel(ctx) // a message is never left half sent
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-c.conn.Done():
+			return cmp.Or[error](c.conn.Err(), &goamqp.ConnError{})
+		case body, more := <-bodies:
+			if !more {
+				return nil
+			}
+			m.Data[0] = body
+			receipt, err := sender.SendWithReceipt(whole, m, nil)
+			if local, ok := err.(*goamqp.Error); ok && local.Condition == goamqp.ErrCondMessageSizeExceeded {
+				return errTooBig("a message, with its properties,")
+			}
+			sent <- sentMessage{body: body, receipt: receipt, err: err}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return errInterrupted
+}
+
+func errTooBig(what string) error {
+	return fmt.Errorf("%s is too big for any queue manager (2031): the limit is %d MiB", what, qmgr.MaxMessageBytes>>20)
+}

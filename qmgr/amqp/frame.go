@@ -1,0 +1,135 @@
+package amqp
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+type frameType byte
+
+const (
+	frameAMQP frameType = 0
+	frameSASL frameType = 1
+
+	frameHeaderBytes = 8
+	minFrameBytes    = 512 // what every peer must accept
+	readBufferBytes  = 16 << 10
+
+	// Copying a payload shorter than this costs less than giving it a place of its own in the write.
+	copyBelowBytes = 2 << 10
+)
+
+// frame refers to the reader's buffer, and is good until the next is read.
+type frame struct {
+	channel      uint16
+	performative codec.Descriptor
+	fields       codec.Fields
+	payload      []byte
+}
+
+type frameReader struct {
+	in    *bufio.Reader
+	large bytes.Buffer // for a frame that does not fit in's buffer
+}
+
+// next returns the next frame that is not empty.
+func (r *frameReader) next(want frameType) (frame, error) {
+	for {
+		header, err := r.take(frameHeaderBytes)
+		if err != nil {
+			return frame{}, err
+		}
+		size, offset := int64(binary.BigEndian.Uint32(header)), 4*int64(header[4])
+		channel := binary.BigEndian.Uint16(header[6:])
+		switch {
+		case size > maxFrameBytes:
+			return frame{}, failf(framingError, "a frame of %d bytes is over the limit of %d", size, maxFrameBytes)
+		case offset < frameHeaderBytes || offset > size || frameType(header[5]) != want:
+			return frame{}, failf(framingError, "%x is not a frame header", header)
+		}
+		body, err := r.take(int(size - frameHeaderBytes))
+		if err != nil {
+			return frame{}, err
+		}
+		if body = body[offset-frameHeaderBytes:]; len(body) == 0 {
+			r.large = bytes.Buffer{} // the client is idle, and should cost little
+			continue
+		}
+		value, payload, err := codec.Parse(body)
+		if err != nil {
+			return frame{}, failf(decodeError, "malformed frame: %v", err)
+		}
+		performative, fields, _ := value.Described()
+		return frame{channel: channel, performative: performative, fields: fields.Fields(), payload: payload}, nil
+	}
+}
+
+// take returns the next n bytes. Memory grows with the bytes that arrive, not with n.
+func (r *frameReader) take(n int) ([]byte, error) {
+	if n > r.in.Size() {
+		r.large.Reset()
+		_, err := io.CopyN(&r.large, r.in, int64(n))
+		return r.large.Bytes(), err
+	}
+	b, err := r.in.Peek(n)
+	if err == nil {
+		_, err = r.in.Discard(n)
+	}
+	return b, err
+}
+
+// outbox gathers frames for one write to the socket.
+type outbox struct {
+	buf      []byte
+	borrowed []borrowed
+	size     int
+}
+
+// borrowed is a payload that is written from where it lies, after buf[:at].
+type borrowed struct {
+	at   int
+	data []byte
+}
+
+// Outboxes are pooled so that an idle connection holds none.
+var outboxes = sync.Pool{New: func() any { return new(outbox) }}
+
+// add appends a frame. The parts of its payload must not change until they are written.
+func (o *outbox) add(kind frameType, channel uint16, body []byte, payload ...[]byte) {
+	size := frameHeaderBytes + len(body)
+	for _, part := range payload {
+		size += len(part)
+	}
+	o.size += size
+	o.buf = binary.BigEndian.AppendUint32(o.buf, uint32(size))
+	o.buf = append(o.buf, frameHeaderBytes/4, byte(kind), byte(channel>>8), byte(channel))
+	o.buf = append(o.buf, body...)
+	for _, part := range payload {
+		if len(part) < copyBelowBytes {
+			o.buf = append(o.buf, part...)
+		} else {
+			o.borrowed = append(o.borrowed, borrowed{at: len(o.buf), data: part})
+		}
+	}
+}
+
+// flush writes the frames and empties the outbox.
+func (o *outbox) flush(w io.Writer) error {
+	parts := make(net.Buffers, 0, 2*len(o.borrowed)+1)
+	from := 0
+	for _, b := range o.borrowed {
+		parts = append(parts, o.buf[from:b.at], b.data)
+		from = b.at
+	}
+	parts = append(parts, o.buf[from:])
+	_, err := parts.WriteTo(w)
+	clear(o.borrowed)
+	*o = outbox{buf: o.buf[:0], borrowed: o.borrowed[:0]}
+	return err
+}

@@ -1,0 +1,207 @@
+package amqp
+
+import (
+	"math"
+
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+// incomingWindow is how many transfer frames a client may send ahead on a
+// session. Each is acted on as it is read, so the window always reopens.
+const incomingWindow = 8192
+
+// A link's end is a sender or a receiver.
+const (
+	roleSender   = false
+	roleReceiver = true
+)
+
+// link is an attached link: an *incoming or an *outgoing.
+type link interface {
+	// flow acts on the link's part of a flow frame.
+	flow(linkFlow)
+	// close gives up the producer or consumer, and returns once its work is on disk.
+	close() error
+}
+
+type linkFlow struct {
+	deliveryCount, credit uint32
+	hasCount, hasCredit   bool
+	drain, echo           bool
+}
+
+// session answers on the client's own channel and handle numbers. That is safe
+// because the server starts nothing, and answers a detach or an end before it reads on.
+type session struct {
+	conn      *connection
+	channel   uint16
+	handleMax uint32
+	links     map[uint32]link // nil for a link that we have detached and the client has not
+
+	nextIncomingID uint32
+	windowUsed     int // transfer frames read since the window was last announced
+	nextOutgoingID uint32
+	clientWindow   uint32 // transfer frames that may still be sent
+
+	nextDeliveryID uint32
+	unsettled      map[uint32]unsettled // by delivery id
+}
+
+func (c *connection) begin(f *frame) error {
+	s := &session{conn: c, channel: f.channel, links: make(map[uint32]link), unsettled: make(map[uint32]unsettled)}
+	_, isReply := f.fields.OptionalUint()
+	s.nextIncomingID = f.fields.RequiredUint()
+	s.clientWindow = f.fields.RequiredUint()
+	f.fields.Skip(1) // outgoing-window
+	s.handleMax = min(f.fields.Uint(math.MaxUint32), maxHandles-1)
+	if err := malformed("begin", &f.fields); err != nil {
+		return err
+	}
+	switch {
+	case f.channel >= maxSessions:
+		return failf(framingError, "channel %d is over the limit of %d sessions on a connection", f.channel, maxSessions)
+	case c.sessions[f.channel] != nil:
+		return failf(illegalState, "a session has already begun on channel %d", f.channel)
+	case isReply:
+		return failf(illegalState, "a begin answers one that was never sent")
+	}
+	c.sessions[f.channel] = s
+	c.send(s.channel, c.compose(codec.Begin).Ushort(s.channel).Uint(s.nextOutgoingID).Uint(incomingWindow).Uint(math.MaxInt32).Uint(s.handleMax))
+	return nil
+}
+
+// composeFlow starts a flow with the session's fields; a link may add its own.
+func (s *session) composeFlow() codec.Builder {
+	s.windowUsed = 0
+	return s.conn.compose(codec.Flow).Uint(s.nextIncomingID).Uint(incomingWindow).Uint(s.nextOutgoingID).Uint(math.MaxInt32)
+}
+
+func (s *session) send(performative codec.Builder, payload ...[]byte) {
+	s.conn.send(s.channel, performative, payload...)
+}
+
+// link returns nil, and no error, for a link that we have detached: frames for it were already on their way.
+func (s *session) link(handle uint32) (link, error) {
+	l, ok := s.links[handle]
+	if !ok {
+		return nil, failf(unattachedHandle, "no link is attached with handle %d", handle)
+	}
+	return l, nil
+}
+
+func (s *session) flow(f *frame) error {
+	seen := f.fields.Uint(0)
+	window := f.fields.RequiredUint()
+	f.fields.Skip(2) // next-outgoing-id, outgoing-window
+	handle, forLink := f.fields.OptionalUint()
+	var state linkFlow
+	state.deliveryCount, state.hasCount = f.fields.OptionalUint()
+	state.credit, state.hasCredit = f.fields.OptionalUint()
+	f.fields.Skip(1) // available
+	state.drain, state.echo = f.fields.Bool(), f.fields.Bool()
+	if err := malformed("flow", &f.fields); err != nil {
+		return err
+	}
+
+	wasShut := s.clientWindow == 0
+	s.clientWindow = remaining(window, seen, s.nextOutgoingID)
+	if forLink {
+		l, err := s.link(handle)
+		if err != nil {
+			return err
+		}
+		if l != nil {
+			l.flow(state)
+		}
+	} else if state.echo {
+		s.send(s.composeFlow())
+	}
+	if wasShut {
+		s.conn.resume()
+	}
+	return nil
+}
+
+// remaining is what is left of a grant that was made when a count, which wraps, stood at then.
+func remaining(granted, then, now uint32) uint32 {
+	return granted - min(granted, now-then)
+}
+
+func (s *session) transfer(f *frame) error {
+	t, err := readTransfer(f)
+	if err != nil {
+		return err
+	}
+	s.nextIncomingID++
+	if s.windowUsed++; s.windowUsed >= incomingWindow/2 {
+		s.send(s.composeFlow())
+	}
+	l, err := s.link(t.handle)
+	if l == nil {
+		return err
+	}
+	in, ok := l.(*incoming)
+	if !ok {
+		return failf(notAllowed, "a transfer came on link %d, where the client is the receiver", t.handle)
+	}
+	return in.receive(t)
+}
+
+func (s *session) detach(f *frame) error {
+	handle, closed := f.fields.RequiredUint(), f.fields.Bool()
+	if err := malformed("detach", &f.fields); err != nil {
+		return err
+	}
+	l, err := s.link(handle)
+	if l != nil {
+		s.sendDetach(handle, closed, s.closeLink(handle))
+	}
+	delete(s.links, handle)
+	return err
+}
+
+// dismiss detaches a link from our side.
+func (s *session) dismiss(handle uint32, why *failure) {
+	s.conn.log.Debug("AMQP link closed", "why", why.Error())
+	if err := s.closeLink(handle); err != nil {
+		why = err
+	}
+	s.sendDetach(handle, true, why)
+}
+
+func (s *session) sendDetach(handle uint32, closed bool, why *failure) {
+	s.send(s.conn.compose(codec.Detach).Uint(handle).Bool(closed).Value(why.encode(s.conn.frameBytes)))
+}
+
+func (s *session) closeLink(handle uint32) *failure {
+	l := s.links[handle]
+	s.links[handle] = nil
+	if l == nil {
+		return nil
+	}
+	s.conn.links--
+	if err := l.close(); err != nil {
+		return failureOf(err)
+	}
+	return nil
+}
+
+func (s *session) closeLinks() (failed *failure) {
+	s.stopDeliveries()
+	for handle := range s.links {
+		if err := s.closeLink(handle); err != nil {
+			failed = err
+		}
+	}
+	return failed
+}
+
+// stopDeliveries takes away every consumer's credit, so that what one link
+// gives back as it closes is not handed to another that is about to close too.
+func (s *session) stopDeliveries() {
+	for _, l := range s.links {
+		if out, ok := l.(*outgoing); ok {
+			out.credit = 0
+		}
+	}
+}
