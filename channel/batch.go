@@ -1,0 +1,111 @@
+package channel
+
+import (
+	"encoding/binary"
+	"io"
+	"time"
+
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// BatchBytes is the size at which a batch is closed. Its last message may overshoot.
+const BatchBytes = 256 << 10
+
+// Message is a message in transit.
+type Message struct {
+	Data     []byte
+	Priority uint8
+	Flags    xmitq.Flags
+	// TTL is the time left, so that clocks need not agree. Zero means no expiry.
+	TTL time.Duration
+}
+
+// Batch is a run of one lane's messages. Each persistent one takes the next number.
+type Batch struct {
+	// After is the sender's epoch, and the number that the batch follows.
+	After xmitq.Position
+	// LastResort says that the sender knows no other instance of the queue.
+	LastResort bool
+	Messages   []Message
+}
+
+const (
+	positionBytes      = 16
+	batchHeaderBytes   = positionBytes + 3 // last resort, message count
+	messageHeaderBytes = 14                // size, milliseconds to live, priority, flags
+	receiptBytes       = 29                // three counts, reason, refused; the text follows
+)
+
+var order = binary.BigEndian
+
+func appendPosition(dst []byte, p xmitq.Position) []byte {
+	return order.AppendUint64(order.AppendUint64(dst, p.Epoch), p.Number)
+}
+
+func parsePosition(b []byte) xmitq.Position {
+	return xmitq.Position{Epoch: order.Uint64(b), Number: order.Uint64(b[8:])}
+}
+
+func appendBool(dst []byte, set bool) []byte {
+	if set {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+func appendBatch(dst []byte, b Batch) []byte {
+	header := order.AppendUint16(appendBool(appendPosition(nil, b.After), b.LastResort), uint16(len(b.Messages)))
+	dst = appendFrame(dst, frameBatch, header)
+	for _, m := range b.Messages {
+		dst = order.AppendUint64(order.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
+		dst = append(append(dst, m.Priority, byte(m.Flags)), m.Data...)
+	}
+	return dst
+}
+
+// readBatch gives each message memory of its own, since each is freed on its own.
+func readBatch(r io.Reader) (Batch, error) {
+	header, err := expectFrame(r, frameBatch, batchHeaderBytes)
+	if err != nil {
+		return Batch{}, err
+	}
+	count := int(order.Uint16(header[positionBytes+1:]))
+	if count > MaxBatch {
+		return Batch{}, protocolError("a batch with too many messages")
+	}
+	b := Batch{After: parsePosition(header), LastResort: header[positionBytes] != 0, Messages: make([]Message, count)}
+	var fields [messageHeaderBytes]byte
+	size := 0
+	for i := range b.Messages {
+		if _, err := io.ReadFull(r, fields[:]); err != nil {
+			return Batch{}, err
+		}
+		m := Message{TTL: time.Duration(order.Uint64(fields[4:])) * time.Millisecond, Priority: fields[12], Flags: xmitq.Flags(fields[13])}
+		if m.Priority > 9 || m.TTL < 0 || size >= BatchBytes {
+			return Batch{}, protocolError("a batch with a bad priority, expiry or size")
+		}
+		if m.Data, err = readBytes(r, order.Uint32(fields[:]), maxMessageBytes); err != nil {
+			return Batch{}, err
+		}
+		size += len(m.Data)
+		b.Messages[i] = m
+	}
+	return b, nil
+}
+
+func writeReceipt(w io.Writer, r xmitq.Receipt) error {
+	payload := order.AppendUint64(order.AppendUint64(order.AppendUint64(nil, r.Accepted), r.MaxMessages), r.MaxBytes)
+	payload = appendBool(order.AppendUint32(payload, uint32(r.Reason)), r.Refused)
+	return writeFrame(w, frameReceipt, append(payload, r.Text...))
+}
+
+func readReceipt(r io.Reader) (xmitq.Receipt, error) {
+	b, err := expectFrame(r, frameReceipt, receiptBytes)
+	if err != nil {
+		return xmitq.Receipt{}, err
+	}
+	return xmitq.Receipt{
+		Accepted: order.Uint64(b), MaxMessages: order.Uint64(b[8:]), MaxBytes: order.Uint64(b[16:]),
+		Reason: int(order.Uint32(b[24:])), Refused: b[28] != 0, Text: string(b[receiptBytes:]),
+	}, nil
+}

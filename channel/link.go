@@ -1,0 +1,246 @@
+package channel
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quic-go/quic-go"
+)
+
+const (
+	// freshFor is how recently a peer must have been heard for messages to be put in doubt.
+	freshFor = 100 * time.Millisecond
+	// pingBytes makes a ping large enough to draw a stateless reset from a restarted peer.
+	pingBytes = 100
+)
+
+// Session is a host's side of one connection.
+type Session interface {
+	// Control is given each payload that the peer's host sent. An error ends the connection.
+	Control(payload []byte) error
+	// Held says why the receiver takes no messages, or, with "", that it does again.
+	Held(why string)
+	// Closed is the last call.
+	Closed(cause error)
+}
+
+// Link is a connection between two queue managers that have exchanged hellos.
+type Link struct {
+	// Peer is the other end, as its certificate confirms.
+	Peer Identity
+
+	network *Network
+	conn    *quic.Conn
+	control *quic.Stream
+	// ctx ends with the link, and its cause says why.
+	ctx       context.Context
+	end       context.CancelCauseFunc
+	born      time.Time
+	heard     atomic.Int64 // as time since born
+	heartbeat atomic.Int64 // HBINT
+
+	mu       sync.Mutex
+	outgoing []byte
+	pings    uint64 // the last number sent
+	pongs    uint64 // the last number answered
+	answered chan struct{}
+	wake     chan struct{}
+}
+
+func (n *Network) newLink(parent context.Context, conn *quic.Conn, control *quic.Stream, peer Identity) *Link {
+	l := &Link{
+		Peer: peer, network: n, conn: conn, control: control, born: time.Now(),
+		answered: make(chan struct{}), wake: make(chan struct{}, 1),
+	}
+	l.ctx, l.end = context.WithCancelCause(parent)
+	return l
+}
+
+// Address returns the peer's network address.
+func (l *Link) Address() string { return l.conn.RemoteAddr().String() }
+
+// SetHeartbeat gives the channel's HBINT, which can shorten the network's timeout. Zero does not.
+func (l *Link) SetHeartbeat(d time.Duration) { l.heartbeat.Store(int64(d)) }
+
+// Send queues a payload for the peer's Session.
+func (l *Link) Send(payload []byte) { l.queue(frameControl, payload) }
+
+// Hold tells the sender why no messages are taken, or, with "", that they are again.
+func (l *Link) Hold(why string) { l.queue(frameHold, []byte(why)) }
+
+// Close ends the connection and tells the peer why.
+func (l *Link) Close(cause error) { l.end(cause) }
+
+// Fresh reports whether the peer was heard in the last 100 ms, or two round trips if that is longer.
+func (l *Link) Fresh() bool {
+	silence := l.silence()
+	return silence < freshFor || silence < 2*l.conn.ConnectionStats().SmoothedRTT
+}
+
+// Ping returns once the peer has answered a ping sent after the call, or the link has failed.
+func (l *Link) Ping(ctx context.Context) error {
+	number := l.ping()
+	for {
+		l.mu.Lock()
+		done, answered := l.pongs >= number, l.answered
+		l.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-answered:
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *Link) ping() uint64 {
+	l.mu.Lock()
+	l.pings++
+	number := l.pings
+	l.mu.Unlock()
+	payload := make([]byte, pingBytes)
+	order.PutUint64(payload, number)
+	l.queue(framePing, payload)
+	return number
+}
+
+func (l *Link) queue(kind frameKind, payload []byte) {
+	l.mu.Lock()
+	if len(l.outgoing) > 4*maxControlFrame {
+		l.end(errors.New("the peer does not read its control stream"))
+	} else {
+		l.outgoing = appendFrame(l.outgoing, kind, payload)
+	}
+	l.mu.Unlock()
+	signal(l.wake)
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Link) silence() time.Duration { return time.Since(l.born) - time.Duration(l.heard.Load()) }
+
+// hearing counts any bytes from the peer as a sign of life.
+type hearing struct {
+	link   *Link
+	stream io.Reader
+}
+
+func (h hearing) Read(p []byte) (int, error) {
+	n, err := h.stream.Read(p)
+	if n > 0 {
+		h.link.heard.Store(int64(time.Since(h.link.born)))
+	}
+	return n, err
+}
+
+// run serves the control stream until the link ends, then tells the session and returns why.
+func (l *Link) run(session Session) error {
+	var workers sync.WaitGroup
+	workers.Go(func() { l.end(explain(l.readControl(session))) })
+	workers.Go(func() { l.end(explain(l.writeControl())) })
+	l.end(l.watch())
+	cause := context.Cause(l.ctx)
+	hangUp(l.conn, cause)
+	workers.Wait()
+	session.Closed(cause)
+	return cause
+}
+
+func (l *Link) readControl(session Session) error {
+	r := bufio.NewReader(hearing{l, l.control})
+	for {
+		kind, payload, err := readFrame(r, maxControlFrame)
+		if err != nil {
+			return err
+		}
+		switch {
+		case kind == frameControl:
+			if err := session.Control(payload); err != nil {
+				return err
+			}
+		case kind == frameHold:
+			session.Held(string(payload))
+		case kind == framePing && len(payload) >= 8:
+			l.queue(framePong, payload[:8])
+		case kind == framePong && len(payload) >= 8:
+			l.mu.Lock()
+			l.pongs = max(l.pongs, order.Uint64(payload))
+			close(l.answered)
+			l.answered = make(chan struct{})
+			l.mu.Unlock()
+		default:
+			return protocolError(fmt.Sprintf("frame %d on the control stream", kind))
+		}
+	}
+}
+
+func (l *Link) writeControl() error {
+	for {
+		select {
+		case <-l.ctx.Done():
+			return nil
+		case <-l.wake:
+		}
+		l.mu.Lock()
+		frames := l.outgoing
+		l.outgoing = nil
+		l.mu.Unlock()
+		if _, err := l.control.Write(frames); err != nil {
+			return err
+		}
+	}
+}
+
+// watch pings a quiet peer and gives up on a silent one. Each end watches for
+// itself, so the two need not agree on a timeout.
+func (l *Link) watch() error {
+	for {
+		limit := l.network.limit(time.Duration(l.heartbeat.Load()))
+		interval, silence := min(limit/5, time.Second), l.silence()
+		if silence >= limit {
+			return fmt.Errorf("nothing heard from %s for %v", l.Peer.Name, limit)
+		}
+		if silence >= interval/2 {
+			l.ping()
+		}
+		select {
+		case <-l.ctx.Done():
+			return nil
+		case <-time.After(min(interval, limit-silence)):
+		}
+	}
+}
+
+func hangUp(conn *quic.Conn, cause error) {
+	// Closing can only fail if the connection is closed already.
+	_ = conn.CloseWithError(0, fmt.Sprintf("%.500s", cause))
+}
+
+// explain puts a transport error in an operator's words.
+func explain(err error) error {
+	if closed, ok := errors.AsType[*quic.ApplicationError](err); ok && closed.Remote {
+		return fmt.Errorf("closed by the other end: %s", closed.ErrorMessage)
+	}
+	if _, ok := errors.AsType[*quic.StatelessResetError](err); ok {
+		return errors.New("the other end has restarted")
+	}
+	if failed, ok := errors.AsType[*quic.TransportError](err); ok && errors.Is(failed, errStranger) {
+		return errStranger
+	}
+	return err
+}

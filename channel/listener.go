@@ -1,0 +1,142 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/quic-go/quic-go"
+)
+
+// helloWait is how long a new connection has to say hello, or to hang up after a last answer.
+const helloWait = 10 * time.Second
+
+// Receiver is the host of incoming channels.
+type Receiver interface {
+	// Admit decides on a hello. An error is the refusal that the sender is told.
+	// For any purpose but Run, no session is returned.
+	Admit(Hello, *Link) (session ReceiverSession, hold string, err error)
+}
+
+// ReceiverSession is the host's side of an incoming channel.
+type ReceiverSession interface {
+	Session
+	// Inbox opens the lane to a queue, and shuts out its earlier stream.
+	Inbox(queue string) Inbox
+}
+
+// Listener accepts channels on one UDP port.
+type Listener struct {
+	stop context.CancelCauseFunc
+	done chan struct{}
+	err  error
+}
+
+// Listen accepts channels at an address for the host.
+func (n *Network) Listen(address *net.UDPAddr, host Receiver) (*Listener, error) {
+	transport, err := n.bind(address)
+	if err != nil {
+		return nil, err
+	}
+	accepting, err := transport.Listen(n.trust.config(), quicConfig(helloWait, maxLanes+1))
+	if err != nil {
+		return nil, errors.Join(err, closeTransport(transport))
+	}
+	ctx, stop := context.WithCancelCause(n.ctx)
+	l := &Listener{stop: stop, done: make(chan struct{})}
+	n.workers.Go(func() {
+		defer close(l.done)
+		var connections sync.WaitGroup
+		for {
+			conn, err := accepting.Accept(ctx)
+			if err != nil {
+				break
+			}
+			connections.Go(func() { n.receive(ctx, conn, host) })
+		}
+		l.err = accepting.Close()
+		connections.Wait()
+		l.err = errors.Join(l.err, closeTransport(transport))
+	})
+	return l, nil
+}
+
+// Close frees the port. The channels that came in through it end, since they share its socket.
+func (l *Listener) Close() error {
+	l.stop(errors.New("the listener was stopped"))
+	<-l.done
+	return l.err
+}
+
+func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
+	defer n.accepted.Add(-1)
+	if n.accepted.Add(1) > maxConnections {
+		hangUp(conn, fmt.Errorf("the limit of %d incoming channels is reached", maxConnections))
+		return
+	}
+	opening, cancel := context.WithTimeout(ctx, helloWait)
+	defer cancel()
+	opened := context.AfterFunc(opening, func() { hangUp(conn, context.Cause(opening)) })
+	control, hello, err := hearHello(opening, conn)
+	if err != nil {
+		opened()
+		hangUp(conn, err)
+		return
+	}
+	link := n.newLink(ctx, conn, control, hello.From)
+	defer link.end(nil)
+	answer, session := n.admit(hello, link, host)
+	err = writeJSON(control, frameAnswer, answer)
+	if session == nil {
+		// The sender hangs up once it has the answer; closing first could lose it.
+		<-conn.Context().Done()
+		return
+	}
+	opened()
+	if err != nil {
+		link.end(err)
+	}
+	var lanes sync.WaitGroup
+	lanes.Go(func() {
+		for {
+			stream, err := conn.AcceptStream(link.ctx)
+			if err != nil {
+				return
+			}
+			lanes.Go(func() { link.receiveLane(stream, session) })
+		}
+	})
+	_ = link.run(session) // the session is told the cause
+	lanes.Wait()
+}
+
+func hearHello(ctx context.Context, conn *quic.Conn) (*quic.Stream, Hello, error) {
+	control, err := conn.AcceptStream(ctx)
+	if err != nil {
+		return nil, Hello{}, err
+	}
+	hello, err := readJSON[Hello](control, frameHello)
+	if err != nil {
+		return nil, Hello{}, err
+	}
+	return control, hello, checkName(conn, hello.From.Name)
+}
+
+func (n *Network) admit(hello Hello, link *Link, host Receiver) (Answer, ReceiverSession) {
+	answer := Answer{From: n.self, Version: min(hello.Newest, newestVersion)}
+	if answer.Version < max(hello.Oldest, oldestVersion) {
+		answer.Refusal = fmt.Sprintf("no protocol version in common: the sender speaks %d to %d, the receiver %d to %d",
+			hello.Oldest, hello.Newest, oldestVersion, newestVersion)
+		return answer, nil
+	}
+	session, hold, err := host.Admit(hello, link)
+	if err != nil {
+		answer.Refusal = err.Error()
+		return answer, nil
+	}
+	answer.Hold = hold
+	return answer, session
+}

@@ -1,0 +1,205 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quic-go/quic-go"
+)
+
+// ErrStopping is what peers are told of a clean stop.
+var ErrStopping = errors.New("the queue manager is stopping")
+
+// quietBuffers stops quic-go printing, past our logger, that the kernel's UDP
+// buffers are smaller than it likes. The manual says how to raise them.
+var quietBuffers = sync.OnceValue(func() error { return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true") })
+
+// Network is one queue manager's channels and their sockets.
+type Network struct {
+	self    Identity
+	trust   *Trust
+	timeout atomic.Int64
+
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	workers  sync.WaitGroup
+	accepted atomic.Int32
+
+	mu sync.Mutex
+	// dialers has the socket that senders share: one bound to loopback for peers
+	// there, so that a cluster on one host opens nothing wider, and one for the rest.
+	dialers map[netip.Addr]*quic.Transport
+}
+
+// NewNetwork returns a network that has no socket yet. Timeout is as in SetTimeout.
+func NewNetwork(self Identity, trust *Trust, timeout time.Duration) *Network {
+	n := &Network{self: self, trust: trust, dialers: map[netip.Addr]*quic.Transport{}}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	n.SetTimeout(timeout)
+	return n
+}
+
+// SetTimeout sets the silence after which a channel fails, for running channels too.
+func (n *Network) SetTimeout(d time.Duration) { n.timeout.Store(int64(d)) }
+
+func (n *Network) limit(heartbeat time.Duration) time.Duration {
+	timeout := time.Duration(n.timeout.Load())
+	if heartbeat > 0 {
+		return min(timeout, heartbeat)
+	}
+	return timeout
+}
+
+// Close tells every peer that the queue manager is stopping, and waits for all goroutines.
+func (n *Network) Close() error {
+	n.stop(ErrStopping)
+	n.workers.Wait()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var err error
+	for _, transport := range n.dialers {
+		err = errors.Join(err, closeTransport(transport))
+	}
+	clear(n.dialers)
+	return err
+}
+
+func (n *Network) bind(address *net.UDPAddr) (*quic.Transport, error) {
+	if err := quietBuffers(); err != nil {
+		return nil, err
+	}
+	socket, err := net.ListenUDP("udp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &quic.Transport{Conn: socket, StatelessResetKey: &n.trust.resetKey}, nil
+}
+
+func closeTransport(t *quic.Transport) error { return errors.Join(t.Close(), t.Conn.Close()) }
+
+func (n *Network) dialer(to netip.Addr) (*quic.Transport, error) {
+	var from netip.Addr
+	switch {
+	case to.IsLoopback() && to.Is4():
+		from = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	case to.IsLoopback():
+		from = to
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := context.Cause(n.ctx); err != nil {
+		return nil, err
+	}
+	if n.dialers[from] == nil {
+		transport, err := n.bind(&net.UDPAddr{IP: from.AsSlice()})
+		if err != nil {
+			return nil, err
+		}
+		n.dialers[from] = transport
+	}
+	return n.dialers[from], nil
+}
+
+// quicConfig leaves liveness to Link.watch, which can follow a change of PEERTMO.
+func quicConfig(handshake time.Duration, streams int64) *quic.Config {
+	return &quic.Config{
+		HandshakeIdleTimeout:           handshake,
+		MaxIdleTimeout:                 2 * time.Hour,
+		MaxIncomingStreams:             streams,
+		MaxIncomingUniStreams:          -1,
+		InitialStreamReceiveWindow:     2 << 20,
+		MaxStreamReceiveWindow:         16 << 20,
+		InitialConnectionReceiveWindow: 8 << 20,
+		MaxConnectionReceiveWindow:     64 << 20,
+	}
+}
+
+// Target says where and how to dial.
+type Target struct {
+	// Addresses, as host:port, are tried in order.
+	Addresses []string
+	Hello     Hello
+	Heartbeat time.Duration
+}
+
+// Call dials, exchanges hellos and hangs up: a greeting or a ping.
+func (n *Network) Call(ctx context.Context, target Target) (Answer, error) {
+	link, answer, err := n.dial(ctx, ctx, target)
+	if err == nil {
+		link.end(nil)
+		hangUp(link.conn, errors.New("the call is over"))
+	}
+	return answer, err
+}
+
+// dial returns a link, living under parent, to the first address that answers, even with a refusal.
+func (n *Network) dial(ctx, parent context.Context, target Target) (*Link, Answer, error) {
+	failure := errors.New("the channel has no CONNAME")
+	for _, address := range target.Addresses {
+		limit := n.limit(target.Heartbeat)
+		attempt, cancel := context.WithTimeout(ctx, limit)
+		link, answer, err := n.dialAddress(attempt, parent, address, target.Hello, limit)
+		cancel()
+		if err == nil {
+			link.SetHeartbeat(target.Heartbeat)
+			return link, answer, nil
+		}
+		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+			failure = fmt.Errorf("no answer from %s in %v; check that its queue manager is listening and that the UDP port is open", address, limit)
+		} else {
+			failure = fmt.Errorf("%s: %w", address, explain(err))
+		}
+	}
+	return nil, Answer{}, failure
+}
+
+func (n *Network) dialAddress(ctx, parent context.Context, address string, hello Hello, limit time.Duration) (*Link, Answer, error) {
+	remote, err := net.ResolveUDPAddr("udp", address)
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	transport, err := n.dialer(remote.AddrPort().Addr().Unmap())
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	conn, err := transport.Dial(ctx, remote, n.trust.config(), quicConfig(limit, -1))
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	stop := context.AfterFunc(ctx, func() { hangUp(conn, ctx.Err()) })
+	control, answer, err := n.sayHello(conn, hello)
+	if !stop() {
+		return nil, Answer{}, ctx.Err()
+	}
+	if err != nil {
+		hangUp(conn, err)
+		return nil, Answer{}, err
+	}
+	return n.newLink(parent, conn, control, answer.From), answer, nil
+}
+
+func (n *Network) sayHello(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {
+	hello.From, hello.Oldest, hello.Newest = n.self, oldestVersion, newestVersion
+	control, err := conn.OpenStream()
+	if err == nil {
+		err = writeJSON(control, frameHello, hello)
+	}
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	answer, err := readJSON[Answer](control, frameAnswer)
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	if answer.Refusal == "" && (answer.Version < oldestVersion || answer.Version > newestVersion) {
+		return nil, Answer{}, protocolError(fmt.Sprintf("version %d, which was not offered", answer.Version))
+	}
+	return control, answer, checkName(conn, answer.From.Name)
+}

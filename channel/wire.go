@@ -1,0 +1,139 @@
+package channel
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// The protocol versions that this release speaks. A hello settles on the highest in common.
+const (
+	oldestVersion = 1
+	newestVersion = 1
+)
+
+// frameKind opens each frame, followed by the payload's length in four bytes.
+type frameKind byte
+
+const (
+	frameHello   frameKind = iota + 1 // JSON Hello
+	frameAnswer                       // JSON Answer
+	framePing                         // a number, padded
+	framePong                         // the highest ping number seen
+	frameControl                      // the host's bytes
+	frameHold                         // why the receiver takes no messages; empty when it does again
+	frameLane                         // the queue that a lane's stream is for
+	frameStated                       // the receiver's position
+	frameBatch                        // a header, followed by its messages
+	frameReceipt                      // counts, credit and any refusal
+)
+
+// Limits on what a peer may send.
+const (
+	maxSmallFrame   = 64 << 10
+	maxControlFrame = 64 << 20
+	maxMessageBytes = 100 << 20
+	maxLanes        = 16384
+	maxConnections  = 4096
+
+	// MaxBatch bounds the messages in one batch, whatever BATCHSZ says.
+	MaxBatch = 1024
+)
+
+// Identity says who a queue manager is.
+type Identity struct {
+	Name string
+	QMID string
+	// Run changes at each start, so that connections to an earlier run are known to be dead.
+	Run uint64
+}
+
+// Purpose says why a sender has dialled.
+type Purpose string
+
+// The purposes. Only Run keeps the connection.
+const (
+	Run   Purpose = "run"
+	Greet Purpose = "greet"
+	Ping  Purpose = "ping"
+)
+
+// Hello is the sender's first frame.
+type Hello struct {
+	Oldest, Newest int
+	From           Identity
+	Purpose        Purpose
+	Channel        string
+	Cluster        string
+	// Receivers are the sender's own cluster receivers, whose names must be unique.
+	Receivers []string
+}
+
+// Answer is the receiver's first frame.
+type Answer struct {
+	Version int
+	From    Identity
+	// Refusal says why the channel may not run.
+	Refusal string `json:",omitempty"`
+	// Hold says why the channel may run but not carry messages.
+	Hold string `json:",omitempty"`
+}
+
+func appendFrame(dst []byte, kind frameKind, payload []byte) []byte {
+	dst = binary.BigEndian.AppendUint32(append(dst, byte(kind)), uint32(len(payload)))
+	return append(dst, payload...)
+}
+
+func writeFrame(w io.Writer, kind frameKind, payload []byte) error {
+	_, err := w.Write(appendFrame(nil, kind, payload))
+	return err
+}
+
+func readFrame(r io.Reader, limit int) (frameKind, []byte, error) {
+	var header [5]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return 0, nil, err
+	}
+	payload, err := readBytes(r, binary.BigEndian.Uint32(header[1:]), limit)
+	return frameKind(header[0]), payload, err
+}
+
+func readBytes(r io.Reader, size uint32, limit int) ([]byte, error) {
+	if int64(size) > int64(limit) {
+		return nil, protocolError(fmt.Sprintf("%d bytes where the limit is %d", size, limit))
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(r, data)
+	return data, err
+}
+
+// expectFrame reads a small frame of one kind, with a payload of at least size bytes.
+func expectFrame(r io.Reader, want frameKind, size int) ([]byte, error) {
+	kind, payload, err := readFrame(r, maxSmallFrame)
+	if err == nil && (kind != want || len(payload) < size) {
+		err = protocolError(fmt.Sprintf("frame %d of %d bytes where frame %d was due", kind, len(payload), want))
+	}
+	return payload, err
+}
+
+func writeJSON[T Hello | Answer](w io.Writer, kind frameKind, value T) error {
+	payload, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return writeFrame(w, kind, payload)
+}
+
+func readJSON[T Hello | Answer](r io.Reader, kind frameKind) (value T, err error) {
+	payload, err := expectFrame(r, kind, 0)
+	if err == nil {
+		err = json.Unmarshal(payload, &value)
+	}
+	return value, err
+}
+
+// protocolError is something that a correct peer never sends. It ends the connection.
+type protocolError string
+
+func (e protocolError) Error() string { return "the peer broke the channel protocol: " + string(e) }
