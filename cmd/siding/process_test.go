@@ -145,6 +145,15 @@ func (d *daemonProcess) awaitServing() error {
 	}
 }
 
+func (d *daemonProcess) running() bool {
+	select {
+	case <-d.ended:
+		return false
+	default:
+		return true
+	}
+}
+
 func (d *daemonProcess) kill() error {
 	if err := d.cmd.Process.Kill(); err != nil {
 		return fmt.Errorf("%s: %w", d.name, err)

@@ -70,6 +70,16 @@ func (s *story) join(args []string) {
 	s.await([]string{`QMTYPE\(`, "mqsc", repository, "DISPLAY CLUSQMGR(" + name + ") QMTYPE"})
 }
 
+func (s *story) host(args []string) {
+	name, queue := args[0], args[1]
+	s.mqsc(append([]string{name, "DEFINE QLOCAL(" + queue + ") CLUSTER(DEMO)"}, args[2:]...))
+	for folder, d := range s.latest {
+		if folder == s.folder(d.name) && d.running() {
+			s.await([]string{`CLUSQMGR\(` + name + `\)`, "mqsc", d.name, "DISPLAY QCLUSTER(" + queue + ") CLUSQMGR"})
+		}
+	}
+}
+
 func (s *story) exits(args []string) {
 	got := 0
 	err := s.Exec(args[1], args[2:]...)

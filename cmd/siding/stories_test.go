@@ -18,12 +18,19 @@
 //	[!] mqsc QM -f FILE         run a script, with $VARIABLES expanded
 //	join QM REPOS [ATTR...]     join cluster DEMO with the receiver TO.QM, and wait for REPOS to
 //	                            answer; join QM QM makes QM a full repository
+//	host QM QUEUE [ATTR...]     define a queue in DEMO, and wait until all that run know of it
 //	exits N PROGRAM ARG...      like exec, and demand exit code N
 //
 //	[!] put QM ADDRESS NUMBERS [FLAG...]  put one message for each number, through one handle
 //	get QM QUEUE NUMBERS        wait for that many, empty the queue, and demand exactly those, in order
 //	spread QUEUE NUMBERS QM...  likewise for several instances together, in any order
 //	lines FILE NUMBERS [WIDTH]  write numbered lines, padded to WIDTH bytes
+//
+//	relay QM                    from now on $QM_ADDR leads to QM through a relay
+//	mute QM BYTES, unmute QM    have the relay drop QM's answers once BYTES more have reached it
+//	forge QM ADDRESS NUMBERS    put, with properties named like Siding's own and of the wrong types
+//	rubbish QM                  send nonsense to its two sockets and its port
+//	corrupt QM TEXT             change TEXT wherever it is in the files of one that has ended
 //
 //	await [-within=D] [-count=N] PATTERN COMMAND...
 //	                            repeat a mqsc, log or exec command until its output matches (N times;
@@ -67,7 +74,7 @@ func TestStories(t *testing.T) {
 		Cmds:               commands,
 		RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
-			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}}
+			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}, relays: map[string]*relay{}}
 			races := filepath.Join(env.WorkDir, ".race")
 			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("SIDING_HOME", filepath.Join(env.WorkDir, "home"))
@@ -89,6 +96,7 @@ type story struct {
 	binary  string
 	daemons []*daemonProcess
 	latest  map[daemon.Folder]*daemonProcess
+	relays  map[string]*relay
 	negated bool // the current command was written with !
 }
 
@@ -112,6 +120,13 @@ func storyCommands() map[string]storyCommand {
 		"log":     {run: (*story).showLog, minArgs: 1},
 		"mqsc":    {run: (*story).mqsc, minArgs: 2, negatable: true},
 		"join":    {run: (*story).join, minArgs: 2},
+		"host":    {run: (*story).host, minArgs: 2},
+		"relay":   {run: (*story).relay, minArgs: 1},
+		"mute":    {run: (*story).mute, minArgs: 2},
+		"unmute":  {run: (*story).unmute, minArgs: 1},
+		"forge":   {run: (*story).forge, minArgs: 3},
+		"rubbish": {run: (*story).rubbish, minArgs: 1},
+		"corrupt": {run: (*story).corrupt, minArgs: 2},
 		"exits":   {run: (*story).exits, minArgs: 2},
 		"put":     {run: (*story).put, minArgs: 3, negatable: true},
 		"get":     {run: (*story).get, minArgs: 3},

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const transmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a cluster of three route by rank, priority and weight",
+		Long: `Watch a cluster of three route by rank, priority and weight.
+
+The queue managers are real processes, in a temporary home and on free loopback
+ports. Every count is read from them, and a wrong one fails the demo. Nothing is
+left behind.`,
+		Args: operands(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Clean up also when the terminal closes or the reader of a pipe leaves.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			defer stop()
+			err := playDemo(ctx, cmd)
+			if ctx.Err() != nil {
+				return errors.New("the demo was interrupted")
+			}
+			return err
+		},
+	}
+}
+
+func playDemo(ctx context.Context, cmd *cobra.Command) (err error) {
+	began := time.Now()
+	s, err := newStage(ctx, cmd.OutOrStdout())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+
+	for _, scene := range []func(*stage){buildCluster, rankParks, priorityFailsOver, weightsSplit} {
+		scene(s)
+	}
+	s.say("\nEvery count was right, in %.1f s.", time.Since(began).Seconds())
+	return s.err
+}
+
+func buildCluster(s *stage) {
+	s.say("== A cluster of three. QM1 is its full repository.\n")
+	channel := func(kind, to string) string {
+		return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CLUSTER(DEMO) CONNAME('127.0.0.1(%d)')", to, kind, s.members[to].port)
+	}
+	for _, name := range []string{"QM1", "QM2", "QM3"} {
+		s.start(name)
+	}
+	s.mqsc("QM1", "ALTER QMGR REPOS(DEMO) PEERTMO(2)", channel("CLUSRCVR", "QM1"))
+	for _, name := range []string{"QM2", "QM3"} {
+		s.mqsc(name, channel("CLUSRCVR", name), channel("CLUSSDR", "QM1"), "DEFINE QLOCAL(ORDERS) CLUSTER(DEMO)")
+	}
+	s.await("QM1", "DISPLAY QCLUSTER(ORDERS) CLUSQMGR", "CLUSQMGR(QM2)", "CLUSQMGR(QM3)")
+}
+
+func rankParks(s *stage) {
+	s.say("\n== Rank is a fence: while the top-ranked member is down, its messages wait.\n")
+	s.mqsc("QM2", "ALTER CHANNEL(TO.QM2) CHLTYPE(CLUSRCVR) CLWLRANK(9)")
+	s.await("QM1", "DISPLAY CLUSQMGR(QM2) CLWLRANK", "CLWLRANK(9)")
+	s.kill("QM2")
+	s.put("QM1", "ORDERS", 1000)
+	s.await("QM1", "DISPLAY CHSTATUS(TO.QM2)", "STATUS(RETRYING)")
+	s.depth("QM1", transmitQueue, 1000)
+	s.depth("QM3", "ORDERS", 0)
+
+	s.say("\nThey outlive a crash of the sender, and arrive when QM2 returns.\n")
+	s.kill("QM1")
+	s.start("QM1")
+	s.start("QM2")
+	s.depth("QM2", "ORDERS", 1000)
+	s.depth("QM1", transmitQueue, 0)
+	s.get("QM2", "ORDERS", 1000)
+}
+
+func priorityFailsOver(s *stage) {
+	s.say("\n== Priority is a preference: while the preferred member is down, the next stands in.\n")
+	s.mqsc("QM2", "ALTER CHANNEL(TO.QM2) CHLTYPE(CLUSRCVR) CLWLRANK(0) CLWLPRTY(9)")
+	s.await("QM1", "DISPLAY CLUSQMGR(QM2) CLWLRANK CLWLPRTY", "CLWLRANK(0)", "CLWLPRTY(9)")
+	s.put("QM1", "ORDERS", 100)
+	s.depth("QM2", "ORDERS", 100)
+	s.depth("QM1", transmitQueue, 0)
+	s.kill("QM2")
+	s.await("QM1", "DISPLAY CHSTATUS(TO.QM2)", "STATUS(RETRYING)")
+	s.put("QM1", "ORDERS", 100)
+	s.depth("QM3", "ORDERS", 100)
+
+	s.say("\nTraffic returns when QM2 does.\n")
+	s.start("QM2")
+	s.await("QM1", "DISPLAY CHSTATUS(TO.QM2)", "STATUS(RUNNING)")
+	s.put("QM1", "ORDERS", 100)
+	s.depth("QM2", "ORDERS", 200)
+	s.depth("QM3", "ORDERS", 100)
+}
+
+func weightsSplit(s *stage) {
+	s.say("\n== Weights share the load among equals, exactly.\n")
+	shares := []struct {
+		name   string
+		weight int
+	}{{"QM1", 20}, {"QM2", 50}, {"QM3", 30}}
+	for _, m := range shares {
+		s.mqsc(m.name,
+			fmt.Sprintf("ALTER CHANNEL(TO.%s) CHLTYPE(CLUSRCVR) CLWLPRTY(0) CLWLWGHT(%d)", m.name, m.weight),
+			"DEFINE QLOCAL(WORK) CLUSTER(DEMO) DEFBIND(NOTFIXED) CLWLUSEQ(ANY)")
+	}
+	s.await("QM1", "DISPLAY QCLUSTER(WORK) CLUSQMGR", "CLUSQMGR(QM1)", "CLUSQMGR(QM2)", "CLUSQMGR(QM3)")
+	s.put("QM1", "WORK", 100)
+	for _, m := range shares {
+		s.depth(m.name, "WORK", m.weight)
+	}
+}
