@@ -1,0 +1,132 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/amqp"
+)
+
+// Options say how a queue manager runs. None of them is stored.
+type Options struct {
+	Port     int      // the UDP port for channels; 0 leaves it to the definitions
+	Bind     string   // the address of every listener that names none
+	Isolated bool     // open no network port and dial nobody
+	MQSC     []string // start-up files, in the order to apply them
+	Log      *slog.Logger
+}
+
+// Run runs the queue manager, creating it on first use, until ctx ends or its
+// store fails. It returns nil only after a clean end.
+func (f Folder) Run(ctx context.Context, opts Options) error {
+	// Before anything is created, so that a mistake here leaves no trace.
+	files, err := readStartupFiles(opts.MQSC)
+	if err != nil {
+		return err
+	}
+	if err := f.create(); err != nil {
+		return err
+	}
+	lock, err := f.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.release()
+
+	// The sockets open now and are served last, so that a client that comes
+	// during start-up waits in the kernel's backlog instead of being refused.
+	adminDoor, err := f.listen(adminSocket)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = adminDoor.Close() }()
+	amqpDoor, err := f.listen(amqpSocket)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = amqpDoor.Close() }()
+
+	manager, err := qmgr.Open(qmgr.Config{
+		Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile),
+		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, Log: opts.Log,
+	})
+	if err != nil {
+		return fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
+	}
+	p := &process{manager: manager, admin: admin.New(manager, opts.Log), log: opts.Log}
+
+	err = p.start(ctx, files)
+	if err == nil {
+		err = lock.markServing()
+	}
+	switch {
+	case err == nil:
+		if err = p.serve(ctx, adminDoor, amqpDoor); err != nil {
+			err = fmt.Errorf("queue manager %s stopped: %w", f.name, err)
+		}
+	case errors.Is(err, context.Canceled):
+		err = nil // told to end while starting
+	default:
+		err = fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
+	}
+	if closeErr := manager.Close(); err == nil && closeErr != nil {
+		err = fmt.Errorf("queue manager %s did not end cleanly: %w", f.name, closeErr)
+	}
+	if err != nil {
+		return err
+	}
+	opts.Log.Info("queue manager ended")
+	return lock.markEnded()
+}
+
+// A process is an open queue manager with what drives it.
+type process struct {
+	manager *qmgr.QueueManager
+	admin   *admin.Admin
+	log     *slog.Logger
+}
+
+func (p *process) start(ctx context.Context, files []startupFile) error {
+	for _, file := range files {
+		if err := p.apply(ctx, file); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return p.manager.Start()
+}
+
+// serve returns once both doors have closed their connections, so that what
+// their clients settled is in the store before it closes.
+func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var doors sync.WaitGroup
+	defer doors.Wait()
+	defer cancel()
+
+	ended := make(chan error, 2)
+	doors.Go(func() { ended <- p.admin.Serve(ctx, adminDoor) })
+	doors.Go(func() { ended <- amqp.Serve(ctx, amqpDoor, p.manager, p.log) })
+	p.log.Info("queue manager running", "pid", os.Getpid())
+
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-p.manager.Failed():
+		return p.manager.Err()
+	case err := <-ended:
+		if ctx.Err() != nil {
+			return nil
+		}
+		return fmt.Errorf("it can no longer take connections: %w", err)
+	}
+}
