@@ -91,9 +91,6 @@ func (l *Lane) InDoubt() int { return len(l.flight) }
 // Unresolved returns the number of messages that wait for Resolve.
 func (l *Lane) Unresolved() int { return len(l.unresolved) }
 
-// Settled returns where the receiver was last known to be.
-func (l *Lane) Settled() Position { return l.progress.Settled }
-
 // Abandon is for a receiver that is gone for good. The fate of the messages in
 // doubt cannot be learnt, so they wait for Resolve; numbering starts afresh.
 func (l *Lane) Abandon() {
@@ -102,14 +99,17 @@ func (l *Lane) Abandon() {
 	l.save(Progress{})
 }
 
-// Resolve settles the unresolved messages, and without a stream those in doubt
-// too: as having arrived, which deletes them, or as not, which makes them wait
-// again. It settles up to limit unresolved messages, and returns how many it settled.
-func (l *Lane) Resolve(arrived bool, limit int) int {
-	if l.stream == nil && len(l.flight) > 0 {
+// GiveUp stops waiting for the receiver's word on the messages in doubt, which then wait for Resolve.
+func (l *Lane) GiveUp() {
+	if l.Break(); len(l.flight) > 0 {
 		l.setAside()
 		l.save(Progress{Settled: l.progress.Settled})
 	}
+}
+
+// Resolve settles up to limit unresolved messages, and returns how many: as having
+// arrived, which deletes them, or as not, which makes them wait again.
+func (l *Lane) Resolve(arrived bool, limit int) int {
 	count := min(limit, len(l.unresolved))
 	for _, ref := range l.unresolved[:count] {
 		if arrived {

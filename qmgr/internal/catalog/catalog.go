@@ -1,0 +1,135 @@
+// Package catalog holds a queue manager's object definitions.
+//
+// It stores each as the MQSC object that the administrator made, and gives the
+// rest of the queue manager typed views of them. A view is never changed: a new
+// definition replaces it. The caller holds the queue manager's lock, and commits.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+// TransmitQueue is the name of the cluster transmission queue.
+const TransmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
+
+const (
+	objectTable store.Table[mqsc.Object] = "object"
+	// suppliedTable lists the system objects that have been made, so that one that
+	// an operator deleted stays deleted, and one that a new release adds is made.
+	suppliedTable store.Table[bool] = "supplied"
+)
+
+type key struct {
+	family mqsc.Family
+	name   string
+}
+
+func keyOf(o mqsc.Object) key { return key{o.Kind.Family(), o.Name} }
+
+func (k key) String() string { return string(k.family) + " " + k.name }
+
+// Catalog is the set of definitions. Its exported fields are for reading.
+type Catalog struct {
+	Manager   *Manager
+	Queues    map[string]*Queue
+	Receivers map[string]*Channel
+	Senders   map[string]*Channel
+	Listeners map[string]*Listener
+
+	store   *store.Store
+	objects map[key]mqsc.Object
+}
+
+// Load reads the stored definitions, and adds the system objects that have never been made.
+func Load(s *store.Store) (*Catalog, error) {
+	c := &Catalog{
+		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
+		Listeners: map[string]*Listener{}, store: s, objects: map[key]mqsc.Object{},
+	}
+	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
+		return nil, err
+	}
+	supplied := map[string]bool{}
+	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
+		return nil, err
+	}
+	for _, o := range mqsc.SystemObjects() {
+		k := keyOf(o)
+		if supplied[k.String()] {
+			continue
+		}
+		suppliedTable.Save(s, k.String(), true)
+		if _, taken := c.objects[k]; !taken {
+			c.Set(o)
+		}
+	}
+	return c, nil
+}
+
+// Object returns a definition.
+func (c *Catalog) Object(family mqsc.Family, name string) (mqsc.Object, bool) {
+	o, ok := c.objects[key{family, name}]
+	return o, ok
+}
+
+// Objects returns a family's definitions, sorted by name.
+func (c *Catalog) Objects(family mqsc.Family) []mqsc.Object {
+	var objects []mqsc.Object
+	for o := range maps.Values(c.objects) {
+		if o.Kind.Family() == family {
+			objects = append(objects, o)
+		}
+	}
+	slices.SortFunc(objects, func(a, b mqsc.Object) int { return cmp.Compare(a.Name, b.Name) })
+	return objects
+}
+
+// Set creates or replaces a definition.
+func (c *Catalog) Set(o mqsc.Object) {
+	objectTable.Save(c.store, keyOf(o).String(), o)
+	c.unindex(keyOf(o))
+	c.index(o)
+}
+
+// Delete removes a definition.
+func (c *Catalog) Delete(family mqsc.Family, name string) {
+	k := key{family, name}
+	objectTable.Delete(c.store, k.String())
+	c.unindex(k)
+}
+
+func (c *Catalog) index(o mqsc.Object) {
+	c.objects[keyOf(o)] = o
+	switch {
+	case o.Kind == mqsc.KindQMgr:
+		c.Manager = managerOf(o)
+	case o.Kind == mqsc.KindQLocal:
+		c.Queues[o.Name] = queueOf(o)
+	case o.Kind == mqsc.KindListener:
+		c.Listeners[o.Name] = listenerOf(o)
+	case o.IsTemplate():
+		// A default channel only lends its values: it never runs.
+	case o.Kind == mqsc.KindClusRcvr:
+		c.Receivers[o.Name] = channelOf(o)
+	case o.Kind == mqsc.KindClusSdr:
+		c.Senders[o.Name] = channelOf(o)
+	}
+}
+
+func (c *Catalog) unindex(k key) {
+	delete(c.objects, k)
+	switch k.family {
+	case mqsc.FamilyQueue:
+		delete(c.Queues, k.name)
+	case mqsc.FamilyChannel:
+		delete(c.Receivers, k.name)
+		delete(c.Senders, k.name)
+	case mqsc.FamilyListener:
+		delete(c.Listeners, k.name)
+	}
+}

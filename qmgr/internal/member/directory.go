@@ -1,0 +1,219 @@
+// Package member keeps the records of a queue manager's clusters current: its
+// own, which it publishes, and the others', which it learns and passes on.
+//
+// Each record has one owner and only ever moves to a newer stamp. No two live
+// members share a name or a receiver's name. A removed member leaves a small
+// record that says so, or a repository that had been away would bring it back.
+// The caller holds the queue manager's lock; the directory commits its own writes.
+package member
+
+import (
+	"cmp"
+	"iter"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const (
+	headerTable store.Table[storedHeader]  = "member"
+	queueTable  store.Table[cluster.Queue] = "instance"
+)
+
+type storedHeader struct {
+	cluster.Header
+	Updated time.Time
+}
+
+// Watcher is told what the directory finds.
+type Watcher interface {
+	// RecordsChanged follows any change to a record.
+	RecordsChanged()
+	// Challenged says that a newcomer claims a member's name. Whoever answers at the member's address has it.
+	Challenged(cluster.QMID)
+}
+
+// Directory is the records that one queue manager holds.
+type Directory struct {
+	name    string
+	self    cluster.QMID
+	store   *store.Store
+	catalog *catalog.Catalog
+	log     *slog.Logger
+	watcher Watcher
+
+	records map[cluster.Key]*cluster.Record
+	updated map[cluster.Key]time.Time
+	// refused holds records that clash with a live one, in case that one goes.
+	refused  map[cluster.Key]*cluster.Record
+	problems map[cluster.QMID]string
+	// clusters are those that this queue manager has a channel in, or is a repository for.
+	clusters []string
+	// evictions holds, for each cluster that has put this queue manager out, the membership that it ended.
+	evictions map[string]int64
+	// refreshing holds the clusters that wait for a repository's list, and whether repositories may be forgotten too.
+	refreshing map[string]bool
+	peers      map[*Peer]struct{}
+}
+
+// Load reads the stored records.
+func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, w Watcher, log *slog.Logger) (*Directory, error) {
+	d := &Directory{
+		name: name, self: self, store: s, catalog: c, watcher: w, log: log,
+		records: map[cluster.Key]*cluster.Record{}, updated: map[cluster.Key]time.Time{},
+		refused: map[cluster.Key]*cluster.Record{}, problems: map[cluster.QMID]string{},
+		evictions: map[string]int64{}, refreshing: map[string]bool{}, peers: map[*Peer]struct{}{},
+	}
+	byName := map[string]*cluster.Record{}
+	err := headerTable.Load(s, func(name string, h storedHeader) {
+		byName[name] = &cluster.Record{Header: h.Header, Queues: map[string]cluster.Queue{}}
+		d.records[h.Key], d.updated[h.Key] = byName[name], h.Updated
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = queueTable.Load(s, func(name string, q cluster.Queue) {
+		if r := byName[strings.TrimSuffix(name, " "+q.Name)]; r != nil {
+			r.Queues[q.Name] = q
+		}
+	})
+	d.clusters = d.ownClusters()
+	return d, err
+}
+
+func storedName(k cluster.Key) string { return k.Cluster + " " + string(k.Member) }
+
+// put replaces a record, and stores only the queues that differ.
+func (d *Directory) put(r *cluster.Record) {
+	d.write(r.Key, r.Since(d.records[r.Key]))
+	d.records[r.Key], d.updated[r.Key] = r, time.Now()
+	headerTable.Save(d.store, storedName(r.Key), storedHeader{r.Header, d.updated[r.Key]})
+	d.store.Commit()
+}
+
+// forget drops a record without saying that its member is gone.
+func (d *Directory) forget(k cluster.Key) {
+	empty := cluster.Record{Header: d.records[k].Header}
+	d.write(k, empty.Since(d.records[k]))
+	headerTable.Delete(d.store, storedName(k))
+	delete(d.records, k)
+	delete(d.updated, k)
+	d.store.Commit()
+}
+
+// write stores a change's queues. One too large for a unit is stored under no
+// version until it is whole, so that after a crash the record is fetched again.
+func (d *Directory) write(k cluster.Key, change cluster.Change) {
+	name, written := storedName(k), 0
+	step := func() {
+		if written++; written%store.UnitMessages == 0 {
+			torn := change.Header
+			torn.Version = 0
+			headerTable.Save(d.store, name, storedHeader{Header: torn})
+			d.store.Commit()
+		}
+	}
+	for _, q := range change.Queues {
+		queueTable.Save(d.store, name+" "+q.Name, q)
+		step()
+	}
+	for _, queue := range change.Withdrawn {
+		queueTable.Delete(d.store, name+" "+queue)
+		step()
+	}
+}
+
+// Live yields the records of the members of this queue manager's clusters, its own too.
+func (d *Directory) Live() iter.Seq[*cluster.Record] {
+	return func(yield func(*cluster.Record) bool) {
+		for r := range maps.Values(d.records) {
+			if !r.Removed && slices.Contains(d.clusters, r.Cluster) && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// Sorted returns Live by name and cluster.
+func (d *Directory) Sorted() []*cluster.Record {
+	return slices.SortedFunc(d.Live(), func(a, b *cluster.Record) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cluster, b.Cluster))
+	})
+}
+
+// Named returns a live record of the member with that name, or nil.
+func (d *Directory) Named(name string) *cluster.Record {
+	for r := range d.Live() {
+		if r.Name == name {
+			return r
+		}
+	}
+	return nil
+}
+
+// Updated returns when a record last changed here.
+func (d *Directory) Updated(k cluster.Key) time.Time { return d.updated[k] }
+
+// Problem returns the last clash or refusal that concerns a member, or "".
+func (d *Directory) Problem(member cluster.QMID) string { return d.problems[member] }
+
+// Fate follows a member through its rebuilds to the QMID that stands for it now,
+// and reports whether that one has been removed.
+func (d *Directory) Fate(member cluster.QMID) (current cluster.QMID, removed bool) {
+	for range len(d.records) {
+		var last *cluster.Record
+		for _, r := range d.recordsOf(member) {
+			if !r.Removed {
+				return member, false
+			}
+			last = r
+		}
+		if last == nil || last.Successor == "" {
+			return member, last != nil
+		}
+		member = last.Successor
+	}
+	return member, false
+}
+
+// Of returns a member's live records.
+func (d *Directory) Of(member cluster.QMID) []*cluster.Record {
+	return slices.DeleteFunc(d.recordsOf(member), func(r *cluster.Record) bool { return r.Removed })
+}
+
+func (d *Directory) recordsOf(member cluster.QMID) []*cluster.Record {
+	var records []*cluster.Record
+	for _, name := range d.clusters {
+		if r := d.records[cluster.Key{Cluster: name, Member: member}]; r != nil {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+// IsRepository reports whether this queue manager is a full repository for a cluster.
+func (d *Directory) IsRepository(name string) bool {
+	return name != "" && d.catalog.Manager.Repository == name
+}
+
+// changed passes on what is new, and tells the watcher.
+func (d *Directory) changed() {
+	for p := range d.peers {
+		p.push()
+	}
+	d.watcher.RecordsChanged()
+}
+
+// NameOf returns a member's name, also once it has been removed.
+func (d *Directory) NameOf(member cluster.QMID) string {
+	for _, r := range d.recordsOf(member) {
+		return r.Name
+	}
+	return ""
+}

@@ -1,0 +1,157 @@
+package member
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// Publish brings this queue manager's own records into line with its
+// definitions. The receivers are its own, by cluster, as they are to be advertised.
+func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
+	clusters := d.ownClusters()
+	changed := !slices.Equal(clusters, d.clusters)
+	if d.clusters = clusters; changed {
+		for p := range d.peers {
+			p.summarise(false)
+		}
+	}
+	for name, list := range receivers {
+		changed = d.publish(name, list) || changed
+	}
+	for k, r := range d.records {
+		if k.Member == d.self && !r.Removed && receivers[k.Cluster] == nil {
+			d.put(tombstone(r))
+			changed = true
+		}
+	}
+	if changed {
+		d.changed()
+	}
+}
+
+func (d *Directory) ownClusters() []string {
+	names := []string{d.catalog.Manager.Repository}
+	for _, c := range d.catalog.Receivers {
+		names = append(names, c.Cluster)
+	}
+	for _, c := range d.catalog.Senders {
+		names = append(names, c.Cluster)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
+	slices.SortFunc(receivers, func(a, b cluster.Receiver) int { return cmp.Compare(a.Name, b.Name) })
+	next := &cluster.Record{
+		Header: cluster.Header{Key: d.ownKey(name), Name: d.name, Repository: d.IsRepository(name), Receivers: receivers},
+		Queues: map[string]cluster.Queue{},
+	}
+	for _, q := range d.catalog.Queues {
+		if q.Cluster == name {
+			next.Queues[q.Name] = q.Queue
+		}
+	}
+	old := d.records[next.Key]
+	switch {
+	case old == nil:
+		next.Joined = above(0)
+	case old.Removed:
+		next.Joined = above(old.Joined)
+	default:
+		if next.Stamp, next.Suspended = old.Stamp, old.Suspended; next.Same(old) && old.Version != 0 {
+			return false
+		}
+	}
+	d.republish(*next, next.Stamp)
+	return true
+}
+
+func (d *Directory) ownKey(name string) cluster.Key {
+	return cluster.Key{Cluster: name, Member: d.self}
+}
+
+// above returns a later stamp. It follows the clock, so that a queue manager
+// restored from an old copy does not use one again for different content.
+func above(stamp int64) int64 { return max(stamp+1, time.Now().UnixMicro()) }
+
+// republish stores a copy of an own record under a version above the stamp's.
+func (d *Directory) republish(r cluster.Record, over cluster.Stamp) {
+	r.Joined, r.Version = max(r.Joined, over.Joined), above(max(r.Version, over.Version))
+	d.put(&r)
+}
+
+// meetOwn handles a version of an own record that came from outside.
+func (d *Directory) meetOwn(seen cluster.Header) bool {
+	own := d.records[seen.Key]
+	if own == nil {
+		own = &cluster.Record{Header: cluster.Header{Key: seen.Key, Name: d.name, Stamp: cluster.Stamp{Removed: true}}}
+	}
+	switch {
+	case !seen.After(own.Stamp):
+		return false
+	case seen.Evicted:
+		d.evictions[seen.Cluster] = seen.Joined
+		d.complain(d.self, "an operator removed "+d.name+" from cluster "+seen.Cluster+"; to join again, run REFRESH CLUSTER here")
+		return false
+	case seen.Removed:
+		seen.Joined = above(seen.Joined)
+	}
+	d.republish(*own, seen.Stamp)
+	return true
+}
+
+// Suspend asks the cluster to avoid this queue manager, or to use it again.
+func (d *Directory) Suspend(name string, suspended bool) error {
+	own := d.records[d.ownKey(name)]
+	if own == nil || own.Removed {
+		return d.notMember(name)
+	}
+	next := *own
+	next.Suspended = suspended
+	d.republish(next, own.Stamp)
+	d.changed()
+	return nil
+}
+
+// Suspended reports whether this queue manager is suspended from a cluster.
+func (d *Directory) Suspended(name string) bool {
+	own := d.records[d.ownKey(name)]
+	return own != nil && own.Suspended
+}
+
+func (d *Directory) notMember(name string) error {
+	return reason.UnknownObject.Refuse("the command", "%s has no CLUSRCVR in cluster %s", d.name, name)
+}
+
+// Refresh joins a cluster, or all with "*", afresh. What has been learnt is
+// replaced only when a repository answers, so no route is ever missing meanwhile.
+func (d *Directory) Refresh(name string, repositories bool) error {
+	names := []string{name}
+	if name == "*" {
+		names = d.clusters
+	} else if !slices.Contains(d.clusters, name) {
+		return d.notMember(name)
+	}
+	if repositories && slices.ContainsFunc(names, d.IsRepository) {
+		return reason.BadValue.Refuse("REFRESH CLUSTER REPOS(YES)", "%s is a full repository; use REPOS(NO), or first ALTER QMGR REPOS(' ')", d.name)
+	}
+	clear(d.problems)
+	for _, name := range names {
+		if own := d.records[d.ownKey(name)]; own != nil && !own.Removed {
+			d.republish(*own, cluster.Stamp{Joined: above(max(own.Joined, d.evictions[name]))})
+		}
+		if !d.IsRepository(name) {
+			d.refreshing[name] = repositories
+		}
+	}
+	for p := range d.peers {
+		p.summarise(true)
+	}
+	d.changed()
+	return nil
+}

@@ -1,0 +1,174 @@
+package mover
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const stoppedTable store.Table[bool] = "stopped"
+
+// StopOptions are those of STOP CHANNEL.
+type StopOptions struct {
+	// Force does not wait for messages in doubt to be confirmed.
+	Force bool
+	// Inactive ends the connection but lets the channel start again when it is needed.
+	Inactive bool
+}
+
+func (m *Mover) setStopped(name string, stopped bool) {
+	switch {
+	case stopped == m.stopped[name]:
+		return
+	case stopped:
+		m.stopped[name] = true
+		stoppedTable.Save(m.Store, name, true)
+	default:
+		delete(m.stopped, name)
+		stoppedTable.Delete(m.Store, name)
+	}
+	m.Store.Commit()
+	m.updateHolds()
+}
+
+// ChannelDeleted forgets that an operator stopped a receiver. A sender may live on as an automatic one.
+func (m *Mover) ChannelDeleted(name string) {
+	if m.senders[name] == nil {
+		m.setStopped(name, false)
+	}
+}
+
+func (m *Mover) checkChannel(action, name string) error {
+	if m.senders[name] == nil && m.Catalog.Receivers[name] == nil {
+		return reason.UnknownChannel.Refuse(action+" "+name, "DISPLAY CHANNEL(*) and DISPLAY CLUSQMGR(*) list them")
+	}
+	return nil
+}
+
+// StartChannel lifts a stop, and starts a sender or has it retry now.
+func (m *Mover) StartChannel(name string) error {
+	if err := m.checkChannel("START CHANNEL", name); err != nil {
+		return err
+	}
+	s := m.senders[name]
+	if s != nil && s.state() == Running {
+		return reason.ChannelActive.Refuse("START CHANNEL "+name, "it is running already")
+	}
+	m.setStopped(name, false)
+	if s != nil {
+		if s.exhausted() {
+			s.failure = nil
+		}
+		s.hurry()
+		s.use()
+		s.show()
+	}
+	return nil
+}
+
+// StopChannel holds a channel's messages. Cluster records still flow.
+func (m *Mover) StopChannel(name string, o StopOptions) error {
+	if err := m.checkChannel("STOP CHANNEL", name); err != nil {
+		return err
+	}
+	if m.stopped[name] && !o.Inactive && !o.Force {
+		return reason.ChannelInactive.Refuse("STOP CHANNEL "+name, "it is stopped already")
+	}
+	m.setStopped(name, !o.Inactive)
+	stopped := errors.New("an operator stopped the channel")
+	for _, c := range m.incoming {
+		if c.name == name && o.Inactive {
+			c.link.Close(stopped)
+		}
+	}
+	if s := m.senders[name]; s != nil {
+		s.endStreams(o.Force || o.Inactive)
+		if s.lastUse = (time.Time{}); o.Inactive {
+			s.disconnect(stopped)
+		}
+		s.show()
+	}
+	return nil
+}
+
+// StopReceivers stops the receivers in a cluster, or starts them again.
+func (m *Mover) StopReceivers(clusterName string, stopped bool) {
+	for name, c := range m.Catalog.Receivers {
+		if c.Cluster == clusterName {
+			m.setStopped(name, stopped)
+		}
+	}
+}
+
+// PingChannel checks that a sender's peer answers and admits it. It releases the lock meanwhile.
+func (m *Mover) PingChannel(ctx context.Context, name string) error {
+	action := "PING CHANNEL " + name
+	s := m.senders[name]
+	switch err := m.checkChannel("PING CHANNEL", name); {
+	case err != nil:
+		return err
+	case s == nil:
+		return reason.Failed.Refuse(action, "it is a receiver; ping it from the sending end")
+	case !m.online:
+		return reason.Failed.Refuse(action, "%s is isolated or not yet started, and dials nobody", m.Self.Name)
+	}
+	target := s.target(s.settings().Conname)
+	target.Hello.Purpose = channel.Ping
+	expected := s.record
+	m.Lock.Unlock()
+	defer m.Lock.Lock()
+	switch answer, err := m.network.Call(ctx, target); {
+	case err != nil:
+		return reason.Failed.Refuse(action, "%v", err)
+	case answer.Refusal != "":
+		return reason.Failed.Refuse(action, "%s says: %s", answer.From.Name, answer.Refusal)
+	case expected != nil && answer.From.Name != expected.Name:
+		return reason.Failed.Refuse(action, "the address of %s is answered by %s", expected.Name, answer.From.Name)
+	}
+	return nil
+}
+
+// ResetChannel has each of a sender's lanes settle with the receiver again and take a new epoch.
+func (m *Mover) ResetChannel(name string) error {
+	if s := m.senders[name]; s != nil {
+		s.endStreams(true)
+		m.serveLanes()
+	}
+	return m.checkChannel("RESET CHANNEL", name)
+}
+
+// ResolveChannel settles, on an operator's word, the messages whose fate the
+// channel cannot learn, and returns how many. It releases the lock meanwhile.
+func (m *Mover) ResolveChannel(name string, arrived bool) (int, error) {
+	var lanes []*lane
+	for _, l := range m.lanes {
+		if l.Channel == name {
+			lanes = append(lanes, l)
+		}
+	}
+	if len(lanes) == 0 {
+		return 0, m.checkChannel("RESOLVE CHANNEL", name)
+	}
+	total := 0
+	for _, l := range lanes {
+		// A lane whose channel runs will learn the truth about what is in doubt by itself.
+		if l.outbox == nil && (l.sender == nil || !l.sender.carries(l.Member)) {
+			l.settle(l.GiveUp)
+		}
+		for l.Unresolved() > 0 {
+			l.settle(func() { total += l.Resolve(arrived, store.UnitMessages) })
+			if err := m.Store.Wait(); err != nil {
+				return total, err
+			}
+		}
+	}
+	if total > 0 {
+		m.Log.Warn("an operator resolved messages in doubt", "channel", name, "messages", total, "arrived", arrived)
+	}
+	m.RecordsChanged()
+	return total, nil
+}

@@ -1,0 +1,157 @@
+package mover
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/member"
+)
+
+// incomingKey names an instance of a receiver channel: each sender has one.
+type incomingKey struct {
+	name   string
+	member cluster.QMID
+}
+
+// exchange is what both ends of a connection do: swap records.
+type exchange struct {
+	mover   *Mover
+	link    *channel.Link
+	records *member.Peer
+}
+
+func (m *Mover) newExchange(link *channel.Link) exchange {
+	return exchange{m, link, m.Directory.Connect(cluster.QMID(link.Peer.QMID), link.Send)}
+}
+
+// Control takes the peer's records.
+func (e *exchange) Control(payload []byte) error {
+	e.mover.Lock.Lock()
+	defer e.mover.Lock.Unlock()
+	return e.records.Receive(payload)
+}
+
+// incoming is a connected receiver channel. The channel calls it without the lock.
+type incoming struct {
+	incomingKey
+	exchange
+	cluster string
+	hold    string
+	traffic Traffic
+}
+
+// Admit decides on a hello.
+func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.ReceiverSession, string, error) {
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	from := cluster.QMID(hello.From.QMID)
+	switch {
+	case !member.PlainName(hello.From.Name) || !member.PlainName(hello.From.QMID):
+		return nil, "", errors.New("the hello has a malformed name")
+	case from == m.self:
+		return nil, "", fmt.Errorf("the CONNAME leads back to %s itself", m.Self.Name)
+	}
+	if err := m.Directory.Clash(hello.From.Name, from, hello.Receivers); err != nil {
+		return nil, "", err
+	}
+	m.heardFrom(hello.From)
+	if hello.Purpose == channel.Greet {
+		return nil, "", nil
+	}
+	if err := m.barred(hello.Channel, hello.Cluster); err != nil || hello.Purpose != channel.Run {
+		return nil, "", err
+	}
+	key := incomingKey{hello.Channel, from}
+	if old := m.incoming[key]; old != nil {
+		old.link.Close(errors.New("the sender has connected again"))
+	}
+	c := &incoming{incomingKey: key, exchange: m.newExchange(link), cluster: hello.Cluster, traffic: Traffic{Started: time.Now()}}
+	c.hold = m.holdFor(c)
+	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
+	m.incoming[key] = c
+	m.Log.Info("receiver connected", "channel", c.name, "from", hello.From.Name, "address", link.Address())
+	return c, c.hold, nil
+}
+
+// barred says why a receiver channel cannot run, if it cannot.
+func (m *Mover) barred(name, clusterName string) error {
+	switch c := m.Catalog.Receivers[name]; {
+	case c == nil:
+		return fmt.Errorf("%s has no CLUSRCVR named %q; a sender must have its receiver's name", m.Self.Name, name)
+	case c.Cluster != clusterName || clusterName == "":
+		return fmt.Errorf("receiver %s of %s has CLUSTER(%s), and its sender CLUSTER(%s); they must name the same cluster", name, m.Self.Name, c.Cluster, clusterName)
+	case c.Restricted:
+		return fmt.Errorf("receiver %s of %s has an MCAUSER or SSLPEER, which cannot be enforced, so it admits nobody", name, m.Self.Name)
+	}
+	return nil
+}
+
+// holdFor says why a connected channel may not carry messages. The connection
+// stays, because records, which tell the sender what has changed, still flow.
+func (m *Mover) holdFor(c *incoming) string {
+	switch err := m.barred(c.name, c.cluster); {
+	case err != nil:
+		return err.Error()
+	case m.closing:
+		return channel.ErrStopping.Error()
+	case m.stopped[c.name]:
+		return fmt.Sprintf("receiver %s is stopped on %s; start it there with START CHANNEL", c.name, m.Self.Name)
+	}
+	return ""
+}
+
+func (m *Mover) updateHolds() {
+	for _, c := range m.incoming {
+		if hold := m.holdFor(c); hold != c.hold {
+			c.hold = hold
+			c.link.Hold(hold)
+		}
+	}
+}
+
+// heardFrom notes that a queue manager is up: connections to an earlier run of it
+// are dead, and senders that wait to retry it need wait no longer.
+func (m *Mover) heardFrom(peer channel.Identity) {
+	restarted := func(link *channel.Link) {
+		if link != nil && link.Peer.QMID == peer.QMID && link.Peer.Run != peer.Run {
+			link.Close(errors.New(peer.Name + " has restarted"))
+		}
+	}
+	for _, c := range m.incoming {
+		restarted(c.link)
+	}
+	for _, s := range m.senders {
+		restarted(s.link)
+		if s.record != nil && s.record.Member == cluster.QMID(peer.QMID) {
+			s.hurry()
+		}
+	}
+}
+
+// hears reports whether a member has a channel connected to this queue manager.
+func (m *Mover) hears(member cluster.QMID) bool {
+	for key := range m.incoming {
+		if key.member == member {
+			return true
+		}
+	}
+	return false
+}
+
+// Held is never said to a receiver.
+func (c *incoming) Held(string) {}
+
+// Closed notes the end of the connection.
+func (c *incoming) Closed(cause error) {
+	m := c.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	c.records.Close()
+	if m.incoming[c.incomingKey] == c {
+		delete(m.incoming, c.incomingKey)
+	}
+	m.Log.Info("receiver disconnected", "channel", c.name, "from", c.link.Peer.Name, "cause", cause)
+}

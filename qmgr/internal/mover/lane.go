@@ -1,0 +1,241 @@
+package mover
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+const (
+	laneTable store.Table[laneRecord] = "lane"
+
+	// streamIdle is how long a lane keeps a stream that it has no use for.
+	streamIdle = 30 * time.Second
+)
+
+// laneKey names a lane by its other end and its queue.
+type laneKey struct {
+	Member cluster.QMID
+	Queue  string
+}
+
+// laneRecord is what is stored of a lane, at either end, besides its numbering.
+type laneRecord struct {
+	laneKey
+	ID uint64
+	// Channel is the one last used, under which the lane is shown when its member is gone.
+	Channel string `json:",omitempty"`
+}
+
+func (r laneRecord) name() string { return strconv.FormatUint(r.ID, 10) }
+
+// lane is the sending end of a lane, with its place among the channels.
+type lane struct {
+	laneRecord
+	*xmitq.Lane
+	mover *Mover
+
+	sender *sender // the channel that it should use; nil if its member has none
+	outbox *outbox // its stream, which may be on another channel until it has settled
+	// removed means that its member has left the cluster.
+	removed bool
+
+	retryAt    time.Time // no stream before then
+	avoidUntil time.Time
+	problem    string // what the receiver last said against it
+	logged     int    // the last reason for a refusal that was logged
+	stuck      string // why reallocation cannot finish
+	cursor     xmitq.Order
+}
+
+func (m *Mover) loadLanes() error {
+	var failed error
+	err := laneTable.Load(m.Store, func(_ string, r laneRecord) {
+		progress, err := m.Store.Progress(r.ID)
+		failed = errors.Join(failed, err)
+		m.index(&lane{laneRecord: r, Lane: xmitq.NewLane(r.ID, m.Store, progress), mover: m})
+	})
+	return errors.Join(err, failed)
+}
+
+// Restore takes a stored message, and reports whether it belongs to a lane.
+func (m *Mover) Restore(stored store.Message) bool {
+	l := m.byPlace[stored.Place]
+	if l != nil {
+		l.Restore(stored.Ref, stored.At)
+		m.depth++
+	}
+	return l != nil
+}
+
+// lane returns a lane, which it makes if there is none.
+func (m *Mover) lane(key laneKey) *lane {
+	if l := m.lanes[key]; l != nil {
+		return l
+	}
+	id := m.Store.NextID()
+	l := &lane{laneRecord: laneRecord{laneKey: key, ID: id}, Lane: xmitq.NewLane(id, m.Store, xmitq.Progress{}), mover: m}
+	m.index(l)
+	l.save()
+	l.chooseChannel()
+	return l
+}
+
+func (l *lane) save() { laneTable.Save(l.mover.Store, l.name(), l.laneRecord) }
+
+func (m *Mover) index(l *lane) {
+	m.lanes[l.laneKey], m.byPlace[l.ID] = l, l
+	m.lanesFor[l.Queue] = append(m.lanesFor[l.Queue], l)
+	delete(m.routes, l.Queue)
+}
+
+func (m *Mover) unindex(l *lane) {
+	delete(m.lanes, l.laneKey)
+	delete(m.byPlace, l.ID)
+	delete(m.routes, l.Queue)
+	if m.lanesFor[l.Queue] = slices.DeleteFunc(m.lanesFor[l.Queue], func(other *lane) bool { return other == l }); len(m.lanesFor[l.Queue]) == 0 {
+		delete(m.lanesFor, l.Queue)
+	}
+}
+
+// add stores a message on the lane and sees that it will be sent.
+func (l *lane) add(ref xmitq.Ref, heard bool) {
+	l.Add(ref, heard)
+	switch {
+	case l.outbox == nil:
+		l.serve()
+	case l.Waiting.Len() > 0:
+		l.outbox.wake()
+	}
+}
+
+// settle calls a method of the lane that may delete messages, and keeps the depth and the store up to date.
+func (l *lane) settle(f func()) {
+	before := l.Len()
+	f()
+	l.mover.depth += l.Len() - before
+	l.mover.Store.CommitLazily()
+}
+
+// chooseChannel applies the routing steps to the channels of the lane's member alone.
+func (l *lane) chooseChannel() {
+	m := l.mover
+	var hosting, others cluster.Group
+	for _, record := range m.Directory.Of(l.Member) {
+		group := &others
+		if _, hosts := record.Queues[l.Queue]; hosts {
+			group = &hosting
+		}
+		for _, receiver := range record.Receivers {
+			group.Candidates = append(group.Candidates, m.candidate(record, receiver))
+		}
+	}
+	if len(hosting.Candidates) == 0 {
+		hosting = others
+	}
+	l.sender = nil
+	for _, i := range m.router.Survivors(nil, &hosting) {
+		if name := hosting.Candidates[i].Channel; l.sender == nil || name == l.Channel {
+			l.sender = m.senders[name]
+		}
+	}
+	if l.sender != nil && l.sender.name != l.Channel {
+		l.Channel = l.sender.name
+		l.save()
+	}
+}
+
+func (m *Mover) serveLanes() {
+	now := time.Now()
+	for _, l := range m.lanes {
+		if !l.avoidUntil.IsZero() && !now.Before(l.avoidUntil) {
+			l.avoidUntil = time.Time{}
+			delete(m.routes, l.Queue)
+			queue.Signal(m.moving)
+		}
+		if m.rechoose {
+			l.chooseChannel()
+		}
+		l.serve()
+		if l.removed && l.Len() == 0 && l.outbox == nil {
+			m.deleteLane(l)
+		}
+	}
+	m.rechoose = false
+	m.Store.CommitLazily()
+}
+
+func (m *Mover) deleteLane(l *lane) {
+	m.unindex(l)
+	laneTable.Delete(m.Store, l.name())
+	m.Store.DeleteProgress(l.ID)
+	m.Store.CommitLazily()
+}
+
+// serve gives the lane a stream if it needs one and can have one, and takes away one that it should not have.
+func (l *lane) serve() {
+	busy := l.Waiting.Len() > 0 || l.InDoubt() > 0
+	if busy && l.sender != nil {
+		l.sender.use()
+	}
+	switch o := l.outbox; {
+	case o == nil:
+		if busy && l.sender != nil && l.sender.carries(l.Member) && !time.Now().Before(l.retryAt) {
+			l.openStream()
+		}
+	case !o.wanted() && l.InDoubt() == 0, !busy && time.Since(o.lastUse) > streamIdle:
+		o.end()
+	case busy:
+		o.wake()
+	}
+}
+
+// followSuccessors hands each lane of a rebuilt member to its successor, at once,
+// so that no new message gets there first.
+func (m *Mover) followSuccessors() {
+	for _, l := range slices.Collect(maps.Values(m.lanes)) {
+		var heir cluster.QMID
+		if heir, l.removed = m.Directory.Fate(l.Member); heir == l.Member {
+			continue
+		}
+		if heir == m.self {
+			l.removed = true
+			continue
+		}
+		if l.outbox != nil {
+			l.outbox.end()
+		}
+		l.settle(l.Abandon)
+		if l.Unresolved() > 0 {
+			m.Log.Warn("a rebuilt member's predecessor may or may not have had some messages; they wait for RESOLVE CHANNEL",
+				"channel", l.Channel, "queue", l.Queue, "messages", l.Unresolved())
+		}
+		m.passOn(l, laneKey{heir, l.Queue})
+	}
+}
+
+func (m *Mover) passOn(l *lane, key laneKey) {
+	heir := m.lanes[key]
+	if heir == nil {
+		m.unindex(l)
+		l.laneKey, l.problem, l.retryAt, l.avoidUntil = key, "", time.Time{}, time.Time{}
+		m.index(l)
+		l.save()
+		m.Store.Commit()
+		return
+	}
+	// The successor has a lane already. The old one stays only for what is unresolved.
+	for ref, ok := l.Waiting.First(0); ok; ref, ok = l.Waiting.First(0) {
+		l.Waiting.Remove(ref.Order)
+		heir.add(ref, false)
+		m.Store.Commit()
+	}
+	l.removed = true
+}

@@ -1,0 +1,258 @@
+// Package mover gets messages to other queue managers: it routes them, feeds the
+// channels, takes in what arrives, and reallocates what waits.
+//
+// It follows state, not events. Whatever changes an input of routing drops the
+// cached routes, and the workers then bring senders and lanes into line with what
+// is true now, so nothing is left half done by a crash or a missed notice.
+//
+// All its state is under the queue manager's lock, which its callers hold unless a
+// method says otherwise. The lock order is: the listeners' lock, the queue
+// manager's lock, then the channel package's and the store's own.
+package mover
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const (
+	// tick is the grain of what happens by the clock: expiry, idle limits and second tries.
+	tick = 250 * time.Millisecond
+	// settleWait is how long a clean stop waits for messages in doubt to be confirmed.
+	settleWait = time.Second
+)
+
+// Config is what a mover is made from.
+type Config struct {
+	Self    channel.Identity
+	Lock    sync.Locker
+	Store   *store.Store
+	Catalog *catalog.Catalog
+	Queues  *queue.Set
+	Trust   *channel.Trust
+	Log     *slog.Logger
+	// Port, if not zero, is listened on, and Bind is the address of listeners that name none.
+	Port int
+	Bind string
+	// Isolated opens no port and dials nobody.
+	Isolated bool
+}
+
+// Mover is a queue manager's dealings with its cluster.
+type Mover struct {
+	Config
+	Directory *member.Directory
+
+	self    cluster.QMID
+	network *channel.Network
+	// online is true from Start to Close, unless isolated.
+	online  bool
+	closing bool
+
+	router cluster.Router
+	routes map[string]*Route
+	groups map[string]*groupChoice
+
+	lanes    map[laneKey]*lane
+	lanesFor map[string][]*lane // by queue name
+	byPlace  map[uint64]*lane
+	depth    int
+	inlets   map[laneKey]*inlet
+	streams  int // open outboxes and inboxes
+	// rechoose means that lanes may belong on other channels now.
+	rechoose bool
+
+	senders  map[string]*sender
+	incoming map[incomingKey]*incoming
+	stopped  map[string]bool
+
+	listeners listeners
+
+	unpublished bool
+	publishing  chan struct{}
+	tending     chan struct{}
+	moving      chan struct{}
+	quiet       chan struct{} // signalled when the last stream closes
+	ctx         context.Context
+	stop        context.CancelFunc
+	workers     sync.WaitGroup
+}
+
+// Load reads the stored members, lanes and channel states. Give it the stored messages next, then call Run.
+func Load(c Config) (*Mover, error) {
+	m := &Mover{
+		Config: c, self: cluster.QMID(c.Self.QMID),
+		routes: map[string]*Route{}, groups: map[string]*groupChoice{},
+		lanes: map[laneKey]*lane{}, lanesFor: map[string][]*lane{}, byPlace: map[uint64]*lane{}, inlets: map[laneKey]*inlet{},
+		senders: map[string]*sender{}, incoming: map[incomingKey]*incoming{}, stopped: map[string]bool{},
+		publishing: make(chan struct{}, 1), tending: make(chan struct{}, 1), moving: make(chan struct{}, 1), quiet: make(chan struct{}, 1),
+	}
+	m.listeners.started, m.listeners.open = map[string]ListenerStatus{}, map[int]*port{}
+	var err error
+	if m.Directory, err = member.Load(c.Self.Name, m.self, c.Store, c.Catalog, m, c.Log); err != nil {
+		return nil, err
+	}
+	err = errors.Join(m.loadLanes(), m.loadInlets(), m.loadGroups(),
+		stoppedTable.Load(c.Store, func(name string, _ bool) { m.stopped[name] = true }))
+	return m, err
+}
+
+// Run starts the workers. Nothing is listened on or dialled before Start.
+func (m *Mover) Run() {
+	m.network = channel.NewNetwork(m.Self, m.Trust, m.Catalog.Manager.PeerTimeout)
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	m.RecordsChanged()
+	m.workers.Go(m.keepPublishing)
+	m.workers.Go(m.keepTending)
+	m.workers.Go(m.keepReallocating)
+}
+
+// Start opens the listeners and starts the channels. The caller does not hold the lock.
+func (m *Mover) Start() error {
+	if err := m.startListeners(); err != nil {
+		return err
+	}
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	m.online = !m.Isolated
+	m.Publish()
+	m.RecordsChanged()
+	m.greet()
+	return nil
+}
+
+// Close lets messages in doubt settle, briefly, then tells the peers and stops.
+// The caller does not hold the lock.
+func (m *Mover) Close() error {
+	m.Lock.Lock()
+	m.closing, m.online = true, false
+	m.updateHolds()
+	m.serveLanes()
+	select {
+	case <-m.quiet:
+	default:
+	}
+	busy := m.streams > 0
+	m.Lock.Unlock()
+	if busy {
+		select {
+		case <-m.quiet:
+		case <-m.Store.Failed():
+		case <-time.After(settleWait):
+		}
+	}
+	m.stop()
+	m.workers.Wait()
+	return m.network.Close()
+}
+
+// QueueChanged follows a change to a queue's definition.
+func (m *Mover) QueueChanged(name string) {
+	delete(m.routes, name)
+	m.publishSoon()
+	if len(m.lanesFor[name]) > 0 {
+		queue.Signal(m.tending)
+		queue.Signal(m.moving)
+	}
+}
+
+// DefinitionsChanged follows a change to the definition of the queue manager or a channel.
+func (m *Mover) DefinitionsChanged() {
+	m.network.SetTimeout(m.Catalog.Manager.PeerTimeout)
+	m.Publish()
+	m.updateHolds()
+	m.RecordsChanged()
+}
+
+// RecordsChanged follows a change to the members' records.
+func (m *Mover) RecordsChanged() {
+	m.followSuccessors()
+	m.syncSenders()
+	m.routingChanged()
+}
+
+// routingChanged follows a change to any input of routing.
+func (m *Mover) routingChanged() {
+	clear(m.routes)
+	m.rechoose = true
+	queue.Signal(m.tending)
+	queue.Signal(m.moving)
+}
+
+func (m *Mover) publishSoon() {
+	m.unpublished = true
+	queue.Signal(m.publishing)
+}
+
+// Publish brings this queue manager's own records up to date.
+func (m *Mover) Publish() {
+	m.unpublished = false
+	receivers := map[string][]cluster.Receiver{}
+	for _, c := range m.Catalog.Receivers {
+		if c.Cluster != "" {
+			advertised := c.Receiver
+			advertised.Conname = m.advertise(c.Conname)
+			receivers[c.Cluster] = append(receivers[c.Cluster], advertised)
+		}
+	}
+	m.Directory.Publish(receivers)
+}
+
+// keepPublishing coalesces changes: a record costs time in line with its queues,
+// so it rests ten times as long as it worked.
+func (m *Mover) keepPublishing() {
+	for m.await(m.publishing, nil) {
+		m.Lock.Lock()
+		began := time.Now()
+		if m.unpublished {
+			m.Publish()
+		}
+		m.Lock.Unlock()
+		m.await(nil, time.After(10*time.Since(began)))
+	}
+}
+
+func (m *Mover) keepTending() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for m.await(m.tending, ticker.C) {
+		m.Lock.Lock()
+		now := time.Now()
+		more := m.Queues.Sweep(now)
+		more = m.expireWaiting(now) || more
+		m.forgetIdleGroups(now)
+		m.serveLanes()
+		m.tendSenders(now)
+		m.pruneInlets()
+		if more && m.Store.Wait() == nil {
+			queue.Signal(m.tending)
+		}
+		m.Lock.Unlock()
+	}
+}
+
+// await waits for a signal or a time, and reports false once the mover has stopped.
+func (m *Mover) await(signal <-chan struct{}, clock <-chan time.Time) bool {
+	select {
+	case <-signal:
+	case <-clock:
+	case <-m.ctx.Done():
+	}
+	return m.ctx.Err() == nil
+}
+
+func (m *Mover) streamClosed() {
+	if m.streams--; m.streams == 0 {
+		queue.Signal(m.quiet)
+	}
+}

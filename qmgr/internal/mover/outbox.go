@@ -1,0 +1,247 @@
+package mover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// shortestRetry keeps MRTMR(0), or a stream that keeps breaking, from spinning.
+const shortestRetry = 100 * time.Millisecond
+
+var errStreamEnded = errors.New("the lane's stream has ended")
+
+// outbox feeds one stream of a lane. The channel calls it without the lock.
+// Once it is no longer its lane's outbox, it does nothing.
+type outbox struct {
+	lane    *lane
+	sender  *sender
+	link    *channel.Link
+	cut     func()
+	work    chan struct{}
+	lastUse time.Time
+}
+
+func (l *lane) openStream() {
+	o := &outbox{lane: l, sender: l.sender, link: l.sender.link, work: make(chan struct{}, 1), lastUse: time.Now()}
+	l.outbox = o
+	l.mover.streams++
+	o.sender.streams++
+	o.cut = o.link.Carry(l.Queue, o)
+}
+
+func (o *outbox) wake() { queue.Signal(o.work) }
+
+func (o *outbox) current() bool { return o.lane.outbox == o }
+
+// wanted reports whether the lane should go on using this stream.
+func (o *outbox) wanted() bool {
+	return o.sender == o.lane.sender && o.link == o.sender.link && o.sender.carries(o.lane.Member)
+}
+
+// mayNumber is false too while the lane holds messages that routing now sends elsewhere.
+func (o *outbox) mayNumber() bool { return o.wanted() && !o.lane.strayed() }
+
+func (o *outbox) end() {
+	o.lane.settle(o.lane.Break)
+	o.lane.outbox = nil
+	o.sender.streams--
+	o.cut()
+}
+
+func newEpoch() uint64 { return max(1, rand.Uint64()) }
+
+// Opened settles the lane against the receiver's position.
+func (o *outbox) Opened(stated xmitq.Position) {
+	l, m := o.lane, o.lane.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	if !o.current() {
+		return
+	}
+	var found xmitq.Finding
+	l.settle(func() { found = l.Open(stated, newEpoch(), o.wake) })
+	queue.Signal(m.moving)
+	if !found.Diverged {
+		return
+	}
+	what := fmt.Sprintf("%s or %s was restored from an older copy", m.Self.Name, o.link.Peer.Name)
+	switch {
+	case found.Lost > 0:
+		what = fmt.Sprintf("%s was restored from an older copy: up to %d messages that it had confirmed may have been lost", o.link.Peer.Name, found.Lost)
+	case found.Forgotten > 0:
+		what = fmt.Sprintf("%s was restored from an older copy: %s has had %d messages since, some of which may be repeated", m.Self.Name, o.link.Peer.Name, found.Forgotten)
+	}
+	m.Log.Warn("rollback found; new messages flow under a new epoch", "channel", o.sender.name, "queue", l.Queue, "cause", what, "unresolved", found.Unresolved)
+}
+
+// draft is a batch whose bodies have yet to be read.
+type draft struct {
+	channel.Batch
+	refs []xmitq.Ref
+}
+
+// Next numbers what it may, and returns what is numbered and on disk.
+func (o *outbox) Next(ctx context.Context) ([]channel.Batch, error) {
+	for probed := false; ; {
+		drafts, probe, err := o.collect(probed)
+		probed = probe
+		switch {
+		case err != nil:
+			return nil, err
+		case len(drafts) > 0:
+			return o.read(drafts)
+		case probe:
+			if err := o.link.Ping(ctx); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		select {
+		case <-o.work:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// collect reports probe if messages wait only for a sign of life from the receiver.
+func (o *outbox) collect(probed bool) (drafts []draft, probe bool, err error) {
+	l, m := o.lane, o.lane.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	if !o.current() {
+		return nil, false, errStreamEnded
+	}
+	now := time.Now()
+	if l.CanNumber() && o.mayNumber() {
+		if probe = !probed && !o.link.Fresh(); !probe {
+			for _, ref := range l.Number(now.UnixMilli()) {
+				m.discard(ref)
+			}
+			m.Store.Commit()
+		}
+	}
+	count := min(max(1, o.sender.settings().BatchSize), channel.MaxBatch)
+	for size := 0; size < channel.BatchBytes; {
+		refs, after := l.Outgoing(count, channel.BatchBytes)
+		if len(refs) == 0 {
+			break
+		}
+		drafts = append(drafts, draft{channel.Batch{After: after, LastResort: !m.route(l.Queue).hasOther(l.Member)}, refs})
+		bytes := 0
+		for _, ref := range refs {
+			bytes += int(ref.Size)
+		}
+		size += bytes
+		o.lastUse = now
+		o.sender.traffic.count(len(refs), bytes, now)
+	}
+	return drafts, probe, nil
+}
+
+func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
+	now := time.Now().UnixMilli()
+	batches := make([]channel.Batch, len(drafts))
+	for i, d := range drafts {
+		d.Messages = make([]channel.Message, len(d.refs))
+		for j, ref := range d.refs {
+			data, err := o.lane.mover.Store.Body(ref)
+			if err != nil {
+				return nil, o.unreadable(err)
+			}
+			d.Messages[j] = channel.Message{Data: data, Priority: ref.Priority, Flags: ref.Flags & travelling}
+			if ref.Expiry != 0 {
+				// A message in doubt is sent even if its time is up; the receiver expires it.
+				d.Messages[j].TTL = time.Duration(max(1, ref.Expiry-now)) * time.Millisecond
+			}
+		}
+		batches[i] = d.Batch
+	}
+	return batches, nil
+}
+
+// travelling are the flags that mean the same at the other end.
+const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped
+
+// unreadable stops the queue manager, unless the stream had ended and its messages were free to go.
+func (o *outbox) unreadable(err error) error {
+	m := o.lane.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	if o.current() || !errors.Is(err, store.ErrMissing) {
+		m.Store.Fail(fmt.Errorf("read a message for %s: %w", o.lane.Queue, err))
+	}
+	return err
+}
+
+// Confirm deletes what the receiver has, and acts on a refusal.
+func (o *outbox) Confirm(r xmitq.Receipt) (err error) {
+	l, m := o.lane, o.lane.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	if !o.current() {
+		return nil
+	}
+	var refused xmitq.Ref
+	l.settle(func() { refused, err = l.Confirm(r) })
+	if err != nil {
+		return err
+	}
+	if r.Text != "" || r.Accepted > 0 {
+		l.problem = r.Text
+	}
+	if r.Refused {
+		o.end()
+		l.refused(refused, r, o.sender)
+	}
+	l.serve()
+	return nil
+}
+
+// refused decides what becomes of a lane whose receiver would not take a message.
+func (l *lane) refused(ref xmitq.Ref, r xmitq.Receipt, s *sender) {
+	m := l.mover
+	if l.logged != r.Reason {
+		l.logged = r.Reason
+		m.Log.Warn("the receiver refused a message", "channel", s.name, "queue", l.Queue, "cause", r.Text)
+	}
+	queue.Signal(m.moving)
+	later := time.Now().Add(max(shortestRetry, s.settings().MessageTimer))
+	switch code := reason.Code(r.Reason); code {
+	case reason.QueueFull:
+		// The receiver withholds credit until there is room.
+		return
+	case reason.UnknownObject, reason.PutInhibited:
+		l.avoidUntil = later
+		delete(m.routes, l.Queue)
+	case reason.TooBigForQueue, reason.TooBigForManager, reason.TooBigForChannel:
+		if ref.ID != 0 && l.deadLetter(ref, code) == nil {
+			m.Store.Commit()
+			l.problem = ""
+			return
+		}
+	}
+	l.retryAt = later
+}
+
+// Closed notes a stream that broke.
+func (o *outbox) Closed() {
+	m := o.lane.mover
+	m.Lock.Lock()
+	defer m.Lock.Unlock()
+	if o.current() {
+		o.end()
+		o.lane.retryAt = time.Now().Add(shortestRetry)
+		queue.Signal(m.moving)
+	}
+	m.streamClosed()
+}

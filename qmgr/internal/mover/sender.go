@@ -1,0 +1,222 @@
+package mover
+
+import (
+	"errors"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+)
+
+// sender is a cluster-sender channel: defined by hand, made from a member's receiver, or both.
+type sender struct {
+	mover *Mover
+	name  string
+
+	defined  *catalog.Channel
+	record   *cluster.Record
+	receiver *cluster.Receiver
+
+	run  *run          // nil while inactive
+	link *channel.Link // nil unless connected
+	// failure is the last one since it last ran. Without a Next, the retries are used up.
+	failure *channel.Failure
+	held    string // why the receiver takes no messages
+	lastUse time.Time
+	streams int
+	traffic Traffic
+
+	shown State
+	// changed is closed and replaced at each change of state.
+	changed chan struct{}
+}
+
+// syncSenders makes one sender for each hand-defined one and each other member's receiver.
+func (m *Mover) syncSenders() {
+	type source struct {
+		defined  *catalog.Channel
+		record   *cluster.Record
+		receiver *cluster.Receiver
+	}
+	sources := map[string]source{}
+	for name, c := range m.Catalog.Senders {
+		sources[name] = source{defined: c}
+	}
+	for record := range m.Directory.Live() {
+		for i, r := range record.Receivers {
+			if record.Member != m.self {
+				sources[r.Name] = source{sources[r.Name].defined, record, &record.Receivers[i]}
+			}
+		}
+	}
+	for name := range sources {
+		if m.senders[name] == nil {
+			m.senders[name] = &sender{mover: m, name: name, shown: Inactive, changed: make(chan struct{})}
+		}
+	}
+	for name, s := range m.senders {
+		next := sources[name]
+		news := next.defined != s.defined || next.receiver != nil && (s.receiver == nil || *next.receiver != *s.receiver)
+		s.defined, s.record, s.receiver = next.defined, next.record, next.receiver
+		if news {
+			s.hurry()
+		}
+		if s.link != nil && s.record != nil && s.link.Peer.QMID != string(s.record.Member) {
+			s.link.Close(errors.New("the channel leads to another queue manager now"))
+		}
+	}
+	m.tendSenders(time.Now())
+}
+
+// tendSenders starts those that should run, and ends those that should not.
+func (m *Mover) tendSenders(now time.Time) {
+	for name, s := range m.senders {
+		gone := s.defined == nil && s.record == nil
+		switch {
+		case !gone && s.wanted(now):
+			s.start()
+		case s.streams > 0:
+			// Its lanes are settling, or have yet to be found idle.
+			if !gone && s.idle(now) {
+				s.endStreams(false)
+			}
+		case gone:
+			s.disconnect(errors.New("the channel no longer exists"))
+			delete(m.senders, name)
+			if m.Catalog.Receivers[name] == nil {
+				m.setStopped(name, false)
+			}
+		case s.run != nil:
+			s.disconnect(errors.New("the channel is idle or stopped"))
+		}
+		s.show()
+	}
+}
+
+// settings are the receiver's once it is known, and until then the hand-defined ones.
+func (s *sender) settings() *cluster.Receiver {
+	switch {
+	case s.receiver != nil:
+		return s.receiver
+	case s.defined != nil:
+		return &s.defined.Receiver
+	}
+	return &cluster.Receiver{}
+}
+
+func (s *sender) cluster() string {
+	switch {
+	case s.record != nil:
+		return s.record.Cluster
+	case s.defined != nil:
+		return s.defined.Cluster
+	}
+	return ""
+}
+
+// wanted reports whether the channel should be connected. One that carries records always should.
+func (s *sender) wanted(now time.Time) bool {
+	m := s.mover
+	if s.defined != nil || s.record.Repository || m.Directory.IsRepository(s.record.Cluster) {
+		return true
+	}
+	return !m.stopped[s.name] && !s.idle(now)
+}
+
+func (s *sender) idle(now time.Time) bool {
+	limit := s.settings().Disconnect
+	return s.lastUse.IsZero() || limit > 0 && now.Sub(s.lastUse) > limit
+}
+
+// use notes that the channel is needed, and starts it.
+func (s *sender) use() {
+	s.lastUse = time.Now()
+	if s.run == nil && !s.mover.stopped[s.name] {
+		s.start()
+		s.show()
+	}
+}
+
+func (s *sender) start() {
+	if s.run == nil && s.mover.online && !s.exhausted() {
+		s.run = &run{sender: s}
+		s.traffic = Traffic{Started: time.Now()}
+		s.run.connection = s.mover.network.Connect(s.run)
+	}
+}
+
+func (s *sender) disconnect(cause error) {
+	if s.run != nil {
+		s.run.connection.Stop(cause)
+	}
+	s.run, s.link, s.failure, s.held = nil, nil, nil, ""
+	s.show()
+}
+
+// endStreams ends its lanes' streams: all of them, or only those with nothing in doubt.
+func (s *sender) endStreams(force bool) {
+	for _, l := range s.mover.lanes {
+		if l.outbox != nil && l.outbox.sender == s && (force || l.InDoubt() == 0) {
+			l.outbox.end()
+		}
+	}
+}
+
+// hurry has a sender that waits to retry do so now.
+func (s *sender) hurry() {
+	if s.run != nil {
+		s.run.connection.RetryNow()
+	}
+}
+
+func (s *sender) exhausted() bool { return s.failure != nil && s.failure.Next.IsZero() }
+
+// carries reports whether messages for a member can flow now.
+func (s *sender) carries(member cluster.QMID) bool {
+	return s.mover.online && s.state() == Running && s.link.Peer.QMID == string(member)
+}
+
+func (s *sender) state() State {
+	switch {
+	case s.mover.stopped[s.name] || s.exhausted():
+		return Stopped
+	case s.held != "" || s.failure != nil:
+		return Retrying
+	case s.link != nil:
+		return Running
+	case s.run != nil:
+		return Binding
+	}
+	return Inactive
+}
+
+func (s *sender) tier() cluster.Tier { return s.state().tier() }
+
+func (s *sender) problem() string {
+	if s.failure != nil {
+		return s.failure.Cause.Error()
+	}
+	return s.held
+}
+
+// show logs a change of state, once, and has routing and the lanes follow it.
+func (s *sender) show() {
+	m, state := s.mover, s.state()
+	if state == s.shown {
+		return
+	}
+	if problem := s.problem(); problem != "" {
+		m.Log.Warn("channel state", "channel", s.name, "state", state, "cause", problem)
+	} else {
+		m.Log.Info("channel state", "channel", s.name, "state", state)
+	}
+	if state.tier() != s.shown.tier() {
+		m.routingChanged()
+	}
+	s.shown = state
+	close(s.changed)
+	s.changed = make(chan struct{})
+	queue.Signal(m.tending)
+}

@@ -1,0 +1,75 @@
+package queue
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// DeadLetter says why a message is on a dead-letter or backout queue, and where it was bound.
+type DeadLetter struct {
+	Reason       reason.Code
+	Queue        string
+	QueueManager string
+	Time         time.Time
+}
+
+// DeadQueue returns the DEADQ if it can take a message of that size, or says why not.
+func (s *Set) DeadQueue(size int) (*Queue, error) {
+	name := s.catalog.Manager.DeadQueue
+	q := s.byName[name]
+	switch {
+	case name == "":
+		return nil, errors.New(s.manager + " has no DEADQ; set one with ALTER QMGR")
+	case q == nil:
+		return nil, fmt.Errorf("the DEADQ of %s, %s, is not defined", s.manager, name)
+	}
+	if refusal := q.Check(size); refusal != nil {
+		return nil, refusal
+	}
+	return q, nil
+}
+
+// AddDead is as Add, with a note of why. A message that has a note keeps it: the
+// first cause is the one that says where it was meant to go.
+func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
+	if !ref.Flags.Has(xmitq.DeadLetter) {
+		why.Time = time.Now()
+		note, err := json.Marshal(why)
+		if err != nil {
+			q.set.store.Fail(err)
+			return
+		}
+		q.set.store.SaveNote(ref, note)
+	}
+	ref.Flags = ref.Flags&xmitq.Persistent | xmitq.DeadLetter
+	ref.Attempts = 0
+	q.Add(ref)
+}
+
+// backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.
+func (q *Queue) backOut(ref xmitq.Ref) bool {
+	target := q.set.byName[q.Definition.BackoutQueue]
+	if target == nil || target == q || target.Check(int(ref.Size)) != nil {
+		var err error
+		if target, err = q.set.DeadQueue(int(ref.Size)); err != nil || target == q {
+			return false
+		}
+	}
+	target.AddDead(ref, DeadLetter{Reason: reason.BackedOut, Queue: q.name, QueueManager: q.set.manager})
+	q.announceRoom()
+	return true
+}
+
+func (s *Set) readNote(ref xmitq.Ref) (*DeadLetter, error) {
+	note, err := s.store.Note(ref)
+	if err != nil {
+		return nil, err
+	}
+	var why DeadLetter
+	return &why, json.Unmarshal(note, &why)
+}

@@ -1,0 +1,133 @@
+// Package queue holds the local queues: their order, depth and consumers.
+//
+// A message counts towards depth from its put until it is settled, but is ready
+// for a consumer only once its commit is on disk. Callers hold the queue
+// manager's lock and commit, except on a Consumer, whose methods do both themselves.
+package queue
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+const stateTable store.Table[state] = "queue"
+
+// state is what is stored of a queue besides its definition and its messages.
+type state struct {
+	// Place is what its messages' records name it by.
+	Place uint64
+	// Messages that arrived up to Lease may be with a consumer now, and those up
+	// to Suspect may have been at a crash. This spares a write for each delivery.
+	Lease, Suspect uint64
+}
+
+// Set is the local queues of one queue manager.
+type Set struct {
+	manager string
+	lock    sync.Locker
+	store   *store.Store
+	catalog *catalog.Catalog
+	log     *slog.Logger
+	byName  map[string]*Queue
+	byPlace map[uint64]*Queue
+}
+
+// Load returns the catalog's queues, empty until Restore fills them.
+func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
+	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}}
+	err := stateTable.Load(s, func(name string, st state) {
+		q := set.add(name, st)
+		if st.Lease != 0 {
+			q.state.Suspect, q.state.Lease = max(st.Suspect, min(st.Lease, s.NextID())), 0
+			q.save()
+			s.CommitLazily()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for name := range c.Queues {
+		set.Redefine(name)
+	}
+	for name, q := range set.byName {
+		if q.Definition == nil {
+			return nil, fmt.Errorf("%w: queue %s has no definition", store.ErrDamaged, name)
+		}
+	}
+	return set, nil
+}
+
+func (s *Set) add(name string, st state) *Queue {
+	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}}
+	s.byName[name], s.byPlace[st.Place] = q, q
+	return q
+}
+
+// Restore takes a stored message, and reports whether it belongs to a local queue.
+func (s *Set) Restore(m store.Message) bool {
+	q := s.byPlace[m.Place]
+	if q == nil {
+		return false
+	}
+	if m.Ref.Order.Arrival() <= q.state.Suspect {
+		m.Ref.Flags |= xmitq.MaybeDelivered
+	}
+	q.ready.Add(m.Ref)
+	return true
+}
+
+// Get returns a queue, or nil.
+func (s *Set) Get(name string) *Queue { return s.byName[name] }
+
+// Redefine follows a change of the catalog. A queue must be empty and closed to be deleted.
+func (s *Set) Redefine(name string) {
+	q, definition := s.byName[name], s.catalog.Queues[name]
+	switch {
+	case definition == nil && q != nil:
+		stateTable.Delete(s.store, name)
+		delete(s.byName, name)
+		delete(s.byPlace, q.state.Place)
+		q.announceRoom()
+	case definition != nil:
+		if q == nil {
+			q = s.add(name, state{Place: s.store.NextID()})
+			q.save()
+		}
+		q.Definition = definition
+		q.announceRoom()
+		for c := range q.consumers {
+			c.wake()
+		}
+	}
+}
+
+// Sweep discards expired messages, a bounded number at a time, and reports whether more may be due.
+func (s *Set) Sweep(now time.Time) (more bool) {
+	for _, q := range s.byName {
+		expired := q.ready.Expire(now.UnixMilli(), store.UnitMessages)
+		for _, ref := range expired {
+			q.discard(ref)
+		}
+		s.store.CommitLazily()
+		more = more || len(expired) == store.UnitMessages
+	}
+	return more
+}
+
+// Admit checks a new message against the limits that hold for every queue.
+func (s *Set) Admit(queue string, size int) *reason.Error {
+	if limit := s.catalog.Manager.MaxMessage; size > limit {
+		return reason.TooBigForManager.Refuse("put to "+queue, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR", size, s.manager, limit)
+	}
+	if !s.store.HasSpace(size) {
+		return reason.NoSpace.Refuse("put to "+queue, "%s keeps %d MiB free so that gets and restarts work; free some space", s.manager, store.ReserveBytes>>20)
+	}
+	return nil
+}

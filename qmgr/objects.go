@@ -1,0 +1,126 @@
+package qmgr
+
+import (
+	"slices"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+// Object returns a definition.
+func (m *QueueManager) Object(family mqsc.Family, name string) (mqsc.Object, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.catalog.Object(family, name)
+}
+
+// Objects returns a family's definitions, sorted by name.
+func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
+	return read(m, func() []mqsc.Object { return m.catalog.Objects(family) })
+}
+
+// Define creates or replaces an object, whose values must be valid. A queue keeps its messages.
+func (m *QueueManager) Define(o mqsc.Object) error {
+	return m.redefine(o.Kind.Family(), o.Name, func() error {
+		if o.Kind.Family() == mqsc.FamilyQueue {
+			if err := m.checkUsage(o); err != nil {
+				return err
+			}
+		}
+		m.catalog.Set(o)
+		return nil
+	})
+}
+
+func (m *QueueManager) checkUsage(o mqsc.Object) error {
+	action, transmission := "the change to "+o.Name, o.Text("USAGE") == "XMITQ"
+	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER") != "") {
+		return reason.BadValue.Refuse(action, "the cluster transmission queue must have USAGE(XMITQ) and no CLUSTER")
+	}
+	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth() > 0) {
+		return reason.InUse.Refuse(action, "USAGE can change only on a queue that is closed and empty")
+	}
+	return nil
+}
+
+// Delete removes an object. A queue must be closed, and empty unless purge is set.
+func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error {
+	action := "DELETE of " + name
+	return m.redefine(family, name, func() error {
+		_, exists := m.catalog.Object(family, name)
+		switch {
+		case !exists:
+			return reason.UnknownObject.Refuse(action, "DISPLAY lists those that exist")
+		case family == mqsc.FamilyQueue && name == catalog.TransmitQueue:
+			return reason.BadValue.Refuse(action, "every cluster channel needs the cluster transmission queue")
+		case family == mqsc.FamilyQueue:
+			if err := m.empty(action, name, purge); err != nil {
+				return err
+			}
+		case family == mqsc.FamilyListener && slices.ContainsFunc(m.mover.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
+			return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
+		case family == mqsc.FamilyChannel:
+			m.mover.ChannelDeleted(name)
+		}
+		m.catalog.Delete(family, name)
+		return nil
+	})
+}
+
+// redefine changes the catalog, and has the parts follow.
+func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() error) error {
+	err := m.change(func() error {
+		if err := edit(); err != nil {
+			return err
+		}
+		if family == mqsc.FamilyQueue {
+			m.queues.Redefine(name)
+			m.mover.QueueChanged(name)
+		} else {
+			m.mover.DefinitionsChanged()
+		}
+		return nil
+	})
+	if err == nil && family == mqsc.FamilyChannel {
+		m.mover.FollowReceivers()
+	}
+	return err
+}
+
+// ClearQueue deletes a closed queue's messages. On the cluster transmission
+// queue it deletes those that wait, and leaves those in doubt.
+func (m *QueueManager) ClearQueue(name string) error {
+	return m.change(func() error {
+		if name != catalog.TransmitQueue {
+			return m.empty("CLEAR of "+name, name, true)
+		}
+		for !m.mover.ClearWaiting(store.UnitMessages) {
+			if err := m.store.Wait(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// empty returns with the queue closed and empty. It purges a unit at a time and
+// releases the lock in between, so that a deep queue holds up no other.
+func (m *QueueManager) empty(action, name string, purge bool) error {
+	for {
+		switch q := m.queues.Get(name); {
+		case q == nil:
+			return reason.UnknownObject.Refuse(action, "DISPLAY QLOCAL(*) lists the queues")
+		case q.InUse():
+			return reason.InUse.Refuse(action, "an application has it open; DISPLAY QSTATUS shows how many")
+		case !purge && q.Depth() > 0:
+			return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth())
+		case q.Clear():
+			return nil
+		}
+		if err := m.store.Wait(); err != nil {
+			return err
+		}
+	}
+}

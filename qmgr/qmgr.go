@@ -1,0 +1,203 @@
+// Package qmgr is a queue manager: the API through which front doors and
+// administration reach its queues and its cluster.
+//
+// It joins the parts and owns the one lock that guards them all. Work under the
+// lock is short and never waits for the disk or the network. Every method is safe
+// for concurrent use, and one that changes something returns once the change is on disk.
+package qmgr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+// Reason is a reason code, numbered as in IBM MQ.
+type Reason = reason.Code
+
+// Refusal is the error, as a pointer, for a request that the queue manager turns down.
+type Refusal = reason.Error
+
+// Config says which queue manager to open, and where.
+type Config struct {
+	Name string
+	// Dir is its folder, which no other process may be using.
+	Dir string
+	// KeyFile is the cluster key. It is made if it is missing.
+	KeyFile string
+	// Port, if not zero, is a UDP port to listen on for channels.
+	Port int
+	// Bind is the address of each listener that names none. The default is 127.0.0.1.
+	Bind string
+	// Isolated opens no port and dials nobody.
+	Isolated bool
+	Log      *slog.Logger
+}
+
+const (
+	identityTable store.Table[identity] = "identity"
+	appliedTable  store.Table[string]   = "applied"
+)
+
+type identity struct {
+	Name    string
+	QMID    string
+	Created time.Time
+}
+
+// QueueManager is an open queue manager.
+type QueueManager struct {
+	identity identity
+	started  time.Time
+	closing  sync.Once
+	closeErr error
+
+	mu      sync.Mutex
+	store   *store.Store
+	catalog *catalog.Catalog
+	queues  *queue.Set
+	mover   *mover.Mover
+	applied map[string]string
+	handles int
+}
+
+// Open opens a queue manager, which it creates on first use. Its queues work at
+// once; its listeners and channels wait for Start.
+func Open(c Config) (*QueueManager, error) {
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	trust, err := channel.LoadTrust(c.KeyFile, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	m := &QueueManager{started: time.Now(), applied: map[string]string{}}
+	if m.store, err = store.Open(filepath.Join(c.Dir, "store"), &m.mu, c.Log); err != nil {
+		return nil, err
+	}
+	if m.load(c, trust) != nil {
+		return nil, m.store.Close() // which reports the failure
+	}
+	return m, nil
+}
+
+func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// Nothing is written if loading fails, since what was read cannot be trusted.
+	defer func() {
+		if err != nil {
+			m.store.Fail(fmt.Errorf("load queue manager %s: %w", c.Name, err))
+		}
+	}()
+	if err := m.loadIdentity(c.Name); err != nil {
+		return err
+	}
+	if err := appliedTable.Load(m.store, func(file, digest string) { m.applied[file] = digest }); err != nil {
+		return err
+	}
+	if m.catalog, err = catalog.Load(m.store); err != nil {
+		return err
+	}
+	if m.queues, err = queue.Load(c.Name, &m.mu, m.store, m.catalog, c.Log); err != nil {
+		return err
+	}
+	m.mover, err = mover.Load(mover.Config{
+		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
+		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Trust: trust, Log: c.Log,
+		Port: c.Port, Bind: cmp.Or(c.Bind, "127.0.0.1"), Isolated: c.Isolated,
+	})
+	if err != nil {
+		return err
+	}
+	err = m.store.LoadMessages(func(stored store.Message) error {
+		if !m.queues.Restore(stored) && !m.mover.Restore(stored) {
+			return fmt.Errorf("%w: message %d is on no queue", store.ErrDamaged, stored.Ref.ID)
+		}
+		return nil
+	})
+	if err == nil {
+		err = m.store.Wait()
+	}
+	if err == nil {
+		m.mover.Run()
+	}
+	return err
+}
+
+func (m *QueueManager) loadIdentity(name string) error {
+	if err := identityTable.Load(m.store, func(_ string, id identity) { m.identity = id }); err != nil {
+		return err
+	}
+	if m.identity.QMID == "" {
+		// The random part tells apart two that were made within a second. The whole fits MQSC's 48 characters.
+		qmid := fmt.Sprintf("%.19s_%s_%08X", name, m.started.Format("2006-01-02_15.04.05"), rand.Uint32())
+		m.identity = identity{name, qmid, m.started}
+		identityTable.Save(m.store, "", m.identity)
+	}
+	if m.identity.Name != name {
+		return fmt.Errorf("its folder holds queue manager %s, and a queue manager cannot be renamed", m.identity.Name)
+	}
+	return nil
+}
+
+// Start opens the listeners and starts the channels.
+func (m *QueueManager) Start() error { return m.mover.Start() }
+
+// Close stops the channels and closes the store. Close its producers and consumers first.
+func (m *QueueManager) Close() error {
+	m.closing.Do(func() { m.closeErr = errors.Join(m.mover.Close(), m.store.Close()) })
+	return m.closeErr
+}
+
+// Failed is closed if a commit fails or the store is found damaged. The queue manager must then be closed.
+func (m *QueueManager) Failed() <-chan struct{} { return m.store.Failed() }
+
+// Err says why the queue manager has failed, or is nil.
+func (m *QueueManager) Err() error { return m.store.Err() }
+
+// Name returns the queue manager's name.
+func (m *QueueManager) Name() string { return m.identity.Name }
+
+// Sync returns once everything so far is on disk.
+func (m *QueueManager) Sync() error { return m.change(func() error { return nil }) }
+
+// Applied returns the digest that a start-up file had when it was last applied, or "".
+func (m *QueueManager) Applied(file string) string {
+	return read(m, func() string { return m.applied[file] })
+}
+
+// SetApplied records that a start-up file has been applied.
+func (m *QueueManager) SetApplied(file, digest string) error {
+	return m.change(func() error {
+		m.applied[file] = digest
+		appliedTable.Save(m.store, file, digest)
+		return nil
+	})
+}
+
+// change runs f under the lock and, if it succeeds, waits for the disk.
+func (m *QueueManager) change(f func() error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := f(); err != nil {
+		return err
+	}
+	return m.store.Wait()
+}
+
+func read[T any](m *QueueManager, f func() T) T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return f()
+}

@@ -1,0 +1,67 @@
+package qmgr
+
+import (
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+)
+
+type (
+	// QueueStatus is a local queue's live state.
+	QueueStatus = queue.Status
+	// ChannelStatus is the live state of a sender, or of one connection to a receiver.
+	ChannelStatus = mover.ChannelStatus
+	// ChannelState is INACTIVE, BINDING, RUNNING, RETRYING or STOPPED.
+	ChannelState = mover.State
+	// MemberStatus describes one receiver of one member of a cluster.
+	MemberStatus = mover.MemberStatus
+	// ClusterQueue is one advertised instance of a queue.
+	ClusterQueue = mover.ClusterQueue
+	// ListenerStatus describes a listener that has been started.
+	ListenerStatus = mover.ListenerStatus
+)
+
+// Status is the queue manager's own live state.
+type Status struct {
+	Name, QMID       string
+	Created, Started time.Time
+	// Handles counts the open producers and consumers.
+	Handles int
+}
+
+// Status returns the queue manager's own state.
+func (m *QueueManager) Status() Status {
+	return read(m, func() Status {
+		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles}
+	})
+}
+
+// QueueStatus returns a local queue's state. The depth of the cluster
+// transmission queue is that of all lanes together.
+func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	q := m.queues.Get(name)
+	if q == nil {
+		return QueueStatus{}, false
+	}
+	status := q.Status()
+	if name == catalog.TransmitQueue {
+		status.Depth = m.mover.Depth()
+	}
+	return status, true
+}
+
+// Channels returns the channels that are active, stopped or hold messages, by name.
+func (m *QueueManager) Channels() []ChannelStatus { return read(m, m.mover.Channels) }
+
+// Members returns what is known of the clusters' members, this queue manager included.
+func (m *QueueManager) Members() []MemberStatus { return read(m, m.mover.Members) }
+
+// ClusterQueues returns the advertised instances of queues, local ones included, by name.
+func (m *QueueManager) ClusterQueues() []ClusterQueue { return read(m, m.mover.ClusterQueues) }
+
+// Listeners returns the listeners that have been started, by name.
+func (m *QueueManager) Listeners() []ListenerStatus { return read(m, m.mover.Listeners) }
