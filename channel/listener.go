@@ -30,9 +30,10 @@ type ReceiverSession interface {
 
 // Listener accepts channels on one UDP port.
 type Listener struct {
-	stop context.CancelCauseFunc
-	done chan struct{}
-	err  error
+	address net.Addr
+	stop    context.CancelCauseFunc
+	done    chan struct{}
+	err     error
 }
 
 // Listen accepts channels at an address for the host.
@@ -46,7 +47,7 @@ func (n *Network) Listen(address *net.UDPAddr, host Receiver) (*Listener, error)
 		return nil, errors.Join(err, closeTransport(transport))
 	}
 	ctx, stop := context.WithCancelCause(n.ctx)
-	l := &Listener{stop: stop, done: make(chan struct{})}
+	l := &Listener{address: accepting.Addr(), stop: stop, done: make(chan struct{})}
 	n.workers.Go(func() {
 		defer close(l.done)
 		var connections sync.WaitGroup
