@@ -68,14 +68,15 @@ type sentMessage struct {
 	err     error // the connection failed while it was being sent
 }
 
-// outcome waits for the queue manager's answer. With an error that is no refusal, there was none.
+// outcome waits for the queue manager's answer. An error that is no refusal leaves the message in doubt.
 func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 	if m.err != nil {
 		return false, m.err
 	}
 	state, err := m.receipt.Wait(ctx)
 	if rejected, ok := state.(*goamqp.StateRejected); ok {
-		return true, rejected.Error
+		// A commit that failed may still have reached the disk.
+		return rejected.Error.Condition != goamqp.ErrCondInternalError, rejected.Error
 	}
 	return false, err
 }

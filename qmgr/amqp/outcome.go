@@ -53,6 +53,8 @@ func (s *session) disposition(f *frame) error {
 		return nil
 	}
 
+	defer s.endSettledLinks()
+
 	// A range may span four billion ids, so the shorter of it and the table is walked.
 	if span := last - first; uint64(span) < uint64(len(s.unsettled)) {
 		for offset := range span + 1 {
@@ -89,8 +91,17 @@ func (s *session) conclude(id uint32, state codec.Value) {
 		outcome = u.link.defaultOutcome
 	}
 	u.link.consumer.Settle(u.message, outcome)
-	u.link.unsettled--
-	u.link.endIfSettled()
+	if u.link.unsettled--; u.link.unsettled == 0 && u.link.ending != nil && !u.link.closed {
+		s.ending = append(s.ending, u.link)
+	}
+}
+
+// endSettledLinks closes the links that waited only for a disposition, once that has been answered.
+func (s *session) endSettledLinks() {
+	for _, l := range s.ending {
+		l.endIfSettled()
+	}
+	s.ending = nil
 }
 
 // unsettledFrom returns the ids of the deliveries that match, counting up from origin and wrapping.

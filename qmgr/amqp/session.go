@@ -45,6 +45,7 @@ type session struct {
 
 	nextDeliveryID uint32
 	unsettled      map[uint32]unsettled // by delivery id
+	ending         []*outgoing          // to be closed after the disposition in hand
 }
 
 func (c *connection) begin(f *frame) error {

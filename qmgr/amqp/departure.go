@@ -1,0 +1,87 @@
+package amqp
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+// transferBytes is room for a frame header and the longest transfer performative sent here.
+const transferBytes = 64
+
+// departure is a delivery being cut into frames: what is left of it is head, then tail.
+type departure struct {
+	id         uint32
+	message    uint64
+	head, tail []byte
+}
+
+// begin sends the first frame of the next message.
+func (l *outgoing) begin() {
+	s, d := l.session, l.taken[0]
+	head, tail := message.Restamp(l.headBuffer[:0], d.Data, stampOf(d))
+	if size := uint64(len(head) + len(tail)); l.maxMessageBytes > 0 && size > l.maxMessageBytes {
+		l.end(failf(messageSizeExceeded, "the next message has %d bytes and this link's max-message-size is %d; it stays on the queue", size, l.maxMessageBytes))
+		return
+	}
+	// The outbox copies a short head at once, and borrows a long one, which so cannot be reused.
+	if l.headBuffer = nil; len(head) < copyBelowBytes {
+		l.headBuffer = head
+	}
+	l.taken[0], l.taken = qmgr.Delivery{}, l.taken[1:]
+	l.sending, l.current = true, departure{id: s.nextDeliveryID, message: d.ID, head: head, tail: tail}
+	s.nextDeliveryID++
+	l.deliveryCount++
+	l.credit--
+	l.emptyReported = false
+
+	var tag [4]byte
+	binary.BigEndian.PutUint32(tag[:], l.current.id)
+	const messageFormat = 0
+	if !l.presettled && !l.browse {
+		s.unsettled[l.current.id] = unsettled{link: l, message: d.ID}
+		l.unsettled++
+	}
+	l.sendFrame(s.conn.compose(codec.Transfer).Uint(l.handle).Uint(l.current.id).Binary(tag[:]).Uint(messageFormat))
+}
+
+// sendFrame completes a transfer performative from its settled field on, and sends it with as much as fits.
+func (l *outgoing) sendFrame(transfer codec.Builder) {
+	s, d := l.session, &l.current
+	room := s.conn.frameBytes - transferBytes
+	head := d.head[:min(len(d.head), room)]
+	tail := d.tail[:min(len(d.tail), room-len(head))]
+	d.head, d.tail = d.head[len(head):], d.tail[len(tail):]
+	l.sending = len(d.head)+len(d.tail) > 0
+
+	s.send(transfer.Bool(l.presettled).Bool(l.sending), head, tail)
+	s.nextOutgoingID++
+	s.clientWindow--
+	if !l.sending {
+		if l.presettled && !l.browse {
+			l.consumer.Settle(d.message, qmgr.Accepted)
+		}
+		*d = departure{}
+		l.endIfSettled()
+	}
+}
+
+func stampOf(d qmgr.Delivery) message.Stamp {
+	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts}
+	if d.MaybeDelivered {
+		stamp.DeliveryCount = max(d.Attempts, 1)
+	}
+	if !d.Expiry.IsZero() {
+		stamp.TTL = max(time.Until(d.Expiry), time.Millisecond)
+	}
+	if dead := d.Dead; dead != nil {
+		stamp.Dead = &message.Dead{
+			Reason: int(dead.Reason), ReasonName: dead.Reason.Name(),
+			Queue: dead.Queue, QueueManager: dead.QueueManager, Time: dead.Time,
+		}
+	}
+	return stamp
+}
