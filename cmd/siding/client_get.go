@@ -59,7 +59,7 @@ func (c *client) get(ctx context.Context, queue string, options getOptions, hand
 		link.SourceDistributionMode = "copy"
 	}
 	var err error
-	if f.receiver, err = c.session.NewReceiver(ctx, queue, link); err != nil {
+	if f.receiver, err = c.session.NewReceiver(context.WithoutCancel(ctx), queue, link); err != nil {
 		return c.explain(err)
 	}
 	unhandled, err := f.run(ctx, handle)

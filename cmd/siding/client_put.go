@@ -84,7 +84,7 @@ func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 // put sends bodies, until that channel is closed, through one handle and with many in flight.
 // When ctx ends it sends no more, but still learns the fate of those it has sent.
 func (c *client) put(ctx context.Context, address string, options putOptions, bodies <-chan []byte) (putResult, error) {
-	sender, err := c.session.NewSender(ctx, address, &goamqp.SenderOptions{
+	sender, err := c.session.NewSender(context.WithoutCancel(ctx), address, &goamqp.SenderOptions{
 		TargetCapabilities: []string{"queue"},
 		Properties:         map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.priority == nil},
 	})

@@ -74,6 +74,12 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error, reported with the count
 
+	c, err := dialClient(ctx, manager)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+
 	bodies := make(chan []byte, 1)
 	var inputErr error // set before bodies is closed
 	if cmd.Flags().Changed("file") {
@@ -91,11 +97,6 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 		}()
 	}
 
-	c, err := dialClient(ctx, manager)
-	if err != nil {
-		return err
-	}
-	defer c.close()
 	result, err := c.put(ctx, address, options, bodies)
 	if err == nil {
 		err = inputErr

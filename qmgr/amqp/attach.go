@@ -18,7 +18,7 @@ const (
 type attach struct {
 	name                  string
 	handle                uint32
-	clientRole            bool
+	clientSends           bool // the role field is true for a receiver
 	sendMode, receiveMode uint32
 	source, target        codec.Value
 	deliveryCount         uint32
@@ -40,7 +40,7 @@ type terminus struct {
 
 func (s *session) attach(f *frame) error {
 	a := attach{
-		name: f.fields.Text(), handle: f.fields.RequiredUint(), clientRole: f.fields.Bool(),
+		name: f.fields.Text(), handle: f.fields.RequiredUint(), clientSends: !f.fields.Bool(),
 		sendMode: f.fields.Uint(sendMixed), receiveMode: f.fields.Uint(receiveFirst),
 		source: f.fields.Next(), target: f.fields.Next(),
 	}
@@ -68,7 +68,7 @@ func (s *session) attach(f *frame) error {
 	switch {
 	case s.conn.links >= s.conn.limits.links:
 		refused = failf(resourceLimit, "this connection already has its limit of %d links; close one", s.conn.limits.links)
-	case a.clientRole == roleSender:
+	case a.clientSends:
 		refused = s.attachIncoming(&a)
 	default:
 		refused = s.attachOutgoing(&a)
@@ -84,8 +84,8 @@ func (s *session) attach(f *frame) error {
 
 // answerAttach repeats the client's terminus and states ours, which is null for a refusal.
 func (s *session) answerAttach(a *attach, ours codec.Value) {
-	reply := s.conn.compose(codec.Attach).String(a.name).Uint(a.handle).Bool(!a.clientRole).Ubyte(uint8(a.sendMode))
-	if a.clientRole == roleSender {
+	reply := s.conn.compose(codec.Attach).String(a.name).Uint(a.handle).Bool(a.clientSends).Ubyte(uint8(a.sendMode))
+	if a.clientSends {
 		s.send(reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(s.conn.limits.messageBytes)))
 	} else {
 		s.send(reply.Ubyte(uint8(a.receiveMode)).Value(ours).Value(a.target).Null().Null().Uint(0))

@@ -13,7 +13,7 @@ func TestRefusedAttachesSayWhy(t *testing.T) {
 	r := start(t)
 	session := r.session()
 	_, err := session.NewSender(r.ctx, "MISSING", &goamqp.SenderOptions{TargetCapabilities: []string{"queue"}})
-	if info := r.wantError(err, notFound, "MISSING").Info; info[ReasonInfo] != int32(2085) {
+	if info := r.wantError(err, notFound, "MISSING"); info[ReasonInfo] != int32(2085) {
 		t.Errorf("info is %v", info)
 	}
 	_, err = session.NewReceiver(r.ctx, "MISSING", nil)

@@ -36,12 +36,12 @@ func readOutcome(state codec.Value) (outcome qmgr.Outcome, ok bool) {
 }
 
 func (s *session) disposition(f *frame) error {
-	role, first := f.fields.Bool(), f.fields.RequiredUint()
+	fromReceiver, first := f.fields.Bool(), f.fields.RequiredUint()
 	last, settled, state := f.fields.Uint(first), f.fields.Bool(), f.fields.Next()
 	if err := malformed("disposition", &f.fields); err != nil {
 		return err
 	}
-	if role == roleSender {
+	if !fromReceiver {
 		return nil // we settle puts first, so a sender has nothing to add
 	}
 	_, isOutcome := readOutcome(state)

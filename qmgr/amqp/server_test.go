@@ -181,13 +181,14 @@ func (r *rig) receive(receiver *goamqp.Receiver, body string, deliveryCount uint
 	return m
 }
 
-func (r *rig) wantError(err error, want condition, text string) *goamqp.Error {
+// wantError demands an AMQP error, and returns its info.
+func (r *rig) wantError(err error, want condition, text string) map[string]any {
 	r.Helper()
 	remote, ok := errors.AsType[*goamqp.Error](err)
 	if !ok || condition(remote.Condition) != want || !strings.Contains(remote.Description, text) {
 		r.Fatalf("got %v, want %s with %q", err, want, text)
 	}
-	return remote
+	return remote.Info
 }
 
 func TestSessionsShareAConnectionWithOrWithoutSASL(t *testing.T) {
