@@ -150,10 +150,10 @@ func (s schema) value(object Object, attr Attr) (string, bool) {
 	return object.Text(attr), s.byName[attr] != nil && (given || s.family != "" || attr == s.typeAttr)
 }
 
-// HoldsSecret reports whether text, which need not be a valid command, names an attribute such as PASSWORD.
+// HoldsSecret reports whether text, which need not be a valid command, gives a value to an attribute such as PASSWORD.
 func HoldsSecret(text string) bool {
-	text = upper(text)
+	text = strings.Join(strings.Fields(upper(text)), "")
 	return slices.ContainsFunc(attributeTable, func(row attribute) bool {
-		return row.typ.secret && strings.Contains(text, string(row.name))
+		return row.typ.secret && strings.Contains(text, string(row.name)+"(")
 	})
 }

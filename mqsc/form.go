@@ -3,7 +3,6 @@ package mqsc
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // verbs lists the verbs, in alphabetical order.
@@ -63,7 +62,7 @@ func (f *form) typeAttr() Attr {
 func (f *form) kindsFor(terms []term) []Kind {
 	for _, t := range terms {
 		if Attr(t.keyword()) == f.typeAttr() && len(t.Values) == 1 {
-			if kind := Kind(strings.ToUpper(t.Values[0].text())); slices.Contains(f.kinds, kind) {
+			if kind := Kind(upper(t.Values[0].text())); slices.Contains(f.kinds, kind) {
 				return on(kind)
 			}
 		}

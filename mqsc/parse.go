@@ -234,7 +234,11 @@ var barePattern = regexp.MustCompile(`^[A-Za-z0-9./_%*+]*$`)
 // value checks what stands in the parentheses of t, and returns it in canonical form.
 func (p *parser) value(t term, label string, typ valueType, values []value, allowGeneric bool) (string, *SyntaxError) {
 	refuse := func(advice string) (string, *SyntaxError) {
-		return "", p.fail(t.span(), "%s must be %s%s", label, typ, advice)
+		at := t.span()
+		if typ.secret {
+			at = t.wordSpan()
+		}
+		return "", p.fail(at, "%s must be %s%s", label, typ, advice)
 	}
 	switch {
 	case len(values) == 0 && typ.isString():

@@ -40,7 +40,7 @@ func (s Statement) IsEmpty() bool { return s.Text == "" && s.fault == "" }
 
 // IsEnd reports whether the statement ends the session.
 func (s Statement) IsEnd() bool {
-	word := strings.ToUpper(strings.Trim(s.Text, blanks))
+	word := upper(strings.Trim(s.Text, blanks))
 	return s.fault == "" && (word == "END" || word == "EXIT" || word == "QUIT")
 }
 

@@ -109,7 +109,7 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 			return strconv.Itoa(n), t.min <= n && n <= t.max
 		}
 	}
-	value = strings.ToUpper(value)
+	value = upper(value)
 	return value, slices.Contains(t.words, value)
 }
 

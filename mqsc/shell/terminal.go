@@ -114,7 +114,7 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 		return nil, fmt.Errorf("cannot use the terminal: %w", err)
 	}
 	return readline.NewEx(&readline.Config{
-		Stdin: io.NopCloser(t.Device), Stdout: t.Screen, Stderr: t.Screen,
+		Stdin: readline.NewCancelableStdin(t.Device), Stdout: t.Screen, Stderr: t.Screen,
 		HistoryFile: t.History, HistoryLimit: historyLimit, HistorySearchFold: true, DisableAutoSaveHistory: true,
 		AutoComplete: completer, InterruptPrompt: "^C", EOFPrompt: "END",
 
@@ -132,8 +132,14 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 			}
 			return 80
 		},
-		// The library's Ctrl-Z would stop the parent process too.
-		FuncFilterInputRune: func(r rune) (rune, bool) { return r, r != readline.CharCtrlZ },
+		// The library's Ctrl-Z would stop the parent process too. It becomes a harmless
+		// key, because dropping one makes the library read on after the line has ended.
+		FuncFilterInputRune: func(r rune) (rune, bool) {
+			if r == readline.CharCtrlZ {
+				r = readline.CharBell
+			}
+			return r, true
+		},
 	})
 }
 
