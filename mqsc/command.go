@@ -127,7 +127,8 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 			return nil, false
 		}
 	}
-	specific := !strings.HasSuffix(c.Name, "*")
+	// A pattern that ends in * cannot be asked for alone, so patterns are always shown in full.
+	specific := !strings.HasSuffix(c.Name, "*") || s.nameType.wild
 	all := c.Flag("ALL") || c.Flag("MONITOR") || specific && len(c.requested) == 0 && !s.terse
 	var record []Field
 	for _, row := range s.rows {

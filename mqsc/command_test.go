@@ -170,7 +170,7 @@ func TestCompletion(t *testing.T) {
 		"dis ql('OR":                           "DERS') ",
 		"dis ql('or":                           "der-book') ",
 		"STOP CHL(TO.":                         "A) |B) ",
-		"def ql(a) clwlrank(1) clwl":           "prty(|useq(",
+		"def ql(a) clwlrank(1) clwl":           "mode(|prty(|useq(",
 		"DEF QL(A) NOSH":                       "ARE ",
 		"DEF QL(A) NOSHARE SH":                 "",
 		"DEF QL(A) CURD":                       "",

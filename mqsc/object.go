@@ -15,6 +15,7 @@ const (
 	KindClusSdr  Kind = "CLUSSDR"
 	KindClusRcvr Kind = "CLUSRCVR"
 	KindListener Kind = "LISTENER"
+	KindAddrSet  Kind = "ADDRSET"
 )
 
 // The kinds that report live state. They belong to no family.
@@ -36,6 +37,7 @@ const (
 	FamilyQueue    Family = "QUEUE"
 	FamilyChannel  Family = "CHANNEL"
 	FamilyListener Family = "LISTENER"
+	FamilyAddrSet  Family = "ADDRSET"
 )
 
 // Family returns the namespace of objects of this kind.

@@ -140,7 +140,7 @@ func (p *parser) name(t term) *SyntaxError {
 		return p.fail(t.span(), "expected a name in parentheses, as in %s(NAME)", f)
 	}
 	allowGeneric := f.naming == generic || f.naming == exactOrAll && t.Values[0].text() == "*"
-	if !allowGeneric && strings.HasSuffix(t.Values[0].text(), "*") {
+	if !allowGeneric && !f.nameType.wild && strings.HasSuffix(t.Values[0].text(), "*") {
 		return p.fail(t.span(), "%s takes no generic name: expected one whole name", f)
 	}
 	var fault *SyntaxError

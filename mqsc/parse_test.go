@@ -48,7 +48,7 @@ func TestErrorsNameTheWordAndWhatWasExpected(t *testing.T) {
 	for text, want := range map[string]string{
 		"DEFI QL(A)":                  "at DEFI: expected ALTER, CLEAR, DEFINE,",
 		"DEL QL(A)":                   "at DEL: expected ALTER,",
-		"DEFINE":                      "at the end: expected CHANNEL, LISTENER or QLOCAL after DEFINE",
+		"DEFINE":                      "at the end: expected ADDRSET, CHANNEL, LISTENER or QLOCAL after DEFINE",
 		"CLEAR CHANNEL(A)":            "at CHANNEL: expected QLOCAL after CLEAR",
 		"DEFINE QLOCAL":               "at QLOCAL: expected a name in parentheses",
 		"DEFINE QL(' ')":              "at QL(' '): expected a name",

@@ -81,9 +81,10 @@ func reference() string {
 		table("Attribute", "Values", "Default", "Use", "Meaning")
 		for _, a := range schemas[kind.kind].rows {
 			values, initial := a.typ.String(), a.initial
-			if a.typ.shape == shapeFlag {
+			switch a.typ.shape {
+			case shapeFlag:
 				values, initial = either(a.spellings()), a.field(a.initial).String()
-			} else if a.typ.shape == shapeName {
+			case shapeName:
 				values = "a name"
 			}
 			if !a.use.settable() {

@@ -62,7 +62,7 @@ func (a *attribute) field(value string) Field {
 func (f Field) String() string {
 	switch {
 	case f.Type != FieldFlag:
-		return Printable(fmt.Sprintf("%s(%s)", f.Name, cmp.Or(f.Value, " ")))
+		return Printable(string(f.Name) + "(" + cmp.Or(f.Value, " ") + ")")
 	case f.Value == no:
 		return "NO" + string(f.Name)
 	}
@@ -83,17 +83,18 @@ func (m Message) String() string {
 	for _, line := range m.Detail {
 		b.WriteString(Printable(line) + "\n")
 	}
-	width := func(i int) int { return utf8.RuneCountInString(m.Record[i].String()) }
-	for i := 0; i < len(m.Record); i++ {
-		fmt.Fprintf(&b, "%s%-*s", indent, leftWidth, m.Record[i])
-		switch {
-		case width(i) > leftWidth || i+1 == len(m.Record):
-		case width(i+1) <= rightWidth:
-			i++
-			b.WriteString(indent + m.Record[i].String())
-		default:
-			i++
-			b.WriteString("\n" + indent + m.Record[i].String())
+	for rest := m.Record; len(rest) > 0; {
+		left := rest[0].String()
+		rest = rest[1:]
+		padding := leftWidth - utf8.RuneCountInString(left)
+		b.WriteString(indent + left + strings.Repeat(" ", max(padding, 0)))
+		if padding >= 0 && len(rest) > 0 {
+			right := rest[0].String()
+			rest = rest[1:]
+			if utf8.RuneCountInString(right) > rightWidth {
+				b.WriteByte('\n')
+			}
+			b.WriteString(indent + right)
 		}
 		b.WriteByte('\n')
 	}
@@ -103,7 +104,7 @@ func (m Message) String() string {
 // Printable spells out, as Go escapes, the characters that could steer a terminal or forge a line.
 func Printable(s string) string {
 	unsafe := func(r rune) bool {
-		return r != '\t' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+		return r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 	}
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {
 		return s
@@ -128,12 +129,13 @@ func Banner(version, manager string) string {
 	return "Siding " + version + "\n" + second + "\n\n\n"
 }
 
-// Echo returns the statement as a report repeats it. An empty one gets no number.
+// Echo returns the statement as a report repeats it. Comments and requests for help get no number.
 func (s Statement) Echo(number int) string {
+	_, asksForHelp := s.Help()
 	var b strings.Builder
 	for i, line := range s.Lines {
 		label := ""
-		if i == 0 && !s.IsEmpty() {
+		if i == 0 && !s.IsEmpty() && !asksForHelp {
 			label = strconv.Itoa(number)
 		}
 		fmt.Fprintf(&b, "%6s : %s\n", label, Printable(line))

@@ -84,6 +84,10 @@ func (j *Joiner) Add(line string) (Statement, bool) {
 	if !j.Continues() {
 		j.statement.Line = j.line
 	}
+	if strings.Contains(trimmed, "\r") {
+		// Otherwise a first comment would swallow a whole file of such lines in silence.
+		j.statement.fault = "a carriage return stands alone: expected lines that end in LF or CRLF"
+	}
 	// In a continued command, an indented * may be a generic name.
 	comment := strings.HasPrefix(line, "*") || !j.Continues() && strings.HasPrefix(trimmed, "*")
 	if !comment && trimmed != "" {

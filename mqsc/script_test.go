@@ -72,6 +72,13 @@ func TestCommandCutShortIsRefused(t *testing.T) {
 	}
 }
 
+func TestCarriageReturnsAloneAreRefused(t *testing.T) {
+	_, err := readAll(t, "* comment\rDEFINE QLOCAL(A)\r")[0].Parse()
+	if err == nil || !strings.Contains(err.Error(), "line 1: a carriage return stands alone") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOversizedCommandIsRefusedWhole(t *testing.T) {
 	huge := strings.Repeat("x", 3*MaxCommandBytes)
 	for name, command := range map[string]string{

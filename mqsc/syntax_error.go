@@ -48,7 +48,8 @@ var lookalikes = []struct {
 	found func(word string) bool
 	cause string
 }{
-	{holds("\uFFFD\x00"), "the text is not UTF-8, so save the file as UTF-8"},
+	{holds("\x00\x1b"), "it holds a control character, so remove that"},
+	{holds("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
 	{holds("‘’“”"), "curly quotes do not quote, so type ' instead"},
 	{holds("\u00A0\u202F"), "it holds a non-breaking space, so type an ordinary one"},
 	{func(w string) bool { return strings.Contains(w, "${") || strings.Contains(w, "{{") }, "a placeholder was not filled in"},

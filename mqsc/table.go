@@ -54,6 +54,8 @@ var kindTable = []kindRow{
 		template: "SYSTEM.DEF.CLUSRCVR", help: "A cluster-receiver channel: how other members reach this one, and how they weigh it"},
 	{kind: KindListener, family: FamilyListener, nameAttr: "LISTENER", nameType: listenerName,
 		template: "SYSTEM.DEFAULT.LISTENER.TCP", help: "A UDP port on which channels arrive"},
+	{kind: KindAddrSet, family: FamilyAddrSet, nameAttr: "ADDRSET", nameType: addressPatternName,
+		help: "Settings for the addresses that fit a pattern; each comes from the most specific pattern that sets it, else from QMGR"},
 
 	{kind: KindQCluster, nameAttr: "QUEUE", typeAttr: "TYPE", nameType: anyQueueName, help: "One instance of a cluster queue, on any member"},
 	{kind: KindClusQMgr, nameAttr: "CLUSQMGR", nameType: memberName, help: "A cluster member, once for each of its receivers"},
@@ -66,7 +68,7 @@ var kindTable = []kindRow{
 // conflicts are the pairs of attributes of which one must be blank.
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
-var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes, statusAttributes)
+var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes, addressSetAttributes, statusAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

@@ -44,6 +44,7 @@ var channelAttributes = []attribute{
 	{"COMPMSG", channels, listOf("NONE", "RLE", "ZLIBFAST", "ZLIBHIGH", "LZ4FAST", "LZ4HIGH", "ANY"), "NONE", missed, "Compression of messages; Siding sends them as they are"},
 	{"CONNAME", published, connection, "", acts, "Where other members reach this one; if blank, its listener"},
 	{"CONNAME", sender, connection, "", acts, "Where the full repository listens"},
+	{"CONTACT", sender, yesNo, no, acts, "YES swaps cluster records with whichever member answers at CONNAME, so the name need not match a receiver's"},
 	{"CONVERT", channels, yesNo, "NO", missed, "Conversion of message data; Siding sends it as it is"},
 	{"DEFTYPE", member, choice("CLUSSDR", "CLUSSDRA", "CLUSSDRB", "CLUSRCVR"), "", shown, "The sender is hand-defined (CLUSSDR), automatic (CLUSSDRA) or both (CLUSSDRB); CLUSRCVR is this queue manager"},
 	{"DESCR", bootstrap, text(64), "", acts, "A description"},

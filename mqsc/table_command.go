@@ -80,6 +80,9 @@ var formTable = completeForms(slices.Concat(
 		say("AMQ8014I", "Siding channel created."), say("AMQ8016I", "Siding channel changed."), say("AMQ8015I", "Siding channel deleted.")),
 	lifecycle(form{noun: "LISTENER", kinds: listener}, "a listener",
 		say("AMQ8626I", "Siding listener created."), say("AMQ8623I", "Siding listener changed."), say("AMQ8628I", "Siding listener deleted.")),
+	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
+	lifecycle(form{noun: "ADDRSET", kinds: addressSet}, "the settings for a pattern of addresses",
+		say("AMQ8690I", "Siding address settings created."), say("AMQ8691I", "Siding address settings changed."), say("AMQ8692I", "Siding address settings deleted.")),
 	displayForms, controlForms,
 ))
 
@@ -104,6 +107,8 @@ var displayForms = []form{
 		done: say("AMQ8441I", "Display Cluster Queue Manager details."), help: "Show the members of clusters"},
 	{verb: Display, noun: "LISTENER", naming: generic, kinds: listener, selectors: []Attr{"TRPTYPE"},
 		done: say("AMQ8630I", "Display listener information details."), help: "Show listeners"},
+	{verb: Display, noun: "ADDRSET", naming: generic, kinds: addressSet,
+		done: say("AMQ8633I", "Display address settings details."), help: "Show address settings; a final * matches any ending of a pattern"},
 	{verb: Display, noun: "LSSTATUS", naming: generic, kinds: listenerStatus,
 		done: say("AMQ8631I", "Display listener status details."), help: "Show the listeners that are running"},
 }

@@ -18,6 +18,8 @@ var statusAttributes = []attribute{
 	{"MONQ", queueStatus, ownLevel, "", shown, "The queue's MONQ, or the queue manager's"},
 	{"MSGAGE", queueStatus, count, "", shown, "Always blank: Siding does not measure the age of the oldest message"},
 	{"OPPROCS", queueStatus, count, "", shown, "Producers"},
+	{"REDISTIN", queueStatus, count, "", shown, "Messages redistributed to this queue since the queue manager started"},
+	{"REDISTOUT", queueStatus, count, "", shown, "Messages redistributed from it"},
 	{"UNCOM", queueStatus, number(0, most, no), "", shown, "Messages that are delivered and not yet settled"},
 
 	{"CHLTYPE", channelStatus, choice(kindsTypedBy("CHLTYPE")...), "", always, "Which end this is"},

@@ -27,6 +27,8 @@ type valueType struct {
 	words    []string
 	// long allows the names that only Siding has: quoted, with hyphens and up to maxLongName characters.
 	long bool
+	// wild names are patterns, in which a final * is a word like any other.
+	wild bool
 	// secret values are stored but never shown.
 	secret bool
 	// valid narrows a text, and about describes what is left.
@@ -106,6 +108,9 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 		return value, len(value) <= t.max && namePattern.MatchString(value)
 	case shapeNumber:
 		if n, err := strconv.Atoi(value); err == nil {
+			if n == -1 && slices.Contains(t.words, never) {
+				return never, true
+			}
 			return strconv.Itoa(n), t.min <= n && n <= t.max
 		}
 	}

@@ -1,0 +1,47 @@
+package mqsc
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	inherit   = "INHERIT"
+	never     = "NEVER"
+	maxFilter = 64 << 10
+)
+
+var (
+	addressSet = on(KindAddrSet)
+	modes      = []string{"STRICT", "ON_DEMAND", "OFF", "OFF_WITH_REDISTRIBUTION"}
+	ownMode    = choice(append(slices.Clone(modes), inherit)...)
+
+	addressPatternName = valueType{
+		max: maxLongName, wild: true, valid: isPattern, live: []source{{"DISPLAY ADDRSET(*)", "ADDRSET"}},
+		about: "a pattern of up to 255 characters: words with dots between, each * (one word), # (any number of words) or letters, digits and / _ % -",
+	}
+)
+
+var addressSetAttributes = []attribute{
+	{"ALTDATE", addressSet, date, "", shown, "Date of the last change"},
+	{"ALTTIME", addressSet, clock, "", shown, "Time of the last change"},
+	{"AUTOCRT", addressSet, choice(yes, no, inherit), inherit, acts, "Whether opening an address that has no local queue defines one, as a copy of SYSTEM.DEFAULT.LOCAL.QUEUE; NO if no pattern says"},
+	{"BOTHRESH", addressSet, number(0, most, inherit), inherit, acts, "BOTHRESH for queues whose own is 0"},
+	{"CLWLMODE", addressSet, ownMode, inherit, acts, "The part that consumers play in routing, for queues whose own CLWLMODE is INHERIT"},
+	{"DEADQ", addressSet, queueName, "", acts, "The queue for these addresses' dead letters; if blank, it is inherited"},
+	{"DESCR", addressSet, text(64), "", acts, "A description"},
+	{"EXPIRYQ", addressSet, queueName, "", acts, "The queue for these addresses' expired messages; if blank, it is inherited"},
+	{"REDISTDL", addressSet, number(0, most, never, inherit), inherit, acts, "Milliseconds before redistribution, for queues whose own REDISTDL is INHERIT"},
+}
+
+// ValidQueueName reports whether a queue or an address may have this name, in quotes if need be.
+func ValidQueueName(name string) bool {
+	_, ok := queueName.canonical(name, true)
+	return ok && name != ""
+}
+
+func isPattern(pattern string) bool {
+	return !slices.ContainsFunc(strings.Split(pattern, "."), func(word string) bool {
+		return word != "*" && word != "#" && !longNamePattern.MatchString(word)
+	})
+}
