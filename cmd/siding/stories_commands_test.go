@@ -149,17 +149,21 @@ func (s *story) observe(command string, args []string) outcome {
 
 var curdepth = regexp.MustCompile(`CURDEPTH\((\d+)\)`)
 
+func (s *story) depthOf(manager, queue string) int {
+	o := s.runMQSC([]string{manager, "DISPLAY QLOCAL('" + queue + "') CURDEPTH"})
+	match := curdepth.FindStringSubmatch(o.stdout)
+	if match == nil {
+		s.Fatalf("no depth for %s on %s: %v\n%s%s", queue, manager, o.err, o.stdout, o.stderr)
+	}
+	return s.number(match[1])
+}
+
 // awaitDepth waits until the instances of a queue hold want messages in all.
 func (s *story) awaitDepth(limit time.Duration, queue string, want int, managers ...string) {
 	s.Check(eventually(limit, func() error {
 		total := 0
 		for _, name := range managers {
-			o := s.runMQSC([]string{name, "DISPLAY QLOCAL('" + queue + "') CURDEPTH"})
-			match := curdepth.FindStringSubmatch(o.stdout)
-			if match == nil {
-				s.Fatalf("no depth for %s on %s: %v\n%s%s", queue, name, o.err, o.stdout, o.stderr)
-			}
-			total += s.number(match[1])
+			total += s.depthOf(name, queue)
 		}
 		if total != want {
 			return fmt.Errorf("%s on %v holds %d, want %d", queue, managers, total, want)
@@ -207,11 +211,20 @@ func (s *story) put(args []string) {
 
 // empty gets every message of a queue and returns their numbers, unpadded.
 func (s *story) empty(manager, queue string) []string {
-	o := s.siding("", "get", manager, queue)
-	if o.err != nil {
-		s.report(o)
-	}
-	return strings.Fields(strings.ReplaceAll(o.stdout, ".", ""))
+	var got []string
+	// CURDEPTH counts a message a moment before it is on disk and can be got.
+	s.Check(eventually(patience, func() error {
+		o := s.siding("", "get", manager, queue)
+		if o.err != nil {
+			s.report(o)
+		}
+		got = append(got, strings.Fields(strings.ReplaceAll(o.stdout, ".", ""))...)
+		if left := s.depthOf(manager, queue); left > 0 {
+			return fmt.Errorf("%d messages on %s cannot be got", left, queue)
+		}
+		return nil
+	}))
+	return got
 }
 
 func (s *story) get(args []string) {

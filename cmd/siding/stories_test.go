@@ -39,12 +39,14 @@
 //	repeat N COMMAND [; COMMAND]...       run commands from this list N times, with {} as 1 to N
 //
 // When a story ends, every queue manager still running must end cleanly. A data
-// race in any process fails the story, and a failure shows the logs.
+// race in any process fails the story, and a failure shows the logs. The
+// condition [race] lets a story move fewer messages under the race detector.
 
 package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,6 +75,12 @@ func TestStories(t *testing.T) {
 		Dir:                filepath.Join("..", "..", "testdata"),
 		Cmds:               commands,
 		RequireUniqueNames: true,
+		Condition: func(name string) (bool, error) {
+			if name != "race" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return raceEnabled(), nil
+		},
 		Setup: func(env *testscript.Env) error {
 			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}, relays: map[string]*relay{}}
 			races := filepath.Join(env.WorkDir, ".race")
