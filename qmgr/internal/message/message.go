@@ -3,7 +3,7 @@
 // A message is stored as the bytes that its producer sent. Nothing here copies
 // or changes the bare message (properties, application properties and body).
 // Only the header and the properties section bear on how a message is handled:
-// no application property or annotation does, whatever its name or type.
+// no application property or annotation does, unless a selector asks for it.
 package message
 
 import (
@@ -31,6 +31,7 @@ type Message struct {
 
 	ttl            time.Duration
 	absoluteExpiry time.Time
+	annotations    codec.Value
 	properties     codec.Value
 	application    codec.Value
 }
@@ -118,8 +119,11 @@ func (m *Message) readSection(kind codec.Descriptor, content codec.Value) error 
 		if !content.IsMap() && !content.IsNull() {
 			return errors.New("the content must be a map")
 		}
-		if kind == codec.ApplicationProperties {
+		switch kind {
+		case codec.ApplicationProperties:
 			m.application = content
+		case codec.MessageAnnotations:
+			m.annotations = content
 		}
 	}
 	return nil
@@ -141,6 +145,9 @@ func (m *Message) Lifetime(now time.Time) time.Duration {
 
 // Property returns an application property, or nil.
 func (m *Message) Property(name string) codec.Value { return m.application.Lookup(name) }
+
+// Annotation returns a message annotation, or nil.
+func (m *Message) Annotation(name string) codec.Value { return m.annotations.Lookup(name) }
 
 // Field is a field of the properties section.
 type Field int

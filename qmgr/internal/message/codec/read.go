@@ -91,6 +91,14 @@ func (v Value) Binary() ([]byte, bool) {
 	return nil, false
 }
 
+// UUID reads the 16 bytes of a UUID.
+func (v Value) UUID() ([]byte, bool) {
+	if format, b := v.open(); format == formatUUID {
+		return b, true
+	}
+	return nil, false
+}
+
 // Described reads a described value. A descriptor that this package has no name for is Unknown.
 func (v Value) Described() (Descriptor, Value, bool) {
 	format, b := v.open()
