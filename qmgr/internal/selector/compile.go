@@ -168,7 +168,7 @@ func (c *compiler) extend(chain *typed, symbol string, next typed) {
 }
 
 func (c *compiler) signed(s *signed) typed {
-	negative := strings.Count(s.Signs, "-")%2 == 1
+	negative := strings.Count(strings.Join(s.Signs, ""), "-")%2 == 1
 	if s.Number != "" {
 		number, ok := numberLiteral(s.Number, negative)
 		if !ok {
@@ -177,7 +177,7 @@ func (c *compiler) signed(s *signed) typed {
 		return typed{node{op: opLiteral, literal: number}, s.Pos, kindInt}
 	}
 	t := c.primary(s)
-	if s.Signs == "" {
+	if len(s.Signs) == 0 {
 		return t
 	}
 	sign := integer(1)

@@ -62,7 +62,7 @@ type (
 	}
 	signed struct {
 		Pos     lexer.Position
-		Signs   string       `parser:"@('+' | '-')*"`
+		Signs   []string     `parser:"@('+' | '-')*"`
 		Name    string       `parser:"( @(Name | QuotedName)"`
 		Text    string       `parser:"| @String"`
 		Number  string       `parser:"| @Number"`

@@ -12,7 +12,12 @@ func (v Value) open() (format byte, content []byte) {
 	if len(v) == 0 {
 		return formatNull, nil
 	}
-	if v[0] == formatDescribed {
+	switch shape := shapes[v[0]]; {
+	case int(shape) == len(v) && shape != sized:
+		return v[0], v[1:]
+	case shape == sized && len(v) > 1 && len(v) == 2+int(v[1]):
+		return v[0], v[2:]
+	case v[0] == formatDescribed:
 		return formatDescribed, v[1:]
 	}
 	content, _, err := cut(v[0], v[1:])
@@ -153,12 +158,37 @@ func (v Value) Entries() iter.Seq2[Value, Value] {
 
 // Lookup returns what a map holds under a string or symbol key, or nil.
 func (v Value) Lookup(name string) Value {
-	for key, value := range v.Entries() {
-		if text, ok := key.Text(); ok && string(text) == name {
+	format, b := v.open()
+	if format != formatMap8 && format != formatMap32 {
+		return nil
+	}
+	_, b, _ = length(format, b)
+	for len(b) > 0 {
+		var key, value Value
+		if n := shortLength(b); n > 0 {
+			key, b = b[:n], b[n:]
+		} else {
+			key, b, _ = Split(b) // what is malformed leaves nothing, and so ends the search
+		}
+		if n := shortLength(b); n > 0 {
+			value, b = b[:n], b[n:]
+		} else {
+			value, b, _ = Split(b)
+		}
+		if key.spells(name) {
 			return value
 		}
 	}
 	return nil
+}
+
+func (v Value) spells(name string) bool {
+	// A format code and a size of one or four bytes come before the text.
+	if before := len(v) - len(name); before != 2 && before != 5 {
+		return false
+	}
+	text, ok := v.Text()
+	return ok && string(text) == name
 }
 
 // HasSymbol reports whether v is that symbol or an array that holds it,

@@ -71,11 +71,48 @@ type Value []byte
 
 // Split cuts the first value off b without looking inside lists, maps and arrays.
 func Split(b []byte) (v Value, rest []byte, err error) {
+	if n := shortLength(b); n > 0 {
+		return b[:n], b[n:], nil
+	}
 	rest, err = skip(b, 0, false)
 	if err != nil {
 		return nil, nil, err
 	}
 	return b[:len(b)-len(rest)], rest, nil
+}
+
+// shapes gives, for each format, the length of a value of fixed width, or sized
+// if one byte of size follows the format code. It is 0 for all others.
+var shapes = func() (table [256]uint8) {
+	const widest = 16
+	for format := range table {
+		switch _, rest, err := cut(byte(format), make([]byte, widest)); {
+		case err != nil:
+		case format < formatBinary8:
+			table[format] = uint8(1 + widest - len(rest))
+		case len(rest) == widest-1:
+			table[format] = sized
+		}
+	}
+	return table
+}()
+
+const sized = 0xff
+
+// shortLength is the length of b's first value, or 0 if that takes more than
+// a look at two bytes to tell. Selectors spend most of their time here.
+func shortLength(b []byte) int {
+	if len(b) < 2 {
+		return 0
+	}
+	n := int(shapes[b[0]])
+	if n == sized {
+		n = 2 + int(b[1])
+	}
+	if n > len(b) {
+		return 0
+	}
+	return n
 }
 
 // Parse is Split, and also checks everything inside the value.
