@@ -13,7 +13,10 @@ const BatchBytes = 256 << 10
 
 // Message is a message in transit.
 type Message struct {
-	Data     []byte
+	Data []byte
+	// Note goes with a dead letter.
+	Note     []byte
+	Attempts uint16
 	Priority uint8
 	Flags    xmitq.Flags
 	// TTL is the time left, so that clocks need not agree. Zero means no expiry.
@@ -23,17 +26,15 @@ type Message struct {
 // Batch is a run of one lane's messages. Each persistent one takes the next number.
 type Batch struct {
 	// After is the sender's epoch, and the number that the batch follows.
-	After xmitq.Position
-	// LastResort says that the sender knows no other instance of the queue.
-	LastResort bool
-	Messages   []Message
+	After    xmitq.Position
+	Messages []Message
 }
 
 const (
 	positionBytes      = 16
-	batchHeaderBytes   = positionBytes + 3 // last resort, message count
-	messageHeaderBytes = 14                // size, milliseconds to live, priority, flags
-	receiptBytes       = 29                // three counts, reason, refused; the text follows
+	batchHeaderBytes   = positionBytes + 2 // and the message count
+	messageHeaderBytes = 19                // size, milliseconds to live, flags, attempts, size of the note, priority
+	receiptBytes       = 37                // four counts, reason, refused; the text follows
 )
 
 var order = binary.BigEndian
@@ -54,11 +55,12 @@ func appendBool(dst []byte, set bool) []byte {
 }
 
 func appendBatch(dst []byte, b Batch) []byte {
-	header := order.AppendUint16(appendBool(appendPosition(nil, b.After), b.LastResort), uint16(len(b.Messages)))
+	header := order.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
 	dst = appendFrame(dst, frameBatch, header)
 	for _, m := range b.Messages {
 		dst = order.AppendUint64(order.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
-		dst = append(append(dst, m.Priority, byte(m.Flags)), m.Data...)
+		dst = order.AppendUint16(order.AppendUint16(order.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
+		dst = append(append(append(dst, m.Priority), m.Note...), m.Data...)
 	}
 	return dst
 }
@@ -69,20 +71,28 @@ func readBatch(r io.Reader) (Batch, error) {
 	if err != nil {
 		return Batch{}, err
 	}
-	count := int(order.Uint16(header[positionBytes+1:]))
+	count := int(order.Uint16(header[positionBytes:]))
 	if count > MaxBatch {
 		return Batch{}, protocolError("a batch with too many messages")
 	}
-	b := Batch{After: parsePosition(header), LastResort: header[positionBytes] != 0, Messages: make([]Message, count)}
+	b := Batch{After: parsePosition(header), Messages: make([]Message, count)}
 	var fields [messageHeaderBytes]byte
 	size := 0
 	for i := range b.Messages {
 		if _, err := io.ReadFull(r, fields[:]); err != nil {
 			return Batch{}, err
 		}
-		m := Message{TTL: time.Duration(order.Uint64(fields[4:])) * time.Millisecond, Priority: fields[12], Flags: xmitq.Flags(fields[13])}
+		m := Message{
+			TTL: time.Duration(order.Uint64(fields[4:])) * time.Millisecond, Flags: xmitq.Flags(order.Uint16(fields[12:])),
+			Attempts: order.Uint16(fields[14:]), Priority: fields[18],
+		}
 		if m.Priority > 9 || m.TTL < 0 || size >= BatchBytes {
 			return Batch{}, protocolError("a batch with a bad priority, expiry or size")
+		}
+		if size := order.Uint16(fields[16:]); size > 0 {
+			if m.Note, err = readBytes(r, uint32(size), maxSmallFrame); err != nil {
+				return Batch{}, err
+			}
 		}
 		if m.Data, err = readBytes(r, order.Uint32(fields[:]), maxMessageBytes); err != nil {
 			return Batch{}, err
@@ -95,7 +105,7 @@ func readBatch(r io.Reader) (Batch, error) {
 
 func writeReceipt(w io.Writer, r xmitq.Receipt) error {
 	payload := order.AppendUint64(order.AppendUint64(order.AppendUint64(nil, r.Accepted), r.MaxMessages), r.MaxBytes)
-	payload = appendBool(order.AppendUint32(payload, uint32(r.Reason)), r.Refused)
+	payload = appendBool(order.AppendUint32(order.AppendUint64(payload, r.MaxMoved), uint32(r.Reason)), r.Refused)
 	return writeFrame(w, frameReceipt, append(payload, r.Text...))
 }
 
@@ -106,6 +116,6 @@ func readReceipt(r io.Reader) (xmitq.Receipt, error) {
 	}
 	return xmitq.Receipt{
 		Accepted: order.Uint64(b), MaxMessages: order.Uint64(b[8:]), MaxBytes: order.Uint64(b[16:]),
-		Reason: int(order.Uint32(b[24:])), Refused: b[28] != 0, Text: string(b[receiptBytes:]),
+		MaxMoved: order.Uint64(b[24:]), Reason: int(order.Uint32(b[32:])), Refused: b[36] != 0, Text: string(b[receiptBytes:]),
 	}, nil
 }

@@ -156,8 +156,8 @@ func TestQueueManagersThatStartTogetherShareOneKey(t *testing.T) {
 }
 
 func TestBatchesAndReceiptsSurviveTheWire(t *testing.T) {
-	batch := Batch{After: xmitq.Position{Epoch: 1 << 63, Number: 9}, LastResort: true, Messages: []Message{
-		{Data: []byte("one"), Priority: 9, Flags: xmitq.Persistent, TTL: time.Hour}, {Data: []byte{}},
+	batch := Batch{After: xmitq.Position{Epoch: 1 << 63, Number: 9}, Messages: []Message{
+		{Data: []byte("one"), Note: []byte("why"), Attempts: 2, Priority: 9, Flags: xmitq.Persistent, TTL: time.Hour}, {Data: []byte{}},
 	}}
 	wire := appendBatch(nil, batch)
 	if got, err := readBatch(bytes.NewReader(wire)); err != nil || !reflect.DeepEqual(got, batch) {
@@ -172,7 +172,7 @@ func TestBatchesAndReceiptsSurviveTheWire(t *testing.T) {
 	if _, err := readBatch(bytes.NewReader(appendBatch(nil, batch))); err == nil {
 		t.Error("priority 10 was read")
 	}
-	receipt := xmitq.Receipt{Accepted: 1, MaxMessages: 2, MaxBytes: 3, Reason: 2053, Text: "full", Refused: true}
+	receipt := xmitq.Receipt{Accepted: 1, MaxMessages: 2, MaxBytes: 3, MaxMoved: 4, Reason: 2053, Text: "full", Refused: true}
 	var buffer bytes.Buffer
 	check(t, writeReceipt(&buffer, receipt))
 	if got, err := readReceipt(&buffer); err != nil || got != receipt {

@@ -64,8 +64,9 @@ type Hello struct {
 	Oldest, Newest int
 	From           Identity
 	Purpose        Purpose
-	Channel        string
-	Cluster        string
+	// Channel is blank from a first contact, which swaps records and carries no messages.
+	Channel string
+	Cluster string
 	// Receivers are the sender's own cluster receivers, whose names must be unique.
 	Receivers []string
 }

@@ -11,6 +11,27 @@ const (
 	Available
 )
 
+// Mode is a CLWLMODE: the part that consumers play in routing.
+type Mode uint8
+
+// The modes.
+const (
+	// Strict ignores consumers.
+	Strict Mode = iota
+	// OnDemand forwards only to a matching consumer.
+	OnDemand
+	// Off never forwards.
+	Off
+	// OffWithRedistribution puts locally, and may move the message later.
+	OffWithRedistribution
+	// Moving is not a setting: it chooses a taker for a message that is being
+	// redistributed. Its own instance is a candidate, so that its rank counts.
+	Moving
+)
+
+// Redistributes reports whether messages may leave a queue that nobody consumes them from.
+func (m Mode) Redistributes() bool { return m == OnDemand || m == OffWithRedistribution }
+
 // Candidate is a queue instance paired with a cluster-receiver channel of its
 // queue manager. A local instance is one candidate, however many receivers its
 // queue manager has.
@@ -21,6 +42,12 @@ type Candidate struct {
 	Local   bool
 
 	PutDisabled bool
+	// Unfit means that the message does not pass the queue's filter.
+	Unfit bool
+	// Wanted means that the instance is reachable and has a consumer whose selector matches.
+	Wanted bool
+	// Full means that it has no room for a redistributed message.
+	Full bool
 	// Avoided marks an instance that has just refused a message. It is used only
 	// if no other is eligible.
 	Avoided   bool
@@ -43,6 +70,7 @@ type Group struct {
 	Name string
 	// Candidates should be in a stable order: ties go to the earliest.
 	Candidates []Candidate
+	Mode       Mode
 	// UseLocal is CLWLUSEQ(LOCAL).
 	UseLocal bool
 	// MaxChannels is CLWLMRUC. Zero means no limit.
@@ -51,8 +79,10 @@ type Group struct {
 
 // Decision is the result of routing one message.
 type Decision struct {
-	// Choice indexes the group's candidates. It is -1 if none is eligible.
+	// Choice indexes the group's candidates. It is -1 if there is none.
 	Choice int
+	// Held reports that there is none only for want of a consumer.
+	Held bool
 	// Contested reports that another instance passed the rank fence, so that the
 	// state of a channel could have changed the choice.
 	Contested bool

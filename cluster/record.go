@@ -54,8 +54,26 @@ type Queue struct {
 	PutDisabled bool    `json:",omitempty"`
 	Binding     Binding `json:",omitempty"`
 
+	// Address is what producers name. Blank means the queue's own name.
+	Address   string `json:",omitempty"`
+	Multicast bool   `json:",omitempty"`
+	Filter    string `json:",omitempty"`
+	// OnDemand says that its owner routes it so, which members with no instance then do too.
+	OnDemand bool `json:",omitempty"`
+
 	DefaultPriority   uint8 `json:",omitempty"`
 	DefaultPersistent bool  `json:",omitempty"`
+}
+
+// BoundTo returns the address that the queue is bound to.
+func (q *Queue) BoundTo() string { return cmp.Or(q.Address, q.Name) }
+
+// Demand is the consumers of one queue instance. It lasts only as long as the connection that told of it.
+type Demand struct {
+	Consumers int
+	// All means that one of them has no selector. Otherwise Selectors has theirs, sorted, each once.
+	All       bool     `json:",omitempty"`
+	Selectors []string `json:",omitempty"`
 }
 
 // Stamp orders the versions of one member's record. A removal beats every

@@ -9,14 +9,14 @@ var seed = maphash.MakeSeed()
 
 // rotations holds the credit of each survivor, for each group and set of
 // survivors. A set keeps its own turn, so that a member that comes and goes does
-// not skew the others. What is unused for two generations is forgotten.
+// not skew the others, and so does redistribution. What is unused for two generations is forgotten.
 type rotations struct {
 	young, old map[uint64][]int32
 }
 
 func (r *rotations) of(g *Group, left []survivor) []int32 {
 	const prime = 1099511628211
-	key := maphash.String(seed, g.Name)
+	key := maphash.String(seed, g.Name) + uint64(point(g.Mode == Moving))
 	for _, s := range left {
 		c := &g.Candidates[s.index]
 		key = (key ^ maphash.String(seed, c.Channel)) * prime

@@ -19,9 +19,9 @@ type Router struct {
 
 // Route chooses one of the group's candidates and advances the rotation.
 func (r *Router) Route(g *Group) Decision {
-	contested := r.narrow(g)
+	fenced, contested := r.narrow(g)
 	if len(r.left) == 0 {
-		return Decision{Choice: -1}
+		return Decision{Choice: -1, Held: fenced > 0}
 	}
 	r.limitChannels(g)
 	choice := r.rotate(g)
@@ -40,23 +40,52 @@ func (r *Router) Route(g *Group) Decision {
 // no rotation.
 func (r *Router) Survivors(dst []int, g *Group) []int {
 	r.narrow(g)
+	return r.indexes(dst)
+}
+
+// Takers appends to dst the indexes of the candidates that a message could be
+// redistributed to, whatever the group's mode: those that pass the fences, want
+// it and have room. Route, in the mode Moving, then chooses among them.
+func (r *Router) Takers(dst []int, g *Group) []int {
+	mode := g.Mode
+	g.Mode = Moving
+	r.begin(g)
+	r.apply(g, fences)
+	r.apply(g, preferences[:1])
+	g.Mode = mode
+	return r.indexes(dst)
+}
+
+func (r *Router) begin(g *Group) {
+	r.left = r.left[:0]
+	for i := range g.Candidates {
+		r.left = append(r.left, survivor{index: i})
+	}
+}
+
+func (r *Router) indexes(dst []int) []int {
 	for _, s := range r.left {
 		dst = append(dst, s.index)
 	}
 	return dst
 }
 
-func (r *Router) narrow(g *Group) (contested bool) {
-	r.left = r.left[:0]
-	for i := range g.Candidates {
-		r.left = append(r.left, survivor{index: i})
-	}
+// Holds reports whether a message would be held for want of a consumer. It disturbs no rotation.
+func (r *Router) Holds(g *Group) bool {
+	fenced, _ := r.narrow(g)
+	return fenced > 0 && len(r.left) == 0
+}
+
+// narrow applies the rules, and says how many candidates passed the fences.
+func (r *Router) narrow(g *Group) (fenced int, contested bool) {
+	r.begin(g)
 	r.apply(g, fences)
+	fenced = len(r.left)
 	contested = slices.ContainsFunc(r.left, func(s survivor) bool {
 		return g.Candidates[s.index].Member != g.Candidates[r.left[0].index].Member
 	})
 	r.apply(g, preferences)
-	return contested
+	return fenced, contested
 }
 
 // limitChannels keeps the heaviest channels, and among equals the most recently used.

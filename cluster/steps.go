@@ -11,6 +11,7 @@ const (
 	StepUseQueue        Step = "CLWLUSEQ"
 	StepChannelRank     Step = "channel CLWLRANK"
 	StepQueueRank       Step = "queue CLWLRANK"
+	StepDemand          Step = "demand"
 	StepSuspension      Step = "suspension"
 	StepChannelState    Step = "channel state"
 	StepNetPriority     Step = "NETPRTY"
@@ -32,13 +33,14 @@ type rule struct {
 // fences decide where a message may go at all, whatever is up or down.
 var fences = []rule{
 	{step: StepEligible, score: eligibility},
-	{step: StepUseQueue, score: func(g *Group, c *Candidate) int { return point(g.UseLocal && c.Local) }},
+	{step: StepUseQueue, score: locality},
 	{step: StepChannelRank, score: func(_ *Group, c *Candidate) int { return int(c.ChannelRank) }},
 	{step: StepQueueRank, score: func(_ *Group, c *Candidate) int { return int(c.QueueRank) }},
 }
 
 // preferences choose among what the fences left.
 var preferences = []rule{
+	{step: StepDemand, score: demand},
 	{step: StepSuspension, score: func(_ *Group, c *Candidate) int { return point(!c.Suspended) }},
 	{step: StepChannelState, score: availability},
 	{step: StepNetPriority, score: func(_ *Group, c *Candidate) int { return int(c.NetPriority) }, perMember: true},
@@ -47,10 +49,32 @@ var preferences = []rule{
 }
 
 func eligibility(_ *Group, c *Candidate) int {
-	if c.PutDisabled {
+	if c.PutDisabled || c.Unfit {
 		return -1
 	}
 	return point(!c.Avoided)
+}
+
+func locality(g *Group, c *Candidate) int {
+	switch g.Mode {
+	case Strict:
+		return point(g.UseLocal && c.Local)
+	case OnDemand:
+		return point(g.UseLocal && c.Local && c.Wanted)
+	case Off, OffWithRedistribution:
+		return point(c.Local) - 1
+	}
+	return 0
+}
+
+func demand(g *Group, c *Candidate) int {
+	switch {
+	case g.Mode == Moving:
+		return point(c.Wanted && !c.Full) - 1
+	case g.Mode != OnDemand || c.Wanted:
+		return 1
+	}
+	return point(c.Local) - 1
 }
 
 func availability(_ *Group, c *Candidate) int {

@@ -23,6 +23,9 @@ func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
 
 // Define creates or replaces an object, whose values must be valid. A queue keeps its messages.
 func (m *QueueManager) Define(o mqsc.Object) error {
+	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
+		return reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
+	}
 	return m.redefine(o.Kind.Family(), o.Name, func() error {
 		if o.Kind.Family() == mqsc.FamilyQueue {
 			if err := m.checkUsage(o); err != nil {

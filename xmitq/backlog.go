@@ -13,7 +13,7 @@ const chunkRefs = 256
 type Backlog struct {
 	chunks  [][]Ref // none is empty
 	len     int
-	unbound int
+	targets map[uint32]int
 	// soonest is no later than the first expiry, or zero if nothing expires.
 	soonest int64
 }
@@ -21,8 +21,14 @@ type Backlog struct {
 // Len returns the number of messages.
 func (b *Backlog) Len() int { return b.len }
 
-// Unbound returns the number of messages that may be rerouted.
-func (b *Backlog) Unbound() int { return b.unbound }
+// Targets counts the messages that may be routed again, by target. The caller must not change it.
+func (b *Backlog) Targets() map[uint32]int { return b.targets }
+
+// Get returns the message at order, if there is one.
+func (b *Backlog) Get(order Order) (Ref, bool) {
+	ref, ok := b.First(order)
+	return ref, ok && ref.Order == order
+}
 
 // find returns the place of the first message at or after order.
 func (b *Backlog) find(order Order) (chunk, index int) {
@@ -128,8 +134,14 @@ func (b *Backlog) Expire(now int64, limit int) []Ref {
 
 func (b *Backlog) count(ref Ref, n int) {
 	b.len += n
-	if !ref.Flags.Has(Bound) {
-		b.unbound += n
+	if ref.Target == 0 {
+		return
+	}
+	if b.targets == nil {
+		b.targets = map[uint32]int{}
+	}
+	if b.targets[ref.Target] += n; b.targets[ref.Target] == 0 {
+		delete(b.targets, ref.Target)
 	}
 }
 

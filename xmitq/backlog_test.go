@@ -20,7 +20,7 @@ func TestBacklogAgreesWithASortedSlice(t *testing.T) {
 		for id := range uint64(4000) {
 			switch roll := random.IntN(10); {
 			case roll < 6:
-				add(Ref{ID: id, Order: NewOrder(uint8(random.IntN(3)), id), Flags: Flags(random.IntN(4))})
+				add(Ref{ID: id, Order: NewOrder(uint8(random.IntN(3)), id), Target: random.Uint32N(2)})
 			case roll < 9 && len(model) > 0:
 				i := random.IntN(len(model)) * random.IntN(2)
 				if !backlog.Remove(model[i].Order) || backlog.Remove(model[i].Order) {
@@ -35,9 +35,9 @@ func TestBacklogAgreesWithASortedSlice(t *testing.T) {
 		if got := slices.Collect(backlog.From(0)); !slices.Equal(got, model) || backlog.Len() != len(model) {
 			t.Fatalf("seed %d: the backlog has %d messages out of order or astray, want %d", seed, len(got), len(model))
 		}
-		unbound := len(slices.DeleteFunc(model, func(r Ref) bool { return r.Flags.Has(Bound) }))
-		if backlog.Unbound() != unbound {
-			t.Fatalf("seed %d: %d unbound, want %d", seed, backlog.Unbound(), unbound)
+		unbound := len(slices.DeleteFunc(model, func(r Ref) bool { return r.Target == 0 }))
+		if backlog.Targets()[1] != unbound {
+			t.Fatalf("seed %d: %d unbound, want %d", seed, backlog.Targets()[1], unbound)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package xmitq
 
 // Flags are facts about a message. Their values are stored and sent, so they never change.
-type Flags uint8
+type Flags uint16
 
 // The flags.
 const (
@@ -9,7 +9,7 @@ const (
 	Persistent Flags = 1 << iota
 	// Bound messages are never rerouted.
 	Bound
-	// Grouped messages were routed by their group, which binds them wherever they are.
+	// Grouped messages are routed by their group, which binds them wherever they are.
 	Grouped
 	// DeadLetter messages have a note that says why.
 	DeadLetter
@@ -17,6 +17,8 @@ const (
 	Unresolved
 	// MaybeDelivered messages may have reached a consumer before a crash.
 	MaybeDelivered
+	// Redistributed messages have left one queue for a consumer of another.
+	Redistributed
 )
 
 // Has reports whether any of the given flags is set.
@@ -35,16 +37,21 @@ func NewOrder(priority uint8, arrival uint64) Order {
 // Arrival returns the arrival number.
 func (o Order) Arrival() uint64 { return uint64(o) & (1<<arrivalBits - 1) }
 
+// Band returns how many priorities come before the message's: 0 for the highest.
+func (o Order) Band() int { return int(o >> arrivalBits) }
+
 // Ref is all that is kept in memory of a message. The store has its body under ID.
 type Ref struct {
 	ID    uint64
 	Order Order
 	// Expiry is in Unix milliseconds. Zero means never.
-	Expiry   int64
-	Size     uint32
+	Expiry int64
+	Size   uint32
+	// Target stands for what a waiting message is routed by, if it may be routed again. Otherwise it is zero.
+	Target   uint32
 	Attempts uint16
-	Priority uint8
 	Flags    Flags
+	Priority uint8
 }
 
 // Expired reports whether the message's time is up at now, in Unix milliseconds.

@@ -13,6 +13,8 @@ type Receipt struct {
 	// MaxMessages and MaxBytes are the credit. One message may overshoot MaxBytes.
 	MaxMessages uint64
 	MaxBytes    uint64
+	// MaxMoved is the smaller credit within which messages may be redistributed.
+	MaxMoved uint64
 	// Reason and Text say why the next message is not taken, or why credit is withheld.
 	Reason int
 	Text   string
@@ -36,7 +38,7 @@ type Finding struct {
 type stream struct {
 	accepted, sent, durable, numbered uint64
 	bytes                             uint64
-	maxMessages, maxBytes             uint64
+	maxMessages, maxBytes, maxMoved   uint64
 	wake                              func()
 }
 
@@ -90,6 +92,16 @@ func (l *Lane) Number(now int64) (expired []Ref) {
 		l.sendAfterCommit()
 	}
 	return expired
+}
+
+// TakesMoved reports whether the receiver has room for a redistributed message,
+// and Add would number it at once. Known is false until the receiver has said.
+func (l *Lane) TakesMoved() (takes, known bool) {
+	s := l.stream
+	if s == nil || s.maxBytes == 0 {
+		return false, false
+	}
+	return l.Waiting.Len() == 0 && l.hasCredit() && s.numbered < s.maxMoved, true
 }
 
 func (l *Lane) hasCredit() bool {
@@ -147,7 +159,7 @@ func (l *Lane) Confirm(r Receipt) (refused Ref, err error) {
 	}
 	before := l.progress
 	l.deliver(int(r.Accepted - s.accepted))
-	s.accepted, s.maxMessages, s.maxBytes = r.Accepted, r.MaxMessages, r.MaxBytes
+	s.accepted, s.maxMessages, s.maxBytes, s.maxMoved = r.Accepted, r.MaxMessages, r.MaxBytes, r.MaxMoved
 	if r.Refused {
 		if len(l.flight) > 0 {
 			refused = l.flight[0].Ref

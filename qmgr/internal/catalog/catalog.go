@@ -43,6 +43,11 @@ type Catalog struct {
 
 	store   *store.Store
 	objects map[key]mqsc.Object
+	// bound has the names of the queues of each address, sorted.
+	bound map[string][]string
+	// patterns are the ADDRSETs, the least specific first, and policies what they come to for each address seen.
+	patterns []pattern
+	policies map[string]Policy
 }
 
 // Load reads the stored definitions, and adds the system objects that have never been made.
@@ -50,6 +55,7 @@ func Load(s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[key]mqsc.Object{},
+		bound: map[string][]string{}, policies: map[string]Policy{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
 		return nil, err
@@ -89,6 +95,9 @@ func (c *Catalog) Objects(family mqsc.Family) []mqsc.Object {
 	return objects
 }
 
+// BoundTo returns the names of an address's local queues, sorted. The caller must not change them.
+func (c *Catalog) BoundTo(address string) []string { return c.bound[address] }
+
 // Set creates or replaces a definition.
 func (c *Catalog) Set(o mqsc.Object) {
 	objectTable.Save(c.store, keyOf(o).String(), o)
@@ -108,8 +117,13 @@ func (c *Catalog) index(o mqsc.Object) {
 	switch {
 	case o.Kind == mqsc.KindQMgr:
 		c.Manager = managerOf(o)
+		clear(c.policies)
+	case o.Kind == mqsc.KindAddrSet:
+		c.addPattern(o)
 	case o.Kind == mqsc.KindQLocal:
-		c.Queues[o.Name] = queueOf(o)
+		q := queueOf(o)
+		i, _ := slices.BinarySearch(c.bound[q.BoundTo()], q.Name)
+		c.Queues[q.Name], c.bound[q.BoundTo()] = q, slices.Insert(c.bound[q.BoundTo()], i, q.Name)
 	case o.Kind == mqsc.KindListener:
 		c.Listeners[o.Name] = listenerOf(o)
 	case o.IsTemplate():
@@ -125,7 +139,16 @@ func (c *Catalog) unindex(k key) {
 	delete(c.objects, k)
 	switch k.family {
 	case mqsc.FamilyQueue:
+		if q := c.Queues[k.name]; q != nil {
+			address := q.BoundTo()
+			if c.bound[address] = slices.DeleteFunc(c.bound[address], func(name string) bool { return name == q.Name }); len(c.bound[address]) == 0 {
+				delete(c.bound, address)
+			}
+		}
 		delete(c.Queues, k.name)
+	case mqsc.FamilyAddrSet:
+		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.text == k.name })
+		clear(c.policies)
 	case mqsc.FamilyChannel:
 		delete(c.Receivers, k.name)
 		delete(c.Senders, k.name)

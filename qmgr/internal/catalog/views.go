@@ -13,21 +13,21 @@ const DefaultPort = 1414
 
 // Manager is the queue manager's own definition.
 type Manager struct {
-	DeadQueue   string
 	Repository  string
 	MaxMessage  int
 	MaxChannels int
 	UseLocal    bool
 	PeerTimeout time.Duration
+	policy      overrides
 }
 
 func managerOf(o mqsc.Object) *Manager {
 	return &Manager{
-		DeadQueue:   o.Text("DEADQ"),
 		Repository:  o.Text("REPOS"),
 		MaxMessage:  o.Int("MAXMSGL"),
 		MaxChannels: o.Int("CLWLMRUC"),
 		UseLocal:    o.Text("CLWLUSEQ") == string(UseLocal),
+		policy:      overridesOf(o),
 		PeerTimeout: seconds(o, "PEERTMO"),
 	}
 }
@@ -54,8 +54,8 @@ type Queue struct {
 	Exclusive    bool
 	Transmission bool
 
-	BackoutThreshold int
-	BackoutQueue     string
+	BackoutQueue string
+	policy       overrides
 }
 
 func queueOf(o mqsc.Object) *Queue {
@@ -67,18 +67,21 @@ func queueOf(o mqsc.Object) *Queue {
 			Priority:          uint8(o.Int("CLWLPRTY")),
 			PutDisabled:       o.Text("PUT") == "DISABLED",
 			Binding:           cluster.Binding(o.Text("DEFBIND")),
+			Address:           o.Text("ADDRESS"),
+			Multicast:         o.Text("ROUTING") == "MULTICAST",
+			Filter:            o.Text("FILTER"),
 			DefaultPriority:   uint8(o.Int("DEFPRTY")),
 			DefaultPersistent: o.Text("DEFPSIST") == "YES",
 		},
-		UseQueue:         UseQueue(o.Text("CLWLUSEQ")),
-		MaxDepth:         o.Int("MAXDEPTH"),
-		MaxMessage:       o.Int("MAXMSGL"),
-		GetDisabled:      o.Text("GET") == "DISABLED",
-		FIFO:             o.Text("MSGDLVSQ") == "FIFO",
-		Exclusive:        o.Text("SHARE") == "NO" || o.Text("DEFSOPT") == "EXCL",
-		Transmission:     o.Text("USAGE") == "XMITQ",
-		BackoutThreshold: o.Int("BOTHRESH"),
-		BackoutQueue:     o.Text("BOQNAME"),
+		UseQueue:     UseQueue(o.Text("CLWLUSEQ")),
+		MaxDepth:     o.Int("MAXDEPTH"),
+		MaxMessage:   o.Int("MAXMSGL"),
+		GetDisabled:  o.Text("GET") == "DISABLED",
+		FIFO:         o.Text("MSGDLVSQ") == "FIFO",
+		Exclusive:    o.Text("SHARE") == "NO" || o.Text("DEFSOPT") == "EXCL",
+		Transmission: o.Text("USAGE") == "XMITQ",
+		policy:       overridesOf(o),
+		BackoutQueue: o.Text("BOQNAME"),
 	}
 	if !o.IsTemplate() {
 		q.Cluster = o.Text("CLUSTER")
@@ -91,7 +94,9 @@ type Channel struct {
 	cluster.Receiver
 	Cluster      string
 	UseDeadQueue bool
-	// Restricted means that MCAUSER or SSLPEER is set. Neither is enforced, so the channel admits nobody.
+	// Contact marks a sender that only swaps records with whoever answers.
+	Contact bool
+	// Restricted means that SSLPEER, SCYEXIT or a receiver's MCAUSER is set. None is enforced, so the channel does not run.
 	Restricted bool
 }
 
@@ -118,7 +123,8 @@ func channelOf(o mqsc.Object) *Channel {
 		},
 		Cluster:      o.Text("CLUSTER"),
 		UseDeadQueue: o.Text("USEDLQ") != "NO",
-		Restricted:   o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "",
+		Contact:      o.Text("CONTACT") == "YES",
+		Restricted:   o.Kind == mqsc.KindClusRcvr && o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "" || o.Text("SCYEXIT") != "",
 	}
 }
 

@@ -35,6 +35,8 @@ type storedHeader struct {
 type Watcher interface {
 	// RecordsChanged follows any change to a record.
 	RecordsChanged()
+	// PeerDemandChanged follows a change to a peer's demand.
+	PeerDemandChanged()
 	// Challenged says that a newcomer claims a member's name. Whoever answers at the member's address has it.
 	Challenged(cluster.QMID)
 }

@@ -12,10 +12,12 @@ import (
 // queuesPerNews is the size at which news is split, to stay within a frame.
 const queuesPerNews = 20000
 
-// news is what two directories tell each other.
-type news struct {
+// News is what two directories tell each other.
+type News struct {
 	Summary *summary         `json:",omitempty"`
 	Changes []cluster.Change `json:",omitempty"`
+	// Demand, if present, is the whole of the sender's, by queue.
+	Demand map[string]cluster.Demand `json:",omitzero"`
 	// Refusal says why the other end's own record was not taken.
 	Refusal string `json:",omitempty"`
 }
@@ -37,6 +39,9 @@ type holding struct {
 // Peer is the exchange of records over one connection. It runs both ways,
 // whichever end dialled.
 type Peer struct {
+	// Demand is the peer's consumers, by queue. It is nil until the peer has said.
+	Demand map[string]cluster.Demand
+
 	directory *Directory
 	member    cluster.QMID
 	send      func([]byte)
@@ -58,7 +63,10 @@ func (d *Directory) Connect(member cluster.QMID, send func([]byte)) *Peer {
 // Close ends the exchange.
 func (p *Peer) Close() { delete(p.directory.peers, p) }
 
-func (p *Peer) tell(n news) {
+// Advertise tells the peer the whole of this queue manager's demand, which must not be nil.
+func (p *Peer) Advertise(demand map[string]cluster.Demand) { p.tell(News{Demand: demand}) }
+
+func (p *Peer) tell(n News) {
 	payload, err := json.Marshal(n)
 	if err != nil {
 		p.directory.log.Error("cannot encode cluster records", "error", err)
@@ -78,7 +86,7 @@ func (p *Peer) summarise(ask bool) {
 	for k, r := range d.records {
 		s.Holds = append(s.Holds, holding{k, r.Stamp})
 	}
-	p.tell(news{Summary: s})
+	p.tell(News{Summary: s})
 }
 
 // push sends what the peer lacks: own records, the peer's own, and as a repository everyone's.
@@ -98,20 +106,44 @@ func (p *Peer) push() {
 	start, queues := 0, 0
 	for i, change := range changes {
 		if queues += len(change.Queues); queues >= queuesPerNews || i == len(changes)-1 {
-			p.tell(news{Changes: changes[start : i+1]})
+			p.tell(News{Changes: changes[start : i+1]})
 			start, queues = i+1, 0
 		}
 	}
 }
 
-// Receive takes what the peer's directory sent. An error should end the connection.
-func (p *Peer) Receive(payload []byte) error {
-	var n news
+// Decode reads what a peer's directory sent. It needs no lock.
+func Decode(payload []byte) (*News, error) {
+	var n News
 	if err := json.Unmarshal(payload, &n); err != nil {
-		return fmt.Errorf("unreadable cluster records: %w", err)
+		return nil, fmt.Errorf("unreadable cluster records: %w", err)
 	}
+	return &n, nil
+}
+
+// Selectors returns the filters and consumers' selectors that the news holds.
+func (n *News) Selectors() (texts []string) {
+	for _, d := range n.Demand {
+		texts = append(texts, d.Selectors...)
+	}
+	for _, change := range n.Changes {
+		for _, q := range change.Queues {
+			if q.Filter != "" {
+				texts = append(texts, q.Filter)
+			}
+		}
+	}
+	return texts
+}
+
+// Receive takes the peer's news. An error should end the connection.
+func (p *Peer) Receive(n *News) error {
 	if n.Refusal != "" {
 		p.directory.complain(p.directory.self, n.Refusal)
+	}
+	if n.Demand != nil {
+		p.Demand = n.Demand
+		p.directory.watcher.PeerDemandChanged()
 	}
 	if n.Summary != nil {
 		p.hear(n.Summary)
@@ -183,7 +215,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 				err = clash
 			} else if r.Member == p.member {
 				// A member in good standing keeps its channel and its last good record.
-				p.tell(news{Refusal: clash.Error()})
+				p.tell(News{Refusal: clash.Error()})
 			}
 		}
 		p.note(change.Key, change.Stamp)
@@ -206,5 +238,7 @@ func PlainName(name string) bool { return plainName.MatchString(name) }
 func wellFormed(c cluster.Change) bool {
 	return PlainName(c.Cluster) && PlainName(string(c.Member)) && PlainName(c.Name) &&
 		!slices.ContainsFunc(c.Receivers, func(r cluster.Receiver) bool { return !PlainName(r.Name) || r.Weight == 0 }) &&
-		!slices.ContainsFunc(c.Queues, func(q cluster.Queue) bool { return !PlainName(q.Name) || q.DefaultPriority > 9 })
+		!slices.ContainsFunc(c.Queues, func(q cluster.Queue) bool {
+			return !PlainName(q.Name) || !PlainName(q.BoundTo()) || q.DefaultPriority > 9
+		})
 }

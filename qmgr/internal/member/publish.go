@@ -53,7 +53,9 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	}
 	for _, q := range d.catalog.Queues {
 		if q.Cluster == name {
-			next.Queues[q.Name] = q.Queue
+			advertised := q.Queue
+			advertised.OnDemand = d.catalog.PolicyOf(q).Mode == cluster.OnDemand
+			next.Queues[q.Name] = advertised
 		}
 	}
 	old := d.records[next.Key]

@@ -17,7 +17,7 @@ const endless = 999999999
 
 // place puts an arriving message on the queue that it was sent to, or on the
 // DEADQ, or says why the sender must take it back.
-func (b *inbox) place(message channel.Message, lastResort bool, now time.Time) *reason.Error {
+func (b *inbox) place(message channel.Message, now time.Time) *reason.Error {
 	m, in := b.mover, b.inlet
 	definition := m.Catalog.Receivers[b.channel.name]
 	if b.channel.hold != "" {
@@ -27,11 +27,15 @@ func (b *inbox) place(message channel.Message, lastResort bool, now time.Time) *
 	target := m.Queues.Get(in.Queue)
 	refusal := b.check(target, definition, size)
 	if refusal != nil {
-		if !b.hopeless(refusal.Code, definition, message.Flags.Has(xmitq.Bound) || lastResort, now) {
+		if message.Flags.Has(xmitq.Redistributed) || !b.hopeless(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
 			return refusal
 		}
+		address := in.Queue
+		if target != nil {
+			address = target.Definition.BoundTo()
+		}
 		var why error
-		if target, why = m.Queues.DeadQueue(size); why != nil || !definition.UseDeadQueue {
+		if target, why = m.Queues.DeadQueue(address, size); why != nil || !definition.UseDeadQueue {
 			if refusal.Code == reason.QueueFull {
 				in.fullSince = now
 			}
@@ -39,11 +43,14 @@ func (b *inbox) place(message channel.Message, lastResort bool, now time.Time) *
 		}
 	}
 	in.fullSince = time.Time{}
-	ref := xmitq.Ref{ID: m.Store.NextID(), Size: uint32(size), Priority: message.Priority, Flags: message.Flags & travelling}
+	ref := xmitq.Ref{ID: m.Store.NextID(), Size: uint32(size), Priority: message.Priority, Attempts: message.Attempts, Flags: message.Flags & travelling}
 	if message.TTL > 0 {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()
 	}
 	m.Store.SaveBody(ref, message.Data)
+	if ref.Flags.Has(xmitq.DeadLetter) {
+		m.Store.SaveNote(ref, message.Note)
+	}
 	if refusal == nil {
 		target.Add(ref)
 	} else {
@@ -62,7 +69,7 @@ func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
 
 func (b *inbox) check(target *queue.Queue, c *catalog.Channel, size int) *reason.Error {
 	m, name := b.mover, b.inlet.Queue
-	if refusal := m.Queues.Admit(name, size); refusal != nil {
+	if refusal := m.Queues.Admit(name, size, 1); refusal != nil {
 		return refusal
 	}
 	switch limit := cmp.Or(c.MaxMessage, m.Catalog.Manager.MaxMessage); {

@@ -5,9 +5,10 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 const (
@@ -24,13 +25,13 @@ const (
 
 // groupChoice is the instance that a message group is bound to.
 type groupChoice struct {
-	Member cluster.QMID
-	Used   time.Time
+	Instance
+	Used time.Time
 }
 
 // groupKey is short whatever the application chose as its group id.
-func groupKey(queue, group string) string {
-	sum := sha256.Sum256([]byte(queue + " " + group))
+func groupKey(t Target, group string) string {
+	sum := sha256.Sum256([]byte(t.key() + " " + group))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -38,29 +39,28 @@ func (m *Mover) loadGroups() error {
 	return groupTable.Load(m.Store, func(key string, g groupChoice) { m.groups[key] = &g })
 }
 
-// GroupDestination returns the instance that a group is bound to, unless it has none or that one is gone.
-func (m *Mover) GroupDestination(r *Route, group string) (Destination, bool) {
-	key := groupKey(r.group.Name, group)
+// GroupDestination is as Bound, for a group. One that has no binding does not exist.
+func (m *Mover) GroupDestination(r *Route, group string, subject *selector.Subject) (to Destination, exists, fits bool) {
+	key := groupKey(r.Target, group)
 	g := m.groups[key]
 	if g == nil {
-		return Destination{}, false
+		return to, false, false
 	}
-	member, _ := m.Directory.Fate(g.Member)
-	to, ok := r.Instance(member)
-	if ok && time.Since(g.Used) > groupGrain {
+	to, exists, fits = m.Bound(r, g.Instance, subject)
+	if to.Flags |= xmitq.Grouped; fits && time.Since(g.Used) > groupGrain {
 		g.Used = time.Now()
 		groupTable.Save(m.Store, key, *g)
 	}
-	return to, ok
+	return to, exists, fits
 }
 
 // BindGroup stores a group's choice. The caller commits.
-func (m *Mover) BindGroup(to Destination, group string) *reason.Error {
-	key := groupKey(to.Queue.Name, group)
+func (m *Mover) BindGroup(r *Route, at Instance, group string) *reason.Error {
+	key := groupKey(r.Target, group)
 	if m.groups[key] == nil && len(m.groups) >= maxGroups {
-		return reason.ResourceProblem.Refuse("put to "+to.Queue.Name, "%d message groups are bound already; each is forgotten after a day without use", maxGroups)
+		return reason.ResourceProblem.Refuse("put to "+r.Target.String(), "%d message groups are bound already; each is forgotten after a day without use", maxGroups)
 	}
-	m.groups[key] = &groupChoice{to.Member, time.Now()}
+	m.groups[key] = &groupChoice{at, time.Now()}
 	groupTable.Save(m.Store, key, *m.groups[key])
 	return nil
 }

@@ -118,7 +118,7 @@ func (b *inbox) Deliver(batch channel.Batch) error {
 	count, bytes := b.taken, b.takenBytes
 	var refusal *reason.Error
 	for _, message := range batch.Messages {
-		if refusal = b.place(message, batch.LastResort, now); refusal != nil {
+		if refusal = b.place(message, now); refusal != nil {
 			b.refused = true
 			break
 		}
@@ -172,6 +172,11 @@ func (b *inbox) receipt() (r xmitq.Receipt, isNew bool, again time.Time, err err
 	}
 	if r = b.durable; !r.Refused {
 		room, full, until := b.room()
+		if q := b.mover.Queues.Get(b.inlet.Queue); q != nil {
+			if r.MaxMoved = b.taken + uint64(min(q.Spare(), xmitq.MaxInDoubt)); q.HasMoved() {
+				q.OnRoom(b.news)
+			}
+		}
 		if r.MaxMessages, again = b.taken+uint64(room), until; full != nil {
 			r.Reason, r.Text = int(full.Code), full.Text
 		}

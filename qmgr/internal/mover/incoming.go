@@ -12,8 +12,9 @@ import (
 
 // incomingKey names an instance of a receiver channel: each sender has one.
 type incomingKey struct {
-	name   string
-	member cluster.QMID
+	name    string
+	member  cluster.QMID
+	contact bool
 }
 
 // exchange is what both ends of a connection do: swap records.
@@ -29,9 +30,16 @@ func (m *Mover) newExchange(link *channel.Link) exchange {
 
 // Control takes the peer's records.
 func (e *exchange) Control(payload []byte) error {
+	news, err := member.Decode(payload)
+	if err != nil {
+		return err
+	}
+	for _, text := range news.Selectors() {
+		_, _ = e.mover.Compile(text) // only to have it cached: routing deals with one that is not valid
+	}
 	e.mover.Lock.Lock()
 	defer e.mover.Lock.Unlock()
-	return e.records.Receive(payload)
+	return e.records.Receive(news)
 }
 
 // incoming is a connected receiver channel. The channel calls it without the lock.
@@ -40,6 +48,7 @@ type incoming struct {
 	exchange
 	cluster string
 	hold    string
+	told    map[string]cluster.Demand
 	traffic Traffic
 }
 
@@ -61,10 +70,20 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	if hello.Purpose == channel.Greet {
 		return nil, "", nil
 	}
+	// A first contact is shown under a receiver of its cluster, beside any sender to that receiver.
+	contact := hello.Channel == ""
+	for name, c := range m.Catalog.Receivers {
+		if contact && c.Cluster == hello.Cluster && (hello.Channel == "" || name < hello.Channel) {
+			hello.Channel = name
+		}
+	}
+	if hello.Channel == "" {
+		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", m.Self.Name, hello.Cluster)
+	}
 	if err := m.barred(hello.Channel, hello.Cluster); err != nil || hello.Purpose != channel.Run {
 		return nil, "", err
 	}
-	key := incomingKey{hello.Channel, from}
+	key := incomingKey{hello.Channel, from, contact}
 	if old := m.incoming[key]; old != nil {
 		old.link.Close(errors.New("the sender has connected again"))
 	}
@@ -72,6 +91,7 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	c.hold = m.holdFor(c)
 	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
 	m.incoming[key] = c
+	c.advertise(m.Queues.Demand())
 	m.Log.Info("receiver connected", "channel", c.name, "from", hello.From.Name, "address", link.Address())
 	return c, c.hold, nil
 }
@@ -84,7 +104,7 @@ func (m *Mover) barred(name, clusterName string) error {
 	case c.Cluster != clusterName || clusterName == "":
 		return fmt.Errorf("receiver %s of %s has CLUSTER(%s), and its sender CLUSTER(%s); they must name the same cluster", name, m.Self.Name, c.Cluster, clusterName)
 	case c.Restricted:
-		return fmt.Errorf("receiver %s of %s has an MCAUSER or SSLPEER, which cannot be enforced, so it admits nobody", name, m.Self.Name)
+		return fmt.Errorf("receiver %s of %s has an MCAUSER, SSLPEER or SCYEXIT, which cannot be enforced, so it admits nobody", name, m.Self.Name)
 	}
 	return nil
 }
@@ -125,7 +145,8 @@ func (m *Mover) heardFrom(peer channel.Identity) {
 	}
 	for _, s := range m.senders {
 		restarted(s.link)
-		if s.record != nil && s.record.Member == cluster.QMID(peer.QMID) {
+		// A sender that has yet to learn who is at its address may be for this one.
+		if s.record == nil && s.defined != nil && s.defined.Contact || s.record != nil && s.record.Member == cluster.QMID(peer.QMID) {
 			s.hurry()
 		}
 	}

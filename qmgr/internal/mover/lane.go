@@ -20,7 +20,8 @@ const (
 	streamIdle = 30 * time.Second
 )
 
-// laneKey names a lane by its other end and its queue.
+// laneKey names a lane by its other end and its queue. A lane with no member
+// never sends: it holds the messages of one target until a consumer wants them.
 type laneKey struct {
 	Member cluster.QMID
 	Queue  string
@@ -51,8 +52,17 @@ type lane struct {
 	avoidUntil time.Time
 	problem    string // what the receiver last said against it
 	logged     int    // the last reason for a refusal that was logged
-	stuck      string // why reallocation cannot finish
-	cursor     xmitq.Order
+
+	// For a route that depends on the message, checked has the fingerprint under
+	// which all its messages here belong here, and checking that of the pass under way.
+	checked, checking map[uint32]uint64
+	cursor            xmitq.Order
+	stuck             string // why the pass cannot finish
+
+	// suitors are the redistributors that wait to hear of room, since askedAt.
+	suitors      []chan<- struct{}
+	askedAt      time.Time
+	backOffUntil time.Time
 }
 
 func (m *Mover) loadLanes() error {
@@ -60,7 +70,7 @@ func (m *Mover) loadLanes() error {
 	err := laneTable.Load(m.Store, func(_ string, r laneRecord) {
 		progress, err := m.Store.Progress(r.ID)
 		failed = errors.Join(failed, err)
-		m.index(&lane{laneRecord: r, Lane: xmitq.NewLane(r.ID, m.Store, progress), mover: m})
+		m.newLane(r, progress)
 	})
 	return errors.Join(err, failed)
 }
@@ -68,11 +78,19 @@ func (m *Mover) loadLanes() error {
 // Restore takes a stored message, and reports whether it belongs to a lane.
 func (m *Mover) Restore(stored store.Message) bool {
 	l := m.byPlace[stored.Place]
-	if l != nil {
-		l.Restore(stored.Ref, stored.At)
-		m.depth++
+	if _, known := m.targets.byID[stored.Ref.Target]; l == nil || stored.Ref.Target != 0 && !known {
+		return false
 	}
-	return l != nil
+	l.Restore(stored.Ref, stored.At)
+	l.hold(stored.Ref.Target)
+	m.depth++
+	return true
+}
+
+func (m *Mover) newLane(r laneRecord, progress xmitq.Progress) *lane {
+	l := &lane{laneRecord: r, Lane: xmitq.NewLane(r.ID, m.Store, progress), mover: m, checked: map[uint32]uint64{}, checking: map[uint32]uint64{}}
+	m.lanes[l.laneKey], m.byPlace[l.ID] = l, l
+	return l
 }
 
 // lane returns a lane, which it makes if there is none.
@@ -80,9 +98,7 @@ func (m *Mover) lane(key laneKey) *lane {
 	if l := m.lanes[key]; l != nil {
 		return l
 	}
-	id := m.Store.NextID()
-	l := &lane{laneRecord: laneRecord{laneKey: key, ID: id}, Lane: xmitq.NewLane(id, m.Store, xmitq.Progress{}), mover: m}
-	m.index(l)
+	l := m.newLane(laneRecord{laneKey: key, ID: m.Store.NextID()}, xmitq.Progress{})
 	l.save()
 	l.chooseChannel()
 	return l
@@ -90,24 +106,21 @@ func (m *Mover) lane(key laneKey) *lane {
 
 func (l *lane) save() { laneTable.Save(l.mover.Store, l.name(), l.laneRecord) }
 
-func (m *Mover) index(l *lane) {
-	m.lanes[l.laneKey], m.byPlace[l.ID] = l, l
-	m.lanesFor[l.Queue] = append(m.lanesFor[l.Queue], l)
-	delete(m.routes, l.Queue)
-}
-
-func (m *Mover) unindex(l *lane) {
-	delete(m.lanes, l.laneKey)
-	delete(m.byPlace, l.ID)
-	delete(m.routes, l.Queue)
-	if m.lanesFor[l.Queue] = slices.DeleteFunc(m.lanesFor[l.Queue], func(other *lane) bool { return other == l }); len(m.lanesFor[l.Queue]) == 0 {
-		delete(m.lanesFor, l.Queue)
+func (l *lane) hold(target uint32) {
+	holding := l.mover.holding
+	if _, known := holding[target][l]; known || target == 0 {
+		return
 	}
+	if holding[target] == nil {
+		holding[target] = map[*lane]struct{}{}
+	}
+	holding[target][l] = struct{}{}
 }
 
 // add stores a message on the lane and sees that it will be sent.
 func (l *lane) add(ref xmitq.Ref, heard bool) {
 	l.Add(ref, heard)
+	l.hold(ref.Target)
 	switch {
 	case l.outbox == nil:
 		l.serve()
@@ -118,8 +131,13 @@ func (l *lane) add(ref xmitq.Ref, heard bool) {
 
 // settle calls a method of the lane that may delete messages, and keeps the depth and the store up to date.
 func (l *lane) settle(f func()) {
-	before := l.Len()
-	f()
+	before, waiting := l.Len(), l.Waiting.Len()
+	if f(); l.Waiting.Len() > waiting {
+		// What has been taken back has yet to be checked against the routes.
+		clear(l.checked)
+		clear(l.checking)
+		queue.Signal(l.mover.moving)
+	}
 	l.mover.depth += l.Len() - before
 	l.mover.Store.CommitLazily()
 }
@@ -157,14 +175,13 @@ func (m *Mover) serveLanes() {
 	for _, l := range m.lanes {
 		if !l.avoidUntil.IsZero() && !now.Before(l.avoidUntil) {
 			l.avoidUntil = time.Time{}
-			delete(m.routes, l.Queue)
-			queue.Signal(m.moving)
+			m.dropRoutes()
 		}
 		if m.rechoose {
 			l.chooseChannel()
 		}
 		l.serve()
-		if l.removed && l.Len() == 0 && l.outbox == nil {
+		if (l.removed || l.Member == "") && l.Len() == 0 && l.outbox == nil {
 			m.deleteLane(l)
 		}
 	}
@@ -173,7 +190,14 @@ func (m *Mover) serveLanes() {
 }
 
 func (m *Mover) deleteLane(l *lane) {
-	m.unindex(l)
+	delete(m.lanes, l.laneKey)
+	delete(m.byPlace, l.ID)
+	for id, lanes := range m.holding {
+		if delete(lanes, l); len(lanes) == 0 {
+			delete(m.holding, id)
+		}
+	}
+	l.tellSuitors()
 	laneTable.Delete(m.Store, l.name())
 	m.Store.DeleteProgress(l.ID)
 	m.Store.CommitLazily()
@@ -181,7 +205,7 @@ func (m *Mover) deleteLane(l *lane) {
 
 // serve gives the lane a stream if it needs one and can have one, and takes away one that it should not have.
 func (l *lane) serve() {
-	busy := l.Waiting.Len() > 0 || l.InDoubt() > 0
+	busy := l.Waiting.Len() > 0 || l.InDoubt() > 0 || !l.askedAt.IsZero()
 	if busy && l.sender != nil {
 		l.sender.use()
 	}
@@ -224,9 +248,9 @@ func (m *Mover) followSuccessors() {
 func (m *Mover) passOn(l *lane, key laneKey) {
 	heir := m.lanes[key]
 	if heir == nil {
-		m.unindex(l)
+		delete(m.lanes, l.laneKey)
 		l.laneKey, l.problem, l.retryAt, l.avoidUntil = key, "", time.Time{}, time.Time{}
-		m.index(l)
+		m.lanes[key] = l
 		l.save()
 		m.Store.Commit()
 		return

@@ -59,16 +59,26 @@ type Mover struct {
 	online  bool
 	closing bool
 
-	router cluster.Router
-	routes map[string]*Route
-	groups map[string]*groupChoice
+	router    cluster.Router
+	survivors []int // scratch
+	targets   targets
+	groups    map[string]*groupChoice
+	// These are caches, dropped when what they come from changes.
+	routes     map[Target]*Route
+	plans      map[string][]*Route
+	advertised map[string][]advertised
+	compiled   compiled
 
-	lanes    map[laneKey]*lane
-	lanesFor map[string][]*lane // by queue name
-	byPlace  map[uint64]*lane
-	depth    int
-	inlets   map[laneKey]*inlet
-	streams  int // open outboxes and inboxes
+	subscribed     map[cluster.QMID]bool
+	redistributors map[*queue.Queue]*redistributor
+
+	lanes map[laneKey]*lane
+	// holding has, for each target, the lanes that may have messages for it.
+	holding map[uint32]map[*lane]struct{}
+	byPlace map[uint64]*lane
+	depth   int
+	inlets  map[laneKey]*inlet
+	streams int // open outboxes and inboxes
 	// rechoose means that lanes may belong on other channels now.
 	rechoose bool
 
@@ -78,31 +88,35 @@ type Mover struct {
 
 	listeners listeners
 
-	unpublished bool
-	publishing  chan struct{}
-	tending     chan struct{}
-	moving      chan struct{}
-	quiet       chan struct{} // signalled when the last stream closes
-	ctx         context.Context
-	stop        context.CancelFunc
-	workers     sync.WaitGroup
+	// These say what the workers have yet to bring up to date.
+	unpublished, unadvertised, unsubscribed, unreviewed bool
+
+	publishing chan struct{}
+	tending    chan struct{}
+	moving     chan struct{}
+	quiet      chan struct{} // signalled when the last stream closes
+	ctx        context.Context
+	stop       context.CancelFunc
+	workers    sync.WaitGroup
 }
 
 // Load reads the stored members, lanes and channel states. Give it the stored messages next, then call Run.
 func Load(c Config) (*Mover, error) {
 	m := &Mover{
 		Config: c, self: cluster.QMID(c.Self.QMID),
-		routes: map[string]*Route{}, groups: map[string]*groupChoice{},
-		lanes: map[laneKey]*lane{}, lanesFor: map[string][]*lane{}, byPlace: map[uint64]*lane{}, inlets: map[laneKey]*inlet{},
+		routes: map[Target]*Route{}, plans: map[string][]*Route{},
+		subscribed: map[cluster.QMID]bool{}, redistributors: map[*queue.Queue]*redistributor{}, groups: map[string]*groupChoice{},
+		lanes: map[laneKey]*lane{}, holding: map[uint32]map[*lane]struct{}{}, byPlace: map[uint64]*lane{}, inlets: map[laneKey]*inlet{},
 		senders: map[string]*sender{}, incoming: map[incomingKey]*incoming{}, stopped: map[string]bool{},
 		publishing: make(chan struct{}, 1), tending: make(chan struct{}, 1), moving: make(chan struct{}, 1), quiet: make(chan struct{}, 1),
 	}
 	m.listeners.started, m.listeners.open = map[string]ListenerStatus{}, map[int]*port{}
+	c.Queues.Watcher = m
 	var err error
 	if m.Directory, err = member.Load(c.Self.Name, m.self, c.Store, c.Catalog, m, c.Log); err != nil {
 		return nil, err
 	}
-	err = errors.Join(m.loadLanes(), m.loadInlets(), m.loadGroups(),
+	err = errors.Join(m.loadTargets(), m.loadLanes(), m.loadInlets(), m.loadGroups(),
 		stoppedTable.Load(c.Store, func(name string, _ bool) { m.stopped[name] = true }))
 	return m, err
 }
@@ -111,6 +125,7 @@ func Load(c Config) (*Mover, error) {
 func (m *Mover) Run() {
 	m.network = channel.NewNetwork(m.Self, m.Trust, m.Catalog.Manager.PeerTimeout)
 	m.ctx, m.stop = context.WithCancel(context.Background())
+	m.pruneTargets()
 	m.RecordsChanged()
 	m.workers.Go(m.keepPublishing)
 	m.workers.Go(m.keepTending)
@@ -158,15 +173,15 @@ func (m *Mover) Close() error {
 
 // QueueChanged follows a change to a queue's definition.
 func (m *Mover) QueueChanged(name string) {
-	delete(m.routes, name)
-	m.publishSoon()
-	if len(m.lanesFor[name]) > 0 {
-		queue.Signal(m.tending)
-		queue.Signal(m.moving)
+	m.dropRoutes()
+	if q := m.Queues.Get(name); q != nil {
+		m.review(q)
 	}
+	m.unpublished, m.unadvertised, m.unsubscribed = true, true, true
+	queue.Signal(m.publishing)
 }
 
-// DefinitionsChanged follows a change to the definition of the queue manager or a channel.
+// DefinitionsChanged follows a change to the definition of anything but a queue.
 func (m *Mover) DefinitionsChanged() {
 	m.network.SetTimeout(m.Catalog.Manager.PeerTimeout)
 	m.Publish()
@@ -176,22 +191,37 @@ func (m *Mover) DefinitionsChanged() {
 
 // RecordsChanged follows a change to the members' records.
 func (m *Mover) RecordsChanged() {
+	m.advertised, m.unsubscribed = nil, true
+	queue.Signal(m.publishing)
 	m.followSuccessors()
 	m.syncSenders()
 	m.routingChanged()
 }
 
-// routingChanged follows a change to any input of routing.
+// routingChanged follows a change to the members or their channels.
 func (m *Mover) routingChanged() {
-	clear(m.routes)
 	m.rechoose = true
+	m.routesChanged()
 	queue.Signal(m.tending)
-	queue.Signal(m.moving)
 }
 
-func (m *Mover) publishSoon() {
-	m.unpublished = true
+// routesChanged follows a change to any input of routing.
+func (m *Mover) routesChanged() {
+	m.dropRoutes()
+	m.unreviewed = true
 	queue.Signal(m.publishing)
+}
+
+// dropRoutes has the routes worked out again, and the messages that wait follow them.
+func (m *Mover) dropRoutes() {
+	clear(m.routes)
+	clear(m.plans)
+	if m.depth > 0 {
+		queue.Signal(m.moving)
+	}
+	for _, r := range m.redistributors {
+		queue.Signal(r.wake)
+	}
 }
 
 // Publish brings this queue manager's own records up to date.
@@ -208,7 +238,7 @@ func (m *Mover) Publish() {
 	m.Directory.Publish(receivers)
 }
 
-// keepPublishing coalesces changes: a record costs time in line with its queues,
+// keepPublishing coalesces the work whose cost is in line with the number of queues,
 // so it rests ten times as long as it worked.
 func (m *Mover) keepPublishing() {
 	for m.await(m.publishing, nil) {
@@ -216,6 +246,15 @@ func (m *Mover) keepPublishing() {
 		began := time.Now()
 		if m.unpublished {
 			m.Publish()
+		}
+		if m.unadvertised {
+			m.advertiseDemand()
+		}
+		if m.unsubscribed {
+			m.subscribe()
+		}
+		if m.unreviewed {
+			m.reviewAll()
 		}
 		m.Lock.Unlock()
 		m.await(nil, time.After(10*time.Since(began)))

@@ -53,6 +53,7 @@ func (o *outbox) mayNumber() bool { return o.wanted() && !o.lane.strayed() }
 func (o *outbox) end() {
 	o.lane.settle(o.lane.Break)
 	o.lane.outbox = nil
+	o.lane.tellSuitors()
 	o.sender.streams--
 	o.cut()
 }
@@ -69,7 +70,6 @@ func (o *outbox) Opened(stated xmitq.Position) {
 	}
 	var found xmitq.Finding
 	l.settle(func() { found = l.Open(stated, newEpoch(), o.wake) })
-	queue.Signal(m.moving)
 	if !found.Diverged {
 		return
 	}
@@ -122,12 +122,15 @@ func (o *outbox) collect(probed bool) (drafts []draft, probe bool, err error) {
 		return nil, false, errStreamEnded
 	}
 	now := time.Now()
-	if l.CanNumber() && o.mayNumber() {
+	takes, _ := l.TakesMoved()
+	courted := takes && !l.askedAt.IsZero()
+	if courted || l.CanNumber() && o.mayNumber() {
 		if probe = !probed && !o.link.Fresh(); !probe {
 			for _, ref := range l.Number(now.UnixMilli()) {
-				m.discard(ref)
+				l.expire(ref)
 			}
 			m.Store.Commit()
+			l.tellSuitors()
 		}
 	}
 	count := min(max(1, o.sender.settings().BatchSize), channel.MaxBatch)
@@ -136,10 +139,17 @@ func (o *outbox) collect(probed bool) (drafts []draft, probe bool, err error) {
 		if len(refs) == 0 {
 			break
 		}
-		drafts = append(drafts, draft{channel.Batch{After: after, LastResort: !m.route(l.Queue).hasOther(l.Member)}, refs})
-		bytes := 0
-		for _, ref := range refs {
+		drafts = append(drafts, draft{channel.Batch{After: after}, refs})
+		bytes, lastResort := 0, false
+		for i, ref := range refs {
 			bytes += int(ref.Size)
+			if ref.Target != 0 && (i == 0 || ref.Target != refs[i-1].Target) {
+				lastResort = !m.Route(m.targets.byID[ref.Target]).hasOther(l.laneKey)
+			}
+			// To the receiver, a message with nowhere else to go is as good as bound.
+			if ref.Target != 0 && lastResort && !ref.Flags.Has(xmitq.Grouped) {
+				refs[i].Flags |= xmitq.Bound
+			}
 		}
 		size += bytes
 		o.lastUse = now
@@ -154,11 +164,15 @@ func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
 	for i, d := range drafts {
 		d.Messages = make([]channel.Message, len(d.refs))
 		for j, ref := range d.refs {
+			var note []byte
 			data, err := o.lane.mover.Store.Body(ref)
+			if err == nil && ref.Flags.Has(xmitq.DeadLetter) {
+				note, err = o.lane.mover.Store.Note(ref)
+			}
 			if err != nil {
 				return nil, o.unreadable(err)
 			}
-			d.Messages[j] = channel.Message{Data: data, Priority: ref.Priority, Flags: ref.Flags & travelling}
+			d.Messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Flags: ref.Flags & travelling}
 			if ref.Expiry != 0 {
 				// A message in doubt is sent even if its time is up; the receiver expires it.
 				d.Messages[j].TTL = time.Duration(max(1, ref.Expiry-now)) * time.Millisecond
@@ -170,7 +184,7 @@ func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
 }
 
 // travelling are the flags that mean the same at the other end.
-const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped
+const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed
 
 // unreadable stops the queue manager, unless the stream had ended and its messages were free to go.
 func (o *outbox) unreadable(err error) error {
@@ -204,6 +218,7 @@ func (o *outbox) Confirm(r xmitq.Receipt) (err error) {
 		l.refused(refused, r, o.sender)
 	}
 	l.serve()
+	l.tellSuitors()
 	return nil
 }
 
@@ -214,15 +229,19 @@ func (l *lane) refused(ref xmitq.Ref, r xmitq.Receipt, s *sender) {
 		l.logged = r.Reason
 		m.Log.Warn("the receiver refused a message", "channel", s.name, "queue", l.Queue, "cause", r.Text)
 	}
-	queue.Signal(m.moving)
 	later := time.Now().Add(max(shortestRetry, s.settings().MessageTimer))
+	if ref.Flags.Has(xmitq.Redistributed) {
+		// It goes back to its queue, and the lane's other traffic is not held up.
+		l.backOffUntil = later
+		return
+	}
 	switch code := reason.Code(r.Reason); code {
 	case reason.QueueFull:
 		// The receiver withholds credit until there is room.
 		return
 	case reason.UnknownObject, reason.PutInhibited:
 		l.avoidUntil = later
-		delete(m.routes, l.Queue)
+		m.dropRoutes()
 	case reason.TooBigForQueue, reason.TooBigForManager, reason.TooBigForChannel:
 		if ref.ID != 0 && l.deadLetter(ref, code) == nil {
 			m.Store.Commit()
@@ -241,7 +260,6 @@ func (o *outbox) Closed() {
 	if o.current() {
 		o.end()
 		o.lane.retryAt = time.Now().Add(shortestRetry)
-		queue.Signal(m.moving)
 	}
 	m.streamClosed()
 }

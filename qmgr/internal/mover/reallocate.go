@@ -8,19 +8,40 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
 const (
-	// A step of reallocation looks at and moves at most this much before others get the lock.
+	// A step of reallocation or redistribution looks at and moves at most this much before others get the lock.
 	stepLooks = 16 * store.UnitMessages
 	stepMoves = store.UnitMessages / 2
 )
 
-// strayed reports whether the lane has unbound messages that routing now sends elsewhere.
+// unsure reports whether the lane may hold messages for a target that routing now sends elsewhere.
+func (l *lane) unsure(id uint32) bool {
+	if l.Waiting.Targets()[id] == 0 {
+		return false
+	}
+	t := l.mover.targets.byID[id]
+	if t.Home != "" && l.mover.Queues.Get(t.Home) != nil {
+		return true
+	}
+	r := l.mover.Route(t)
+	if r.Selective() {
+		return l.checked[id] != r.fingerprint
+	}
+	return r.strayed(l.laneKey, r.survivors, r.held)
+}
+
 func (l *lane) strayed() bool {
-	return l.Waiting.Unbound() > 0 && l.mover.route(l.Queue).strayed(l.Member)
+	for id := range l.Waiting.Targets() {
+		if l.unsure(id) {
+			return true
+		}
+	}
+	return false
 }
 
 // keepReallocating takes one step on each lane in turn, so that a large backlog holds up no other.
@@ -34,10 +55,11 @@ func (m *Mover) keepReallocating() {
 				l.cursor, l.stuck = 0, ""
 				continue
 			}
-			if l.reallocate() {
+			l.stuck = ""
+			if err := l.reallocate(); err != nil {
+				l.cursor, l.stuck, retry = 0, err.Error(), time.After(tick)
+			} else {
 				queue.Signal(m.moving)
-			} else if l.stuck != "" {
-				retry = time.After(tick)
 			}
 			l.serve()
 			if m.Store.Wait() != nil {
@@ -48,51 +70,99 @@ func (m *Mover) keepReallocating() {
 	}
 }
 
-// reallocate routes some of the lane's waiting messages again, in their order,
-// and reports whether it should go on at once.
-func (l *lane) reallocate() bool {
-	var refs []xmitq.Ref
-	looked, next := 0, xmitq.Order(0)
-	for ref := range l.Waiting.From(l.cursor) {
-		if looked++; looked > stepLooks || len(refs) == stepMoves {
-			next = ref.Order
-			break
-		}
-		if l.removed || !ref.Flags.Has(xmitq.Bound) {
-			refs = append(refs, ref)
+// reallocate takes one step of a pass over the lane's waiting messages, in their
+// order. It releases the lock to read those whose route depends on what they hold.
+func (l *lane) reallocate() error {
+	m := l.mover
+	if l.cursor == 0 {
+		clear(l.checking)
+		for id := range l.Waiting.Targets() {
+			l.checking[id] = m.Route(m.targets.byID[id]).fingerprint
 		}
 	}
-	// A pass that began midway must come round again for what arrived ahead of it.
-	again := next != 0 || l.cursor != 0
-	l.cursor, l.stuck = next, ""
-	for _, ref := range refs {
-		if err := l.reroute(ref); err != nil {
-			l.cursor, l.stuck = 0, err.Error()
-			return false
+	refs, read, next := l.nextToCheck()
+	subjects := make([]*selector.Subject, len(refs))
+	if read {
+		var err error
+		subjects, err = m.Queues.Inspect(refs, l.addressOf(refs[0]), func(ref xmitq.Ref) bool { _, ok := l.Waiting.Get(ref.Order); return ok })
+		if err != nil {
+			return err
+		}
+		// Others may have joined the end meanwhile, so only a step that finds nothing more ends the pass.
+		next = refs[len(subjects)-1].Order + 1
+	}
+	for i, subject := range subjects {
+		if ref, waits := l.Waiting.Get(refs[i].Order); waits && (subject != nil || !read) {
+			if err := l.reroute(ref, subject); err != nil {
+				return err
+			}
 		}
 	}
-	return again
+	if l.cursor = next; next == 0 {
+		maps.Copy(l.checked, l.checking)
+	}
+	return nil
 }
 
-func (l *lane) reroute(ref xmitq.Ref) error {
+// nextToCheck returns the next messages of one target, whether they must be read, and where the pass goes on, or 0.
+func (l *lane) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
+	m, looked := l.mover, 0
+	unsure := map[uint32]bool{0: l.removed}
+	for id := range l.Waiting.Targets() {
+		unsure[id] = l.removed || l.unsure(id)
+		if l.checking[id] != m.Route(m.targets.byID[id]).fingerprint {
+			delete(l.checking, id)
+		}
+	}
+	for ref := range l.Waiting.From(l.cursor) {
+		looked++
+		if looked > stepLooks || len(refs) == stepMoves || len(refs) > 0 && unsure[ref.Target] && ref.Target != refs[0].Target && (read || l.mustRead(ref)) {
+			return refs, read, ref.Order
+		}
+		if unsure[ref.Target] {
+			refs, read = append(refs, ref), read || l.mustRead(ref)
+		}
+	}
+	return refs, read, 0
+}
+
+func (l *lane) mustRead(ref xmitq.Ref) bool {
+	return ref.Target != 0 && (ref.Flags.Has(xmitq.Grouped) || l.mover.Route(l.mover.targets.byID[ref.Target]).Selective())
+}
+
+// reroute routes one waiting message again, and moves it unless it may stay.
+func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 	m := l.mover
-	if ref.Flags.Has(xmitq.Bound) {
+	if ref.Target == 0 {
 		return l.deadLetter(ref, reason.UnknownManager)
 	}
-	to, refusal := m.Choose(m.route(l.Queue))
-	if refusal != nil {
-		return l.deadLetter(ref, reason.UnknownManager)
-	}
-	if to.Member != m.self {
-		l.Waiting.Remove(ref.Order)
-		m.lane(laneKey{to.Member, l.Queue}).add(ref, false)
+	t := m.targets.byID[ref.Target]
+	if home := m.Queues.Get(t.Home); home != nil {
+		l.remove(ref)
+		home.MoveBack(ref)
 		return nil
 	}
-	q := m.Queues.Get(l.Queue)
+	r := m.Route(t)
+	if survivors, held := m.outcome(r, subject); !r.strayed(l.laneKey, survivors, held) {
+		if l.removed {
+			return l.deadLetter(ref, reason.UnknownManager)
+		}
+		return nil
+	}
+	to, refusal := m.chooseAgain(r, ref, subject)
+	if refusal != nil {
+		return refusal
+	}
+	ref.Flags |= to.Flags
+	if to.Member != m.self {
+		l.remove(ref)
+		m.enqueue(to, ref, false)
+		return nil
+	}
+	q := m.Queues.Get(to.Queue)
 	switch refusal := q.Check(int(ref.Size)); {
 	case refusal == nil:
-		l.Waiting.Remove(ref.Order)
-		m.depth--
+		l.remove(ref)
 		q.Add(ref)
 		return nil
 	case refusal.Code == reason.QueueFull:
@@ -102,15 +172,65 @@ func (l *lane) reroute(ref xmitq.Ref) error {
 	}
 }
 
+// chooseAgain binds a group that was held when its first message finds a consumer.
+func (m *Mover) chooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) (Destination, *reason.Error) {
+	grouped := ref.Flags.Has(xmitq.Grouped) && subject.Message.Group != ""
+	if grouped {
+		if to, exists, fits := m.GroupDestination(r, subject.Message.Group, subject); fits {
+			return to, nil
+		} else if exists {
+			grouped = false
+		}
+	}
+	to, refusal := m.Choose(r, subject)
+	if grouped && refusal == nil && !to.Held() {
+		to.Flags, refusal = xmitq.Bound, m.BindGroup(r, to.Instance, subject.Message.Group)
+	}
+	return to, refusal
+}
+
+// remove takes a waiting message off the transmission queue. The caller stores it elsewhere, or deletes it.
+func (l *lane) remove(ref xmitq.Ref) {
+	l.Waiting.Remove(ref.Order)
+	l.mover.depth--
+}
+
+// addressOf returns the address whose settings govern a message on the lane.
+func (l *lane) addressOf(ref xmitq.Ref) string {
+	m := l.mover
+	if t := m.targets.byID[ref.Target]; t.Address != "" {
+		return t.Address
+	}
+	for _, a := range m.remote(l.Queue) {
+		if a.record.Member == l.Member && a.queue.Name == l.Queue {
+			return a.queue.BoundTo()
+		}
+	}
+	return l.Queue
+}
+
+// destinationOf says where a message on the lane was bound, for a dead letter's note.
+func (l *lane) destinationOf(ref xmitq.Ref, why reason.Code) queue.DeadLetter {
+	if l.Member == "" {
+		return queue.DeadLetter{Reason: why, Queue: l.mover.targets.byID[ref.Target].String(), QueueManager: l.mover.Self.Name}
+	}
+	return queue.DeadLetter{Reason: why, Queue: l.Queue, QueueManager: l.mover.Directory.NameOf(l.Member)}
+}
+
 // deadLetter moves a waiting message to this queue manager's DEADQ, or says why it cannot.
 func (l *lane) deadLetter(ref xmitq.Ref, why reason.Code) error {
-	m := l.mover
-	dead, err := m.Queues.DeadQueue(int(ref.Size))
+	dead, err := l.mover.Queues.DeadQueue(l.addressOf(ref), int(ref.Size))
 	if err != nil {
 		return fmt.Errorf("messages for %s cannot be delivered (%d %s), and %w", l.Queue, int(why), why.Name(), err)
 	}
-	l.Waiting.Remove(ref.Order)
-	m.depth--
-	dead.AddDead(ref, queue.DeadLetter{Reason: why, Queue: l.Queue, QueueManager: m.Directory.NameOf(l.Member)})
+	l.remove(ref)
+	dead.AddDead(ref, l.destinationOf(ref, why))
 	return nil
+}
+
+// expire disposes of a message that has been taken off the lane because its time is up.
+func (l *lane) expire(ref xmitq.Ref) {
+	l.mover.depth--
+	l.mover.Queues.Expire(ref, l.addressOf(ref), l.destinationOf(ref, reason.Expired))
+	l.mover.Store.CommitLazily()
 }

@@ -2,114 +2,183 @@ package mover
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
 
-// Route is where a queue name leads, as things stand. Ask for it afresh after releasing the lock.
+// Route is where a target leads, as things stand. Ask for it afresh after releasing the lock.
 type Route struct {
-	// Local is this queue manager's instance, or nil.
-	Local *queue.Queue
-	// Binding is DEFBIND: the local instance's, or else that of the first that would be chosen.
-	Binding cluster.Binding
+	Target Target
+	// Locals are this queue manager's instances.
+	Locals []*queue.Queue
+	// Defaults is the instance whose DEFBIND counts: the first local one, or else the first that would be chosen.
+	Defaults cluster.Queue
 
+	policy    catalog.Policy
 	group     cluster.Group
-	instances []cluster.Queue // one for each candidate
+	instances []instance // one for each candidate
+	// filtered means that an instance has a filter, and picky that some consumers want only some messages.
+	filtered, picky bool
+	// survivors and held are the outcome of routing, where that does not depend on the message.
 	survivors []int
-	// strays are the lanes whose unbound messages belong elsewhere now.
-	strays []*lane
+	held      bool
+	// fingerprint changes whenever the outcome for some message could.
+	fingerprint uint64
 }
 
-// Destination is one instance of a queue.
-type Destination struct {
-	Member cluster.QMID
-	Queue  cluster.Queue
-	// Channel is the one that routing went by. It is blank for a local instance.
-	Channel string
-	// Contested means that a rival would have had the message if that channel were down.
-	Contested bool
+// instance is what a candidate stands for.
+type instance struct {
+	cluster.Queue
+	filter *selector.Selector
+	want   want
 }
 
-// Route returns the route of a queue name, or says that there is none.
-func (m *Mover) Route(name string) (*Route, *reason.Error) {
-	r := m.route(name)
-	if len(r.group.Candidates) == 0 {
-		return nil, reason.UnknownObject.Refuse("put to "+name,
-			"%s has no queue of that name and knows of none in a cluster; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Self.Name)
+// Selective reports whether the route depends on the message, so that choosing needs its subject.
+func (r *Route) Selective() bool { return r.filtered || r.picky && r.group.Mode == cluster.OnDemand }
+
+// Binding says what is chosen for: DEFBIND under STRICT, and otherwise each message or group.
+func (r *Route) Binding() cluster.Binding {
+	if r.policy.Mode != cluster.Strict {
+		return cluster.BindGroup
 	}
-	return r, nil
+	return r.Defaults.Binding
 }
 
-func (m *Mover) route(name string) *Route {
-	if r := m.routes[name]; r != nil {
-		return r
+// consider sets the candidates' values for one message. A nil subject passes every filter and no selector.
+func (r *Route) consider(subject *selector.Subject) {
+	for i := range r.instances {
+		in, c := &r.instances[i], &r.group.Candidates[i]
+		c.Unfit = subject != nil && !in.filter.Matches(subject)
+		c.Wanted = in.want.matches(subject)
 	}
-	manager := m.Catalog.Manager
-	r := &Route{Local: m.Queues.Get(name), group: cluster.Group{Name: name, MaxChannels: manager.MaxChannels}}
-	if r.Local != nil {
-		d := r.Local.Definition
-		r.group.UseLocal = d.UseQueue == catalog.UseLocal || d.UseQueue == catalog.UseAsManager && manager.UseLocal
+}
+
+// is reports whether a candidate is the instance at the other end of a lane, or a local one by that key.
+func (r *Route) is(i int, key laneKey) bool {
+	c := &r.group.Candidates[i]
+	return c.Member == key.Member && c.Queue == key.Queue
+}
+
+// strayed reports, given the outcome of routing, whether a message that waits on a lane belongs elsewhere.
+func (r *Route) strayed(key laneKey, survivors []int, held bool) bool {
+	if held {
+		return key.Member != ""
 	}
-	m.gather(r)
-	r.survivors = m.router.Survivors(nil, &r.group)
-	switch {
-	case r.Local != nil:
-		r.Binding = r.Local.Definition.Binding
-	case len(r.survivors) > 0:
-		r.Binding = r.instances[r.survivors[0]].Binding
-	case len(r.instances) > 0:
-		r.Binding = r.instances[0].Binding
-	}
-	for _, l := range m.lanesFor[name] {
-		if r.strayed(l.Member) {
-			r.strays = append(r.strays, l)
+	return len(survivors) > 0 && !slices.ContainsFunc(survivors, func(i int) bool { return r.is(i, key) })
+}
+
+// hasOther reports whether any instance but a lane's takes puts.
+func (r *Route) hasOther(key laneKey) bool {
+	for i, c := range r.group.Candidates {
+		if !c.PutDisabled && !r.is(i, key) {
+			return true
 		}
 	}
-	// Unknown names are not remembered, or clients could fill the cache with them.
-	if len(r.instances) > 0 || len(m.lanesFor[name]) > 0 {
-		m.routes[name] = r
+	return false
+}
+
+// Route returns the route of a target.
+func (m *Mover) Route(t Target) *Route {
+	t.Home = ""
+	if r := m.routes[t]; r != nil {
+		return r
 	}
+	r := &Route{Target: t, Locals: m.locals(t), group: cluster.Group{Name: t.key(), MaxChannels: m.Catalog.Manager.MaxChannels}}
+	m.gather(r)
+	if len(r.instances) == 0 {
+		return r // and is not remembered, or clients could fill the cache with unknown names
+	}
+	r.Defaults = r.instances[0].Queue
+	r.policy = m.policy(r.Locals, r.Defaults.BoundTo(), slices.ContainsFunc(r.instances, func(in instance) bool { return in.OnDemand }))
+	r.group.Mode = r.policy.Mode
+	if len(r.Locals) > 0 {
+		d := r.Locals[0].Definition
+		r.Defaults = d.Queue
+		r.group.UseLocal = d.UseQueue == catalog.UseLocal ||
+			r.policy.Mode == cluster.Strict && d.UseQueue == catalog.UseAsManager && m.Catalog.Manager.UseLocal
+	} else if r.Defaults.Multicast && r.policy.Mode == cluster.OffWithRedistribution && r.policy.Redistributes() {
+		// A subscription elsewhere could never get its copy by redistribution, so it gets it now.
+		r.group.Mode = cluster.Strict
+	}
+	r.consider(nil)
+	r.survivors, r.held = m.router.Survivors(nil, &r.group), m.router.Holds(&r.group)
+	if len(r.Locals) == 0 && len(r.survivors) > 0 {
+		r.Defaults = r.instances[r.survivors[0]].Queue
+	}
+	r.fingerprint = r.hash()
+	m.routes[t] = r
 	return r
+}
+
+// policy is that of the first local instance. With none, the hosts' ON_DEMAND holds unless something here says otherwise.
+func (m *Mover) policy(locals []*queue.Queue, address string, hostsOnDemand bool) catalog.Policy {
+	if len(locals) > 0 {
+		return m.Catalog.PolicyOf(locals[0].Definition)
+	}
+	p := m.Catalog.Policy(address)
+	if p.ModeIsDefault && hostsOnDemand {
+		p.Mode = cluster.OnDemand
+	}
+	return p
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+func (r *Route) hash() uint64 {
+	var h maphash.Hash
+	h.SetSeed(fingerprintSeed)
+	maphash.WriteComparable(&h, r.policy)
+	maphash.WriteComparable(&h, r.group.UseLocal)
+	for i, in := range r.instances {
+		maphash.WriteComparable(&h, r.group.Candidates[i])
+		maphash.WriteComparable(&h, in.Filter)
+		for _, s := range in.want.selectors {
+			maphash.WriteComparable(&h, s.String())
+		}
+	}
+	return h.Sum64()
 }
 
 // gather lists the candidates, in the order of their queue managers' names.
 func (m *Mover) gather(r *Route) {
-	name, now := r.group.Name, time.Now()
-	add := func(c cluster.Candidate, q cluster.Queue) {
-		c.Queue, c.PutDisabled, c.QueueRank, c.QueuePriority = name, q.PutDisabled, q.Rank, q.Priority
-		r.group.Candidates, r.instances = append(r.group.Candidates, c), append(r.instances, q)
+	add := func(c cluster.Candidate, q cluster.Queue, demand cluster.Demand) {
+		filter, err := m.Compile(q.Filter)
+		in := instance{q, filter, m.wantOf(demand)}
+		// A filter that only a newer release understands must not let everything through.
+		c.Queue, c.PutDisabled, c.QueueRank, c.QueuePriority = q.Name, q.PutDisabled || err != nil, q.Rank, q.Priority
+		r.group.Candidates, r.instances = append(r.group.Candidates, c), append(r.instances, in)
+		r.filtered, r.picky = r.filtered || filter != nil, r.picky || len(in.want.selectors) > 0
 	}
-	pending := r.Local != nil
-	addLocal := func() {
-		add(m.localCandidate(r.Local.Definition.Cluster), r.Local.Definition.Queue)
-		pending = false
+	pending := r.Locals
+	addLocals := func() {
+		for _, q := range pending {
+			add(m.localCandidate(q.Definition.Cluster), q.Definition.Queue, q.Demand())
+		}
+		pending = nil
 	}
-	// A local queue that is in no cluster hides the cluster's queues of its name.
-	if r.Local == nil || r.Local.Definition.Cluster != "" {
-		for _, record := range m.Directory.Sorted() {
-			q, hosts := record.Queues[name]
-			if !hosts || record.Member == m.self {
-				continue
-			}
-			if pending && record.Name > m.Self.Name {
-				addLocal()
-			}
-			l := m.lanes[laneKey{record.Member, name}]
-			for _, receiver := range record.Receivers {
-				c := m.candidate(record, receiver)
-				c.Avoided = l != nil && now.Before(l.avoidUntil)
-				add(c, q)
-			}
+	now := time.Now()
+	for _, a := range m.remote(cmp.Or(r.Target.Queue, r.Target.Address)) {
+		// A local queue that is in no cluster hides the cluster's queues of its name.
+		if local := m.Catalog.Queues[a.queue.Name]; !r.Target.has(&a.queue) || local != nil && local.Cluster == "" {
+			continue
+		}
+		if a.record.Name > m.Self.Name {
+			addLocals()
+		}
+		l := m.lanes[laneKey{a.record.Member, a.queue.Name}]
+		for _, receiver := range a.record.Receivers {
+			c := m.candidate(a.record, receiver)
+			c.Avoided = l != nil && now.Before(l.avoidUntil)
+			add(c, a.queue, m.demandOver(receiver.Name)[a.queue.Name])
 		}
 	}
-	if pending {
-		addLocal()
-	}
+	addLocals()
 }
 
 func channelCandidate(member cluster.QMID, r cluster.Receiver) cluster.Candidate {
@@ -149,65 +218,4 @@ func (m *Mover) localCandidate(clusterName string) cluster.Candidate {
 	c := channelCandidate(m.self, best)
 	c.Local, c.Suspended = true, m.Directory.Suspended(clusterName)
 	return c
-}
-
-// Survives reports whether a member's instance is among those that routing now chooses from.
-func (r *Route) Survives(member cluster.QMID) bool {
-	return slices.ContainsFunc(r.survivors, func(i int) bool { return r.group.Candidates[i].Member == member })
-}
-
-// strayed reports whether an unbound message that waits for a member should go elsewhere.
-func (r *Route) strayed(member cluster.QMID) bool { return len(r.survivors) > 0 && !r.Survives(member) }
-
-// hasOther reports whether any instance but a member's takes puts.
-func (r *Route) hasOther(member cluster.QMID) bool {
-	return slices.ContainsFunc(r.group.Candidates, func(c cluster.Candidate) bool { return c.Member != member && !c.PutDisabled })
-}
-
-// Instance returns a member's instance, if it has one.
-func (r *Route) Instance(member cluster.QMID) (Destination, bool) {
-	for i, c := range r.group.Candidates {
-		if c.Member == member {
-			return Destination{Member: member, Queue: r.instances[i]}, true
-		}
-	}
-	return Destination{}, false
-}
-
-// Choose runs the workload algorithm for one message, handle or group.
-func (m *Mover) Choose(r *Route) (Destination, *reason.Error) {
-	decision := m.router.Route(&r.group)
-	if decision.Choice < 0 {
-		code := reason.PutInhibited
-		if r.Local == nil && r.Binding == cluster.BindOpen {
-			code = reason.ClusterPutInhibited
-		}
-		return Destination{}, code.Refuse("put to "+r.group.Name, "enable them with ALTER QLOCAL PUT(ENABLED)")
-	}
-	c := &r.group.Candidates[decision.Choice]
-	d := Destination{Member: c.Member, Queue: r.instances[decision.Choice], Contested: decision.Contested}
-	if !c.Local {
-		d.Channel = c.Channel
-	}
-	return d, nil
-}
-
-// Named resolves a queue on a queue manager given by name. A remote one need not advertise the queue.
-func (m *Mover) Named(name, manager string) (Destination, *reason.Error) {
-	if manager == m.Self.Name {
-		if q := m.Queues.Get(name); q != nil {
-			return Destination{Member: m.self, Queue: q.Definition.Queue}, nil
-		}
-		return Destination{}, reason.UnknownObject.Refuse("put to "+name+"@"+manager, "%s has no queue of that name", manager)
-	}
-	record := m.Directory.Named(manager)
-	if record == nil {
-		return Destination{}, reason.UnknownManager.Refuse("put to "+name+"@"+manager, "%s shares no cluster with one of that name; DISPLAY CLUSQMGR(*) lists those that it does", m.Self.Name)
-	}
-	q, advertised := record.Queues[name]
-	if !advertised {
-		// Its DEFPSIST is not known here, so take the choice that loses nothing.
-		q = cluster.Queue{Name: name, DefaultPersistent: true}
-	}
-	return Destination{Member: record.Member, Queue: q}, nil
 }

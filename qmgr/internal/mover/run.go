@@ -45,6 +45,9 @@ func (s *sender) target(conname string) channel.Target {
 	// A CONNAME that does not parse has no address, which is the failure shown.
 	addresses, _ := mqsc.ParseConname(s.mover.advertise(conname))
 	hello := channel.Hello{Channel: s.name, Cluster: s.cluster()}
+	if s.record == nil && s.defined != nil && s.defined.Contact {
+		hello.Channel = ""
+	}
 	for name, c := range s.mover.Catalog.Receivers {
 		if c.Cluster != "" {
 			hello.Receivers = append(hello.Receivers, name)
@@ -61,15 +64,19 @@ func (r *run) Answered(link *channel.Link, answer channel.Answer) (channel.Sessi
 	if s.run != r {
 		return nil, errSuperseded
 	}
+	if s.defined != nil && s.defined.Restricted {
+		return nil, errors.New("the sender has an SSLPEER or SCYEXIT, which cannot be enforced, so it trusts nobody")
+	}
 	if err := s.identify(answer, r.byHand); err != nil {
 		return nil, err
 	}
 	if s.run != r {
 		return nil, errSuperseded
 	}
-	s.link, s.failure, s.held, r.failures = link, nil, answer.Hold, 0
+	session := &outgoing{m.newExchange(link), r}
+	s.link, s.records, s.failure, s.held, r.failures = link, session.records, nil, answer.Hold, 0
 	s.show()
-	return &outgoing{m.newExchange(link), r}, nil
+	return session, nil
 }
 
 // identify compares an answer with the member that the channel is for. Another

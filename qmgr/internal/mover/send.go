@@ -12,63 +12,68 @@ import (
 // maxLanes bounds the destinations that a queue manager has ever sent to and still knows.
 const maxLanes = 1 << 16
 
-// Put stores a new message for a destination: on the local queue, or on the
-// transmission queue. It gives the message its id and order. The caller commits.
-func (m *Mover) Put(to Destination, ref xmitq.Ref, data []byte) *reason.Error {
-	name := to.Queue.Name
-	if refusal := m.Queues.Admit(name, len(data)); refusal != nil {
+// Check says why the copies of a message cannot all be put now, if they cannot.
+func (m *Mover) Check(name string, copies []Destination, size int) *reason.Error {
+	if refusal := m.Queues.Admit(name, size, len(copies)); refusal != nil {
 		return refusal
 	}
-	ref.ID, ref.Size = m.Store.NextID(), uint32(len(data))
-	ref.Order = xmitq.NewOrder(ref.Priority, ref.ID)
-	if to.Member == m.self {
-		q := m.Queues.Get(name)
-		if refusal := q.Check(len(data)); refusal != nil {
+	depth := m.depth
+	for i := range copies {
+		var refusal *reason.Error
+		switch to := &copies[i]; {
+		case to.Member == m.self:
+			refusal = m.Queues.Get(to.Queue).Check(size)
+		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
+			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
+		case len(m.lanes) >= maxLanes && m.lanes[to.Instance] == nil:
+			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has lanes to %d remote queues", m.Self.Name, maxLanes)
+		default:
+			refusal = queue.CheckLimits(m.Catalog.Queues[catalog.TransmitQueue], depth, size)
+			depth++
+		}
+		if refusal != nil {
 			return refusal
 		}
-		m.Store.SaveBody(ref, data)
-		q.Add(ref)
-		return nil
 	}
-	if to.Queue.PutDisabled {
-		return reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
-	}
-	if refusal := queue.CheckLimits(m.Catalog.Queues[catalog.TransmitQueue], m.depth, len(data)); refusal != nil {
-		return refusal
-	}
-	l := m.beingMoved(name, ref)
-	if l == nil {
-		key := laneKey{to.Member, name}
-		if m.lanes[key] == nil && len(m.lanes) >= maxLanes {
-			return reason.ResourceProblem.Refuse("put to "+name, "%s already has lanes to %d remote queues", m.Self.Name, maxLanes)
-		}
-		l = m.lane(key)
-	}
-	m.Store.SaveBody(ref, data)
-	m.depth++
-	l.add(ref, l.outbox != nil && l.outbox.mayNumber() && l.outbox.link.Fresh())
 	return nil
 }
 
-// beingMoved returns a lane whose unbound messages are on their way elsewhere.
-// A new one joins them, or it would overtake them.
-func (m *Mover) beingMoved(name string, ref xmitq.Ref) *lane {
-	if ref.Flags.Has(xmitq.Bound) {
-		return nil
+// Put stores a checked copy of a new message: on its local queue, or on the
+// transmission queue. It gives the copy its id and order. The caller commits.
+func (m *Mover) Put(to Destination, ref xmitq.Ref, data []byte) {
+	ref.ID, ref.Size = m.Store.NextID(), uint32(len(data))
+	ref.Order, ref.Flags = xmitq.NewOrder(ref.Priority, ref.ID), ref.Flags|to.Flags
+	m.Store.SaveBody(ref, data)
+	if to.Member == m.self {
+		m.Queues.Get(to.Queue).Add(ref)
+	} else {
+		m.enqueue(to, ref, true)
 	}
-	for _, l := range m.route(name).strays {
-		if l.Waiting.Unbound() > 0 && l.stuck == "" {
-			return l
+}
+
+// enqueue puts a message on its lane. A new one is numbered at once if the lane is ready.
+func (m *Mover) enqueue(to Destination, ref xmitq.Ref, isNew bool) {
+	l := m.lane(to.Instance)
+	ready := isNew && !to.unchecked && l.outbox != nil && l.outbox.mayNumber() && l.outbox.link.Fresh()
+	if ref.Target = 0; !ref.Flags.Has(xmitq.Bound) {
+		ref.Target = m.targetID(to.route.Target)
+		// What holds of the messages already there holds of this one only if it was routed in the same way.
+		switch fingerprint := to.route.fingerprint; {
+		case l.Waiting.Targets()[ref.Target] == 0:
+			l.checked[ref.Target] = fingerprint
+		case to.unchecked || l.checked[ref.Target] != fingerprint:
+			delete(l.checked, ref.Target)
 		}
 	}
-	return nil
+	m.depth++
+	l.add(ref, ready)
 }
 
 // Depth returns the number of messages on the transmission queue.
 func (m *Mover) Depth() int { return m.depth }
 
-// ClearWaiting deletes as many waiting messages as fit one unit, and reports
-// whether none is left. Those in doubt or unresolved stay.
+// ClearWaiting deletes up to limit waiting messages, and reports whether none is
+// left. Those in doubt or unresolved stay.
 func (m *Mover) ClearWaiting(limit int) bool {
 	for _, l := range m.lanes {
 		for ; l.Waiting.Len() > 0; limit-- {
@@ -76,26 +81,19 @@ func (m *Mover) ClearWaiting(limit int) bool {
 				return false
 			}
 			ref, _ := l.Waiting.First(0)
-			l.Waiting.Remove(ref.Order)
-			m.discard(ref)
+			l.remove(ref)
+			m.Store.DeleteMessage(ref)
 		}
 	}
 	return true
-}
-
-// discard deletes a message that has been taken off its lane.
-func (m *Mover) discard(ref xmitq.Ref) {
-	m.depth--
-	m.Store.DeleteMessage(ref)
 }
 
 func (m *Mover) expireWaiting(now time.Time) (more bool) {
 	for _, l := range m.lanes {
 		expired := l.Waiting.Expire(now.UnixMilli(), xmitq.MaxInDoubt)
 		for _, ref := range expired {
-			m.discard(ref)
+			l.expire(ref)
 		}
-		m.Store.CommitLazily()
 		more = more || len(expired) == xmitq.MaxInDoubt
 	}
 	return more

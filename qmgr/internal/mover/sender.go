@@ -7,7 +7,7 @@ import (
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
-	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 )
 
 // sender is a cluster-sender channel: defined by hand, made from a member's receiver, or both.
@@ -19,8 +19,9 @@ type sender struct {
 	record   *cluster.Record
 	receiver *cluster.Receiver
 
-	run  *run          // nil while inactive
-	link *channel.Link // nil unless connected
+	run     *run          // nil while inactive
+	link    *channel.Link // nil unless connected
+	records *member.Peer  // what has come over link
 	// failure is the last one since it last ran. Without a Next, the retries are used up.
 	failure *channel.Failure
 	held    string // why the receiver takes no messages
@@ -122,7 +123,7 @@ func (s *sender) wanted(now time.Time) bool {
 	if s.defined != nil || s.record.Repository || m.Directory.IsRepository(s.record.Cluster) {
 		return true
 	}
-	return !m.stopped[s.name] && !s.idle(now)
+	return !m.stopped[s.name] && (m.subscribed[s.record.Member] || !s.idle(now))
 }
 
 func (s *sender) idle(now time.Time) bool {
@@ -174,8 +175,8 @@ func (s *sender) hurry() {
 func (s *sender) exhausted() bool { return s.failure != nil && s.failure.Next.IsZero() }
 
 // carries reports whether messages for a member can flow now.
-func (s *sender) carries(member cluster.QMID) bool {
-	return s.mover.online && s.state() == Running && s.link.Peer.QMID == string(member)
+func (s *sender) carries(to cluster.QMID) bool {
+	return s.mover.online && s.state() == Running && s.link.Peer.QMID == string(to)
 }
 
 func (s *sender) state() State {
@@ -212,11 +213,8 @@ func (s *sender) show() {
 	} else {
 		m.Log.Info("channel state", "channel", s.name, "state", state)
 	}
-	if state.tier() != s.shown.tier() {
-		m.routingChanged()
-	}
+	m.routingChanged()
 	s.shown = state
 	close(s.changed)
 	s.changed = make(chan struct{})
-	queue.Signal(m.tending)
 }

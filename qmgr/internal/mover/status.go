@@ -72,6 +72,9 @@ func (m *Mover) Channels() []ChannelStatus {
 		senders[name] = s.status()
 	}
 	for _, l := range m.lanes {
+		if l.Member == "" {
+			continue
+		}
 		if senders[l.Channel] == nil {
 			senders[l.Channel] = &ChannelStatus{Name: l.Channel, Kind: mqsc.KindClusSdr, State: Inactive, Peer: m.Directory.NameOf(l.Member)}
 		}
@@ -185,7 +188,7 @@ func (m *Mover) Members() []MemberStatus {
 		}
 	}
 	for _, s := range m.senders {
-		if s.record == nil && s.defined != nil {
+		if s.record == nil && s.defined != nil && (!s.defined.Contact || s.link == nil) {
 			all = append(all, MemberStatus{
 				Name: "SYSTEM.TEMPQMGR." + s.defined.Conname, Cluster: s.defined.Cluster, Receiver: s.defined.Receiver,
 				Definition: ByHand, Repository: true, State: s.state(), Problem: s.problem(),
@@ -213,6 +216,8 @@ type ClusterQueue struct {
 	Cluster, Manager, QMID string
 	Queue                  cluster.Queue
 	Updated                time.Time
+	// Consumers is -1 if it is not known, because no channel to the host is running.
+	Consumers int
 }
 
 // ClusterQueues returns the advertised instances, this queue manager's included, by name.
@@ -223,9 +228,21 @@ func (m *Mover) ClusterQueues() []ClusterQueue {
 	var all []ClusterQueue
 	for _, r := range m.Directory.Sorted() {
 		for _, q := range r.Queues {
-			all = append(all, ClusterQueue{r.Cluster, r.Name, string(r.Member), q, m.Directory.Updated(r.Key)})
+			all = append(all, ClusterQueue{r.Cluster, r.Name, string(r.Member), q, m.Directory.Updated(r.Key), m.consumers(r, q.Name)})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ClusterQueue) int { return cmp.Compare(a.Queue.Name, b.Queue.Name) })
 	return all
+}
+
+func (m *Mover) consumers(host *cluster.Record, name string) int {
+	if q := m.Queues.Get(name); host.Member == m.self && q != nil {
+		return q.Status().Consumers
+	}
+	for _, receiver := range host.Receivers {
+		if demand := m.demandOver(receiver.Name); demand != nil {
+			return demand[name].Consumers
+		}
+	}
+	return -1
 }

@@ -1,22 +1,17 @@
 package queue
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/reason"
-	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// takeBytes bounds what one Take reads, beyond its first message.
-const takeBytes = 1 << 20
-
-var errConsumerClosed = errors.New("the consumer is closed")
+// maxSelectorBytes bounds all consumers' selectors together, since peers are told them all at once.
+const maxSelectorBytes = 8 << 20
 
 // Outcome is what a consumer made of a delivery.
 type Outcome int
@@ -33,49 +28,67 @@ const (
 	Rejected
 )
 
-// Delivery is a message in a consumer's hands.
-type Delivery struct {
-	ID uint64
-	// Data is the message as its producer sent it. It must not be changed.
-	Data       []byte
-	Persistent bool
-	Priority   int
-	// Expiry is zero if the message does not expire.
-	Expiry time.Time
-	// Attempts counts earlier deliveries that failed.
-	Attempts int
-	// MaybeDelivered marks a message that may have reached a consumer before a crash.
-	MaybeDelivered bool
-	Dead           *DeadLetter
-}
-
 // Consumer takes or browses a queue's messages. Its methods take the lock themselves.
 type Consumer struct {
-	queue  *Queue
-	browse bool
-	cursor xmitq.Order
-	held   map[uint64]xmitq.Ref
-	ready  chan struct{}
-	waits  bool
-	closed bool
+	queue    *Queue
+	browse   bool
+	selector *selector.Selector
+	scanner  *Scanner // nil if it takes everything
+	held     map[uint64]xmitq.Ref
+	ready    chan struct{}
+	waits    bool
+	closed   bool
 }
 
-// Consume opens a consumer, or with browse one that leaves the messages where they are.
-func (q *Queue) Consume(browse bool) (*Consumer, error) {
+// Consume opens a consumer of what a selector, which may be nil, matches. A browser leaves the messages where they are.
+func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error) {
+	c := &Consumer{queue: q, browse: browse, selector: wants, held: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
 	switch {
 	case q.Definition.Transmission:
 		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue; DISPLAY CHSTATUS shows what waits there")
 	case q.Definition.GetDisabled:
 		return nil, q.getInhibited()
-	case !browse && q.Definition.Exclusive && q.takers > 0:
+	case browse:
+		c.scanner = q.scanOnce()
+	case q.Definition.Exclusive && q.takers > 0:
 		return nil, reason.InUse.Refuse("get from "+q.name, "it is NOSHARE or DEFSOPT(EXCL), and has a consumer")
+	case q.set.selectorBytes+len(c.wants()) > maxSelectorBytes:
+		return nil, reason.ResourceProblem.Refuse("get from "+q.name, "the selectors of all consumers together may have %d MiB", maxSelectorBytes>>20)
+	case wants != nil:
+		c.scanner = q.Scan()
 	}
-	c := &Consumer{queue: q, browse: browse, held: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
 	q.consumers[c] = struct{}{}
-	if !browse {
-		q.takers++
-	}
+	c.count(1)
 	return c, nil
+}
+
+func (c *Consumer) wants() string {
+	if c.selector == nil {
+		return ""
+	}
+	return c.selector.String()
+}
+
+// count adds the consumer to its queue's demand, or takes it away. A browser is no demand.
+func (c *Consumer) count(n int) {
+	if c.browse {
+		return
+	}
+	q, text := c.queue, c.wants()
+	q.set.selectorBytes += n * len(text)
+	q.set.consumed[q] = struct{}{}
+	if q.takers += n; q.takers == 0 {
+		delete(q.set.consumed, q)
+		q.endLease()
+	}
+	if q.selectors[text] += n; q.selectors[text] == 0 {
+		delete(q.selectors, text)
+		q.resetWindow()
+	}
+	if q.Claimed() {
+		q.set.Watcher.Claimed(q)
+	}
+	q.set.Watcher.DemandChanged()
 }
 
 func (q *Queue) getInhibited() error {
@@ -85,106 +98,6 @@ func (q *Queue) getInhibited() error {
 // Ready signals when to try again after a Take that returned nothing. After a
 // signal, call Take (with 0 if need be) or Close, so that the turn passes on.
 func (c *Consumer) Ready() <-chan struct{} { return c.ready }
-
-// Take returns up to limit messages that are ready now. It may wait for the disk, but not for messages.
-func (c *Consumer) Take(limit int) ([]Delivery, error) {
-	for {
-		refs, err := c.reserve(limit)
-		if err != nil || len(refs) == 0 {
-			return nil, err
-		}
-		deliveries := make([]Delivery, 0, len(refs))
-		for _, ref := range refs {
-			d, err := c.queue.set.read(ref)
-			if err == nil {
-				deliveries = append(deliveries, d)
-			} else if err = c.unreadable(ref, err); err != nil {
-				return nil, err
-			}
-		}
-		if len(deliveries) > 0 {
-			return deliveries, nil
-		}
-	}
-}
-
-func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
-	q := c.queue
-	q.set.lock.Lock()
-	defer q.set.lock.Unlock()
-	c.stopWaiting()
-	if c.closed {
-		return nil, errConsumerClosed
-	}
-	if q.Definition.GetDisabled {
-		return nil, q.getInhibited()
-	}
-	var refs []xmitq.Ref
-	now, leased := time.Now(), true
-	for size := 0; len(refs) < limit && size < takeBytes; {
-		ref, ok := q.ready.First(c.cursor)
-		if !ok {
-			break
-		}
-		switch {
-		case ref.Expired(now.UnixMilli()):
-			q.ready.Remove(ref.Order)
-			q.discard(ref)
-			q.set.store.CommitLazily()
-			continue
-		case c.browse:
-			c.cursor = ref.Order + 1
-		default:
-			q.ready.Remove(ref.Order)
-			c.held[ref.ID] = ref
-			q.unsettled++
-			q.lastGet = now
-			leased = (!ref.Flags.Has(xmitq.Persistent) || q.lease(ref.Order.Arrival())) && leased
-		}
-		refs = append(refs, ref)
-		size += int(ref.Size)
-	}
-	if len(refs) == 0 && limit > 0 {
-		c.waits = true
-		*c.line() = append(*c.line(), c)
-	}
-	q.passTurn()
-	if !leased {
-		return refs, q.set.store.Wait()
-	}
-	return refs, nil
-}
-
-func (s *Set) read(ref xmitq.Ref) (d Delivery, err error) {
-	d = Delivery{
-		ID: ref.ID, Persistent: ref.Flags.Has(xmitq.Persistent), Priority: int(ref.Priority),
-		Attempts: int(ref.Attempts), MaybeDelivered: ref.Flags.Has(xmitq.MaybeDelivered),
-	}
-	if ref.Expiry != 0 {
-		d.Expiry = time.UnixMilli(ref.Expiry)
-	}
-	if d.Data, err = s.store.Body(ref); err == nil && ref.Flags.Has(xmitq.DeadLetter) {
-		d.Dead, err = s.readNote(ref)
-	}
-	return d, err
-}
-
-// unreadable tells damage, which stops the queue manager, from a message that left while it was being read.
-func (c *Consumer) unreadable(ref xmitq.Ref, err error) error {
-	q := c.queue
-	q.set.lock.Lock()
-	defer q.set.lock.Unlock()
-	_, held := c.held[ref.ID]
-	first, _ := q.ready.First(ref.Order)
-	if errors.Is(err, store.ErrMissing) && !held && first.ID != ref.ID {
-		return nil
-	}
-	err = fmt.Errorf("read a message of queue %s: %w", q.name, err)
-	if !errors.Is(err, store.ErrClosed) {
-		q.set.store.Fail(err)
-	}
-	return err
-}
 
 // Settle ends a delivery. The outcome reaches the disk within 10 ms.
 func (c *Consumer) Settle(id uint64, outcome Outcome) {
@@ -208,7 +121,7 @@ func (c *Consumer) settle(id uint64, outcome Outcome) {
 		q.offer(ref)
 	case Failed, Rejected:
 		ref.Attempts = min(ref.Attempts, math.MaxUint16-1) + 1
-		threshold := min(q.Definition.BackoutThreshold, math.MaxUint16)
+		threshold := min(q.set.catalog.PolicyOf(q.Definition).BackoutThreshold, math.MaxUint16)
 		poison := outcome == Rejected || threshold > 0 && int(ref.Attempts) >= threshold
 		if !poison || !q.backOut(ref) {
 			q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
@@ -231,20 +144,18 @@ func (c *Consumer) Close() error {
 			c.settle(id, Failed)
 		}
 		delete(q.consumers, c)
-		if !c.browse {
-			q.takers--
+		if c.scanner != nil {
+			c.scanner.Close()
 		}
-		if q.takers == 0 {
-			q.endLease()
-		}
+		c.count(-1)
 		q.passTurn()
 	}
 	return q.set.store.Wait()
 }
 
 func (c *Consumer) line() *[]*Consumer {
-	if c.browse {
-		return &c.queue.browsing
+	if c.scanner != nil {
+		return &c.queue.watching
 	}
 	return &c.queue.turns
 }

@@ -18,9 +18,9 @@ type DeadLetter struct {
 	Time         time.Time
 }
 
-// DeadQueue returns the DEADQ if it can take a message of that size, or says why not.
-func (s *Set) DeadQueue(size int) (*Queue, error) {
-	name := s.catalog.Manager.DeadQueue
+// DeadQueue returns an address's DEADQ if it can take a message of that size, or says why not.
+func (s *Set) DeadQueue(address string, size int) (*Queue, error) {
+	name := s.catalog.Policy(address).DeadQueue
 	q := s.byName[name]
 	switch {
 	case name == "":
@@ -51,12 +51,23 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 	q.Add(ref)
 }
 
+// Expire moves a message whose time is up to its address's EXPIRYQ, or, if none can take it, deletes it.
+func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
+	q := s.byName[s.catalog.Policy(address).ExpiryQueue]
+	if q == nil || q.name == why.Queue || q.Check(int(ref.Size)) != nil {
+		s.store.DeleteMessage(ref)
+		return
+	}
+	ref.Expiry, why.Reason = 0, reason.Expired
+	q.AddDead(ref, why)
+}
+
 // backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.
 func (q *Queue) backOut(ref xmitq.Ref) bool {
 	target := q.set.byName[q.Definition.BackoutQueue]
 	if target == nil || target == q || target.Check(int(ref.Size)) != nil {
 		var err error
-		if target, err = q.set.DeadQueue(int(ref.Size)); err != nil || target == q {
+		if target, err = q.set.DeadQueue(q.Definition.BoundTo(), int(ref.Size)); err != nil || target == q {
 			return false
 		}
 	}

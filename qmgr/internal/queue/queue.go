@@ -1,11 +1,14 @@
 package queue
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -27,24 +30,45 @@ type Queue struct {
 	unsettled int // with a consumer
 
 	consumers map[*Consumer]struct{}
-	takers    int         // the consumers that are not browsers
-	turns     []*Consumer // the takers that found nothing, longest waiting first
-	browsing  []*Consumer // likewise, the browsers
+	takers    int            // the consumers that are not browsers
+	selectors map[string]int // how many takers have each selector; "" takes everything
+	turns     []*Consumer    // the takers of everything that found nothing, longest waiting first
+	watching  []*Consumer    // the other consumers that found nothing
+	scanners  []*Scanner     // those that look again at a message that comes back
 	wantRoom  []chan<- struct{}
 
-	lastPut, lastGet time.Time
+	// moved counts the redistributed messages that arrived after movedFrom and are still untaken.
+	moved     int
+	movedFrom uint64
+
+	status Status
 }
 
 // Status is a queue's live state.
 type Status struct {
 	Depth, Consumers, Producers, Unsettled int
 	LastPut, LastGet                       time.Time
+	// MovedIn and MovedOut count what has been redistributed since the start.
+	MovedIn, MovedOut uint64
 }
 
-// Status returns the queue's counters.
+// Status returns the queue's counters. Its depth leaves out what is not yet on disk, and so cannot be got.
 func (q *Queue) Status() Status {
-	return Status{q.Depth(), q.takers, q.Producers, q.unsettled, q.lastPut, q.lastGet}
+	s := q.status
+	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.takers, q.Producers, q.unsettled
+	return s
 }
+
+// Demand returns what the queue's consumers want.
+func (q *Queue) Demand() cluster.Demand {
+	if q.Claimed() {
+		return cluster.Demand{Consumers: q.takers, All: true}
+	}
+	return cluster.Demand{Consumers: q.takers, Selectors: slices.Sorted(maps.Keys(q.selectors))}
+}
+
+// Claimed reports whether a consumer takes everything.
+func (q *Queue) Claimed() bool { return q.selectors[""] > 0 }
 
 // Depth counts the messages on the queue, in any state.
 func (q *Queue) Depth() int { return q.ready.Len() + q.arriving + q.unsettled }
@@ -86,22 +110,76 @@ func (q *Queue) Add(ref xmitq.Ref) {
 	if !ref.Flags.Has(xmitq.Grouped) {
 		ref.Flags &^= xmitq.Bound
 	}
+	if ref.Flags.Has(xmitq.Redistributed) {
+		q.moved++
+		q.status.MovedIn++
+	}
+	q.status.LastPut = time.Now()
+	q.arrive(ref)
+}
+
+func (q *Queue) arrive(ref xmitq.Ref) {
+	ref.Target = 0
 	q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
 	q.arriving++
-	q.lastPut = time.Now()
 	q.set.store.After(func() {
 		q.arriving--
 		q.offer(ref)
 	})
 }
 
-// offer makes a message ready, and wakes one consumer for it.
+// offer makes a message ready, and wakes whoever may want it.
 func (q *Queue) offer(ref xmitq.Ref) {
 	q.ready.Add(ref)
 	q.passTurn()
-	for len(q.browsing) > 0 {
-		q.browsing[0].wake()
+	for _, s := range q.scanners {
+		s.Again(ref)
 	}
+	if len(q.watching) > 0 {
+		q.wakeWatchers(ref)
+	}
+	if !q.Claimed() {
+		q.set.Watcher.Unclaimed(q, ref)
+	}
+}
+
+// wakeWatchers lets those sleep on whose selector a new message, still in memory, does not match.
+func (q *Queue) wakeWatchers(ref xmitq.Ref) {
+	var subject *selector.Subject
+	if data, cached := q.set.store.Cached(ref); cached {
+		subject = Subject(ref, data, q.Definition.BoundTo())
+	}
+	q.watching = slices.DeleteFunc(q.watching, func(c *Consumer) bool {
+		if subject != nil && !c.selector.Matches(subject) && c.scanner.skip(ref) {
+			return false
+		}
+		c.waits = false
+		Signal(c.ready)
+		return true
+	})
+}
+
+// take removes a ready message, and returns it as it is to go on.
+func (q *Queue) take(ref xmitq.Ref) xmitq.Ref {
+	q.ready.Remove(ref.Order)
+	return q.left(ref)
+}
+
+// left notes that a message is no longer ready.
+func (q *Queue) left(ref xmitq.Ref) xmitq.Ref {
+	if ref.Flags.Has(xmitq.Redistributed) && ref.Order.Arrival() > q.movedFrom {
+		q.moved--
+		q.announceRoom()
+	}
+	ref.Flags &^= xmitq.Redistributed
+	return ref
+}
+
+// expire disposes of a message that has been taken off the queue because its time is up.
+func (q *Queue) expire(ref xmitq.Ref) {
+	q.set.Expire(ref, q.Definition.BoundTo(), DeadLetter{Queue: q.name, QueueManager: q.set.manager})
+	q.set.store.CommitLazily()
+	q.announceRoom()
 }
 
 func (q *Queue) passTurn() {
@@ -123,8 +201,7 @@ func (q *Queue) Clear() bool {
 		if !ok {
 			break
 		}
-		q.ready.Remove(ref.Order)
-		q.discard(ref)
+		q.discard(q.take(ref))
 	}
 	return q.Depth() == 0
 }
@@ -152,27 +229,3 @@ func Signal(c chan<- struct{}) {
 }
 
 func (q *Queue) save() { stateTable.Save(q.set.store, q.name, q.state) }
-
-// leaseSpan is how far, in arrival numbers, a lease runs ahead of delivery.
-const leaseSpan = 8192
-
-// lease covers a delivery, and reports whether the lease on disk did already. It
-// renews early, so that a busy consumer never waits for it.
-func (q *Queue) lease(arrival uint64) bool {
-	if arrival+leaseSpan/2 > q.state.Lease {
-		lease := arrival + leaseSpan
-		q.state.Lease = lease
-		q.save()
-		q.set.store.After(func() { q.leased = min(lease, q.state.Lease) })
-		q.set.store.Commit()
-	}
-	return arrival <= q.leased
-}
-
-// endLease records that no message is with a consumer.
-func (q *Queue) endLease() {
-	if q.state.Lease != 0 {
-		q.state.Lease, q.leased = 0, 0
-		q.save()
-	}
-}

@@ -7,10 +7,13 @@ package queue
 
 import (
 	"fmt"
+	"iter"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -28,20 +31,36 @@ type state struct {
 	Lease, Suspect uint64
 }
 
+// Watcher is told what bears on routing and redistribution.
+type Watcher interface {
+	// DemandChanged follows a consumer's coming or going.
+	DemandChanged()
+	// Unclaimed says that a message is ready on a queue where no consumer takes everything.
+	Unclaimed(*Queue, xmitq.Ref)
+	// Claimed says that a queue now has a consumer that takes everything.
+	Claimed(*Queue)
+}
+
 // Set is the local queues of one queue manager.
 type Set struct {
+	// Watcher must be set before any put or get.
+	Watcher Watcher
+
 	manager string
 	lock    sync.Locker
 	store   *store.Store
 	catalog *catalog.Catalog
 	log     *slog.Logger
-	byName  map[string]*Queue
-	byPlace map[uint64]*Queue
+	// consumed has the queues with consumers, and selectorBytes the size of their selectors.
+	consumed      map[*Queue]struct{}
+	selectorBytes int
+	byName        map[string]*Queue
+	byPlace       map[uint64]*Queue
 }
 
 // Load returns the catalog's queues, empty until Restore fills them.
 func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
-	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}}
+	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, consumed: map[*Queue]struct{}{}}
 	err := stateTable.Load(s, func(name string, st state) {
 		q := set.add(name, st)
 		if st.Lease != 0 {
@@ -65,7 +84,7 @@ func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, 
 }
 
 func (s *Set) add(name string, st state) *Queue {
-	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}}
+	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}}
 	s.byName[name], s.byPlace[st.Place] = q, q
 	return q
 }
@@ -79,12 +98,28 @@ func (s *Set) Restore(m store.Message) bool {
 	if m.Ref.Order.Arrival() <= q.state.Suspect {
 		m.Ref.Flags |= xmitq.MaybeDelivered
 	}
+	// What was redistributed before the start no longer counts against the queue's window.
+	m.Ref.Flags &^= xmitq.Redistributed
 	q.ready.Add(m.Ref)
 	return true
 }
 
 // Get returns a queue, or nil.
 func (s *Set) Get(name string) *Queue { return s.byName[name] }
+
+// All yields the queues.
+func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
+
+// Demand returns the consumers of the clustered queues that have any.
+func (s *Set) Demand() map[string]cluster.Demand {
+	demand := map[string]cluster.Demand{}
+	for q := range s.consumed {
+		if q.Definition.Cluster != "" {
+			demand[q.name] = q.Demand()
+		}
+	}
+	return demand
+}
 
 // Redefine follows a change of the catalog. A queue must be empty and closed to be deleted.
 func (s *Set) Redefine(name string) {
@@ -113,7 +148,7 @@ func (s *Set) Sweep(now time.Time) (more bool) {
 	for _, q := range s.byName {
 		expired := q.ready.Expire(now.UnixMilli(), store.UnitMessages)
 		for _, ref := range expired {
-			q.discard(ref)
+			q.expire(q.left(ref))
 		}
 		s.store.CommitLazily()
 		more = more || len(expired) == store.UnitMessages
@@ -121,12 +156,12 @@ func (s *Set) Sweep(now time.Time) (more bool) {
 	return more
 }
 
-// Admit checks a new message against the limits that hold for every queue.
-func (s *Set) Admit(queue string, size int) *reason.Error {
+// Admit checks the copies of a new message against the limits that hold for every queue.
+func (s *Set) Admit(queue string, size, copies int) *reason.Error {
 	if limit := s.catalog.Manager.MaxMessage; size > limit {
 		return reason.TooBigForManager.Refuse("put to "+queue, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR", size, s.manager, limit)
 	}
-	if !s.store.HasSpace(size) {
+	if !s.store.HasSpace(size * copies) {
 		return reason.NoSpace.Refuse("put to "+queue, "%s keeps %d MiB free so that gets and restarts work; free some space", s.manager, store.ReserveBytes>>20)
 	}
 	return nil

@@ -12,6 +12,7 @@ type Code int
 
 // Why a put, get or command was refused.
 const (
+	Expired             Code = 258
 	GetInhibited        Code = 2016
 	TooBigForQueue      Code = 2030
 	TooBigForManager    Code = 2031
@@ -28,6 +29,7 @@ const (
 	TooBigForChannel    Code = 2218
 	ClusterPutInhibited Code = 2268
 	BackedOut           Code = 2362
+	BadSelector         Code = 2459
 	Failed              Code = 3008
 	NoStatus            Code = 3065
 	ListenerActive      Code = 3249
@@ -39,6 +41,8 @@ const (
 )
 
 var catalogue = map[Code]struct{ name, text string }{
+	Expired:             {"EXPIRATION", "message has expired"},
+	BadSelector:         {"SELECTOR_SYNTAX_ERROR", "the selector is not valid"},
 	GetInhibited:        {"GET_INHIBITED", "gets are disabled"},
 	TooBigForQueue:      {"MSG_TOO_BIG_FOR_Q", "message is too big for the queue"},
 	TooBigForManager:    {"MSG_TOO_BIG_FOR_Q_MGR", "message is too big for the queue manager"},

@@ -81,6 +81,9 @@ func (s *Store) Progress(lane uint64) (xmitq.Progress, error) {
 // It may read the disk, and needs no lock.
 func (s *Store) Body(ref xmitq.Ref) ([]byte, error) { return s.body(ref.ID) }
 
+// Cached returns a message's bytes if they are in memory.
+func (s *Store) Cached(ref xmitq.Ref) ([]byte, bool) { return s.bodies.get(ref.ID) }
+
 // Note is as Body, for a dead letter's note.
 func (s *Store) Note(ref xmitq.Ref) ([]byte, error) { return s.body(ref.ID | noteBit) }
 

@@ -1,0 +1,49 @@
+package qmgr
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+)
+
+// autoCreate defines the queue that a client has named, if there is none here and
+// its address is AUTOCRT(YES). The definition is on disk before any message for it.
+func (m *QueueManager) autoCreate(name string) {
+	address, queueName, qualified := strings.Cut(name, "::")
+	if !qualified {
+		queueName = address
+	}
+	_, taken := m.catalog.Object(mqsc.FamilyQueue, queueName)
+	if taken || !qualified && len(m.catalog.BoundTo(address)) > 0 || strings.HasPrefix(queueName, "SYSTEM.") ||
+		!mqsc.ValidQueueName(address) || !mqsc.ValidQueueName(queueName) || !m.catalog.Policy(address).AutoCreate {
+		return
+	}
+	now := time.Now()
+	date, clock := now.Format(time.DateOnly), now.Format("15.04.05")
+	values := map[mqsc.Attr]string{"CRDATE": date, "CRTIME": clock, "ALTDATE": date, "ALTTIME": clock, "DESCR": "Created on first use"}
+	if qualified {
+		values["ADDRESS"] = address
+	}
+	// A name that the cluster knows keeps its meaning: a subscription is joined, not shadowed.
+	routes, _ := m.mover.Resolve(name)
+	if i := slices.IndexFunc(routes, func(r *mover.Route) bool { return r.Target.Queue != "" }); i >= 0 {
+		known := routes[i].Defaults
+		if routes[i].Target.Address == name {
+			return
+		}
+		values["ADDRESS"], values["FILTER"] = known.Address, known.Filter
+		if known.Multicast {
+			values["ROUTING"] = "MULTICAST"
+		}
+	}
+	template, _ := m.catalog.Object(mqsc.FamilyQueue, mqsc.KindQLocal.Template())
+	o := template.With(values)
+	o.Kind, o.Name = mqsc.KindQLocal, queueName
+	m.catalog.Set(o)
+	m.queues.Redefine(queueName)
+	m.mover.QueueChanged(queueName)
+	m.store.Commit()
+}

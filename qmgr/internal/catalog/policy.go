@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// Never is the REDISTDL that turns redistribution off.
+const Never time.Duration = -1
+
+// maxPolicies bounds the cache, whose keys clients choose.
+const maxPolicies = 1 << 16
+
+// Policy is what a queue, the ADDRSETs and the queue manager together say about an address.
+type Policy struct {
+	Mode cluster.Mode
+	// ModeIsDefault means that nothing asks for this mode: it is STRICT, from the queue manager.
+	ModeIsDefault bool
+	// Delay is REDISTDL.
+	Delay                  time.Duration
+	DeadQueue, ExpiryQueue string
+	BackoutThreshold       int
+	AutoCreate             bool
+}
+
+// Redistributes reports whether messages that no local consumer wants may move.
+func (p Policy) Redistributes() bool { return p.Mode.Redistributes() && p.Delay != Never }
+
+// overrides has one edit for each field that an object sets and does not inherit.
+type overrides []func(*Policy)
+
+func (edits overrides) apply(p Policy) Policy {
+	if len(edits) == 0 {
+		return p
+	}
+	edited := p
+	for _, edit := range edits {
+		edit(&edited)
+	}
+	return edited
+}
+
+var modes = map[string]cluster.Mode{
+	"STRICT": cluster.Strict, "ON_DEMAND": cluster.OnDemand, "OFF": cluster.Off, "OFF_WITH_REDISTRIBUTION": cluster.OffWithRedistribution,
+}
+
+func overridesOf(o mqsc.Object) (edits overrides) {
+	set := func(given bool, edit func(*Policy)) {
+		if given {
+			edits = append(edits, edit)
+		}
+	}
+	mode, given := modes[o.Text("CLWLMODE")]
+	set(given, func(p *Policy) { p.Mode, p.ModeIsDefault = mode, o.Kind == mqsc.KindQMgr && mode == cluster.Strict })
+	delay, err := strconv.Atoi(o.Text("REDISTDL"))
+	set(err == nil, func(p *Policy) { p.Delay = max(Never, time.Duration(delay)*time.Millisecond) })
+	set(o.Text("REDISTDL") == "NEVER", func(p *Policy) { p.Delay = Never })
+	// A queue has no INHERIT for BOTHRESH: its 0 means that.
+	threshold, err := strconv.Atoi(o.Text("BOTHRESH"))
+	set(err == nil && (threshold > 0 || o.Kind == mqsc.KindAddrSet), func(p *Policy) { p.BackoutThreshold = threshold })
+	dead, expiry, create := o.Text("DEADQ"), o.Text("EXPIRYQ"), o.Text("AUTOCRT")
+	set(dead != "", func(p *Policy) { p.DeadQueue = dead })
+	set(expiry != "", func(p *Policy) { p.ExpiryQueue = expiry })
+	set(create == "YES" || create == "NO", func(p *Policy) { p.AutoCreate = create == "YES" })
+	return edits
+}
+
+// Policy returns an address's policy: for each field, the most specific ADDRSET that sets it, else the queue manager.
+func (c *Catalog) Policy(address string) Policy {
+	p, known := c.policies[address]
+	if known {
+		return p
+	}
+	p = c.Manager.policy.apply(p)
+	words := strings.Split(address, ".")
+	for _, pattern := range c.patterns {
+		if pattern.matches(words) {
+			p = pattern.policy.apply(p)
+		}
+	}
+	if len(c.policies) >= maxPolicies {
+		clear(c.policies)
+	}
+	c.policies[address] = p
+	return p
+}
+
+// PolicyOf returns that of a queue's address, with what the queue itself sets on top.
+func (c *Catalog) PolicyOf(q *Queue) Policy { return q.policy.apply(c.Policy(q.BoundTo())) }
+
+// pattern is an ADDRSET. Of its dot-separated words, * stands for one and # for any number.
+type pattern struct {
+	text   string
+	words  []string
+	policy overrides
+}
+
+func (c *Catalog) addPattern(o mqsc.Object) {
+	p := pattern{o.Name, strings.Split(o.Name, "."), overridesOf(o)}
+	i, _ := slices.BinarySearchFunc(c.patterns, p, bySpecificity)
+	c.patterns = slices.Insert(c.patterns, i, p)
+	clear(c.policies)
+}
+
+// bySpecificity puts patterns with # below the rest, the shorter lower. Among the
+// rest, the one with * at the first place where they differ is lower.
+func bySpecificity(a, b pattern) int {
+	open, otherOpen := slices.Contains(a.words, "#"), slices.Contains(b.words, "#")
+	switch {
+	case open && !otherOpen:
+		return -1
+	case otherOpen && !open:
+		return 1
+	case open && len(a.text) != len(b.text):
+		return len(a.text) - len(b.text)
+	}
+	weight := func(word string) int { return -slices.Index([]string{"*", "#"}, word) }
+	return cmp.Or(slices.CompareFunc(a.words, b.words, func(x, y string) int { return weight(x) - weight(y) }), cmp.Compare(a.text, b.text))
+}
+
+func (p pattern) matches(words []string) bool {
+	// reached[i] means that the pattern so far can stand for the first i words.
+	reached := make([]bool, len(words)+1)
+	reached[0] = true
+	for _, want := range p.words {
+		if want == "#" {
+			for i := range words {
+				reached[i+1] = reached[i+1] || reached[i]
+			}
+			continue
+		}
+		for i, word := range slices.Backward(words) {
+			reached[i+1] = reached[i] && (want == "*" || want == word)
+		}
+		reached[0] = false
+	}
+	return reached[len(words)]
+}

@@ -1,0 +1,171 @@
+package mover
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const targetTable store.Table[Target] = "target"
+
+// Target names a group of queue instances, of which a message goes to one.
+type Target struct {
+	// Address alone means its anycast queues, Queue alone the instances of that
+	// name, and both together the instances of that name that are bound to the address.
+	Address string `json:",omitempty"`
+	Queue   string `json:",omitempty"`
+	// Home is the local queue that a redistributed message returns to if it is not taken.
+	Home string `json:",omitempty"`
+}
+
+func (t Target) String() string {
+	if t.Address != "" && t.Queue != "" {
+		return t.Address + "::" + t.Queue
+	}
+	return t.Address + t.Queue
+}
+
+// key is as String, but tells an address from a queue of the same name.
+func (t Target) key() string { return t.Address + "::" + t.Queue }
+
+// groupOf returns the group that an instance belongs to.
+func groupOf(q *cluster.Queue) Target {
+	if q.Multicast {
+		return Target{Address: q.BoundTo(), Queue: q.Name}
+	}
+	return Target{Address: q.BoundTo()}
+}
+
+func (t Target) has(q *cluster.Queue) bool {
+	if t.Queue == "" {
+		return !q.Multicast && q.BoundTo() == t.Address
+	}
+	return q.Name == t.Queue && (t.Address == "" || q.BoundTo() == t.Address)
+}
+
+// targets numbers the targets, so that a waiting message names its own in four bytes.
+type targets struct {
+	byID map[uint32]Target
+	ids  map[Target]uint32
+	last uint32
+}
+
+func (m *Mover) loadTargets() error {
+	m.targets = targets{byID: map[uint32]Target{}, ids: map[Target]uint32{}}
+	return targetTable.Load(m.Store, func(name string, t Target) {
+		id, _ := strconv.ParseUint(name, 10, 32) // a name that is no number leaves its messages with no target, which Restore reports
+		m.targets.byID[uint32(id)], m.targets.ids[t], m.targets.last = t, uint32(id), max(m.targets.last, uint32(id))
+	})
+}
+
+func (m *Mover) targetID(t Target) uint32 {
+	id := m.targets.ids[t]
+	if id == 0 {
+		m.targets.last++
+		id = m.targets.last
+		m.targets.byID[id], m.targets.ids[t] = t, id
+		targetTable.Save(m.Store, strconv.Itoa(int(id)), t)
+	}
+	return id
+}
+
+// pruneTargets forgets, at start, those that no message names.
+func (m *Mover) pruneTargets() {
+	for id, t := range m.targets.byID {
+		if len(m.holding[id]) == 0 {
+			delete(m.targets.byID, id)
+			delete(m.targets.ids, t)
+			targetTable.Delete(m.Store, strconv.Itoa(int(id)))
+			m.Store.CommitLazily()
+		}
+	}
+}
+
+// advertised is another member's instance of a queue.
+type advertised struct {
+	record *cluster.Record
+	queue  cluster.Queue
+}
+
+// remote returns the other members' instances that have a name or are bound to it, in the order of the members' names.
+func (m *Mover) remote(name string) []advertised {
+	if m.advertised == nil {
+		m.advertised = map[string][]advertised{}
+		for _, record := range m.Directory.Sorted() {
+			if record.Member == m.self {
+				continue
+			}
+			for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
+				a := advertised{record, record.Queues[name]}
+				m.advertised[name] = append(m.advertised[name], a)
+				if address := a.queue.BoundTo(); address != name {
+					m.advertised[address] = append(m.advertised[address], a)
+				}
+			}
+		}
+	}
+	return m.advertised[name]
+}
+
+// locals returns a target's local instances, by name.
+func (m *Mover) locals(t Target) (queues []*queue.Queue) {
+	names := []string{t.Queue}
+	if t.Queue == "" {
+		names = m.Catalog.BoundTo(t.Address)
+	}
+	for _, name := range names {
+		if q := m.Queues.Get(name); q != nil && t.has(&q.Definition.Queue) {
+			queues = append(queues, q)
+		}
+	}
+	return queues
+}
+
+// Resolve returns the routes of what a producer names: one for each group that is
+// to get a copy. Ask afresh after releasing the lock.
+func (m *Mover) Resolve(name string) ([]*Route, *reason.Error) {
+	if routes := m.plans[name]; routes != nil {
+		return routes, nil
+	}
+	var routes []*Route
+	for _, t := range m.groupsOf(name) {
+		if r := m.Route(t); len(r.instances) > 0 {
+			routes = append(routes, r)
+		}
+	}
+	switch {
+	case len(routes) == 0:
+		return nil, reason.UnknownObject.Refuse("put to "+name,
+			"%s has no queue or address of that name and knows of none in a cluster; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Self.Name)
+	case len(routes) > store.UnitMessages:
+		return nil, reason.ResourceProblem.Refuse("put to "+name, "one message may go to at most %d multicast queues", store.UnitMessages)
+	}
+	m.plans[name] = routes
+	return routes, nil
+}
+
+func (m *Mover) groupsOf(name string) []Target {
+	if address, queueName, qualified := strings.Cut(name, "::"); qualified {
+		return []Target{{Address: address, Queue: queueName}}
+	}
+	var groups []Target
+	for _, local := range m.Catalog.BoundTo(name) {
+		groups = append(groups, groupOf(&m.Catalog.Queues[local].Queue))
+	}
+	for _, a := range m.remote(name) {
+		if a.queue.BoundTo() == name {
+			groups = append(groups, groupOf(&a.queue))
+		}
+	}
+	if len(groups) == 0 {
+		return []Target{{Queue: name}}
+	}
+	slices.SortFunc(groups, func(a, b Target) int { return strings.Compare(a.Queue, b.Queue) })
+	return slices.Compact(groups)
+}

@@ -1,0 +1,161 @@
+package queue
+
+import (
+	"errors"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+var errConsumerClosed = errors.New("the consumer is closed")
+
+// Delivery is a message in a consumer's hands.
+type Delivery struct {
+	ID uint64
+	// Data is the message as its producer sent it. It must not be changed.
+	Data       []byte
+	Persistent bool
+	Priority   int
+	// Expiry is zero if the message does not expire.
+	Expiry time.Time
+	// Attempts counts earlier deliveries that failed.
+	Attempts int
+	// MaybeDelivered marks a message that may have reached a consumer before a crash.
+	MaybeDelivered bool
+	Dead           *DeadLetter
+}
+
+// Take returns up to limit messages that are ready now. It may wait for the disk, but not for messages.
+func (c *Consumer) Take(limit int) ([]Delivery, error) {
+	for {
+		refs, err := c.reserve(limit)
+		if err != nil || len(refs) == 0 {
+			return nil, err
+		}
+		deliveries := make([]Delivery, 0, len(refs))
+		for _, ref := range refs {
+			d, err := c.queue.set.read(ref)
+			if err == nil {
+				deliveries = append(deliveries, d)
+			} else if err = c.unreadable(ref, err); err != nil {
+				return nil, err
+			}
+		}
+		if len(deliveries) > 0 {
+			return deliveries, nil
+		}
+	}
+}
+
+// reserve picks the messages to deliver. If there are none, the consumer is put in line to be woken.
+func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
+	q := c.queue
+	q.set.lock.Lock()
+	defer q.set.lock.Unlock()
+	defer q.passTurn()
+	c.stopWaiting()
+	var refs []xmitq.Ref
+	leased := true
+	// A selector that has found nothing looks at more the next time.
+	for look := limit; len(refs) == 0; look = min(2*look, store.UnitMessages) {
+		found, more, err := c.find(look)
+		if err != nil {
+			return nil, err
+		}
+		now := time.Now()
+		for _, ref := range found {
+			switch {
+			case ref.Expired(now.UnixMilli()):
+				q.expire(q.take(ref))
+			case len(refs) == limit && c.scanner != nil:
+				c.scanner.Again(ref)
+			case len(refs) == limit:
+			case c.browse:
+				refs = append(refs, ref)
+			default:
+				refs = append(refs, ref)
+				c.held[ref.ID] = q.take(ref)
+				q.unsettled++
+				q.status.LastGet = now
+				leased = (!ref.Flags.Has(xmitq.Persistent) || q.lease(ref.Order.Arrival())) && leased
+			}
+		}
+		if !more {
+			break
+		}
+	}
+	if len(refs) == 0 && limit > 0 {
+		c.waits = true
+		*c.line() = append(*c.line(), c)
+	}
+	if !leased {
+		return refs, q.set.store.Wait()
+	}
+	return refs, nil
+}
+
+func (c *Consumer) usable() error {
+	switch {
+	case c.closed:
+		return errConsumerClosed
+	case c.queue.Definition.GetDisabled:
+		return c.queue.getInhibited()
+	}
+	return nil
+}
+
+// find looks at up to count ready messages and returns those that the consumer
+// wants, and whether it looked at any. For a selector it releases the lock meanwhile.
+func (c *Consumer) find(count int) (found []xmitq.Ref, looked bool, err error) {
+	q := c.queue
+	if err := c.usable(); err != nil {
+		return nil, false, err
+	}
+	if c.scanner == nil {
+		size := 0
+		for ref := range q.ready.From(0) {
+			if len(found) >= count || size >= readBytes {
+				break
+			}
+			found, size = append(found, ref), size+int(ref.Size)
+		}
+		return found, len(found) > 0, nil
+	}
+	refs := c.scanner.Next(count, true)
+	if c.selector == nil || len(refs) == 0 {
+		return refs, len(refs) > 0, nil
+	}
+	subjects, err := q.set.Inspect(refs, q.Definition.BoundTo(), q.IsReady)
+	for i, subject := range subjects {
+		if ref, ready := q.ready.Get(refs[i].Order); ready && subject != nil && c.selector.Matches(subject) {
+			found = append(found, ref)
+		}
+	}
+	if err == nil {
+		err = c.usable()
+	}
+	return found, true, err
+}
+
+func (s *Set) read(ref xmitq.Ref) (d Delivery, err error) {
+	d = Delivery{
+		ID: ref.ID, Persistent: ref.Flags.Has(xmitq.Persistent), Priority: int(ref.Priority),
+		Attempts: int(ref.Attempts), MaybeDelivered: ref.Flags.Has(xmitq.MaybeDelivered),
+	}
+	if ref.Expiry != 0 {
+		d.Expiry = time.UnixMilli(ref.Expiry)
+	}
+	if d.Data, err = s.store.Body(ref); err == nil && ref.Flags.Has(xmitq.DeadLetter) {
+		d.Dead, err = s.readNote(ref)
+	}
+	return d, err
+}
+
+func (c *Consumer) unreadable(ref xmitq.Ref, err error) error {
+	q := c.queue
+	q.set.lock.Lock()
+	defer q.set.lock.Unlock()
+	_, held := c.held[ref.ID]
+	return q.set.unreadable(err, q.name, held || q.IsReady(ref))
+}
