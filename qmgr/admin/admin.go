@@ -19,7 +19,7 @@ import (
 
 // Admin executes commands. It is safe for concurrent use.
 type Admin struct {
-	manager *qmgr.QueueManager
+	manager manager
 	log     *slog.Logger
 	// defining makes reading, changing and writing a definition one step.
 	defining sync.Mutex

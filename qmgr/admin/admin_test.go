@@ -18,7 +18,8 @@ import (
 type fixture struct {
 	*testing.T
 	*Admin
-	logged *strings.Builder
+	manager *qmgr.QueueManager
+	logged  *strings.Builder
 }
 
 func start(t *testing.T) fixture {
@@ -36,7 +37,7 @@ func start(t *testing.T) fixture {
 		t.Fatal(err)
 	}
 	logged := &strings.Builder{}
-	return fixture{t, New(manager, slog.New(slog.NewTextHandler(logged, nil))), logged}
+	return fixture{t, New(manager, slog.New(slog.NewTextHandler(logged, nil))), manager, logged}
 }
 
 func (f fixture) reply(executor shell.Executor, command string) (string, mqsc.Outcome) {

@@ -1,0 +1,40 @@
+package admin
+
+import (
+	"context"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+)
+
+// observer is the part of a queue manager that changes nothing. It is all that a plan can reach.
+type observer interface {
+	Err() error
+	Name() string
+	Status() qmgr.Status
+	Object(family mqsc.Family, name string) (mqsc.Object, bool)
+	Objects(family mqsc.Family) []mqsc.Object
+	QueueStatus(name string) (qmgr.QueueStatus, bool)
+	Channels() []qmgr.ChannelStatus
+	Members() []qmgr.MemberStatus
+	ClusterQueues() []qmgr.ClusterQueue
+	Listeners() []qmgr.ListenerStatus
+}
+
+// manager is what commands run on: a queue manager, or a plan's overlay of one.
+type manager interface {
+	observer
+	Define(mqsc.Object) error
+	Delete(family mqsc.Family, name string, purge bool) error
+	ClearQueue(name string) error
+	StartListener(name string) error
+	StopListener(name string) error
+	StartChannel(name string) error
+	StopChannel(name string, options qmgr.StopOptions) error
+	PingChannel(ctx context.Context, name string) error
+	ResetChannel(name string) error
+	ResolveChannel(name string, commit bool) (int, error)
+	Suspend(cluster string, suspended, force bool) error
+	RefreshCluster(cluster string, repositories bool) error
+	RemoveMember(cluster, name, qmid string) error
+}
