@@ -136,6 +136,7 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 		asked := all || selects || slices.Contains(c.requested, row.name) || c.filter != nil && c.filter.attr == row.name
 		if value, ok := s.value(object, row.name); ok && (asked || row.use == always) {
 			record = append(record, row.field(value))
+			record[len(record)-1].Leads = c.leads(object.Kind, row.name)
 		}
 	}
 	return record, true

@@ -37,14 +37,7 @@ type (
 	}
 )
 
-var grammar = participle.MustBuild[sentence](participle.Lexer(lexer.MustSimple([]lexer.SimpleRule{
-	{Name: "Word", Pattern: `[^\s,()']+`},
-	{Name: "Open", Pattern: `\(`},
-	{Name: "Close", Pattern: `\)`},
-	{Name: "separator", Pattern: `[\s,]+`},
-	{Name: "String", Pattern: `'(?:[^']|'')*'`},
-	{Name: "Unclosed", Pattern: `'[^']*`},
-})))
+var grammar = participle.MustBuild[sentence](participle.Lexer(tokens{}))
 
 func split(text string) (*sentence, error) {
 	return grammar.ParseString("", text, participle.AllowTrailing(true))

@@ -17,7 +17,7 @@ type parser struct {
 	inFilter  bool
 }
 
-// Parse checks the statement. Its error is a *SyntaxError.
+// Parse checks the statement. Its error is a *SyntaxError: the first, which leads to any others.
 func (s Statement) Parse() (*Command, error) {
 	p := parser{statement: s, given: map[Attr]bool{}}
 	if err := p.parse(); err != nil {
@@ -29,19 +29,23 @@ func (s Statement) Parse() (*Command, error) {
 func (p *parser) parse() *SyntaxError {
 	s := p.statement
 	if s.fault != "" {
-		return &SyntaxError{Line: s.lineAt(len(s.Text)), Problem: s.fault}
+		return s.errorAt(len(s.Text), s.fault)
 	}
 	if len(s.Text) > MaxCommandBytes {
-		return &SyntaxError{Line: s.lineAt(0), Problem: tooLong}
+		return s.errorAt(0, tooLong)
 	}
 	words, err := split(s.Text)
 	if err != nil {
-		return &SyntaxError{Line: s.lineAt(0), Problem: Printable(head(err.Error(), 200))}
+		return s.errorAt(0, Printable(head(err.Error(), 200)))
 	}
 	if fault := p.opening(words); fault != nil {
 		return fault
 	}
 	p.command.kinds = p.command.form.kindsFor(words.Terms[2:])
+	if fault := p.lostQuote(words); fault != nil {
+		return fault
+	}
+	var faults []*SyntaxError
 	for i, t := range words.Terms[1:] {
 		var fault *SyntaxError
 		switch {
@@ -52,12 +56,19 @@ func (p *parser) parse() *SyntaxError {
 		default:
 			fault = p.parameter(t)
 		}
-		if fault != nil {
-			return fault
+		if p.inFilter = false; fault == nil {
+			continue
+		}
+		// What follows a word that is not MQSC, such as a comment's, would only give false errors.
+		if faults = append(faults, fault); t.unclosed() || likelyCause(t.Word) != "" || len(faults) == maxErrors {
+			return together(faults)
 		}
 	}
 	if words.Stray != nil {
-		return p.stray(words.Stray, "a keyword")
+		faults = append(faults, p.stray(words.Stray, "a keyword"))
+	}
+	if len(faults) > 0 {
+		return together(faults)
 	}
 	return p.closing()
 }
@@ -69,12 +80,10 @@ func (p *parser) fail(at span, format string, args ...any) *SyntaxError {
 	if word != "" {
 		where = "at " + head(word, 80)
 	}
-	return &SyntaxError{
-		Line:    p.statement.lineAt(at.start),
-		Problem: Printable(where + ": " + fmt.Sprintf(format, args...) + likelyCause(word)),
-		segment: tail(text[:at.end], 2048), inFilter: p.inFilter,
-		verb: p.command.Verb, form: p.command.form, kinds: p.command.kinds,
-	}
+	fault := p.statement.errorAt(at.start, Printable(where+": "+fmt.Sprintf(format, args...)+likelyCause(word)))
+	fault.segment, fault.inFilter = tail(text[:at.end], 2048), p.inFilter
+	fault.verb, fault.form, fault.kinds = p.command.Verb, p.command.form, p.command.kinds
+	return fault
 }
 
 func (p *parser) end() span { return span{len(p.statement.Text), len(p.statement.Text)} }
@@ -110,7 +119,7 @@ func (p *parser) opening(words *sentence) *SyntaxError {
 	first := words.Terms[0]
 	verb, ok := findVerb(first.keyword())
 	if !ok {
-		return p.fail(first.wordSpan(), "expected %s", either(verbs()))
+		return p.unknownVerb(first)
 	}
 	p.command.Verb = verb
 	expected := func() string { return fmt.Sprintf("%s after %s", either(nouns(verb)), verb) }
@@ -122,7 +131,7 @@ func (p *parser) opening(words *sentence) *SyntaxError {
 	}
 	f := findForm(verb, words.Terms[1].keyword())
 	if f == nil {
-		return p.fail(words.Terms[1].wordSpan(), "expected %s", expected())
+		return p.fail(words.Terms[1].wordSpan(), "expected %s", expected()).suggest(words.Terms[1].Word, nouns(verb))
 	}
 	p.command.form, p.command.Noun = f, f.noun
 	p.command.values, p.command.options = map[Attr]string{}, map[Attr]string{}
@@ -202,9 +211,9 @@ func (p *parser) lookUp(t term) (parameter, string, *SyntaxError) {
 	case len(f.parameters(kinds)) == 0:
 		return found, "", p.fail(t.wordSpan(), "expected nothing more after %s", f)
 	case len(kinds) < len(f.kinds):
-		return found, "", p.fail(t.wordSpan(), "expected a keyword of %s with %s(%s)", f, f.typeAttr(), kinds[0])
+		return found, "", p.fail(t.wordSpan(), "expected a keyword of %s with %s(%s)", f, f.typeAttr(), kinds[0]).suggest(keyword, p.keywords())
 	}
-	return found, "", p.fail(t.wordSpan(), "expected a keyword of %s", f)
+	return found, "", p.fail(t.wordSpan(), "expected a keyword of %s", f).suggest(keyword, p.keywords())
 }
 
 // request takes an attribute that DISPLAY is to show, and perhaps to select by.
@@ -262,7 +271,8 @@ func (p *parser) value(t term, label string, typ valueType, values []value, allo
 		case !ok && allowGeneric:
 			return refuse(", which may end in one *")
 		case !ok:
-			return refuse("")
+			_, fault := refuse("")
+			return "", fault.suggest(text, typ.words)
 		case typ.isString() && !v.quoted() && !barePattern.MatchString(v.Raw):
 			return refuse("; put text that holds more than letters, digits and . / _ % in single quotes")
 		}

@@ -21,12 +21,20 @@ type Message struct {
 
 func say(id, text string) Message { return Message{ID: id, Text: text} }
 
+// WithoutSeverity returns the message with an ID such as AMQ8006, which older monitoring programs look for.
+func (m Message) WithoutSeverity() Message {
+	m.ID = strings.TrimRight(m.ID, "IWEST")
+	return m
+}
+
 // Outcome is how a command ended.
 type Outcome struct {
 	// Reason is a reason code, or 0 if the command succeeded.
 	Reason int `json:"reason,omitempty"`
 	// Notices are for the person who typed the command. They are no part of the report.
 	Notices []string `json:"notices,omitempty"`
+	// Changes are what the command would do. Only a plan has them.
+	Changes []Change `json:"changes,omitempty"`
 }
 
 // FieldType says how to read a field's value.
@@ -43,6 +51,8 @@ type Field struct {
 	Name  Attr      `json:"name"`
 	Value string    `json:"value"`
 	Type  FieldType `json:"type,omitempty"`
+	// Leads keeps the field out of a report's right column.
+	Leads bool `json:"leads,omitempty"`
 }
 
 func (a *attribute) field(value string) Field {
@@ -69,6 +79,12 @@ func (f Field) String() string {
 	return string(f.Name)
 }
 
+// leads reports whether a field starts a line. A program that asks for a depth or a
+// channel's state alone takes the first value on the line that has the word.
+func (c *Command) leads(kind Kind, attr Attr) bool {
+	return len(c.requested) == 1 && c.requested[0] == attr && (attr == "CURDEPTH" || attr == "STATUS" && kind == KindChStatus)
+}
+
 // Monitoring programs cut a report's lines at fixed offsets, so these are a promise.
 const (
 	indent     = "   "
@@ -88,7 +104,7 @@ func (m Message) String() string {
 		rest = rest[1:]
 		padding := leftWidth - utf8.RuneCountInString(left)
 		b.WriteString(indent + left + strings.Repeat(" ", max(padding, 0)))
-		if padding >= 0 && len(rest) > 0 {
+		if padding >= 0 && len(rest) > 0 && !rest[0].Leads {
 			right := rest[0].String()
 			rest = rest[1:]
 			if utf8.RuneCountInString(right) > rightWidth {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,8 +34,8 @@ type Statement struct {
 	fault string
 }
 
-// join marks where a line begins in a Statement's Text.
-type join struct{ offset, line int }
+// join marks where a line begins in a Statement's Text, and how many blanks were dropped before that.
+type join struct{ offset, line, indent int }
 
 // IsEmpty reports whether there is no command in the statement.
 func (s Statement) IsEmpty() bool { return s.Text == "" && s.fault == "" }
@@ -44,14 +46,29 @@ func (s Statement) IsEnd() bool {
 	return s.fault == "" && (word == "END" || word == "EXIT" || word == "QUIT")
 }
 
-func (s Statement) lineAt(offset int) int {
-	line := max(s.Line, 1)
+// errorAt places a problem at an offset in Text.
+func (s Statement) errorAt(offset int, problem string) *SyntaxError {
+	at := join{line: max(s.Line, 1)}
 	for _, j := range s.joins {
 		if j.offset <= offset {
-			line = j.line
+			at = j
 		}
 	}
-	return line
+	return &SyntaxError{Line: at.line, Column: at.indent + utf8.RuneCountInString(s.Text[at.offset:offset]) + 1, Problem: problem}
+}
+
+var placeholder = regexp.MustCompile(`\$\{[^{}']{1,64}\}|\{\{[^{}']{1,64}\}\}`)
+
+// Remarks says what is valid in a command, and yet unlikely to be what its writer meant.
+func (s Statement) Remarks() []string {
+	var remarks []string
+	if found := placeholder.FindString(s.Text); found != "" && !HoldsSecret(s.Text) {
+		remarks = append(remarks, found+" looks like a placeholder that was not filled in. In quotes it is taken as it stands.")
+	}
+	if s.Ignored != "" {
+		remarks = append(remarks, "the text after ; is ignored. Start each command on a line of its own.")
+	}
+	return remarks
 }
 
 // Joiner makes statements of lines. Its zero value is ready for line 1.
@@ -79,7 +96,8 @@ func (j *Joiner) Drop() { *j = Joiner{line: j.line} }
 // Add takes the next line, and returns a statement if the line completes one.
 func (j *Joiner) Add(line string) (Statement, bool) {
 	j.line++
-	line = strings.TrimRight(line, "\r\n")
+	// Files that were joined end to end have a byte order mark where each began.
+	line = strings.TrimPrefix(strings.TrimRight(line, "\r\n"), "\uFEFF")
 	trimmed := strings.Trim(line, blanks)
 	if !j.Continues() {
 		j.statement.Line = j.line
@@ -90,7 +108,15 @@ func (j *Joiner) Add(line string) (Statement, bool) {
 	}
 	// In a continued command, an indented * may be a generic name.
 	comment := strings.HasPrefix(line, "*") || !j.Continues() && strings.HasPrefix(trimmed, "*")
-	if !comment && trimmed != "" {
+	switch {
+	case comment || trimmed == "":
+	case trimmed[0] == '#' && !j.quoted:
+		// It is an error, but as in a comment its quotes and last character must not draw in other lines.
+		if j.Continues() {
+			j.text = append(j.text, ' ')
+		}
+		j.join(strings.Index(line, "#"), "# ")
+	default:
 		j.append(line)
 	}
 	if j.size += len(line) + 1; j.size > MaxCommandBytes+1 {
@@ -104,8 +130,10 @@ func (j *Joiner) Add(line string) (Statement, bool) {
 }
 
 func (j *Joiner) append(line string) {
+	indent := 0
 	if j.marker != '-' {
-		line = strings.TrimLeft(line, blanks)
+		indent = len(line) - len(strings.TrimLeft(line, blanks))
+		line = line[indent:]
 	}
 	ended := false
 	for i := 0; i < len(line) && !ended; i++ {
@@ -127,8 +155,12 @@ func (j *Joiner) append(line string) {
 		}
 		line = line[:last]
 	}
-	j.statement.joins = append(j.statement.joins, join{len(j.text), j.line})
-	j.text = append(j.text, line...)
+	j.join(indent, line)
+}
+
+func (j *Joiner) join(indent int, text string) {
+	j.statement.joins = append(j.statement.joins, join{len(j.text), j.line, indent})
+	j.text = append(j.text, text...)
 }
 
 // refuse reports an oversized command once, at once, and holds none of the rest.

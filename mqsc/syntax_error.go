@@ -8,10 +8,13 @@ import (
 
 // SyntaxError is a command that breaks the rules of the language or of the table.
 type SyntaxError struct {
-	Line int
+	// Line and Column count from 1. A column is one character, even a tab.
+	Line, Column int
 	// Problem names the word at fault and what was expected in its place.
 	Problem string
 
+	// others are the later errors in the same command.
+	others []*SyntaxError
 	// segment is the command as far as that word.
 	segment  string
 	inFilter bool
@@ -24,8 +27,22 @@ type SyntaxError struct {
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
-// Messages returns the error as a report shows it, with the syntax that would be right.
-func (e *SyntaxError) Messages() []Message {
+// maxErrors bounds what is said about one command.
+const maxErrors = 20
+
+func together(faults []*SyntaxError) *SyntaxError {
+	faults[0].others = faults[1:]
+	return faults[0]
+}
+
+// All returns each error in the command, starting with this one.
+func (e *SyntaxError) All() []*SyntaxError { return append([]*SyntaxError{e}, e.others...) }
+
+// Messages returns the command's errors as a report shows them, with the syntax that would be right.
+func (e *SyntaxError) Messages() []Message { return e.MessagesIn("") }
+
+// MessagesIn is Messages with each place written as file:line:column, for an editor to follow.
+func (e *SyntaxError) MessagesIn(file string) []Message {
 	first := say("AMQ8405I", "Syntax error detected at or near end of command segment below:-")
 	if e.inFilter {
 		first = say("AMQ8569E", "Error in filter specification.")
@@ -33,7 +50,17 @@ func (e *SyntaxError) Messages() []Message {
 	if e.segment != "" {
 		first.Detail = []string{e.segment}
 	}
-	first.Detail = append(first.Detail, "", fmt.Sprintf("Line %d: %s.", e.Line, e.Problem))
+	first.Detail = append(first.Detail, "")
+	for _, each := range e.All() {
+		place, stop := fmt.Sprintf("Line %d", each.Line), "."
+		if file != "" {
+			place = fmt.Sprintf("%s:%d:%d", file, each.Line, each.Column)
+		}
+		if strings.HasSuffix(each.Problem, "?") {
+			stop = ""
+		}
+		first.Detail = append(first.Detail, place+": "+each.Problem+stop)
+	}
 	switch {
 	case e.form != nil:
 		return []Message{first, e.form.syntaxMessage(e.kinds)}
@@ -41,34 +68,6 @@ func (e *SyntaxError) Messages() []Message {
 		return []Message{first}
 	}
 	return []Message{first, commandsMessage(e.verb)}
-}
-
-// lookalikes are the usual ways in which text that is not MQSC gets into a script.
-var lookalikes = []struct {
-	found func(word string) bool
-	cause string
-}{
-	{holds("\x00\x1b"), "it holds a control character, so remove that"},
-	{holds("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
-	{holds("‘’“”"), "curly quotes do not quote, so type ' instead"},
-	{holds("\u00A0\u202F"), "it holds a non-breaking space, so type an ordinary one"},
-	{func(w string) bool { return strings.Contains(w, "${") || strings.Contains(w, "{{") }, "a placeholder was not filled in"},
-	{holds(`"`), "only single quotes quote"},
-	{func(w string) bool { return strings.IndexAny(w, "#*") == 0 || strings.HasPrefix(w, "//") }, "a comment is a line of its own that starts with *"},
-	{func(w string) bool { return w == "+" || w == "-" }, "a continuation mark must be last on its line"},
-}
-
-func holds(characters string) func(string) bool {
-	return func(word string) bool { return strings.ContainsAny(word, characters) }
-}
-
-func likelyCause(word string) string {
-	for _, l := range lookalikes {
-		if l.found(word) {
-			return "; " + l.cause
-		}
-	}
-	return ""
 }
 
 // head and tail shorten what a user typed, so that an error stays readable.
@@ -80,7 +79,7 @@ func head(s string, limit int) string {
 }
 
 func tail(s string, limit int) string {
-	if runes := []rune(s); len(runes) > limit {
+	if runes := []rune(s[max(0, len(s)-(limit+1)*utf8.UTFMax):]); len(runes) > limit {
 		return "..." + string(runes[len(runes)-limit:])
 	}
 	return s

@@ -39,7 +39,7 @@ func (p *parser) where(t term) *SyntaxError {
 	}
 	found, ok := c.form.parameter(c.kinds, Attr(t.Values[0].text()))
 	if !ok || found.isOption || found.typ.secret {
-		return p.fail(spanOf(t.Values[0].Pos, t.Values[0].Raw), "expected an attribute that %s shows", c.form)
+		return p.fail(spanOf(t.Values[0].Pos, t.Values[0].Raw), "expected an attribute that %s shows", c.form).suggest(t.Values[0].Raw, p.keywords())
 	}
 	typ, op := found.typ, t.Values[1].text()
 	if !slices.Contains(operators[typ.shape], op) {

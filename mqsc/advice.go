@@ -1,0 +1,137 @@
+package mqsc
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// lookalikes are the usual ways in which text that is not MQSC gets into a script.
+var lookalikes = []struct {
+	found func(word string) bool
+	cause string
+}{
+	{holds("\x00"), "it holds a NUL, as UTF-16 without a byte order mark does, so save the file as UTF-8"},
+	{holdsAny(func(r rune) bool { return r != '\t' && unicode.IsControl(r) }), "it holds a control character, so remove that"},
+	{holds("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
+	{holds("‘’“”„‚"), "curly quotes do not quote, so type ' instead"},
+	{holds("\u00A0\u2007\u202F"), "it holds a non-breaking space, so type an ordinary one"},
+	{holdsAny(func(r rune) bool { return r != ' ' && unicode.In(r, unicode.Z, unicode.Cf) }), "it holds an invisible character, so type it again"},
+	{func(w string) bool { return strings.Contains(w, "${") || strings.Contains(w, "{{") }, "a placeholder was not filled in"},
+	{holds("\"`´"), "only single quotes quote"},
+	{holds("–—−"), "it holds a dash, so type - instead"},
+	{func(w string) bool { return strings.IndexAny(w, "#*") == 0 || strings.HasPrefix(w, "//") }, "a comment is a line of its own that starts with *"},
+	{func(w string) bool { return w == "+" || w == "-" }, "a continuation mark must be last on its line"},
+	{func(w string) bool { return w == `\` }, "a line is continued with +"},
+	{func(w string) bool { return len(w) == 8 && strings.Trim(w, "0123456789") == "" }, "if columns 73 to 80 hold sequence numbers, remove them"},
+}
+
+func holds(characters string) func(string) bool {
+	return func(word string) bool { return strings.ContainsAny(word, characters) }
+}
+
+func holdsAny(is func(rune) bool) func(string) bool {
+	return func(word string) bool { return strings.ContainsFunc(word, is) }
+}
+
+func likelyCause(word string) string {
+	for _, l := range lookalikes {
+		if l.found(word) {
+			return "; " + l.cause
+		}
+	}
+	return ""
+}
+
+// lostQuote finds a quote that was left open and so took a later value's opening
+// quote for its end. Otherwise the command's last quote would get the blame.
+func (p *parser) lostQuote(words *sentence) *SyntaxError {
+	if strings.Count(p.statement.Text, "'")%2 == 0 {
+		return nil
+	}
+	for _, t := range words.Terms {
+		for i, v := range t.Values {
+			at := spanOf(v.Pos, v.Raw)
+			touchesNext := i+1 < len(t.Values) && t.Values[i+1].Pos.Offset == at.end
+			endsInOpening := strings.HasSuffix(v.Raw, "('") && (t.unclosed() || len(t.Values) > 1)
+			if v.quoted() && (touchesNext || endsInOpening) {
+				return p.fail(at, "the quote is not closed: expected another ', or '' for a quote within the text")
+			}
+		}
+	}
+	return nil
+}
+
+func (p *parser) unknownVerb(first term) *SyntaxError {
+	fault := p.fail(first.wordSpan(), "expected %s", either(verbs()))
+	keyword := Attr(first.keyword())
+	if keyword == "REPLACE" || slices.ContainsFunc(attributeTable, func(row attribute) bool { return row.name == keyword }) {
+		fault.Problem += "; if this line goes on from the one before, end that one with +"
+		return fault
+	}
+	return fault.suggest(first.Word, verbs())
+}
+
+// keywords lists the words that may follow the command's name.
+func (p *parser) keywords() []string {
+	var words []string
+	if p.command.Verb == Display {
+		words = append(words, "WHERE")
+	}
+	for _, each := range p.command.form.parameters(p.command.kinds) {
+		if each.typ.shape == shapeFlag {
+			words = append(words, each.spellings()...)
+		} else {
+			words = append(words, string(each.name))
+		}
+	}
+	return words
+}
+
+// suggest adds the candidates that are nearest to a misspelt word, if any is near.
+func (e *SyntaxError) suggest(word string, candidates []string) *SyntaxError {
+	const longest, mostOffered = 32, 3
+	if len(word) < 2 || len(word) > longest || likelyCause(word) != "" {
+		return e
+	}
+	word = upper(word)
+	var nearest []string
+	least := min(2, (len(word)+1)/3)
+	for _, candidate := range candidates {
+		d := slips(word, candidate)
+		if min(len(word), len(candidate)) >= 3 && (strings.HasPrefix(candidate, word) || strings.HasPrefix(word, candidate)) {
+			d = min(d, 2, (len(word)+1)/3)
+		}
+		if d < least {
+			nearest, least = nil, d
+		}
+		if d == least {
+			nearest = append(nearest, candidate)
+		}
+	}
+	if len(nearest) > 0 && len(nearest) <= mostOffered && least > 0 {
+		e.Problem += "; did you mean " + either(nearest) + "?"
+	}
+	return e
+}
+
+// slips counts the letters added, dropped, changed or swapped with a neighbour that turn a into b.
+func slips(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
+			default:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

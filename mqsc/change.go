@@ -1,0 +1,70 @@
+package mqsc
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Effect is a kind of Change.
+type Effect string
+
+// The effects. Run is that of a command on live state, such as STOP CHANNEL.
+const (
+	Creates Effect = "create"
+	Alters  Effect = "alter"
+	Deletes Effect = "delete"
+	Clears  Effect = "clear"
+	Runs    Effect = "run"
+)
+
+// Change is one thing that a planned command would do.
+type Change struct {
+	Effect Effect `json:"effect"`
+	// Subject is a kind of object or, for Runs, a command.
+	Subject    string       `json:"subject"`
+	Name       string       `json:"name,omitempty"`
+	Attributes []Difference `json:"attributes,omitempty"`
+	// Discarded counts the messages that would be lost.
+	Discarded int `json:"discarded,omitempty"`
+}
+
+// Difference is an attribute before and after a change.
+type Difference struct {
+	From Field `json:"from"`
+	To   Field `json:"to"`
+}
+
+// Differences lists the attributes that can be set and that differ between two objects of one kind.
+func Differences(before, after Object) []Difference {
+	var list []Difference
+	for _, row := range schemas[after.Kind].rows {
+		if from, to := before.Text(row.name), after.Text(row.name); from != to && row.use.settable() {
+			list = append(list, Difference{row.field(from), row.field(to)})
+		}
+	}
+	return list
+}
+
+// String returns the change's lines in a report, each with its newline.
+func (c Change) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Would %s %s", c.Effect, c.Subject)
+	if c.Name != "" {
+		b.WriteString("(" + Printable(c.Name) + ")")
+	}
+	switch {
+	case c.Discarded == 1:
+		b.WriteString(" and discard one message")
+	case c.Discarded > 1:
+		fmt.Fprintf(&b, " and discard %d messages", c.Discarded)
+	}
+	b.WriteString(".\n")
+	for _, d := range c.Attributes {
+		if c.Effect == Creates {
+			fmt.Fprintf(&b, "%s%s\n", indent, d.To)
+		} else {
+			fmt.Fprintf(&b, "%s%s -> %s\n", indent, d.From, d.To)
+		}
+	}
+	return b.String()
+}
