@@ -15,6 +15,7 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -26,10 +27,17 @@ var errStranger = errors.New("the two ends do not share a cluster.key; copy that
 
 // Trust is a queue manager's certificate, and the authority that its peers' must come from.
 type Trust struct {
-	certificate tls.Certificate
-	roots       *x509.CertPool
+	name string
+	// shared comes from the cluster key. It is in use unless the operator supplies another.
+	shared *credentials
+	inUse  atomic.Pointer[credentials]
 	// resetKey outlives a restart, so that a peer learns at once that its connection is gone.
 	resetKey quic.StatelessResetKey
+}
+
+type credentials struct {
+	certificate tls.Certificate
+	roots       *x509.CertPool
 }
 
 // LoadTrust issues the named queue manager a certificate from the cluster key in
@@ -59,12 +67,56 @@ func LoadTrust(keyFile, name string) (*Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Trust{certificate: tls.Certificate{Certificate: [][]byte{own.Raw}, PrivateKey: key}, roots: x509.NewCertPool()}
-	t.roots.AddCert(authority)
+	t := &Trust{name: name, shared: &credentials{tls.Certificate{Certificate: [][]byte{own.Raw}, PrivateKey: key}, x509.NewCertPool()}}
+	t.shared.roots.AddCert(authority)
+	t.inUse.Store(t.shared)
 	mac := hmac.New(sha256.New, authorityKey.Seed())
 	mac.Write([]byte("stateless reset " + name))
 	copy(t.resetKey[:], mac.Sum(nil))
 	return t, nil
+}
+
+// UseOperator replaces the cluster key with an operator's certificate and
+// authorities for new connections. Without either it returns to the key.
+func (t *Trust) UseOperator(own *tls.Certificate, authorities *x509.CertPool) error {
+	switch {
+	case own == nil && authorities == nil:
+		t.inUse.Store(t.shared)
+	case own == nil || authorities == nil:
+		return errors.New("a certificate, its key and the authorities are needed together")
+	case own.Leaf.Subject.CommonName != t.name:
+		return fmt.Errorf("the certificate's CN is %q, and must be the queue manager's name, %s", own.Leaf.Subject.CommonName, t.name)
+	default:
+		t.inUse.Store(&credentials{*own, authorities})
+	}
+	return nil
+}
+
+// Operator reports whether an operator's authorities are in use.
+func (t *Trust) Operator() bool { return t.inUse.Load() != t.shared }
+
+// Verify checks a peer's chain, leaf first, against the authorities now in use.
+// Each queue manager both dials and listens, so extended key usage plays no part.
+func (t *Trust) Verify(chain []*x509.Certificate) error {
+	if len(chain) == 0 {
+		return errStranger
+	}
+	options := x509.VerifyOptions{Roots: t.inUse.Load().roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+	for _, c := range chain[1:] {
+		options.Intermediates.AddCert(c)
+	}
+	switch _, err := chain[0].Verify(options); {
+	case err == nil:
+		return nil
+	case t.Operator():
+		return fmt.Errorf("the certificate of %q does not pass channel-ca.crt: %w", chain[0].Subject.CommonName, err)
+	}
+	return errStranger
+}
+
+// Certificates returns the peer's chain, leaf first.
+func (l *Link) Certificates() []*x509.Certificate {
+	return l.conn.ConnectionState().TLS.PeerCertificates
 }
 
 // certificateFor has no useful dates: a certificate lives as long as its process,
@@ -128,23 +180,17 @@ func createKey(file string) error {
 // so VerifyConnection stands in for the usual check, and the hello is then
 // compared with the certificate.
 func (t *Trust) config() *tls.Config {
+	own := func() (*tls.Certificate, error) { return &t.inUse.Load().certificate, nil }
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		NextProtos:             []string{alpn},
 		ServerName:             alpn,
-		Certificates:           []tls.Certificate{t.certificate},
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return own() },
+		GetClientCertificate:   func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own() },
 		ClientAuth:             tls.RequireAnyClientCert,
 		InsecureSkipVerify:     true,
 		SessionTicketsDisabled: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 {
-				return errStranger
-			}
-			if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: t.roots}); err != nil {
-				return errStranger
-			}
-			return nil
-		},
+		VerifyConnection:       func(state tls.ConnectionState) error { return t.Verify(state.PeerCertificates) },
 	}
 }
 

@@ -17,6 +17,9 @@ var errRouteAgain = errors.New("route the message again")
 
 // route finds the destination of each copy of a message, in p.copies.
 func (p *Producer) route(ctx context.Context, message *Message) error {
+	if err := p.handle.checkPut(); err != nil {
+		return err
+	}
 	if p.manager != "" {
 		to, refusal := p.m.mover.Named(p.name, p.manager)
 		p.copies = append(p.copies[:0], to)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -77,6 +78,9 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 	err := m.change(func() error {
 		if err := edit(); err != nil {
 			return err
+		}
+		if auth.Governs(family) {
+			m.accessChanged()
 		}
 		if family == mqsc.FamilyQueue {
 			m.queues.Redefine(name)

@@ -54,6 +54,7 @@ type Producer struct {
 	bound  map[mover.Target]mover.Instance
 	copies []mover.Destination // scratch
 	closed bool
+	handle *handle
 }
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM.
@@ -157,6 +158,7 @@ func (p *Producer) Close() {
 		return
 	}
 	p.closed = true
+	p.handle.close()
 	p.m.handles--
 	for _, q := range p.locals {
 		q.Producers--

@@ -71,6 +71,7 @@ type QueueManager struct {
 	mover   *mover.Mover
 	applied map[string]string
 	handles int
+	access  access
 }
 
 // Open opens a queue manager, which it creates on first use. Its queues work at
@@ -104,6 +105,9 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		return err
 	}
 	if err := appliedTable.Load(m.store, func(file, digest string) { m.applied[file] = digest }); err != nil {
+		return err
+	}
+	if err := m.loadAccess(c, trust); err != nil {
 		return err
 	}
 	if m.catalog, err = catalog.Load(m.store); err != nil {

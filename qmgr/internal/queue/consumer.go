@@ -38,6 +38,7 @@ type Consumer struct {
 	ready    chan struct{}
 	waits    bool
 	closed   bool
+	revoked  error
 }
 
 // Consume opens a consumer of what a selector, which may be nil, matches. A browser leaves the messages where they are.

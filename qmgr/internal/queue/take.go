@@ -99,6 +99,8 @@ func (c *Consumer) usable() error {
 	switch {
 	case c.closed:
 		return errConsumerClosed
+	case c.revoked != nil:
+		return c.revoked
 	case c.queue.Definition.GetDisabled:
 		return c.queue.getInhibited()
 	}

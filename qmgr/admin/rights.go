@@ -1,0 +1,96 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+)
+
+// caller is whoever gave a command.
+type caller interface {
+	User() string
+	Address() string
+	Allow(qmgr.Right, qmgr.ObjectType, string) error
+	AllowAdmin() error
+}
+
+// owner is the caller for start-up files, and within the queue manager's own process.
+type owner struct{}
+
+func (owner) User() string                                    { return qmgr.Owner }
+func (owner) Address() string                                 { return "" }
+func (owner) Allow(qmgr.Right, qmgr.ObjectType, string) error { return nil }
+func (owner) AllowAdmin() error                               { return nil }
+
+// ExecuteAs is Execute with the rights of a connection's user. A refusal has the reason 2035.
+func (a *Admin) ExecuteAs(ctx context.Context, c *qmgr.Connection, text string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	return a.execute(ctx, c, text, emit)
+}
+
+// Commands whose verb or noun is in neither table are for admins alone. That takes
+// in those on AUTHREC, CHLAUTH and SECURITY, with which a user could raise its own rights.
+var (
+	verbRights = map[mqsc.Verb]qmgr.Right{
+		mqsc.Define: auth.Create, mqsc.Alter: auth.Change, mqsc.Delete: auth.Delete, mqsc.Display: auth.Display,
+		"CLEAR": auth.Clear, "START": auth.Control, "STOP": auth.Control, "PING": auth.Control,
+		"SUSPEND": auth.Control, "RESUME": auth.Control, "REFRESH": auth.Control, "RESET": auth.ControlX, "RESOLVE": auth.ControlX,
+	}
+	nounTypes = map[mqsc.Noun]qmgr.ObjectType{
+		"QUEUE": auth.Queue, "QLOCAL": auth.Queue, "QALIAS": auth.Queue, "QREMOTE": auth.Queue, "QMODEL": auth.Queue,
+		"QCLUSTER": auth.Queue, "QSTATUS": auth.Queue, "CHANNEL": "CHANNEL", "CHSTATUS": "CHANNEL",
+		"LISTENER": "LISTENER", "LSSTATUS": "LISTENER", "NAMELIST": "NAMELIST", "PROCESS": "PROCESS", "SERVICE": "SERVICE", "TOPIC": auth.Topic,
+		"QMGR": auth.Manager, "QMSTATUS": auth.Manager, "CLUSTER": auth.Manager, "CLUSQMGR": auth.Manager, "CONN": auth.Manager, "ADDRSET": auth.Manager,
+	}
+)
+
+// allow checks the right that a verb needs on one object of the command's noun.
+func allow(who caller, verb mqsc.Verb, noun mqsc.Noun, name string) error {
+	right, of := verbRights[verb], nounTypes[noun]
+	switch {
+	case right == "" || of == "":
+		return who.AllowAdmin()
+	case of != auth.Manager:
+		return who.Allow(right, of, name)
+	case verb == mqsc.Define || verb == mqsc.Delete:
+		right = auth.Change
+	case verb == "PING":
+		right = auth.Display
+	}
+	return who.Allow(right, of, "")
+}
+
+// authorize checks a command that changes something.
+func authorize(who caller, c *mqsc.Command) error {
+	err := allow(who, c.Verb, c.Noun, c.Name)
+	if c.Verb == mqsc.Define && c.Flag("REPLACE") {
+		err = cmp.Or(err, allow(who, mqsc.Alter, c.Noun, c.Name))
+	}
+	if like := c.Option("LIKE"); like != "" {
+		err = cmp.Or(err, allow(who, mqsc.Display, c.Noun, like))
+	}
+	// These decide as whom a client connects, so they would make any user an admin.
+	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {
+		err = cmp.Or(err, who.AllowAdmin())
+	}
+	return err
+}
+
+// changeAs makes a change if the caller may, and logs who did.
+func (a *Admin) changeAs(ctx context.Context, who caller, c *mqsc.Command) ([]string, error) {
+	log := a.log.With("user", who.User(), "command", c.Summary())
+	if address := who.Address(); address != "" {
+		log = log.With("address", address)
+	}
+	if err := authorize(who, c); err != nil {
+		log.Warn("command not authorized")
+		return nil, err
+	}
+	notices, err := a.change(ctx, c)
+	if err == nil && c.Verb != "PING" {
+		log.Info("command ran")
+	}
+	return notices, err
+}

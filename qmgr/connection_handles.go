@@ -1,0 +1,149 @@
+package qmgr
+
+import (
+	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// HandleUse says what a handle was opened for.
+type HandleUse string
+
+// The uses.
+const (
+	ForPut    HandleUse = "PUT"
+	ForGet    HandleUse = "GET"
+	ForBrowse HandleUse = "BROWSE"
+)
+
+// handle ties a producer or consumer to its connection. It is under the queue
+// manager's lock. One that was opened without a connection is nil, and may do anything.
+type handle struct {
+	connection *Connection
+	// name is what the client opened.
+	name string
+	use  HandleUse
+	// subscription is the address whose rights count in place of the queue's, if any.
+	subscription string
+	producer     *Producer
+	consumer     *Consumer
+	// lasting means that the right need not be checked again until the policy changes.
+	lasting bool
+	revoked *Refusal
+}
+
+// OpenProducer is the queue manager's, for a user with PUT. Once that is revoked, each put is refused.
+func (c *Connection) OpenProducer(address string) (*Producer, error) {
+	h := &handle{connection: c, name: address, use: ForPut}
+	if err := h.allow(); err != nil {
+		return nil, err
+	}
+	p, err := c.m.OpenProducer(address)
+	if err != nil {
+		return nil, err
+	}
+	h.attach(func() { h.producer, p.handle = p, h })
+	return p, nil
+}
+
+// OpenConsumer is the queue manager's, for a user with GET or BROWSE. Once that is
+// revoked, Ready signals and Take fails; what was delivered can still be settled.
+func (c *Connection) OpenConsumer(name string, o ConsumerOptions) (*Consumer, error) {
+	return (&handle{connection: c, name: name}).consume(o)
+}
+
+// OpenSubscription is OpenConsumer for a queue that the door keeps for a subscription:
+// the right is SUB or GET on the address, and none is needed on the queue.
+func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptions) (*Consumer, error) {
+	// Qualifying the name keeps it from reaching a queue of another address.
+	return (&handle{connection: c, name: address + "::" + queueName, subscription: address}).consume(o)
+}
+
+func (h *handle) consume(o ConsumerOptions) (*Consumer, error) {
+	h.use = ForGet
+	if o.Browse {
+		h.use = ForBrowse
+	}
+	if err := h.allow(); err != nil {
+		return nil, err
+	}
+	m := h.connection.m
+	consumer, err := m.OpenConsumer(h.name, o)
+	if err != nil {
+		return nil, err
+	}
+	release := consumer.release
+	consumer.release = func() {
+		release()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		h.close()
+	}
+	h.attach(func() { h.consumer = consumer })
+	return consumer, nil
+}
+
+// allow comes before the open, so that a refusal creates nothing and does not say what exists.
+func (h *handle) allow() error {
+	if name, manager, _ := strings.Cut(h.name, "@"); !plainAddress(name) || manager != "" && !plainAddress(manager) {
+		return reason.UnknownObject.Refuse(strings.ToLower(string(h.use)), "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", h.name)
+	}
+	return read(h.connection.m, func() error { return orNil(h.judge()) })
+}
+
+// attach checks again, since the policy may have changed during the open.
+func (h *handle) attach(link func()) {
+	c := h.connection
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	link()
+	if c.handles == nil {
+		c.handles = map[*handle]struct{}{}
+	}
+	c.handles[h] = struct{}{}
+	h.review()
+}
+
+func (h *handle) judge() (refusal *Refusal) {
+	switch c := h.connection; {
+	case h.use == ForPut:
+		refusal, h.lasting = c.mayPut(h.name)
+		return refusal
+	case h.subscription != "":
+		return c.maySubscribe(h.subscription)
+	default:
+		return c.mayGet(h.name, auth.Right(h.use))
+	}
+}
+
+func (h *handle) review() {
+	if refusal := h.judge(); refusal != nil && h.revoked == nil {
+		h.connection.m.access.log.Warn("right revoked", "conn", h.connection.ID(), "user", h.connection.user, "right", h.use, "name", h.name)
+		h.revoke(refusal)
+	}
+}
+
+func (h *handle) revoke(refusal *Refusal) {
+	h.revoked = refusal
+	if h.consumer != nil {
+		h.consumer.Revoke(refusal)
+	}
+}
+
+// checkPut says whether a producer may still put.
+func (h *handle) checkPut() error {
+	switch {
+	case h == nil:
+		return nil
+	case h.revoked != nil || h.lasting:
+		return orNil(h.revoked)
+	}
+	return orNil(h.judge())
+}
+
+func (h *handle) close() {
+	if h != nil {
+		delete(h.connection.handles, h)
+	}
+}

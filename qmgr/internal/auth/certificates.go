@@ -1,0 +1,59 @@
+package auth
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// Keyring is an operator's certificate, and the authorities for the other end's. Either may be nil.
+type Keyring struct {
+	Own         *tls.Certificate
+	Authorities *x509.CertPool
+}
+
+// LoadKeyring reads the PEM files STEM.crt and STEM.key, and a file of authorities. Any may be absent.
+func LoadKeyring(stem, authoritiesFile string) (k Keyring, err error) {
+	if !absent(stem+".crt") || !absent(stem+".key") {
+		own, err := tls.LoadX509KeyPair(stem+".crt", stem+".key")
+		if err != nil {
+			return k, fmt.Errorf("cannot use %s.crt with %[1]s.key: %w", stem, err)
+		}
+		k.Own = &own
+	}
+	if absent(authoritiesFile) {
+		return k, nil
+	}
+	text, err := os.ReadFile(authoritiesFile)
+	if err != nil {
+		return k, err
+	}
+	if k.Authorities = x509.NewCertPool(); !k.Authorities.AppendCertsFromPEM(text) {
+		return k, fmt.Errorf("%s holds no certificate in PEM form", authoritiesFile)
+	}
+	return k, nil
+}
+
+// absent is false for a dangling link, which is a mistake and must not turn TLS off.
+func absent(file string) bool {
+	_, err := os.Lstat(file)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// VerifyClient checks the chain that a client presented, leaf first.
+func (k Keyring) VerifyClient(chain []*x509.Certificate) error {
+	if k.Authorities == nil {
+		return errors.New("it gave a certificate, but there is no client-ca.crt to check it with")
+	}
+	options := x509.VerifyOptions{Roots: k.Authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, c := range chain[1:] {
+		options.Intermediates.AddCert(c)
+	}
+	if _, err := chain[0].Verify(options); err != nil {
+		return fmt.Errorf("its certificate, for %q, is not trusted: %w", chain[0].Subject.CommonName, err)
+	}
+	return nil
+}

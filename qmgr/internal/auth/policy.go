@@ -1,0 +1,149 @@
+// Package auth decides who may connect, and what each may do.
+//
+// It is closed by default: a client needs a password, a certificate or an MCAUSER,
+// and none but an admin may do what no record grants. A restriction that cannot be
+// understood admits nobody. A Policy never changes, so a change of definitions makes
+// a new one. No error or log line holds a password or its hash.
+package auth
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// The families of the records that a policy is made from.
+const (
+	familyGrants mqsc.Family = "AUTHREC"
+	familyRules  mqsc.Family = "CHLAUTH"
+	familyLogins mqsc.Family = "AUTHINFO"
+)
+
+// Definitions are a queue manager's objects.
+type Definitions interface {
+	Object(mqsc.Family, string) (mqsc.Object, bool)
+	Objects(mqsc.Family) []mqsc.Object
+}
+
+// Governs reports whether a change to an object of this family can change the policy.
+func Governs(family mqsc.Family) bool {
+	return slices.Contains([]mqsc.Family{familyGrants, familyRules, familyLogins, mqsc.FamilyQMgr, mqsc.FamilyChannel}, family)
+}
+
+// Policy is the users, grants and rules at one moment. It is safe for concurrent use.
+type Policy struct {
+	users    map[string]User
+	grants   map[holder]*profiles
+	rules    []rule // the most specific first
+	channels map[string]gate
+	logins   logins
+}
+
+// gate is what a channel's own definition asks of those who use it.
+type gate struct {
+	user string
+	// subject is nil if there is no SSLPEER.
+	subject          *subjectPattern
+	needsCertificate bool
+	exit             bool
+	// limit and hostLimit are MAXINST and MAXINSTC.
+	limit, hostLimit int
+}
+
+// logins is the AUTHINFO that CONNAUTH names.
+type logins struct {
+	check string // CHCKCLNT
+	// adopt prefers the user who logged in to the channel's MCAUSER.
+	adopt bool
+	delay time.Duration
+	// broken says why no client can be checked as the operator asked.
+	broken error
+}
+
+// NewPolicy reads the definitions. It keeps users, which must not change afterwards.
+func NewPolicy(d Definitions, users map[string]User) *Policy {
+	manager, _ := d.Object(mqsc.FamilyQMgr, "")
+	p := &Policy{
+		users: users, grants: grantsOf(d.Objects(familyGrants)),
+		channels: map[string]gate{}, logins: loginsOf(d, manager.Text("CONNAUTH")),
+	}
+	if manager.Text("CHLAUTH") != "DISABLED" {
+		p.rules = rulesOf(d.Objects(familyRules))
+	}
+	for _, o := range d.Objects(mqsc.FamilyChannel) {
+		p.channels[o.Name] = gateOf(o)
+	}
+	return p
+}
+
+func gateOf(o mqsc.Object) gate {
+	g := gate{
+		user: o.Text("MCAUSER"), exit: o.Text("SCYEXIT") != "",
+		needsCertificate: o.Text("SSLCIPH") != "" && o.Text("SSLCAUTH") == "REQUIRED",
+		limit:            limitOf(o, "MAXINST"), hostLimit: limitOf(o, "MAXINSTC"),
+	}
+	if text := o.Text("SSLPEER"); text != "" {
+		g.subject = parseSubject(text)
+	}
+	return g
+}
+
+const unlimited = 999999999
+
+func limitOf(o mqsc.Object, attr mqsc.Attr) int {
+	if o.Text(attr) == "" {
+		return unlimited
+	}
+	return o.Int(attr)
+}
+
+func loginsOf(d Definitions, name string) logins {
+	l := logins{check: "OPTIONAL", adopt: true, delay: time.Second}
+	if name == "" {
+		return l
+	}
+	switch o, exists := d.Object(familyLogins, name); {
+	case !exists:
+		l.broken = fmt.Errorf("CONNAUTH names the AUTHINFO %s, which does not exist", name)
+	case o.Text("AUTHTYPE") != "IDPWOS":
+		l.broken = fmt.Errorf("CONNAUTH names %s, which is not AUTHTYPE(IDPWOS), the only type that Siding can check", name)
+	default:
+		l.check, l.adopt, l.delay = o.Text("CHCKCLNT"), o.Text("ADOPTCTX") != "NO", time.Duration(o.Int("FAILDLAY"))*time.Second
+	}
+	return l
+}
+
+// FailureDelay is how long a failed login waits for its answer.
+func (p *Policy) FailureDelay() time.Duration { return p.logins.delay }
+
+// Limits returns the most connections that a channel takes in all, and from one host.
+func (p *Policy) Limits(channel string) (all, perHost int) {
+	if g, ok := p.channels[channel]; ok {
+		return g.limit, g.hostLimit
+	}
+	return unlimited, unlimited
+}
+
+// User returns a user, or the zero User if there is none of that name.
+func (p *Policy) User(name string) User { return p.users[name] }
+
+// Doubts says which of an object's patterns cannot be understood, and what follows.
+func Doubts(o mqsc.Object) []string {
+	var doubts []string
+	for _, attr := range []mqsc.Attr{"SSLPEER", "SSLCERTI"} {
+		if text := o.Text(attr); text != "" && parseSubject(text).invalid {
+			doubts = append(doubts, fmt.Sprintf("%s(%s) is not a list such as 'CN=app*,O=Example', so it admits nobody.", attr, text))
+		}
+	}
+	if o.Kind.Family() != familyRules {
+		return doubts
+	}
+	for _, text := range list(o.Text("ADDRESS") + "," + o.Text("ADDRLIST")) {
+		if parseAddress(text).invalid {
+			doubts = append(doubts, fmt.Sprintf("%s is not a pattern of IP addresses, and Siding looks up no host names, so this rule admits no address or blocks all.", text))
+		}
+	}
+	return doubts
+}

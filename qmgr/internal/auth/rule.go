@@ -1,0 +1,145 @@
+package auth
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// ruleType is a CHLAUTH record's TYPE.
+type ruleType string
+
+const (
+	blockAddress ruleType = "BLOCKADDR"
+	blockUser    ruleType = "BLOCKUSER"
+	subjectMap   ruleType = "SSLPEERMAP"
+	userMap      ruleType = "USERMAP"
+	managerMap   ruleType = "QMGRMAP"
+	addressMap   ruleType = "ADDRESSMAP"
+)
+
+// precedence orders the rules of one channel profile.
+var precedence = []ruleType{subjectMap, userMap, managerMap, addressMap}
+
+// admins stands for every admin in a USERLIST.
+const admins = "*MQADMIN"
+
+// rule is a CHLAUTH record.
+type rule struct {
+	record  mqsc.Object
+	profile string
+	kind    ruleType
+	channel namePattern
+	// addresses is ADDRLIST, or else ADDRESS alone.
+	addresses       []addressPattern
+	subject, issuer *subjectPattern
+	manager         namePattern
+	client          string
+	users           []string
+	// blocks and warns say what a match does; otherwise user, unless blank, is the MCAUSER that it gives.
+	blocks, warns bool
+	user          string
+	check         string // CHCKCLNT
+}
+
+func rulesOf(records []mqsc.Object) []rule {
+	var rules []rule
+	for _, o := range records {
+		rules = append(rules, ruleOf(o))
+	}
+	slices.SortStableFunc(rules, func(a, b rule) int {
+		return cmp.Or(
+			a.channel.compare(b.channel),
+			slices.Index(precedence, a.kind)-slices.Index(precedence, b.kind),
+			a.subject.compare(b.subject), a.issuer.compare(b.issuer), a.manager.compare(b.manager),
+			slices.Compare(a.addresses[0].vagueness(), b.addresses[0].vagueness()),
+		)
+	})
+	return rules
+}
+
+func ruleOf(o mqsc.Object) rule {
+	r := rule{
+		record: o, profile: o.Text("CHLAUTH"), kind: ruleType(o.Text("TYPE")),
+		subject: parseSubject(cmp.Or(o.Text("SSLPEER"), "*")), issuer: parseSubject(cmp.Or(o.Text("SSLCERTI"), "*")),
+		manager: parseGeneric(o.Text("QMNAME")), client: o.Text("CLNTUSER"), users: list(o.Text("USERLIST")),
+		warns: o.Text("WARN") == "YES", check: o.Text("CHCKCLNT"),
+	}
+	r.channel = parseGeneric(r.profile)
+	r.blocks = r.kind == blockAddress || r.kind == blockUser || o.Text("USERSRC") == "NOACCESS"
+	if o.Text("USERSRC") != "CHANNEL" {
+		r.user = o.Text("MCAUSER")
+	}
+	for _, text := range list(o.Text("ADDRLIST")) {
+		r.addresses = append(r.addresses, parseAddress(text))
+	}
+	switch {
+	case r.addresses != nil:
+	case r.kind == blockAddress:
+		r.addresses = []addressPattern{{spans: []span{}}} // an empty list blocks nobody
+	default:
+		r.addresses = []addressPattern{parseAddress(o.Text("ADDRESS"))}
+	}
+	return r
+}
+
+func (r *rule) String() string { return fmt.Sprintf("CHLAUTH(%s) TYPE(%s)", r.profile, r.kind) }
+
+// fits reports whether a BLOCKADDR or mapping rule is about a caller. A pattern
+// that could not be read fits everyone in a rule that blocks, and nobody in any other.
+func (r *rule) fits(c Caller) bool {
+	if !r.channel.matches(c.Channel) || !slices.ContainsFunc(r.addresses, func(p addressPattern) bool { return p.matches(c.Address, r.blocks) }) {
+		return false
+	}
+	switch r.kind {
+	case subjectMap:
+		return c.Certificate != nil && r.subject.matches(c.Certificate.Subject, r.blocks) && r.issuer.matches(c.Certificate.Issuer, r.blocks)
+	case userMap:
+		return c.User != "" && c.User == r.client
+	case managerMap:
+		return c.Manager != "" && r.manager.matches(c.Manager)
+	}
+	return true
+}
+
+// first returns the most specific rule that fits and does more than warn, or nil.
+func (p *Policy) first(v *Verdict, fits func(*rule) bool) *rule {
+	for i := range p.rules {
+		switch r := &p.rules[i]; {
+		case !fits(r):
+		case r.blocks && r.warns:
+			v.Warnings = append(v.Warnings, r.String())
+		default:
+			v.Rule = r.record
+			return r
+		}
+	}
+	return nil
+}
+
+// mapping returns the rule that admits a caller, if there is one. HTTP has no channel, so only BLOCKADDR applies to it.
+func (p *Policy) mapping(c Caller, v *Verdict) (*rule, error) {
+	r := p.first(v, func(r *rule) bool { return r.kind == blockAddress && r.fits(c) })
+	if r == nil && c.Channel != "" {
+		r = p.first(v, func(r *rule) bool { return slices.Contains(precedence, r.kind) && r.fits(c) })
+	}
+	if r != nil && r.blocks {
+		return nil, fmt.Errorf("it is blocked by %s", r)
+	}
+	return r, nil
+}
+
+// blockedUser applies the USERLIST of the most specific channel profile that has one.
+func (p *Policy) blockedUser(channel string, v *Verdict) error {
+	i := slices.IndexFunc(p.rules, func(r rule) bool { return r.kind == blockUser && r.channel.matches(channel) })
+	if i < 0 || channel == "" {
+		return nil
+	}
+	listed := slices.Contains(p.rules[i].users, v.User) || p.users[v.User].Admin && slices.Contains(p.rules[i].users, admins)
+	if r := p.first(v, func(r *rule) bool { return listed && r == &p.rules[i] }); r != nil {
+		return fmt.Errorf("user %s is blocked by %s", v.User, r)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package auth
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Subject is a distinguished name: the values of each of its attributes, such as CN.
+type Subject map[string][]string
+
+// subjectAttributes are in the order in which they make a pattern specific.
+var subjectAttributes = []struct{ name, oid string }{
+	{"SERIALNUMBER", ""}, {"MAIL", "1.2.840.113549.1.9.1"}, {"UID", "0.9.2342.19200300.100.1.1"},
+	{"CN", "2.5.4.3"}, {"T", "2.5.4.12"}, {"OU", "2.5.4.11"}, {"DC", "0.9.2342.19200300.100.1.25"}, {"O", "2.5.4.10"},
+	{"STREET", "2.5.4.9"}, {"L", "2.5.4.7"}, {"ST", "2.5.4.8"}, {"PC", "2.5.4.17"}, {"C", "2.5.4.6"}, {"DNQ", "2.5.4.46"},
+}
+
+var subjectSynonyms = map[string]string{"E": "MAIL", "USERID": "UID", "S": "ST", "SP": "ST", "POSTALCODE": "PC"}
+
+// Certificate is what a verified certificate says of its holder.
+type Certificate struct{ Subject, Issuer Subject }
+
+// Describe reads a certificate, which the caller has verified.
+func Describe(c *x509.Certificate) *Certificate {
+	d := &Certificate{subjectOf(c.Subject), subjectOf(c.Issuer)}
+	// As in IBM MQ, this is the certificate's number, written 01:AB, and not the name's attribute.
+	d.Subject["SERIALNUMBER"] = []string{strings.ReplaceAll(fmt.Sprintf("% X", c.SerialNumber.Bytes()), " ", ":")}
+	return d
+}
+
+func subjectOf(name pkix.Name) Subject {
+	s := Subject{}
+	for _, item := range name.Names {
+		for _, known := range subjectAttributes {
+			if value, isText := item.Value.(string); isText && known.oid == item.Type.String() {
+				s[known.name] = append(s[known.name], value)
+			}
+		}
+	}
+	return s
+}
+
+// CommonName returns the CN, or "" unless there is exactly one.
+func (s Subject) CommonName() string {
+	if len(s["CN"]) != 1 {
+		return ""
+	}
+	return s["CN"][0]
+}
+
+var (
+	subjectItem = regexp.MustCompile(`^\s*(\w+)\s*=\s*(?:"([^"]*)"|((?:[^,;\\]|\\.)*?))\s*(?:[,;]|$)`)
+	escaped     = regexp.MustCompile(`\\(.)`)
+)
+
+// ParseSubject reads a list such as CN=app, O="Example, Inc", and reports whether it is one.
+func ParseSubject(text string) (Subject, bool) {
+	s := Subject{}
+	for text = strings.TrimSpace(text); text != ""; {
+		item := subjectItem.FindStringSubmatch(text)
+		if item == nil {
+			return nil, false
+		}
+		name := strings.ToUpper(item[1])
+		if usual, ok := subjectSynonyms[name]; ok {
+			name = usual
+		}
+		if !slices.ContainsFunc(subjectAttributes, func(known struct{ name, oid string }) bool { return known.name == name }) {
+			return nil, false
+		}
+		s[name] = append(s[name], item[2]+escaped.ReplaceAllString(item[3], "$1"))
+		text = text[len(item[0]):]
+	}
+	return s, len(s) > 0
+}
+
+// subjectPattern is an SSLPEER. Each of its values must fit one of that attribute's, in any case.
+type subjectPattern struct {
+	values  map[string][]namePattern
+	invalid bool
+}
+
+func parseSubject(text string) *subjectPattern {
+	if text == "*" {
+		return &subjectPattern{}
+	}
+	s, ok := ParseSubject(text)
+	p := &subjectPattern{values: map[string][]namePattern{}, invalid: !ok}
+	for name, values := range s {
+		for _, value := range values {
+			p.values[name] = append(p.values[name], parseGeneric(strings.ToLower(value)))
+		}
+	}
+	return p
+}
+
+// matches gives ifInvalid for a pattern that could not be read.
+func (p *subjectPattern) matches(s Subject, ifInvalid bool) bool {
+	if p.invalid {
+		return ifInvalid
+	}
+	for name, patterns := range p.values {
+		for _, pattern := range patterns {
+			if !slices.ContainsFunc(s[name], func(value string) bool { return pattern.matches(strings.ToLower(value)) }) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// compare puts first the pattern that says more of the first attribute in which they differ.
+func (p *subjectPattern) compare(q *subjectPattern) int {
+	for _, known := range subjectAttributes {
+		mine, theirs := p.values[known.name], q.values[known.name]
+		if len(mine) != len(theirs) {
+			return len(theirs) - len(mine)
+		}
+		if order := slices.CompareFunc(mine, theirs, namePattern.compare); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
