@@ -30,9 +30,13 @@ func New(manager *qmgr.QueueManager, log *slog.Logger) *Admin {
 	return &Admin{manager: manager, log: log}
 }
 
-// Execute runs one command, whose lines have been joined, and passes each message
-// of the reply to emit. It returns an error only if emit does.
+// Execute runs one command, whose lines have been joined, as the owner, and passes
+// each message of the reply to emit. It returns an error only if emit does.
 func (a *Admin) Execute(ctx context.Context, text string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	return a.execute(ctx, owner{}, text, emit)
+}
+
+func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	command, err := mqsc.Statement{Text: text}.Parse()
 	if fault, ok := errors.AsType[*mqsc.SyntaxError](err); ok {
 		outcome := mqsc.Outcome{Reason: int(reason.Failed)}
@@ -43,14 +47,14 @@ func (a *Admin) Execute(ctx context.Context, text string, emit func(mqsc.Message
 		}
 		return outcome, nil
 	}
-	return a.run(ctx, command, emit)
+	return a.run(ctx, who, command, emit)
 }
 
-func (a *Admin) run(ctx context.Context, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	if command.Verb == mqsc.Display {
-		return a.display(command, emit)
+		return a.display(who, command, emit)
 	}
-	notices, err := a.change(ctx, command)
+	notices, err := a.changeAs(ctx, who, command)
 	if err != nil && (!command.Flag("IGNSTATE") || !nothingToDo(command, err)) {
 		return report(command, err, emit)
 	}

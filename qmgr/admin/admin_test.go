@@ -230,7 +230,7 @@ func TestStartUpFileLogsFailuresAndGoesOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.expect("DIS QL(A)", 0, "MAXDEPTH(999999999)")
-	if !regexp.MustCompile(`line=1 .*AMQ8147E.*\n.*line=2 .*TRIGGER is kept`).MatchString(f.logged.String()) {
+	if !regexp.MustCompile(`line=1 .*AMQ8147E.*\n.*command ran.*\n.*line=2 .*TRIGGER is kept`).MatchString(f.logged.String()) {
 		t.Errorf("log:\n%s", f.logged)
 	}
 }

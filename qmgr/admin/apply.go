@@ -31,7 +31,7 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 		}
 		var last mqsc.Message
 		// run fails only when its emit does.
-		outcome, _ := a.run(ctx, s.command, func(message mqsc.Message) error {
+		outcome, _ := a.run(ctx, owner{}, s.command, func(message mqsc.Message) error {
 			last = message
 			return nil
 		})

@@ -18,7 +18,7 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindQMStatus: (*Admin).managerStatus,
 }
 
-func (a *Admin) display(command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	var objects []mqsc.Object
 	for _, kind := range command.Kinds() {
 		if view, ok := views[kind]; ok {
@@ -32,7 +32,7 @@ func (a *Admin) display(command *mqsc.Command, emit func(mqsc.Message) error) (m
 	found := false
 	for _, object := range objects {
 		record, ok := command.Select(object)
-		if !ok {
+		if !ok || allow(who, command.Verb, command.Noun, object.Name) != nil {
 			continue
 		}
 		found = true
@@ -42,9 +42,11 @@ func (a *Admin) display(command *mqsc.Command, emit func(mqsc.Message) error) (m
 			return mqsc.Outcome{}, err
 		}
 	}
-	switch {
+	switch refusal := allow(who, command.Verb, command.Noun, command.Name); {
 	case found:
 		return mqsc.Outcome{}, nil
+	case refusal != nil:
+		return report(command, refusal, emit)
 	case command.Noun == "CHSTATUS":
 		return report(command, refuse(reason.NoStatus, ""), emit)
 	}
