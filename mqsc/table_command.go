@@ -171,7 +171,7 @@ func lifecycle(base form, what string, created, changed, deleted Message, delete
 	return []form{
 		with(Define, created, "Create",
 			option("LIKE", schemas[base.kinds[0]].nameType, "", "Take the other attributes from this object instead of the SYSTEM default"),
-			option("REPLACE", flag, no, "Replace an existing definition; messages stay")),
+			option("REPLACE", flag, no, "Replace an existing definition; messages stay"), ignoreState),
 		with(Alter, changed, "Change", force),
 		with(Delete, deleted, "Delete", append(deleteOptions, ignoreState)...),
 	}

@@ -6,6 +6,7 @@
 // testscript's own commands there are these:
 //
 //	start QM... [FLAG...]       siding run on $QM_PORT, reserved if unset; waits until it serves
+//	broker QM FILE [FLAG...]    siding run --broker-xml with no --port; FILE may use ${A_PORT} and ${MODE}
 //	port NAME...                reserve a new UDP port as $NAME_PORT; $NAME_ADDR is its CONNAME
 //	term QM...                  SIGTERM, and demand a clean end
 //	crash QM...                 SIGKILL
@@ -117,6 +118,7 @@ type storyCommand struct {
 func storyCommands() map[string]storyCommand {
 	return map[string]storyCommand{
 		"start":   {run: (*story).start, minArgs: 1},
+		"broker":  {run: (*story).broker, minArgs: 2},
 		"port":    {run: (*story).port, minArgs: 1},
 		"term":    {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
 		"crash":   {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
@@ -228,6 +230,21 @@ func (s *story) start(args []string) {
 		s.latest[s.folder(name)] = d
 	}
 	eachDaemon((*daemonProcess).awaitServing)(s, names)
+}
+
+func (s *story) broker(args []string) {
+	name, file := args[0], args[1]
+	cmd := s.command(context.Background(), append([]string{"run", name, "--broker-xml", file}, args[2:]...)...)
+	for _, property := range []string{"A_PORT", "B_PORT", "C_PORT", "MODE"} {
+		if value := s.Getenv(property); value != "" {
+			cmd.Env = append(cmd.Env, property+"="+value)
+		}
+	}
+	d, err := launch(name, cmd)
+	s.Check(err)
+	s.daemons = append(s.daemons, d)
+	s.latest[s.folder(name)] = d
+	s.Check(d.awaitServing())
 }
 
 func (s *story) save(args []string) {

@@ -74,6 +74,8 @@ func nothingToDo(command *mqsc.Command, err error) bool {
 	switch reason.Of(err) {
 	case reason.UnknownObject:
 		return command.Verb == mqsc.Delete
+	case alreadyExists:
+		return true
 	case reason.ChannelActive, reason.ListenerActive:
 		return command.Verb == "START"
 	case reason.ChannelInactive, reason.ListenerInactive:

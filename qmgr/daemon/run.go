@@ -16,18 +16,19 @@ import (
 
 // Options say how a queue manager runs. None of them is stored.
 type Options struct {
-	Port     int      // the UDP port for channels; 0 leaves it to the definitions
-	Bind     string   // the address of every listener that names none
-	Isolated bool     // open no network port and dial nobody
-	MQSC     []string // start-up files, in the order to apply them
-	Log      *slog.Logger
+	Port      int      // the UDP port for channels; 0 leaves it to the definitions
+	Bind      string   // the address of every listener that names none
+	Isolated  bool     // open no network port and dial nobody
+	BrokerXML string   // an Artemis broker.xml, applied first
+	MQSC      []string // start-up files, in the order to apply them
+	Log       *slog.Logger
 }
 
 // Run runs the queue manager, creating it on first use, until ctx ends or its
 // store fails. It returns nil only after a clean end.
 func (f Folder) Run(ctx context.Context, opts Options) error {
 	// Before anything is created, so that a mistake here leaves no trace.
-	files, err := readStartupFiles(opts.MQSC)
+	files, err := f.readStartupFiles(opts)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/siding-mq/siding/qmgr/brokerxml"
 )
 
 // A startupFile is read once, so that the digest is of the text that ran.
@@ -13,11 +15,20 @@ type startupFile struct {
 	name   string // as the operator gave it
 	path   string // absolute: what its digest is stored under
 	script []byte
+	// translation is set for a broker.xml.
+	translation *brokerxml.Translation
 }
 
-func readStartupFiles(names []string) ([]startupFile, error) {
+func (f Folder) readStartupFiles(opts Options) ([]startupFile, error) {
 	var files []startupFile
-	for _, name := range names {
+	if opts.BrokerXML != "" {
+		file, err := f.readBrokerXML(opts)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	for _, name := range opts.MQSC {
 		script, err := os.ReadFile(name)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read a start-up file: %w", err)
@@ -26,7 +37,7 @@ func readStartupFiles(names []string) ([]startupFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, startupFile{name, path, script})
+		files = append(files, startupFile{name: name, path: path, script: script})
 	}
 	return files, nil
 }
@@ -40,7 +51,7 @@ func (p *process) apply(ctx context.Context, file startupFile) error {
 		p.log.Info("start-up file unchanged, so not applied", "file", file.name)
 		return nil
 	}
-	if err := p.admin.Apply(ctx, file.name, file.script); err != nil {
+	if err := p.admin.Apply(ctx, file.name, p.commands(file)); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {

@@ -1,0 +1,93 @@
+// Package brokerxml turns ActiveMQ Artemis's broker.xml into MQSC.
+//
+// Invariants: a file gives either errors or a script, never both; whatever in
+// it has no effect is named in a notice; nothing is read but local files; and
+// no text in a file can become a command, or reach a terminal as anything but text.
+package brokerxml
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// Options supply what a file does not hold.
+type Options struct {
+	// Property gives the value of a ${name}.
+	Property func(name string) (string, bool)
+	// CheckFilter returns what is wrong with a selector.
+	CheckFilter func(selector string) error
+	// Member tells this member from others whose own connector also says 0.0.0.0.
+	Member string
+}
+
+// Translation is what a file stands for.
+type Translation struct {
+	// Script can be run again and again, and keeps messages. It is the same for
+	// any two files that mean the same.
+	Script []byte
+	// Notices name what has no effect, or another than in Artemis.
+	Notices []string
+
+	whole, clustered bool
+	defined          map[definition]bool
+}
+
+// maxErrors keeps the report on a file that is wrong throughout readable.
+const maxErrors = 20
+
+// A reader takes meaning from elements. It goes on after an error, so that one
+// run reports them all.
+type reader struct {
+	Options
+	// whole is false for a fragment, to which Artemis's defaults do not apply.
+	whole   bool
+	errors  []error
+	notices []notice
+}
+
+// Translate reads a whole broker.xml or a fragment of one, with the files that it includes.
+func Translate(path string, opts Options) (*Translation, error) {
+	r := &reader{Options: opts}
+	root, err := load(path, r.expand)
+	if err != nil {
+		return nil, err
+	}
+	top := r.unwrap(root)
+	b := broker{cluster: r.cluster(top), queues: r.queues(top)}
+	b.settings = r.settings(top, &b.queues)
+	b.mode, b.delay = r.mode(top), r.delay(top)
+	if len(r.errors) > 0 {
+		return nil, errors.Join(r.errors...)
+	}
+	r.noteUnread(root)
+	s := b.script(r.whole)
+	return &Translation{
+		Script: s.text.Bytes(), Notices: r.sortedNotices(),
+		whole: r.whole, clustered: b.cluster.joined(), defined: s.defined,
+	}, nil
+}
+
+// unwrap returns an element that holds whatever stands in <core>, or stands bare.
+func (r *reader) unwrap(e *element) *element {
+	top := &element{place: e.place}
+	for _, child := range e.children {
+		if child.is("configuration") || child.is("core") {
+			child.read, r.whole = true, true
+			top.children = append(top.children, r.unwrap(child).children...)
+		} else {
+			top.children = append(top.children, child)
+		}
+	}
+	return top
+}
+
+func (r *reader) fail(e *element, format string, args ...any) {
+	switch {
+	case len(r.errors) < maxErrors:
+		r.errors = append(r.errors, errors.New(e.say(format, args...)))
+	case len(r.errors) == maxErrors:
+		r.errors = append(r.errors, fmt.Errorf("%s: there are more errors", mqsc.Printable(e.file)))
+	}
+}

@@ -1,0 +1,93 @@
+package brokerxml
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+type place struct {
+	file string
+	line int
+}
+
+// say makes a message about this place that is safe to print.
+func (p place) say(format string, args ...any) string {
+	return mqsc.Printable(fmt.Sprintf("%s: line %d: %s", p.file, p.line, fmt.Sprintf(format, args...)))
+}
+
+// An element remembers which of its parts were read, so that the rest can be
+// listed without a catalogue of all that Artemis knows.
+type element struct {
+	place
+	name       string // without its namespace
+	order      int    // among all the elements of all the files
+	attributes []attribute
+	text       []byte
+	children   []*element
+
+	read, textRead bool
+}
+
+type attribute struct {
+	name, value string
+	read        bool
+}
+
+// is takes an underscore for a hyphen, as in message_load_balancing.
+func (e *element) is(name string) bool { return strings.ReplaceAll(e.name, "_", "-") == name }
+
+// all returns the children of one name.
+func (e *element) all(name string) []*element {
+	var found []*element
+	for _, child := range e.children {
+		if child.is(name) {
+			child.read = true
+			found = append(found, child)
+		}
+	}
+	return found
+}
+
+// within returns the entries of a list such as <addresses>.
+func (e *element) within(list, name string) []*element {
+	var found []*element
+	for _, child := range e.all(list) {
+		found = append(found, child.all(name)...)
+	}
+	return found
+}
+
+// items also returns the entries that stand outside their list, as in a fragment.
+func (e *element) items(list, name string) []*element {
+	return append(e.within(list, name), e.all(name)...)
+}
+
+// rawAttribute returns an attribute as it was written.
+func (e *element) rawAttribute(name string) (string, bool) {
+	for i := range e.attributes {
+		if a := &e.attributes[i]; a.name == name {
+			a.read = true
+			return a.value, true
+		}
+	}
+	return "", false
+}
+
+func (e *element) rawText() string {
+	e.textRead = true
+	return string(e.text)
+}
+
+// brief shortens a user's text for a message.
+func brief(text string) string {
+	const limit = 80
+	count := 0
+	for i := range text {
+		if count++; count > limit {
+			return text[:i] + "..."
+		}
+	}
+	return text
+}

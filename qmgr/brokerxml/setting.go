@@ -1,0 +1,134 @@
+package brokerxml
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// A setting is one ADDRSET. A blank field is one that the file does not name.
+type setting struct {
+	pattern                                       string
+	mode, delay, dead, expiry, attempts, creation string
+}
+
+type settings struct {
+	list      []*setting
+	byPattern map[string]*setting
+}
+
+func (ss *settings) at(pattern string) *setting {
+	s := ss.byPattern[pattern]
+	if s == nil {
+		s = &setting{pattern: pattern}
+		ss.list, ss.byPattern[pattern] = append(ss.list, s), s
+	}
+	return s
+}
+
+// settings adds to qs the queues for dead letters that a whole file names and lacks.
+func (r *reader) settings(top *element, qs *queues) []*setting {
+	ss := settings{byPattern: map[string]*setting{}}
+	signs := r.wildcards(top)
+	for _, e := range top.items("address-settings", "address-setting") {
+		match, ok := r.required(e, "match")
+		if !ok {
+			continue
+		}
+		switch pattern, ok := signs.pattern(match); {
+		case !ok:
+			r.skip(e, "<address-setting> for %q is not acted on: a pattern is words with dots between, each a wildcard or else letters, digits and / _ %% -", brief(match))
+		case ss.byPattern[pattern] != nil:
+			r.skip(e, "<address-setting> for %q is not acted on: an earlier one has the same match", match)
+		default:
+			r.setting(e, ss.at(pattern), qs)
+		}
+	}
+	if r.whole {
+		all := ss.at("#")
+		all.attempts, all.creation = cmp.Or(all.attempts, "10"), cmp.Or(all.creation, "YES")
+	}
+	// An automatic queue is anycast, and would gather messages that were meant for subscribers.
+	for _, topic := range qs.topics {
+		ss.at(topic).creation = "NO"
+	}
+	return ss.list
+}
+
+func (r *reader) setting(e *element, s *setting, qs *queues) {
+	s.mode, s.delay = r.mode(e), r.delay(e)
+	s.dead, s.expiry = r.sink(e, "dead-letter-address", qs), r.sink(e, "expiry-address", qs)
+	if n, at := r.number(e, "max-delivery-attempts", math.MinInt64, "a whole number, or -1 for no limit"); at != nil {
+		s.attempts = strconv.FormatInt(max(n, 0), 10)
+	}
+	creates, named := r.boolean(e, "auto-create-queues")
+	if named == nil {
+		creates, named = r.boolean(e, "auto-create-jms-queues")
+	}
+	// An address here exists through its queues, so forbidding either forbids both.
+	createsAddresses, addressesNamed := r.boolean(e, "auto-create-addresses")
+	switch {
+	case named != nil && !creates, addressesNamed != nil && !createsAddresses:
+		s.creation = "NO"
+	case named != nil:
+		s.creation = "YES"
+	}
+}
+
+// sink returns the queue that takes what Artemis sends to a dead-letter or expiry address.
+func (r *reader) sink(parent *element, name string, qs *queues) string {
+	address, e := r.text(parent, name)
+	switch {
+	case e == nil:
+		return ""
+	case address == "":
+		r.note(e, "an empty <%s> is not acted on: that of a wider pattern still applies", e.name)
+		return ""
+	case !usableName(address):
+		r.note(e, "<%s> %q is not acted on: %s", e.name, brief(address), nameRule)
+		return ""
+	case r.whole && qs.byAddress[address] == "" && qs.byName[address] == nil:
+		r.note(e, "<%s> %q has no queue in the file, so one of that name is defined", e.name, address)
+		qs.add(queue{name: address, address: address}, e)
+	}
+	return cmp.Or(qs.byAddress[address], address)
+}
+
+// wildcards are the signs in a file's patterns.
+type wildcards struct{ delimiter, anyWords, oneWord string }
+
+func (r *reader) wildcards(top *element) wildcards {
+	w := wildcards{".", "#", "*"}
+	if e := r.one(top, "wildcard-addresses"); e != nil {
+		sign := func(name, usual string) string {
+			text, _ := r.text(e, name)
+			return cmp.Or(text, usual)
+		}
+		w = wildcards{sign("delimiter", w.delimiter), sign("any-words", w.anyWords), sign("single-word", w.oneWord)}
+	}
+	return w
+}
+
+// pattern rewrites a match in Siding's signs, if it can be said in them.
+func (w wildcards) pattern(match string) (string, bool) {
+	words := strings.Split(match, w.delimiter)
+	for i, word := range words {
+		switch word {
+		case w.anyWords:
+			words[i] = "#"
+		case w.oneWord:
+			words[i] = "*"
+		case "#", "*":
+			return "", false
+		}
+	}
+	pattern := strings.Join(words, w.delimiter)
+	if w.delimiter != "." && pattern != "#" && strings.ContainsAny(pattern, "#*") {
+		return "", false
+	}
+	_, err := mqsc.Statement{Text: "DELETE ADDRSET(" + quote(pattern) + ")"}.Parse()
+	return pattern, err == nil
+}

@@ -1,0 +1,148 @@
+package brokerxml
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// most is the largest number that MQSC takes.
+const most = 999999999
+
+var (
+	propertyPattern = regexp.MustCompile(`\$\{([^{}:]+)(?::([^{}]*))?\}`)
+	modes           = []string{"OFF", "STRICT", "ON_DEMAND", "OFF_WITH_REDISTRIBUTION"}
+)
+
+// expand fills in each ${name} and ${name:default}, and trims the result. One
+// that has no value stays: it is an error only where the value is needed.
+func (r *reader) expand(text string) string {
+	size := 0
+	return strings.TrimSpace(propertyPattern.ReplaceAllStringFunc(text, func(property string) string {
+		name, fallback, hasFallback := strings.Cut(property[2:len(property)-1], ":")
+		value, ok := r.Property(strings.TrimSpace(name))
+		if size += len(value); size > maxBytes {
+			return "" // the text is already too long for any use
+		}
+		switch {
+		case ok:
+			return value
+		case hasFallback:
+			return fallback
+		}
+		return property
+	}))
+}
+
+// unset says which property of an expanded text has no value, if any.
+func unset(text string) string {
+	match := propertyPattern.FindStringSubmatch(text)
+	if match == nil {
+		return ""
+	}
+	return fmt.Sprintf("${%s} has no value; set the environment variable %[1]s, or write ${%[1]s:default}", brief(match[1]))
+}
+
+func (r *reader) resolved(e *element, raw string) (string, bool) {
+	text := r.expand(raw)
+	if problem := unset(text); problem != "" {
+		r.fail(e, "<%s>: %s", e.name, problem)
+		return "", false
+	}
+	return text, true
+}
+
+// required returns an attribute that must not be blank.
+func (r *reader) required(e *element, name string) (string, bool) {
+	raw, _ := e.rawAttribute(name)
+	value, ok := r.resolved(e, raw)
+	if ok && value == "" {
+		r.fail(e, `<%s> needs %s="..."`, e.name, name)
+	}
+	return value, value != ""
+}
+
+// one returns the child of a name that may stand only once, or nil.
+func (r *reader) one(parent *element, name string) *element {
+	found := parent.all(name)
+	if len(found) == 0 {
+		return nil
+	}
+	if len(found) > 1 {
+		r.fail(found[1], "<%s> was already given on line %d: expected it only once", found[1].name, found[0].line)
+	}
+	return found[0]
+}
+
+// text returns the content of such a child. The element is nil if there is none to use.
+func (r *reader) text(parent *element, name string) (string, *element) {
+	if e := r.one(parent, name); e != nil {
+		if text, ok := r.resolved(e, e.rawText()); ok {
+			return text, e
+		}
+	}
+	return "", nil
+}
+
+func (r *reader) badValue(e *element, value, allowed string) {
+	r.fail(e, "<%s> is %q: expected %s", e.name, brief(value), allowed)
+}
+
+func (r *reader) boolean(parent *element, name string) (value bool, e *element) {
+	text, e := r.text(parent, name)
+	value, err := strconv.ParseBool(text)
+	if e != nil && err != nil {
+		r.badValue(e, text, "true or false")
+		return false, nil
+	}
+	return value, e
+}
+
+func (r *reader) number(parent *element, name string, least int64, allowed string) (int64, *element) {
+	text, e := r.text(parent, name)
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case e != nil && (err != nil || n < least):
+		r.badValue(e, text, allowed)
+		return 0, nil
+	case n > most:
+		r.note(e, "<%s> is lowered to the largest that Siding takes, %d", e.name, most)
+	}
+	return min(n, most), e
+}
+
+// mode returns the CLWLMODE that an element's children ask for, or "".
+func (r *reader) mode(parent *element) string {
+	if text, e := r.text(parent, "message-load-balancing"); e != nil {
+		return r.checkedMode(e, "<"+e.name+">", text)
+	}
+	switch forward, e := r.boolean(parent, "forward-when-no-consumers"); {
+	case e == nil:
+		return ""
+	case forward:
+		return "STRICT"
+	}
+	return "ON_DEMAND"
+}
+
+func (r *reader) checkedMode(e *element, label, text string) string {
+	if mode := strings.ToUpper(text); slices.Contains(modes, mode) {
+		return mode
+	}
+	r.fail(e, "%s is %q: expected OFF, STRICT, ON_DEMAND or OFF_WITH_REDISTRIBUTION", label, brief(text))
+	return ""
+}
+
+// delay returns the REDISTDL that an element's children ask for, or "".
+func (r *reader) delay(parent *element) string {
+	switch n, e := r.number(parent, "redistribution-delay", -1, "-1 (never), 0 (at once) or a whole number of milliseconds"); {
+	case e == nil:
+		return ""
+	case n == -1:
+		return "NEVER"
+	default:
+		return strconv.FormatInt(n, 10)
+	}
+}
