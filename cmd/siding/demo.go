@@ -17,8 +17,8 @@ const transmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a cluster of three route by rank, priority and weight",
-		Long: `Watch a cluster of three route by rank, priority and weight.
+		Short: "Watch a cluster of three route by rank, priority, weight and demand",
+		Long: `Watch a cluster of three route by rank, priority, weight and demand.
 
 The queue managers are real processes, in a temporary home and on free loopback
 ports. Every count is read from them, and a wrong one fails the demo. Nothing is
@@ -45,7 +45,7 @@ func playDemo(ctx context.Context, cmd *cobra.Command) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 
-	for _, scene := range []func(*stage){buildCluster, rankParks, priorityFailsOver, weightsSplit} {
+	for _, scene := range []func(*stage){buildCluster, rankParks, priorityFailsOver, weightsSplit, backlogFollows} {
 		scene(s)
 	}
 	s.say("\nEvery count was right, in %.1f s.", time.Since(began).Seconds())
@@ -122,4 +122,17 @@ func weightsSplit(s *stage) {
 	for _, m := range shares {
 		s.depth(m.name, "WORK", m.weight)
 	}
+}
+
+func backlogFollows(s *stage) {
+	s.say("\n== A backlog follows its consumer: messages wait where they were put, until one attaches.\n")
+	for _, name := range []string{"QM1", "QM2", "QM3"} {
+		s.mqsc(name, "DEFINE QLOCAL(JOBS) CLUSTER(DEMO) CLWLMODE(ON_DEMAND) REDISTDL(0)")
+	}
+	s.await("QM1", "DISPLAY QCLUSTER(JOBS) CLUSQMGR", "CLUSQMGR(QM2)", "CLUSQMGR(QM3)")
+	s.put("QM1", "JOBS", 1000)
+	s.depth("QM1", "JOBS", 1000)
+	s.get("QM3", "JOBS", 1000, "--count", "1000", "--wait", "10s")
+	s.await("QM1", "DISPLAY QSTATUS(JOBS) REDISTOUT", "CURDEPTH(0)", "REDISTOUT(1000)")
+	s.await("QM2", "DISPLAY QSTATUS(JOBS) REDISTIN", "REDISTIN(0)")
 }

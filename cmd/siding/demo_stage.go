@@ -195,15 +195,16 @@ func (s *stage) put(name, queue string, n int) {
 	}
 }
 
-func (s *stage) get(name, queue string, n int) {
+func (s *stage) get(name, queue string, n int, flags ...string) {
 	if s.err != nil {
 		return
 	}
+	args := append([]string{"get", name, queue}, flags...)
 	var got string
-	if got, s.err = s.siding("", "get", name, queue); s.err == nil && got != seq(n) {
+	if got, s.err = s.siding("", args...); s.err == nil && got != seq(n) {
 		s.err = fmt.Errorf("%s on %s should hold 1 to %d in order, but held:\n%s", queue, name, n, got)
 	}
-	s.say("$ %-58s -> 1 to %d, once and in order", "siding get "+name+" "+queue, n)
+	s.say("$ %-58s -> 1 to %d, once and in order", "siding "+strings.Join(args, " "), n)
 }
 
 func seq(n int) string {

@@ -55,6 +55,7 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 		v := values{
 			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
 			"UNCOM": pick(status.Unsettled == 0, "NO", number(status.Unsettled)), "MSGAGE": "",
+			"REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
 		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut)
@@ -150,6 +151,8 @@ func (a *Admin) clusterQueues(command *mqsc.Command) []mqsc.Object {
 			"CLWLRANK": number(q.Rank), "CLWLPRTY": number(q.Priority), "DEFBIND": string(cmp.Or(q.Binding, cluster.BindOpen)),
 			"DEFPRTY": number(q.DefaultPriority), "DEFPSIST": pick(q.DefaultPersistent, "YES", "NO"),
 			"DESCR": q.Description, "PUT": pick(q.PutDisabled, "DISABLED", "ENABLED"),
+			"ADDRESS": q.Address, "ROUTING": pick(q.Multicast, "MULTICAST", "ANYCAST"), "FILTER": q.Filter,
+			"IPPROCS": pick(instance.Consumers < 0, "", number(instance.Consumers)),
 		}
 		records = append(records, mqsc.Object{Kind: mqsc.KindQCluster, Name: q.Name, Values: v.at("CLUSDATE", "CLUSTIME", instance.Updated)})
 	}
