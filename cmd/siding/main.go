@@ -45,7 +45,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	})
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), importCommand(),
-		listCommand(), stopCommand(), deleteCommand(), demoCommand(), versionCommand(),
+		listCommand(), stopCommand(), deleteCommand(), userCommand(), demoCommand(), versionCommand(),
 	)
 	return root
 }

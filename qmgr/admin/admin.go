@@ -20,14 +20,16 @@ import (
 // Admin executes commands. It is safe for concurrent use.
 type Admin struct {
 	manager manager
-	log     *slog.Logger
+	// served is the queue manager whose socket Serve answers. No command uses it.
+	served *qmgr.QueueManager
+	log    *slog.Logger
 	// defining makes reading, changing and writing a definition one step.
 	defining sync.Mutex
 }
 
 // New returns the administrator of a queue manager.
 func New(manager *qmgr.QueueManager, log *slog.Logger) *Admin {
-	return &Admin{manager: manager, log: log}
+	return &Admin{manager: manager, served: manager, log: log}
 }
 
 // Execute runs one command, whose lines have been joined, as the owner, and passes

@@ -57,7 +57,7 @@ func (c *Client) exchange(command string, emit func(mqsc.Message) error) (mqsc.O
 		}
 	}
 	// A write fails when the server has closed, and then the read finds its reason.
-	_ = json.NewEncoder(c.conn).Encode(request{command})
+	_ = json.NewEncoder(c.conn).Encode(request{Command: command})
 	c.unfinished = true
 	return c.reply(emit)
 }

@@ -13,17 +13,20 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 )
 
 // The socket carries JSON values, one to a line. The client sends a request;
 // the server answers with a frame for each message, then one with the outcome.
 type (
 	request struct {
-		Command string `json:"command"`
+		Command string        `json:"command"`
+		Users   *usersRequest `json:"users,omitempty"`
 	}
 	frame struct {
 		Message *mqsc.Message `json:"message,omitempty"`
 		Outcome *mqsc.Outcome `json:"outcome,omitempty"`
+		Users   *usersReply   `json:"users,omitempty"`
 		// Refusal is the last frame on a connection that the server will not serve.
 		Refusal string `json:"refusal,omitempty"`
 	}
@@ -81,6 +84,12 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
+	session, err := a.served.Connect(ctx, qmgr.Login{Door: qmgr.DoorOwner, Application: "siding mqsc"}, func(error) { _ = conn.Close() })
+	if err != nil {
+		return
+	}
+	defer session.Close()
+
 	input, output := &io.LimitedReader{R: conn}, bufio.NewWriter(conn)
 	decoder, encoder := json.NewDecoder(input), json.NewEncoder(output)
 	for {
@@ -88,6 +97,10 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 		var next request
 		err := decoder.Decode(&next)
 		if _, broken := errors.AsType[net.Error](err); broken || input.N > 0 && errors.Is(err, io.EOF) {
+			return
+		}
+		if err == nil && next.Users != nil {
+			_ = json.NewEncoder(conn).Encode(a.answerUsers(next.Users)) // the connection ends either way
 			return
 		}
 		if err != nil || next.Command == "" {
@@ -99,7 +112,7 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 			_ = json.NewEncoder(conn).Encode(frame{Refusal: refusal})
 			return
 		}
-		outcome, err := a.Execute(ctx, next.Command, func(message mqsc.Message) error {
+		outcome, err := a.ExecuteAs(ctx, session, next.Command, func(message mqsc.Message) error {
 			return encoder.Encode(frame{Message: &message})
 		})
 		if err != nil || encoder.Encode(frame{Outcome: &outcome}) != nil || output.Flush() != nil {

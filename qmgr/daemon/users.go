@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/admin"
+)
+
+// Users makes a change, unless it is nil, and returns the users. The queue manager need not be running.
+func (f Folder) Users(ctx context.Context, change *qmgr.UserChange) ([]qmgr.User, error) {
+	conn, err := f.DialAdmin()
+	if errors.Is(err, ErrNotRunning) {
+		return f.usersAtRest(change)
+	} else if err != nil {
+		return nil, err
+	}
+	client := admin.NewClient(conn)
+	defer func() { _ = client.Close() }()
+	return client.Users(ctx, change)
+}
+
+func (f Folder) usersAtRest(change *qmgr.UserChange) ([]qmgr.User, error) {
+	lock, err := f.lock()
+	if _, busy := errors.AsType[*busyError](err); busy {
+		return nil, fmt.Errorf("queue manager %s is starting or ending, or in use by another command; try again", f.name)
+	} else if err != nil {
+		return nil, err
+	}
+	defer lock.release()
+	manager, err := qmgr.Open(qmgr.Config{Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile), Isolated: true})
+	if err != nil {
+		return nil, fmt.Errorf("cannot open queue manager %s: %w", f.name, err)
+	}
+	if change != nil {
+		err = manager.ChangeUser(*change)
+	}
+	return manager.Users(), errors.Join(err, manager.Close())
+}
