@@ -19,7 +19,7 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	err := rootCommand().Execute()
+	err := commandNamed(os.Args[0]).Execute()
 	if code := exitCode(0); errors.As(err, &code) {
 		os.Exit(int(code))
 	}

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,38 +26,60 @@ const (
 )
 
 type mqscOptions struct {
-	noEcho, verify bool
-	file, manager  string
+	noEcho, verify, json, plan bool
+	file, manager              string
+	// linked is set under the name runmqsc, which has a default queue manager and no prompt.
+	linked bool
 }
 
-func mqscCommand() *cobra.Command {
-	var options mqscOptions
+func mqscCommand() *cobra.Command { return (&mqscOptions{}).command("mqsc") }
+
+func (o *mqscOptions) command(name string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "mqsc [-e] [-v] [-f FILE] QM",
+		Use:   name + " [-e] [-v] [-f FILE] [--json] [--plan] QM",
 		Short: "Administer a queue manager in MQSC",
 		Long: `Runs MQSC commands on a queue manager: as a shell on a terminal, otherwise as a
 batch from standard input or a file. In the shell, Tab completes and HELP explains.
 
 Exits 0 if every command succeeded, 10 if any failed or had a syntax error, and
 20 if nothing ran.`,
-		Example:               "  echo 'DEFINE QLOCAL(ORDERS)' | siding mqsc QM1\n  siding mqsc -v -f setup.mqsc",
+		Example:               "  echo 'DEFINE QLOCAL(ORDERS)' | siding mqsc QM1\n  siding mqsc -v -f setup.mqsc\n  siding mqsc --plan -f setup.mqsc QM1",
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				options.manager = args[0]
-			} else if len(args) > 1 || !options.verify {
-				return mqscFailure(cmd, mqscNothingRan, fmt.Errorf("name one queue manager; usage: %s", cmd.UseLine()))
+			if err := o.check(cmd, args); err != nil {
+				return mqscFailure(cmd, mqscNothingRan, fmt.Errorf("%w; usage: %s", err, cmd.UseLine()))
 			}
-			return options.run(cmd)
+			return o.run(cmd)
 		},
 	}
-	cmd.Flags().BoolVarP(&options.noEcho, "no-echo", "e", false, "do not repeat the commands in the report")
-	cmd.Flags().BoolVarP(&options.verify, "verify", "v", false, "check syntax only; no queue manager is needed")
-	cmd.Flags().StringVarP(&options.file, "file", "f", "", "read the commands from `FILE`")
+	flags := cmd.Flags()
+	flags.BoolVarP(&o.noEcho, "no-echo", "e", false, "do not repeat the commands in the report")
+	flags.BoolVarP(&o.verify, "verify", "v", false, "check syntax only; no queue manager is needed")
+	flags.StringVarP(&o.file, "file", "f", "", "read the commands from `FILE`")
+	flags.BoolVar(&o.json, "json", false, "print one JSON object for each command")
+	flags.BoolVar(&o.plan, "plan", false, "show what the commands would change, and change nothing")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return mqscFailure(cmd, mqscNothingRan, fmt.Errorf("%w; usage: %s", err, cmd.UseLine()))
 	})
 	return cmd
+}
+
+func (o *mqscOptions) check(cmd *cobra.Command, args []string) error {
+	if err := refuseRemoteFlags(cmd, o.verify); err != nil {
+		return err
+	}
+	if len(args) == 1 {
+		o.manager = args[0]
+	} else if len(args) == 0 && o.linked {
+		o.manager = defaultManager()
+	}
+	switch {
+	case len(args) > 1, len(args) == 0 && o.manager == "" && !o.verify:
+		return errors.New("name one queue manager")
+	case o.plan && o.verify:
+		return errors.New("--plan checks syntax too, so leave out -v")
+	}
+	return nil
 }
 
 func mqscFailure(cmd *cobra.Command, code exitCode, err error) error {
@@ -63,7 +87,35 @@ func mqscFailure(cmd *cobra.Command, code exitCode, err error) error {
 	return code
 }
 
-func (o mqscOptions) run(cmd *cobra.Command) error {
+func hidesSeverity() bool { return os.Getenv("AMQ_DIAGNOSTIC_MSG_SEVERITY") == "0" }
+
+func showMessage(message mqsc.Message) string {
+	if hidesSeverity() {
+		message = message.WithoutSeverity()
+	}
+	return message.String()
+}
+
+func buildVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return build.Main.Version
+	}
+	return "(unknown)"
+}
+
+func (o *mqscOptions) session(cmd *cobra.Command) *shell.Session {
+	session := &shell.Session{
+		Report: cmd.OutOrStdout(), Notices: cmd.ErrOrStderr(), Echo: !o.noEcho, JSON: o.json, Planning: o.plan,
+		HideSeverity: hidesSeverity(),
+		Prompt:       strings.ReplaceAll(os.Getenv("MQPROMPT"), "+QMNAME+", mqsc.Printable(o.manager)),
+	}
+	if o.verify {
+		session.File = cmp.Or(o.file, "<stdin>")
+	}
+	return session
+}
+
+func (o *mqscOptions) run(cmd *cobra.Command) error {
 	input := os.Stdin
 	if cmd.Flags().Changed("file") {
 		file, err := os.Open(o.file)
@@ -73,20 +125,20 @@ func (o mqscOptions) run(cmd *cobra.Command) error {
 		defer func() { _ = file.Close() }()
 		input = file
 	}
-	version := "(unknown)"
-	if build, ok := debug.ReadBuildInfo(); ok {
-		version = build.Main.Version
+	session := o.session(cmd)
+	// frame takes what a report has around its commands.
+	frame := session.Report
+	if o.json {
+		frame = io.Discard
 	}
-	session := &shell.Session{Report: cmd.OutOrStdout(), Notices: cmd.ErrOrStderr(), Echo: !o.noEcho}
-	_, err := io.WriteString(session.Report, mqsc.Banner(version, o.manager))
+	_, err := io.WriteString(frame, mqsc.Banner(buildVersion(), o.manager))
 	if err == nil {
-		err = o.converse(cmd, session, input)
+		err = o.converse(cmd, session, input, frame)
 	}
-	tally := session.Tally()
-	if _, writeErr := io.WriteString(session.Report, tally.String()); err == nil {
+	if _, writeErr := io.WriteString(frame, session.Trailer()); err == nil {
 		err = writeErr
 	}
-	switch {
+	switch tally := session.Tally(); {
 	case err != nil && tally.Read == 0:
 		return mqscFailure(cmd, mqscNothingRan, err)
 	case err != nil:
@@ -97,8 +149,8 @@ func (o mqscOptions) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (o mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input *os.File) error {
-	terminal := shell.Terminal{Device: input, Screen: os.Stdout, Name: o.manager}
+func (o *mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input *os.File, frame io.Writer) error {
+	terminal := shell.Terminal{Device: input, Screen: os.Stdout}
 	if !o.verify {
 		folder, client, err := dialMQSC(o.manager)
 		if err != nil {
@@ -106,10 +158,13 @@ func (o mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input 
 			if errors.Is(err, daemon.ErrNotFound) || folder == (daemon.Folder{}) {
 				message.ID, message.Text = "AMQ8118E", "Siding queue manager does not exist."
 			}
-			_, _ = io.WriteString(session.Report, message.String()) // the cause goes to stderr in any case
+			_, _ = io.WriteString(frame, showMessage(message)) // the cause goes to stderr in any case
 			return err
 		}
 		defer func() { _ = client.Close() }()
+		if o.plan {
+			client.Plan()
+		}
 		session.Executor, terminal.History = client, filepath.Join(folder.Dir(), "mqsc.history")
 	}
 	if input != os.Stdin || !term.IsTerminal(int(input.Fd())) {
@@ -118,6 +173,9 @@ func (o mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input 
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		// The report is being captured, so keep the prompt and the editing out of it.
 		terminal.Screen = os.Stderr
+	}
+	if !o.linked {
+		session.Prompt = cmp.Or(session.Prompt, mqsc.Printable(o.manager)+"> ")
 	}
 	return session.Interact(cmd.Context(), terminal)
 }

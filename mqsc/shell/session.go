@@ -8,6 +8,7 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,19 @@ type Session struct {
 	Report, Notices io.Writer
 	// Echo repeats each command of a batch in the report.
 	Echo bool
+	// JSON makes the report one object for each command, which holds its notices too.
+	JSON bool
+	// Planning says that the Executor only tells what commands would change.
+	Planning bool
+	// HideSeverity writes AMQ8006 for AMQ8006I.
+	HideSeverity bool
+	// Prompt is written before each command is read.
+	Prompt string
+	// File, if not blank, has a syntax error placed by file:line:column.
+	File string
 
-	tally mqsc.Tally
+	tally   mqsc.Tally
+	planned map[mqsc.Effect]int
 }
 
 // Tally counts the commands so far.
@@ -42,13 +54,17 @@ func (s *Session) Tally() mqsc.Tally { return s.tally }
 func (s *Session) Batch(ctx context.Context, script io.Reader) error {
 	reader, report := mqsc.NewReader(script), bufio.NewWriter(s.Report)
 	for {
+		if s.Prompt != "" && !s.JSON {
+			// The next write finds a broken report too.
+			_, _ = io.WriteString(s.Report, s.Prompt)
+		}
 		statement, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("cannot read the commands: %w", err)
 		}
-		if s.Echo {
+		if s.Echo && !s.JSON {
 			// Flush reports a failed write.
 			_, _ = report.WriteString(statement.Echo(s.tally.Read + 1))
 		}
@@ -63,50 +79,49 @@ func (s *Session) Batch(ctx context.Context, script io.Reader) error {
 
 // run answers one statement and flushes the report.
 func (s *Session) run(ctx context.Context, statement mqsc.Statement, report *bufio.Writer) error {
-	notices, err := s.answer(ctx, statement, func(message mqsc.Message) error {
-		_, err := report.WriteString(message.String())
-		return err
-	})
-	if flushErr := report.Flush(); flushErr != nil {
-		return fmt.Errorf("cannot write the report: %w", flushErr)
+	r := result{Outcome: mqsc.Outcome{Notices: statement.Remarks()}}
+	var err error
+	if !statement.IsEmpty() {
+		out := s.format(statement, report)
+		r = s.answer(ctx, statement, out.message)
+		err = out.end(r)
 	}
-	if statement.Ignored != "" {
-		notices = append(notices, "the text after ; is ignored. Start each command on a line of its own.")
+	if err = cmp.Or(report.Flush(), err); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	for _, notice := range notices {
-		// A script should not stop because its remarks cannot be written.
-		_, _ = fmt.Fprintf(s.Notices, "siding: line %d: %s\n", statement.Line, mqsc.Printable(notice))
+	if !s.JSON || statement.IsEmpty() {
+		for _, notice := range r.Notices {
+			// A script should not stop because its remarks cannot be written.
+			_, _ = fmt.Fprintf(s.Notices, "siding: line %d: %s\n", statement.Line, mqsc.Printable(notice))
+		}
 	}
-	return err
+	return r.unknown
 }
 
-func (s *Session) answer(ctx context.Context, statement mqsc.Statement, emit func(mqsc.Message) error) (notices []string, err error) {
-	if statement.IsEmpty() {
-		return nil, nil
-	}
+func (s *Session) answer(ctx context.Context, statement mqsc.Statement, emit func(mqsc.Message) error) (r result) {
 	if help, ok := statement.Help(); ok {
-		return nil, emit(help)
+		return result{unknown: emit(help)}
 	}
 	s.tally.Read++
-	_, err = statement.Parse()
-	if fault, ok := errors.AsType[*mqsc.SyntaxError](err); ok {
+	if _, err := statement.Parse(); errors.As(err, &r.fault) {
 		s.tally.Invalid++
-		for _, message := range fault.Messages() {
-			if err := emit(message); err != nil {
-				return nil, err
-			}
+		return r
+	}
+	if s.Executor != nil {
+		var err error
+		if r.Outcome, err = s.Executor.Execute(ctx, statement.Text, emit); err != nil {
+			r.unknown = fmt.Errorf("the command on line %d may or may not have run: %w", statement.Line, err)
 		}
-		return nil, nil
 	}
-	if s.Executor == nil {
-		return nil, nil
-	}
-	outcome, err := s.Executor.Execute(ctx, statement.Text, emit)
-	if err != nil || outcome.Reason != 0 {
+	if r.unknown != nil || r.Reason != 0 {
 		s.tally.Failed++
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the command on line %d may or may not have run: %w", statement.Line, err)
+	for _, change := range r.Changes {
+		if s.planned == nil {
+			s.planned = map[mqsc.Effect]int{}
+		}
+		s.planned[change.Effect]++
 	}
-	return outcome.Notices, nil
+	r.Notices = append(r.Notices, statement.Remarks()...)
+	return r
 }

@@ -29,8 +29,6 @@ type Terminal struct {
 	// Device is a terminal that is read, and Screen the one on which the line is drawn.
 	Device *os.File
 	Screen io.Writer
-	// Name goes in the prompt.
-	Name string
 	// History is the file that keeps commands between sessions, or blank. Its folder is made private.
 	History string
 }
@@ -52,7 +50,7 @@ func (s *Session) Interact(ctx context.Context, terminal Terminal) (err error) {
 
 	report := bufio.NewWriter(s.Report)
 	for {
-		editor.SetPrompt(terminal.prompt(joiner.Continues()))
+		editor.SetPrompt(s.prompt(joiner.Continues()))
 		line, err := editor.Readline()
 		switch {
 		case errors.Is(err, readline.ErrInterrupt):
@@ -93,11 +91,11 @@ func (s *Session) runInterruptibly(ctx context.Context, statement mqsc.Statement
 	return err
 }
 
-func (t Terminal) prompt(continued bool) string {
-	if continued {
-		return strings.Repeat(" ", max(len(t.Name)-1, 0)) + "+> "
+func (s *Session) prompt(continued bool) string {
+	if continued && s.Prompt != "" {
+		return strings.Repeat(" ", max(len([]rune(s.Prompt))-3, 0)) + "+> "
 	}
-	return mqsc.Printable(t.Name) + "> "
+	return s.Prompt
 }
 
 func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, error) {

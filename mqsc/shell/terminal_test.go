@@ -43,7 +43,7 @@ func openConsole(t *testing.T, history string) *console {
 	}
 	c := &console{T: t, keyboard: keyboard, device: device, output: make(chan string), ended: make(chan error, 1)}
 	c.before = c.mode()
-	c.session = &Session{Executor: manager{}, Report: device, Notices: device}
+	c.session = &Session{Executor: manager{}, Report: device, Notices: device, Prompt: "QM1> "}
 	go func() {
 		defer close(c.output)
 		for buffer := make([]byte, 4096); ; {
@@ -55,7 +55,7 @@ func openConsole(t *testing.T, history string) *console {
 		}
 	}()
 	go func() {
-		c.ended <- c.session.Interact(t.Context(), Terminal{Device: device, Screen: device, Name: "QM1", History: history})
+		c.ended <- c.session.Interact(t.Context(), Terminal{Device: device, Screen: device, History: history})
 	}()
 	t.Cleanup(func() {
 		_, _ = device.Close(), keyboard.Close()

@@ -19,10 +19,14 @@ type Client struct {
 	// A caller that gives up leaves the rest of its reply to be skipped by the next.
 	unfinished bool
 	partial    []byte
+	planning   bool
 }
 
 // NewClient takes over a connection to the socket that Serve answers.
 func NewClient(conn net.Conn) *Client { return &Client{conn: conn, input: bufio.NewReader(conn)} }
+
+// Plan has the commands that follow change nothing. Each tells what it would change, had those before it run.
+func (c *Client) Plan() { c.planning = true }
 
 // Close ends the connection.
 func (c *Client) Close() error { return c.conn.Close() }
@@ -56,8 +60,12 @@ func (c *Client) exchange(command string, emit func(mqsc.Message) error) (mqsc.O
 			return mqsc.Outcome{}, err
 		}
 	}
+	next := request{Command: command}
+	if c.planning {
+		next = request{Plan: command}
+	}
 	// A write fails when the server has closed, and then the read finds its reason.
-	_ = json.NewEncoder(c.conn).Encode(request{Command: command})
+	_ = json.NewEncoder(c.conn).Encode(next)
 	c.unfinished = true
 	return c.reply(emit)
 }

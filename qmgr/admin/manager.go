@@ -19,6 +19,8 @@ type observer interface {
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue
 	Listeners() []qmgr.ListenerStatus
+	CheckDefine(mqsc.Object) error
+	CheckDelete(family mqsc.Family, name string, purge bool) error
 }
 
 // manager is what commands run on: a queue manager, or a plan's overlay of one.

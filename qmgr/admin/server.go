@@ -22,6 +22,8 @@ type (
 	request struct {
 		Command string        `json:"command"`
 		Users   *usersRequest `json:"users,omitempty"`
+		// Plan is a command to try on the connection's overlay. It is a field of its own so that a server without plans runs nothing.
+		Plan string `json:"plan,omitempty"`
 	}
 	frame struct {
 		Message *mqsc.Message `json:"message,omitempty"`
@@ -92,6 +94,7 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 
 	input, output := &io.LimitedReader{R: conn}, bufio.NewWriter(conn)
 	decoder, encoder := json.NewDecoder(input), json.NewEncoder(output)
+	plan := a.plan()
 	for {
 		input.N = maxRequestBytes
 		var next request
@@ -103,7 +106,7 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 			_ = json.NewEncoder(conn).Encode(a.answerUsers(next.Users)) // the connection ends either way
 			return
 		}
-		if err != nil || next.Command == "" {
+		if err != nil || (next.Command == "") == (next.Plan == "") {
 			refusal := "that is not an MQSC request; use siding mqsc"
 			if input.N == 0 {
 				refusal = fmt.Sprintf("the command is longer than the limit of %d MiB", mqsc.MaxCommandBytes>>20)
@@ -112,7 +115,11 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 			_ = json.NewEncoder(conn).Encode(frame{Refusal: refusal})
 			return
 		}
-		outcome, err := a.ExecuteAs(ctx, session, next.Command, func(message mqsc.Message) error {
+		execute, text := a.execute, next.Command
+		if next.Plan != "" {
+			execute, text = plan.execute, next.Plan
+		}
+		outcome, err := execute(ctx, session, text, func(message mqsc.Message) error {
 			return encoder.Encode(frame{Message: &message})
 		})
 		if err != nil || encoder.Encode(frame{Outcome: &outcome}) != nil || output.Flush() != nil {

@@ -1,0 +1,42 @@
+package admin
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// plan runs one session's commands on an overlay, so that each sees the effects
+// of those before it and the queue manager sees none.
+type plan struct {
+	admin   *Admin
+	overlay *overlay
+}
+
+func (a *Admin) plan() *plan {
+	o := newOverlay(a.manager)
+	return &plan{&Admin{manager: o, log: slog.New(slog.DiscardHandler)}, o}
+}
+
+// execute is Admin.execute, but a command that would succeed has Changes in place of its message.
+func (p *plan) execute(ctx context.Context, who caller, text string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	command, err := mqsc.Statement{Text: text}.Parse()
+	if err != nil || command.Verb == mqsc.Display {
+		return p.admin.execute(ctx, who, text, emit)
+	}
+	p.overlay.changes, p.overlay.acted = nil, false
+	outcome, err := p.admin.run(ctx, who, command, func(message mqsc.Message) error {
+		if message.ID == command.Done().ID {
+			return nil
+		}
+		return emit(message)
+	})
+	outcome.Changes = p.overlay.changes
+	if p.overlay.acted && outcome.Reason == 0 {
+		// Its notices would tell of results that were never had.
+		outcome.Notices = nil
+		outcome.Changes = append(outcome.Changes, mqsc.Change{Effect: mqsc.Runs, Subject: command.Action(), Name: command.Name})
+	}
+	return outcome, err
+}
