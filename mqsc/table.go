@@ -62,13 +62,14 @@ var kindTable = []kindRow{
 	{kind: KindQStatus, nameAttr: "QUEUE", nameType: queueName, help: "The state of a local queue"},
 	{kind: KindChStatus, nameAttr: "CHANNEL", nameType: channelName, terse: true, help: "The state of a channel that is active or has messages waiting"},
 	{kind: KindLsStatus, nameAttr: "LISTENER", nameType: listenerName, help: "The state of a running listener"},
+	{kind: KindConn, nameAttr: "CONN", nameType: name(16, source{"DISPLAY CONN(*)", "CONN"}), help: "A client's connection, or one of its handles"},
 	{kind: KindQMStatus, nameAttr: "QMNAME", nameType: objectName, terse: true, help: "The state of the queue manager"},
 }
 
 // conflicts are the pairs of attributes of which one must be blank.
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
-var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes, addressSetAttributes, statusAttributes)
+var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes, addressSetAttributes, statusAttributes, connectionAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

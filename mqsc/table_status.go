@@ -8,7 +8,7 @@ var (
 )
 
 var statusAttributes = []attribute{
-	{"TYPE", queueStatus, choice("QUEUE"), "", always, "The type of status"},
+	{"TYPE", queueStatus, choice("QUEUE", "HANDLE"), "", always, "The type of status; HANDLE shows who has the queue open"},
 	{"CURDEPTH", queueStatus, count, "", always, "Messages on the queue"},
 	{"IPPROCS", queueStatus, count, "", shown, "Consumers"},
 	{"LGETDATE", queueStatus, date, "", shown, "Date of the last get since the queue manager started"},

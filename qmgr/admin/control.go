@@ -35,6 +35,8 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		err = m.StartListener(c.Name)
 	case "STOP LISTENER":
 		err = m.StopListener(c.Name)
+	case "STOP CONN":
+		err = m.StopConnection(c.Name)
 	case "REFRESH CLUSTER":
 		err = m.RefreshCluster(c.Name, c.Flag("REPOS"))
 	case "RESET CLUSTER":

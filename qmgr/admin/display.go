@@ -12,7 +12,8 @@ import (
 var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindQCluster: (*Admin).clusterQueues,
 	mqsc.KindClusQMgr: (*Admin).members,
-	mqsc.KindQStatus:  (*Admin).queueStatuses,
+	mqsc.KindQStatus:  (*Admin).queuesOrHandles,
+	mqsc.KindConn:     (*Admin).connections,
 	mqsc.KindChStatus: (*Admin).channelStatuses,
 	mqsc.KindLsStatus: (*Admin).listenerStatuses,
 	mqsc.KindQMStatus: (*Admin).managerStatus,

@@ -18,6 +18,7 @@ type observer interface {
 	Channels() []qmgr.ChannelStatus
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue
+	Connections() []qmgr.ConnectionStatus
 	Listeners() []qmgr.ListenerStatus
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
@@ -38,5 +39,7 @@ type manager interface {
 	ResolveChannel(name string, commit bool) (int, error)
 	Suspend(cluster string, suspended, force bool) error
 	RefreshCluster(cluster string, repositories bool) error
+	StopConnection(id string) error
+	RefreshCertificates() error
 	RemoveMember(cluster, name, qmid string) error
 }
