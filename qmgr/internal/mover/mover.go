@@ -264,10 +264,14 @@ func (m *Mover) keepPublishing() {
 func (m *Mover) keepTending() {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for m.await(m.tending, ticker.C) {
+	var swept time.Time
+	for more := false; m.await(m.tending, ticker.C); {
 		m.Lock.Lock()
 		now := time.Now()
-		more := m.Queues.Sweep(now)
+		// A sweep visits every queue, so it follows the clock and not each definition.
+		if more || now.Sub(swept) >= tick/2 {
+			more, swept = m.Queues.Sweep(now), now
+		}
 		more = m.expireWaiting(now) || more
 		m.forgetIdleGroups(now)
 		m.serveLanes()
