@@ -19,8 +19,9 @@ type Message struct {
 	Attempts uint16
 	Priority uint8
 	Flags    xmitq.Flags
-	// TTL is the time left, so that clocks need not agree. Zero means no expiry.
-	TTL time.Duration
+	Hops     uint8
+	// TTL is the time left to live, and Delay the time until it is due, so that clocks need not agree. Zero means none.
+	TTL, Delay time.Duration
 }
 
 // Batch is a run of one lane's messages. Each persistent one takes the next number.
@@ -33,7 +34,7 @@ type Batch struct {
 const (
 	positionBytes      = 16
 	batchHeaderBytes   = positionBytes + 2 // and the message count
-	messageHeaderBytes = 19                // size, milliseconds to live, flags, attempts, size of the note, priority
+	messageHeaderBytes = 28                // size, milliseconds to live, flags, attempts, size of the note, priority, hops, milliseconds until due
 	receiptBytes       = 37                // four counts, reason, refused; the text follows
 )
 
@@ -60,7 +61,8 @@ func appendBatch(dst []byte, b Batch) []byte {
 	for _, m := range b.Messages {
 		dst = order.AppendUint64(order.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
 		dst = order.AppendUint16(order.AppendUint16(order.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
-		dst = append(append(append(dst, m.Priority), m.Note...), m.Data...)
+		dst = order.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
+		dst = append(append(dst, m.Note...), m.Data...)
 	}
 	return dst
 }
@@ -84,7 +86,8 @@ func readBatch(r io.Reader) (Batch, error) {
 		}
 		m := Message{
 			TTL: time.Duration(order.Uint64(fields[4:])) * time.Millisecond, Flags: xmitq.Flags(order.Uint16(fields[12:])),
-			Attempts: order.Uint16(fields[14:]), Priority: fields[18],
+			Attempts: order.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19],
+			Delay: time.Duration(order.Uint64(fields[20:])) * time.Millisecond,
 		}
 		if m.Priority > 9 || m.TTL < 0 || size >= BatchBytes {
 			return Batch{}, protocolError("a batch with a bad priority, expiry or size")

@@ -157,7 +157,7 @@ func TestQueueManagersThatStartTogetherShareOneKey(t *testing.T) {
 
 func TestBatchesAndReceiptsSurviveTheWire(t *testing.T) {
 	batch := Batch{After: xmitq.Position{Epoch: 1 << 63, Number: 9}, Messages: []Message{
-		{Data: []byte("one"), Note: []byte("why"), Attempts: 2, Priority: 9, Flags: xmitq.Persistent, TTL: time.Hour}, {Data: []byte{}},
+		{Data: []byte("one"), Note: []byte("why"), Attempts: 2, Hops: 3, Delay: time.Minute, Priority: 9, Flags: xmitq.Persistent, TTL: time.Hour}, {Data: []byte{}},
 	}}
 	wire := appendBatch(nil, batch)
 	if got, err := readBatch(bytes.NewReader(wire)); err != nil || !reflect.DeepEqual(got, batch) {

@@ -57,6 +57,8 @@ const (
 	Run   Purpose = "run"
 	Greet Purpose = "greet"
 	Ping  Purpose = "ping"
+	// Request asks the peer to start its sender of the channel.
+	Request Purpose = "request"
 )
 
 // Hello is the sender's first frame.
@@ -66,7 +68,10 @@ type Hello struct {
 	Purpose        Purpose
 	// Channel is blank from a first contact, which swaps records and carries no messages.
 	Channel string
-	Cluster string
+	// Clusters are the channel's. A channel between two queue managers alone has none.
+	Clusters []string
+	// Port is where a requester listens.
+	Port int `json:",omitempty"`
 	// Receivers are the sender's own cluster receivers, whose names must be unique.
 	Receivers []string
 }

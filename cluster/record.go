@@ -45,14 +45,26 @@ type Receiver struct {
 	MessageTimer   time.Duration
 }
 
+// QueueKind says what an advertised name stands for on its queue manager.
+type QueueKind string
+
+// The kinds. A message sent to any but a local queue is resolved further when it arrives.
+const (
+	LocalQueue   QueueKind = ""
+	AliasQueue   QueueKind = "QALIAS"
+	RemoteQueue  QueueKind = "QREMOTE"
+	ManagerAlias QueueKind = "QMGR"
+)
+
 // Queue is a queue instance as its owner advertises it.
 type Queue struct {
 	Name        string
-	Description string  `json:",omitempty"`
-	Rank        uint8   `json:",omitempty"`
-	Priority    uint8   `json:",omitempty"`
-	PutDisabled bool    `json:",omitempty"`
-	Binding     Binding `json:",omitempty"`
+	Kind        QueueKind `json:",omitempty"`
+	Description string    `json:",omitempty"`
+	Rank        uint8     `json:",omitempty"`
+	Priority    uint8     `json:",omitempty"`
+	PutDisabled bool      `json:",omitempty"`
+	Binding     Binding   `json:",omitempty"`
 
 	// Address is what producers name. Blank means the queue's own name.
 	Address   string `json:",omitempty"`

@@ -3,7 +3,6 @@ package qmgr
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
@@ -21,14 +20,12 @@ func (m *QueueManager) autoCreate(name string) {
 		!mqsc.ValidQueueName(address) || !mqsc.ValidQueueName(queueName) || !m.catalog.Policy(address).AutoCreate {
 		return
 	}
-	now := time.Now()
-	date, clock := now.Format(time.DateOnly), now.Format("15.04.05")
-	values := map[mqsc.Attr]string{"CRDATE": date, "CRTIME": clock, "ALTDATE": date, "ALTTIME": clock, "DESCR": "Created on first use"}
+	values := map[mqsc.Attr]string{"DESCR": "Created on first use"}
 	if qualified {
 		values["ADDRESS"] = address
 	}
 	// A name that the cluster knows keeps its meaning: a subscription is joined, not shadowed.
-	routes, _ := m.mover.Resolve(name)
+	routes := m.mover.RoutesOf(name)
 	if i := slices.IndexFunc(routes, func(r *mover.Route) bool { return r.Target.Queue != "" }); i >= 0 {
 		known := routes[i].Defaults
 		if routes[i].Target.Address == name {
@@ -39,11 +36,5 @@ func (m *QueueManager) autoCreate(name string) {
 			values["ROUTING"] = "MULTICAST"
 		}
 	}
-	template, _ := m.catalog.Object(mqsc.FamilyQueue, mqsc.KindQLocal.Template())
-	o := template.With(values)
-	o.Kind, o.Name = mqsc.KindQLocal, queueName
-	m.catalog.Set(o)
-	m.queues.Redefine(queueName)
-	m.mover.QueueChanged(queueName)
-	m.store.Commit()
+	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), queueName, values))
 }

@@ -74,11 +74,12 @@ func (h *handle) consume(o ConsumerOptions) (*Consumer, error) {
 		return nil, err
 	}
 	release := consumer.release
-	consumer.release = func() {
-		release()
+	consumer.release = func() error {
+		err := release()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		h.close()
+		return err
 	}
 	h.attach(func() { h.consumer = consumer })
 	return consumer, nil

@@ -108,7 +108,7 @@ func (c *Connection) mayPut(target string) (refusal *Refusal, lasting bool) {
 	if _, local := c.m.catalog.Object(mqsc.FamilyQueue, queueName); local || !publisher && !remote {
 		return refusal, false
 	}
-	routes, _ := c.m.mover.Resolve(name)
+	routes := c.m.mover.RoutesOf(name)
 	all := func(holds func(*mover.Route) bool) bool {
 		return len(routes) > 0 && !slices.ContainsFunc(routes, func(r *mover.Route) bool { return !holds(r) })
 	}

@@ -1,9 +1,11 @@
 package qmgr
 
 import (
+	"errors"
 	"strings"
 	"sync"
 
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -40,11 +42,14 @@ type ConsumerOptions struct {
 // Consumer is an open handle for getting or browsing: Take, Ready, Settle and Close.
 type Consumer struct {
 	*queue.Consumer
-	release func()
+	address string
+	release func() error
 }
 
-// OpenConsumer opens a local queue: by name, as address::queue, or by the address of an anycast one.
-func (m *QueueManager) OpenConsumer(name string, o ConsumerOptions) (*Consumer, error) {
+// OpenConsumer opens a local queue: by name, through an alias, as address::queue,
+// or by the address of an anycast one. Opening a model queue makes a dynamic one.
+func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consumer, error) {
+	name := strings.TrimSuffix(address, "@"+m.Name())
 	if !plainAddress(name) {
 		return nil, reason.UnknownObject.Refuse("get", "%.300q is not a queue name", name)
 	}
@@ -54,48 +59,63 @@ func (m *QueueManager) OpenConsumer(name string, o ConsumerOptions) (*Consumer, 
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !o.Browse {
+	dynamic := m.fromModel(name, "")
+	if dynamic != nil {
+		name, address = dynamic.name, dynamic.Address()
+	} else if !o.Browse {
 		m.autoCreate(name)
 	}
-	q := m.source(name)
-	if q == nil {
-		if _, refusal := m.mover.Resolve(name); refusal == nil {
-			return nil, reason.UnknownObject.Refuse("get from "+name, "%s has no queue of that name and no anycast queue at that address; get from a queue manager that hosts one, or name a multicast queue", m.Name())
-		}
-		return nil, reason.UnknownObject.Refuse("get from "+name, "%s has no queue of that name; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Name())
+	var c *queue.Consumer
+	q, err := m.source(name)
+	if err == nil {
+		c, err = q.Consume(o.Browse, wants)
 	}
-	c, err := q.Consume(o.Browse, wants)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, dynamic.close())
 	}
 	m.handles++
-	return &Consumer{c, sync.OnceFunc(func() {
+	return &Consumer{c, address, sync.OnceValue(func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.handles--
+		return dynamic.close()
 	})}, nil
 }
 
-func (m *QueueManager) source(name string) *queue.Queue {
-	if address, queueName, qualified := strings.Cut(name, "::"); qualified {
-		if q := m.queues.Get(queueName); q != nil && q.Definition.BoundTo() == address {
-			return q
+// source returns the local queue that a consumer names.
+func (m *QueueManager) source(name string) (*queue.Queue, error) {
+	action := "get from " + name
+	if a := m.catalog.Aliases[name]; a != nil {
+		switch q := m.queues.Get(a.Target); {
+		case a.Kind != cluster.AliasQueue:
+			return nil, reason.WrongQueueType.Refuse(action, "it is a QREMOTE; get from the queue manager that hosts the queue")
+		case a.GetDisabled:
+			return nil, reason.GetInhibited.Refuse(action, "enable them with ALTER QALIAS GET(ENABLED)")
+		case a.Topic || m.catalog.Aliases[a.Target] != nil:
+			return nil, reason.AliasBaseType.Refuse(action, "its TARGET, %s, must be a local queue", a.Target)
+		case q == nil:
+			return nil, reason.UnknownAliasBase.Refuse(action, "%s has no local queue %s", m.Name(), a.Target)
+		default:
+			return q, nil
 		}
-		return nil
 	}
+	address, queueName, qualified := strings.Cut(name, "::")
 	if q := m.queues.Get(name); q != nil {
-		return q
+		return q, nil
 	}
-	for _, queueName := range m.catalog.BoundTo(name) {
-		if q := m.queues.Get(queueName); !q.Definition.Multicast {
-			return q
+	for _, bound := range m.catalog.BoundTo(address) {
+		if q := m.queues.Get(bound); qualified && bound == queueName || !qualified && !q.Definition.Multicast {
+			return q, nil
 		}
 	}
-	return nil
+	if len(m.mover.RoutesOf(name)) > 0 {
+		return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name and no anycast queue at that address; get from a queue manager that hosts one, or name a multicast queue", m.Name())
+	}
+	return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Name())
 }
 
+// Address returns what was opened, or the address of the dynamic queue that opening made.
+func (c *Consumer) Address() string { return c.address }
+
 // Close counts what is unsettled as Failed, and returns once every outcome is on disk.
-func (c *Consumer) Close() error {
-	c.release()
-	return c.Consumer.Close()
-}
+func (c *Consumer) Close() error { return errors.Join(c.Consumer.Close(), c.release()) }

@@ -40,10 +40,10 @@ func (m *QueueManager) Define(o mqsc.Object) error {
 
 func (m *QueueManager) checkUsage(o mqsc.Object) error {
 	action, transmission := "the change to "+o.Name, o.Text("USAGE") == "XMITQ"
-	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER") != "") {
+	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER")+o.Text("CLUSNL") != "") {
 		return reason.BadValue.Refuse(action, "the cluster transmission queue must have USAGE(XMITQ) and no CLUSTER")
 	}
-	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth() > 0) {
+	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth()+m.mover.Depth(o.Name) > 0) {
 		return reason.InUse.Refuse(action, "USAGE can change only on a queue that is closed and empty")
 	}
 	return nil
@@ -59,7 +59,7 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 			return reason.UnknownObject.Refuse(action, "DISPLAY lists those that exist")
 		case family == mqsc.FamilyQueue && name == catalog.TransmitQueue:
 			return reason.BadValue.Refuse(action, "every cluster channel needs the cluster transmission queue")
-		case family == mqsc.FamilyQueue:
+		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
 			if err := m.empty(action, name, purge); err != nil {
 				return err
 			}
@@ -82,10 +82,16 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 		if auth.Governs(family) {
 			m.accessChanged()
 		}
-		if family == mqsc.FamilyQueue {
+		switch family {
+		case mqsc.FamilyQueue:
 			m.queues.Redefine(name)
 			m.mover.QueueChanged(name)
-		} else {
+		case mqsc.FamilyNamelist:
+			for name := range m.catalog.Queues {
+				m.queues.Redefine(name)
+			}
+			m.mover.DefinitionsChanged()
+		case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
 			m.mover.DefinitionsChanged()
 		}
 		return nil
@@ -96,20 +102,10 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 	return err
 }
 
-// ClearQueue deletes a closed queue's messages. On the cluster transmission
-// queue it deletes those that wait, and leaves those in doubt.
+// ClearQueue deletes a closed queue's messages. On a transmission queue it deletes
+// those that wait, and is refused if any are left in doubt.
 func (m *QueueManager) ClearQueue(name string) error {
-	return m.change(func() error {
-		if name != catalog.TransmitQueue {
-			return m.empty("CLEAR of "+name, name, true)
-		}
-		for !m.mover.ClearWaiting(store.UnitMessages) {
-			if err := m.store.Wait(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return m.change(func() error { return m.empty("CLEAR of "+name, name, true) })
 }
 
 // empty returns with the queue closed and empty. It purges a unit at a time and
@@ -121,8 +117,11 @@ func (m *QueueManager) empty(action, name string, purge bool) error {
 			return reason.UnknownObject.Refuse(action, "DISPLAY QLOCAL(*) lists the queues")
 		case q.InUse():
 			return reason.InUse.Refuse(action, "an application has it open; DISPLAY QSTATUS shows how many")
-		case !purge && q.Depth() > 0:
-			return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth())
+		case !purge && q.Depth()+m.mover.Depth(name) > 0:
+			return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth()+m.mover.Depth(name))
+		case !m.mover.ClearWaiting(name, store.UnitMessages):
+		case m.mover.Depth(name) > 0:
+			return reason.InUse.Refuse(action, "%d messages are in doubt or uncommitted, and stay; the rest were deleted", m.mover.Depth(name))
 		case q.Clear():
 			return nil
 		}

@@ -135,6 +135,7 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	}
 	if err == nil {
 		m.mover.Run()
+		err = m.deleteTemporary()
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package qmgr
 import (
 	"time"
 
-	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
@@ -38,8 +37,8 @@ func (m *QueueManager) Status() Status {
 	})
 }
 
-// QueueStatus returns a local queue's state. The depth of the cluster
-// transmission queue is that of all lanes together.
+// QueueStatus returns a local queue's state. The depth of a transmission
+// queue is that of its lanes together.
 func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -48,9 +47,7 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 		return QueueStatus{}, false
 	}
 	status := q.Status()
-	if name == catalog.TransmitQueue {
-		status.Depth = m.mover.Depth()
-	}
+	status.Depth += m.mover.Depth(name)
 	return status, true
 }
 

@@ -44,7 +44,8 @@ func (o Order) Band() int { return int(o >> arrivalBits) }
 type Ref struct {
 	ID    uint64
 	Order Order
-	// Expiry is in Unix milliseconds. Zero means never.
+	// Expiry is when it is no longer delivered, and Due when it first may be, in Unix milliseconds. Zero means no such time.
+	Due    int64
 	Expiry int64
 	Size   uint32
 	// Target stands for what a waiting message is routed by, if it may be routed again. Otherwise it is zero.
@@ -52,6 +53,8 @@ type Ref struct {
 	Attempts uint16
 	Flags    Flags
 	Priority uint8
+	// Hops counts the aliases on other queue managers that have sent it on.
+	Hops uint8
 }
 
 // Expired reports whether the message's time is up at now, in Unix milliseconds.

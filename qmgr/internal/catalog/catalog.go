@@ -14,9 +14,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
-// TransmitQueue is the name of the cluster transmission queue.
-const TransmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
-
 const (
 	objectTable store.Table[mqsc.Object] = "object"
 	// suppliedTable lists the system objects that have been made, so that one that
@@ -37,6 +34,7 @@ func (k key) String() string { return string(k.family) + " " + k.name }
 type Catalog struct {
 	Manager   *Manager
 	Queues    map[string]*Queue
+	Aliases   map[string]*Alias
 	Receivers map[string]*Channel
 	Senders   map[string]*Channel
 	Listeners map[string]*Listener
@@ -45,6 +43,8 @@ type Catalog struct {
 	objects map[key]mqsc.Object
 	// bound has the names of the queues of each address, sorted.
 	bound map[string][]string
+	// claims has the CLCHNAME of each transmission queue that has one.
+	claims map[string]string
 	// patterns are the ADDRSETs, the least specific first, and policies what they come to for each address seen.
 	patterns []pattern
 	policies map[string]Policy
@@ -55,11 +55,12 @@ func Load(s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[key]mqsc.Object{},
-		bound: map[string][]string{}, policies: map[string]Policy{},
+		Aliases: map[string]*Alias{}, claims: map[string]string{}, bound: map[string][]string{}, policies: map[string]Policy{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
 		return nil, err
 	}
+	c.followNamelists()
 	supplied := map[string]bool{}
 	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
 		return nil, err
@@ -103,6 +104,9 @@ func (c *Catalog) Set(o mqsc.Object) {
 	objectTable.Save(c.store, keyOf(o).String(), o)
 	c.unindex(keyOf(o))
 	c.index(o)
+	if o.Kind == mqsc.KindNamelist {
+		c.followNamelists()
+	}
 }
 
 // Delete removes a definition.
@@ -110,28 +114,46 @@ func (c *Catalog) Delete(family mqsc.Family, name string) {
 	k := key{family, name}
 	objectTable.Delete(c.store, k.String())
 	c.unindex(k)
+	if family == mqsc.FamilyNamelist {
+		c.followNamelists()
+	}
+}
+
+// followNamelists makes the views again of the objects that name one.
+func (c *Catalog) followNamelists() {
+	for _, o := range slices.Collect(maps.Values(c.objects)) {
+		if o.Text("CLUSNL") != "" || o.Text("REPOSNL") != "" {
+			c.unindex(keyOf(o))
+			c.index(o)
+		}
+	}
 }
 
 func (c *Catalog) index(o mqsc.Object) {
 	c.objects[keyOf(o)] = o
 	switch {
 	case o.Kind == mqsc.KindQMgr:
-		c.Manager = managerOf(o)
+		c.Manager = c.managerOf(o)
 		clear(c.policies)
 	case o.Kind == mqsc.KindAddrSet:
 		c.addPattern(o)
 	case o.Kind == mqsc.KindQLocal:
-		q := queueOf(o)
+		if claim := o.Text("CLCHNAME"); claim != "" && o.Text("USAGE") == "XMITQ" {
+			c.claims[o.Name] = claim
+		}
+		q := c.queueOf(o)
 		i, _ := slices.BinarySearch(c.bound[q.BoundTo()], q.Name)
 		c.Queues[q.Name], c.bound[q.BoundTo()] = q, slices.Insert(c.bound[q.BoundTo()], i, q.Name)
 	case o.Kind == mqsc.KindListener:
 		c.Listeners[o.Name] = listenerOf(o)
 	case o.IsTemplate():
-		// A default channel only lends its values: it never runs.
-	case o.Kind == mqsc.KindClusRcvr:
-		c.Receivers[o.Name] = channelOf(o)
-	case o.Kind == mqsc.KindClusSdr:
-		c.Senders[o.Name] = channelOf(o)
+		// It only lends its values.
+	case o.Kind == mqsc.KindQAlias || o.Kind == mqsc.KindQRemote:
+		c.Aliases[o.Name] = c.aliasOf(o)
+	case o.Kind == mqsc.KindClusRcvr || o.Kind == mqsc.KindRcvr || o.Kind == mqsc.KindRqstr:
+		c.Receivers[o.Name] = c.channelOf(o)
+	case o.Kind == mqsc.KindClusSdr || o.Kind == mqsc.KindSdr || o.Kind == mqsc.KindSvr:
+		c.Senders[o.Name] = c.channelOf(o)
 	}
 }
 
@@ -146,6 +168,8 @@ func (c *Catalog) unindex(k key) {
 			}
 		}
 		delete(c.Queues, k.name)
+		delete(c.Aliases, k.name)
+		delete(c.claims, k.name)
 	case mqsc.FamilyAddrSet:
 		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.text == k.name })
 		clear(c.policies)

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
@@ -13,22 +15,29 @@ const DefaultPort = 1414
 
 // Manager is the queue manager's own definition.
 type Manager struct {
-	Repository  string
-	MaxMessage  int
-	MaxChannels int
-	UseLocal    bool
-	PeerTimeout time.Duration
-	policy      overrides
+	Repositories []string
+	// DefaultTransmit is DEFXMITQ, and QueuePerChannel DEFCLXQ(CHANNEL).
+	DefaultTransmit string
+	QueuePerChannel bool
+	MaxUncommitted  int
+	MaxMessage      int
+	MaxChannels     int
+	UseLocal        bool
+	PeerTimeout     time.Duration
+	policy          overrides
 }
 
-func managerOf(o mqsc.Object) *Manager {
+func (c *Catalog) managerOf(o mqsc.Object) *Manager {
 	return &Manager{
-		Repository:  o.Text("REPOS"),
-		MaxMessage:  o.Int("MAXMSGL"),
-		MaxChannels: o.Int("CLWLMRUC"),
-		UseLocal:    o.Text("CLWLUSEQ") == string(UseLocal),
-		policy:      overridesOf(o),
-		PeerTimeout: seconds(o, "PEERTMO"),
+		Repositories:    c.clusters(o, "REPOS", "REPOSNL"),
+		DefaultTransmit: o.Text("DEFXMITQ"),
+		QueuePerChannel: o.Text("DEFCLXQ") == "CHANNEL",
+		MaxUncommitted:  o.Int("MAXUMSGS"),
+		MaxMessage:      o.Int("MAXMSGL"),
+		MaxChannels:     o.Int("CLWLMRUC"),
+		UseLocal:        o.Text("CLWLUSEQ") == string(UseLocal),
+		policy:          overridesOf(o),
+		PeerTimeout:     seconds(o, "PEERTMO"),
 	}
 }
 
@@ -44,7 +53,7 @@ const (
 // Queue is a local queue's definition. What it embeds is what its cluster is told.
 type Queue struct {
 	cluster.Queue
-	Cluster  string
+	Clusters []string
 	UseQueue UseQueue
 
 	MaxDepth     int
@@ -53,26 +62,22 @@ type Queue struct {
 	FIFO         bool
 	Exclusive    bool
 	Transmission bool
+	Temporary    bool
+	// A Triggered transmission queue starts its channel: the one in TriggerData, if that names one.
+	Triggered   bool
+	TriggerData string
 
 	BackoutQueue string
 	policy       overrides
 }
 
-func queueOf(o mqsc.Object) *Queue {
-	q := &Queue{
-		Queue: cluster.Queue{
-			Name:              o.Name,
-			Description:       o.Text("DESCR"),
-			Rank:              uint8(o.Int("CLWLRANK")),
-			Priority:          uint8(o.Int("CLWLPRTY")),
-			PutDisabled:       o.Text("PUT") == "DISABLED",
-			Binding:           cluster.Binding(o.Text("DEFBIND")),
-			Address:           o.Text("ADDRESS"),
-			Multicast:         o.Text("ROUTING") == "MULTICAST",
-			Filter:            o.Text("FILTER"),
-			DefaultPriority:   uint8(o.Int("DEFPRTY")),
-			DefaultPersistent: o.Text("DEFPSIST") == "YES",
-		},
+func (c *Catalog) queueOf(o mqsc.Object) *Queue {
+	return &Queue{
+		Queue:        advertisedOf(o, cluster.LocalQueue),
+		Clusters:     c.clusters(o, "CLUSTER", "CLUSNL"),
+		Temporary:    o.Text("DEFTYPE") == "TEMPDYN",
+		Triggered:    o.Text("TRIGGER") == "YES",
+		TriggerData:  o.Text("TRIGDATA"),
 		UseQueue:     UseQueue(o.Text("CLWLUSEQ")),
 		MaxDepth:     o.Int("MAXDEPTH"),
 		MaxMessage:   o.Int("MAXMSGL"),
@@ -83,24 +88,82 @@ func queueOf(o mqsc.Object) *Queue {
 		policy:       overridesOf(o),
 		BackoutQueue: o.Text("BOQNAME"),
 	}
-	if !o.IsTemplate() {
-		q.Cluster = o.Text("CLUSTER")
-	}
-	return q
 }
 
-// Channel is the definition of a cluster sender or receiver.
+func advertisedOf(o mqsc.Object, kind cluster.QueueKind) cluster.Queue {
+	return cluster.Queue{
+		Name:              o.Name,
+		Kind:              kind,
+		Description:       o.Text("DESCR"),
+		Rank:              uint8(o.Int("CLWLRANK")),
+		Priority:          uint8(o.Int("CLWLPRTY")),
+		PutDisabled:       o.Text("PUT") == "DISABLED",
+		Binding:           cluster.Binding(o.Text("DEFBIND")),
+		Address:           o.Text("ADDRESS"),
+		Multicast:         o.Text("ROUTING") == "MULTICAST",
+		Filter:            o.Text("FILTER"),
+		DefaultPriority:   uint8(o.Int("DEFPRTY")),
+		DefaultPersistent: o.Text("DEFPSIST") == "YES",
+	}
+}
+
+// clusters returns the one cluster that an object names, or those of its namelist. A default object is in none.
+func (c *Catalog) clusters(o mqsc.Object, one, list mqsc.Attr) []string {
+	names := o.Text(one)
+	if names == "" && o.Text(list) != "" {
+		names = c.objects[key{mqsc.FamilyNamelist, o.Text(list)}].Text("NAMES")
+	}
+	if o.IsTemplate() {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' || r == ' ' })))
+}
+
+// Alias is a name for something else: a QALIAS, a QREMOTE or a queue manager alias.
+type Alias struct {
+	cluster.Queue
+	Clusters []string
+	// Target is TARGET or RNAME, and Manager RQMNAME.
+	Target, Manager string
+	TransmitQueue   string
+	GetDisabled     bool
+	Topic           bool
+}
+
+func (c *Catalog) aliasOf(o mqsc.Object) *Alias {
+	kind := cluster.AliasQueue
+	switch {
+	case o.Kind == mqsc.KindQRemote && o.Text("RNAME") == "":
+		kind = cluster.ManagerAlias
+	case o.Kind == mqsc.KindQRemote:
+		kind = cluster.RemoteQueue
+	}
+	return &Alias{
+		Queue:         advertisedOf(o, kind),
+		Clusters:      c.clusters(o, "CLUSTER", "CLUSNL"),
+		Target:        cmp.Or(o.Text("TARGET"), o.Text("RNAME")),
+		Manager:       o.Text("RQMNAME"),
+		TransmitQueue: o.Text("XMITQ"),
+		GetDisabled:   o.Text("GET") == "DISABLED",
+		Topic:         o.Text("TARGTYPE") == "TOPIC",
+	}
+}
+
+// Channel is the definition of one end of a channel between queue managers.
 type Channel struct {
 	cluster.Receiver
-	Cluster      string
-	UseDeadQueue bool
+	Kind mqsc.Kind
+	// TransmitQueue is what an SDR or SVR sends from.
+	TransmitQueue string
+	Clusters      []string
+	UseDeadQueue  bool
 	// Contact marks a sender that only swaps records with whoever answers.
 	Contact bool
 	// Restricted means that SSLPEER, SCYEXIT or a receiver's MCAUSER is set. None is enforced, so the channel does not run.
 	Restricted bool
 }
 
-func channelOf(o mqsc.Object) *Channel {
+func (c *Catalog) channelOf(o mqsc.Object) *Channel {
 	return &Channel{
 		Receiver: cluster.Receiver{
 			Name:           o.Name,
@@ -121,12 +184,17 @@ func channelOf(o mqsc.Object) *Channel {
 			MessageRetries: o.Int("MRRTY"),
 			MessageTimer:   time.Duration(o.Int("MRTMR")) * time.Millisecond,
 		},
-		Cluster:      o.Text("CLUSTER"),
-		UseDeadQueue: o.Text("USEDLQ") != "NO",
-		Contact:      o.Text("CONTACT") == "YES",
-		Restricted:   o.Kind == mqsc.KindClusRcvr && o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "" || o.Text("SCYEXIT") != "",
+		Kind:          o.Kind,
+		TransmitQueue: o.Text("XMITQ"),
+		Clusters:      c.clusters(o, "CLUSTER", "CLUSNL"),
+		UseDeadQueue:  o.Text("USEDLQ") != "NO",
+		Contact:       o.Text("CONTACT") == "YES" || strings.Contains(o.Name, "+QMNAME+"),
+		Restricted:    slices.Contains([]mqsc.Kind{mqsc.KindClusRcvr, mqsc.KindRcvr, mqsc.KindRqstr}, o.Kind) && o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "" || o.Text("SCYEXIT") != "",
 	}
 }
+
+// Clustered reports whether it is a cluster channel, and not one between two queue managers alone.
+func (c *Channel) Clustered() bool { return c.Kind == mqsc.KindClusSdr || c.Kind == mqsc.KindClusRcvr }
 
 // Listener is a listener's definition.
 type Listener struct {

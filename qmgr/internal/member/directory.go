@@ -109,25 +109,12 @@ func (d *Directory) forget(k cluster.Key) {
 	d.store.Commit()
 }
 
-// write stores a change's queues. One too large for a unit is stored under no
-// version until it is whole, so that after a crash the record is fetched again.
 func (d *Directory) write(k cluster.Key, change cluster.Change) {
-	name, written := storedName(k), 0
-	step := func() {
-		if written++; written%store.UnitMessages == 0 {
-			torn := change.Header
-			torn.Version = 0
-			headerTable.Save(d.store, name, storedHeader{Header: torn})
-			d.store.Commit()
-		}
-	}
 	for _, q := range change.Queues {
-		queueTable.Save(d.store, name+" "+q.Name, q)
-		step()
+		queueTable.Save(d.store, storedName(k)+" "+q.Name, q)
 	}
 	for _, queue := range change.Withdrawn {
-		queueTable.Delete(d.store, name+" "+queue)
-		step()
+		queueTable.Delete(d.store, storedName(k)+" "+queue)
 	}
 }
 
@@ -201,7 +188,7 @@ func (d *Directory) recordsOf(member cluster.QMID) []*cluster.Record {
 
 // IsRepository reports whether this queue manager is a full repository for a cluster.
 func (d *Directory) IsRepository(name string) bool {
-	return name != "" && d.catalog.Manager.Repository == name
+	return slices.Contains(d.catalog.Manager.Repositories, name)
 }
 
 // changed passes on what is new, and tells the watcher.

@@ -34,15 +34,15 @@ func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
 }
 
 func (d *Directory) ownClusters() []string {
-	names := []string{d.catalog.Manager.Repository}
+	names := slices.Clone(d.catalog.Manager.Repositories)
 	for _, c := range d.catalog.Receivers {
-		names = append(names, c.Cluster)
+		names = append(names, c.Clusters...)
 	}
 	for _, c := range d.catalog.Senders {
-		names = append(names, c.Cluster)
+		names = append(names, c.Clusters...)
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return slices.Compact(names)
 }
 
 func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
@@ -52,10 +52,15 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 		Queues: map[string]cluster.Queue{},
 	}
 	for _, q := range d.catalog.Queues {
-		if q.Cluster == name {
+		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
 			advertised.OnDemand = d.catalog.PolicyOf(q).Mode == cluster.OnDemand
 			next.Queues[q.Name] = advertised
+		}
+	}
+	for _, a := range d.catalog.Aliases {
+		if slices.Contains(a.Clusters, name) {
+			next.Queues[a.Name] = a.Queue
 		}
 	}
 	old := d.records[next.Key]
@@ -65,7 +70,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	case old.Removed:
 		next.Joined = above(old.Joined)
 	default:
-		if next.Stamp, next.Suspended = old.Stamp, old.Suspended; next.Same(old) && old.Version != 0 {
+		if next.Stamp, next.Suspended = old.Stamp, old.Suspended; next.Same(old) {
 			return false
 		}
 	}

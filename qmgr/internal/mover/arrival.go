@@ -2,6 +2,7 @@ package mover
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -12,51 +13,96 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// endless is the MRRTY that never gives up.
-const endless = 999999999
+const (
+	// endless is the MRRTY that never gives up.
+	endless = 999999999
+	// maxHops is how many aliases may send a message on before it is taken to be going round in circles.
+	maxHops = 16
+)
 
-// place puts an arriving message on the queue that it was sent to, or on the
-// DEADQ, or says why the sender must take it back.
+// named returns the queue that the lane names, and whether it names a local queue at all, defined or not.
+func (b *inbox) named() (q *queue.Queue, direct bool) {
+	m, h := b.mover, b.onward
+	if m.Catalog.Aliases[h.name] != nil || h.manager != m.Self.Name && (h.manager != "" || len(b.channel.clusters) == 0) {
+		return nil, false
+	}
+	return m.Queues.Get(h.name), true
+}
+
+func (b *inbox) local() *queue.Queue {
+	q, _ := b.named()
+	return q
+}
+
+// place puts an arriving message on the queue that it was sent to, sends it on, or
+// puts it on the DEADQ, or says why the sender must take it back.
 func (b *inbox) place(message channel.Message, now time.Time) *reason.Error {
-	m, in := b.mover, b.inlet
+	m, in, name := b.mover, b.inlet, b.onward.name
 	definition := m.Catalog.Receivers[b.channel.name]
 	if b.channel.hold != "" {
-		return reason.NotAvailable.Refuse("put to "+in.Queue, "%s", b.channel.hold)
+		return reason.NotAvailable.Refuse("put to "+name, "%s", b.channel.hold)
 	}
-	size := len(message.Data)
-	target := m.Queues.Get(in.Queue)
-	refusal := b.check(target, definition, size)
+	target, direct := b.named()
+	refusal := b.check(definition, len(message.Data))
+	switch {
+	case refusal != nil:
+	case !direct:
+		refusal = b.forward(message, now)
+	case target == nil:
+		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", m.Self.Name)
+	default:
+		if refusal = target.Check(len(message.Data)); refusal == nil {
+			target.Add(m.saveBody(arrivedRef(message, now), message.Data, message.Note))
+		}
+	}
 	if refusal != nil {
 		if message.Flags.Has(xmitq.Redistributed) || !b.hopeless(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
 			return refusal
 		}
-		address := in.Queue
+		address := name
 		if target != nil {
 			address = target.Definition.BoundTo()
 		}
-		var why error
-		if target, why = m.Queues.DeadQueue(address, size); why != nil || !definition.UseDeadQueue {
+		dead, why := m.Queues.DeadQueue(address, len(message.Data))
+		if why != nil || !definition.UseDeadQueue {
 			if refusal.Code == reason.QueueFull {
 				in.fullSince = now
 			}
 			return notDeadLettered(refusal, why)
 		}
+		dead.AddDead(m.saveBody(arrivedRef(message, now), message.Data, message.Note),
+			queue.DeadLetter{Reason: refusal.Code, Queue: name, QueueManager: cmp.Or(b.onward.manager, m.Self.Name)})
 	}
 	in.fullSince = time.Time{}
-	ref := xmitq.Ref{ID: m.Store.NextID(), Size: uint32(size), Priority: message.Priority, Attempts: message.Attempts, Flags: message.Flags & travelling}
+	return nil
+}
+
+func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
+	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & travelling}
 	if message.TTL > 0 {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()
 	}
-	m.Store.SaveBody(ref, message.Data)
-	if ref.Flags.Has(xmitq.DeadLetter) {
-		m.Store.SaveNote(ref, message.Note)
+	if message.Delay > 0 {
+		ref.Due = now.Add(message.Delay).UnixMilli()
 	}
-	if refusal == nil {
-		target.Add(ref)
-	} else {
-		target.AddDead(ref, queue.DeadLetter{Reason: refusal.Code, Queue: in.Queue, QueueManager: m.Self.Name})
+	return ref
+}
+
+// forward resolves further a message that was sent to an alias, or came from outside the cluster.
+func (b *inbox) forward(message channel.Message, now time.Time) *reason.Error {
+	if message.Hops >= maxHops {
+		return reason.TooManyHops.Refuse("put to "+b.onward.name, "it has passed %d; look for aliases that lead to each other", maxHops)
 	}
-	return nil
+	ref := arrivedRef(message, now)
+	ref.Hops++
+	ref.Flags &^= xmitq.Bound | xmitq.Grouped | xmitq.Redistributed
+	group := queue.Subject(ref, message.Data, "").Message.Group
+	err := b.onward.Put(b.mover.ctx, &Message{Data: message.Data, Group: group, arrived: &ref, note: message.Note})
+	refusal, _ := errors.AsType[*reason.Error](err) // a handle that does not wait has no other errors
+	if refusal != nil && refusal.Code == reason.QueueFull {
+		b.inlet.pauseUntil = now.Add(shortestRetry)
+	}
+	return refusal
 }
 
 func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
@@ -67,8 +113,8 @@ func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
 	return &reason.Error{Code: refusal.Code, Text: refusal.Text + "; it waits because " + text}
 }
 
-func (b *inbox) check(target *queue.Queue, c *catalog.Channel, size int) *reason.Error {
-	m, name := b.mover, b.inlet.Queue
+func (b *inbox) check(c *catalog.Channel, size int) *reason.Error {
+	m, name := b.mover, b.onward.name
 	if refusal := m.Queues.Admit(name, size, 1); refusal != nil {
 		return refusal
 	}
@@ -77,10 +123,8 @@ func (b *inbox) check(target *queue.Queue, c *catalog.Channel, size int) *reason
 		return reason.TooBigForChannel.Refuse("put to "+name, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER CHANNEL", size, c.Name, limit)
 	case strings.HasPrefix(name, "SYSTEM."):
 		return reason.NotAuthorized.Refuse("put to "+name, "another queue manager may not put to a SYSTEM queue")
-	case target == nil:
-		return reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", m.Self.Name)
 	}
-	return target.Check(size)
+	return nil
 }
 
 // hopeless reports whether a refused message should be dead-lettered instead of tried again, here or elsewhere.
@@ -112,7 +156,10 @@ func patience(c *catalog.Channel) time.Duration {
 // is none until there is room or the retries are spent, so that its backlog waits
 // at the sender, free to be rerouted, and not in doubt.
 func (b *inbox) room() (messages int, full *reason.Error, until time.Time) {
-	q, c := b.mover.Queues.Get(b.inlet.Queue), b.mover.Catalog.Receivers[b.channel.name]
+	q, c := b.local(), b.mover.Catalog.Receivers[b.channel.name]
+	if time.Now().Before(b.inlet.pauseUntil) {
+		return 0, nil, b.inlet.pauseUntil
+	}
 	if q == nil || c == nil || q.Definition.PutDisabled {
 		return xmitq.MaxInDoubt, nil, until
 	}

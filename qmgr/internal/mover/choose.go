@@ -1,7 +1,6 @@
 package mover
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
@@ -13,7 +12,7 @@ import (
 // Instance names one instance of a queue.
 type Instance = laneKey
 
-// Destination is where one copy of a message goes. With no member, it is held for a consumer.
+// Destination is where one copy of a message goes.
 type Destination struct {
 	Instance
 	// Defaults has its DEFPRTY, DEFPSIST and PUT.
@@ -28,16 +27,13 @@ type Destination struct {
 	unchecked bool
 }
 
-// Held reports whether the message is to wait for a consumer.
-func (d *Destination) Held() bool { return d.Member == "" }
-
 func (r *Route) destination(i int) Destination {
 	c := &r.group.Candidates[i]
-	return Destination{Instance: Instance{c.Member, c.Queue}, Defaults: &r.instances[i].Queue, route: r}
+	return Destination{Instance: Instance{Member: c.Member, Queue: c.Queue}, Defaults: &r.instances[i].Queue, route: r}
 }
 
-// Choose runs the workload algorithm for one message, handle or group. Only a selective route needs the subject.
-func (m *Mover) Choose(r *Route, subject *selector.Subject) (Destination, *reason.Error) {
+// choose runs the workload algorithm for one message, handle or group. Only a selective route needs the subject.
+func (m *Mover) choose(r *Route, subject *selector.Subject) (Destination, *reason.Error) {
 	if r.Selective() {
 		r.consider(subject)
 	}
@@ -64,14 +60,14 @@ func (m *Mover) ineligible(r *Route) *reason.Error {
 		return reason.UnknownObject.Refuse(action, "%s has no instance, and its CLWLMODE does not forward", m.Self.Name)
 	case !slices.ContainsFunc(r.group.Candidates, func(c cluster.Candidate) bool { return !c.Unfit && (c.Local || !stays) }):
 		return reason.UnknownObject.Refuse(action, "no queue has a FILTER that the message passes")
-	case len(r.Locals) == 0 && r.Binding() == cluster.BindOpen:
+	case len(r.Locals) == 0 && r.binding(nil) == cluster.BindOpen:
 		return reason.ClusterPutInhibited.Refuse(action, "enable them with ALTER QLOCAL PUT(ENABLED)")
 	}
 	return reason.PutInhibited.Refuse(action, "enable them with ALTER QLOCAL PUT(ENABLED)")
 }
 
-// Survives reports whether routing would now choose among others an instance for a message.
-func (m *Mover) Survives(r *Route, at Instance, subject *selector.Subject) bool {
+// survives reports whether routing would now choose among others an instance for a message.
+func (m *Mover) survives(r *Route, at Instance, subject *selector.Subject) bool {
 	survivors, _ := m.outcome(r, subject)
 	return slices.ContainsFunc(survivors, func(i int) bool { return r.is(i, at) })
 }
@@ -86,9 +82,9 @@ func (m *Mover) outcome(r *Route, subject *selector.Subject) (survivors []int, h
 	return m.survivors, len(m.survivors) == 0 && m.router.Holds(&r.group)
 }
 
-// Bound returns the instance that a handle or group is bound to, or its rebuilt
+// boundTo returns the instance that a handle or group is bound to, or its rebuilt
 // successor. It reports whether that still exists, and whether the message passes its filter.
-func (m *Mover) Bound(r *Route, at Instance, subject *selector.Subject) (d Destination, exists, fits bool) {
+func (m *Mover) boundTo(r *Route, at Instance, subject *selector.Subject) (d Destination, exists, fits bool) {
 	for range 2 {
 		for i := range r.instances {
 			if r.is(i, at) {
@@ -102,9 +98,9 @@ func (m *Mover) Bound(r *Route, at Instance, subject *selector.Subject) (d Desti
 	return d, false, false
 }
 
-// Behind returns the lane that a new unbound message must join, if reallocation
+// behind returns the lane that a new unbound message must join, if reallocation
 // is still to reach earlier ones there. Going straight to its own would overtake them.
-func (m *Mover) Behind(r *Route, priority uint8, subject *selector.Subject) (Destination, bool) {
+func (m *Mover) behind(r *Route, priority uint8, subject *selector.Subject) (Destination, bool) {
 	id := m.targets.ids[r.Target]
 	for l := range m.holding[id] {
 		if l.stuck != "" || l.cursor.Band() > xmitq.NewOrder(priority, 0).Band() || !l.unsure(id) {
@@ -115,25 +111,4 @@ func (m *Mover) Behind(r *Route, priority uint8, subject *selector.Subject) (Des
 		}
 	}
 	return Destination{}, false
-}
-
-// Named resolves a queue on a queue manager given by name. A remote one need not advertise the queue.
-func (m *Mover) Named(name, manager string) (Destination, *reason.Error) {
-	d := Destination{Instance: Instance{m.self, name}, Flags: xmitq.Bound}
-	if manager == m.Self.Name {
-		q := m.Queues.Get(name)
-		if q == nil {
-			return d, reason.UnknownObject.Refuse("put to "+name+"@"+manager, "%s has no queue of that name", manager)
-		}
-		d.Defaults = &q.Definition.Queue
-		return d, nil
-	}
-	record := m.Directory.Named(manager)
-	if record == nil {
-		return d, reason.UnknownManager.Refuse("put to "+name+"@"+manager, "%s shares no cluster with one of that name; DISPLAY CLUSQMGR(*) lists those that it does", m.Self.Name)
-	}
-	// Where DEFPSIST is not known here, take the choice that loses nothing.
-	q := cmp.Or(record.Queues[name], cluster.Queue{Name: name, DefaultPersistent: true})
-	d.Member, d.Defaults = record.Member, &q
-	return d, nil
 }

@@ -1,11 +1,14 @@
 package mover
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -35,21 +38,22 @@ func (m *Mover) setStopped(name string, stopped bool) {
 	m.updateHolds()
 }
 
-// ChannelDeleted forgets that an operator stopped a receiver. A sender may live on as an automatic one.
+// ChannelDeleted forgets what an operator did to a channel. A cluster sender may live on as an automatic one.
 func (m *Mover) ChannelDeleted(name string) {
+	m.disarm(name)
 	if m.senders[name] == nil {
 		m.setStopped(name, false)
 	}
 }
 
 func (m *Mover) checkChannel(action, name string) error {
-	if m.senders[name] == nil && m.Catalog.Receivers[name] == nil {
+	if _, defined := m.Catalog.Object(mqsc.FamilyChannel, name); !defined && m.senders[name] == nil {
 		return reason.UnknownChannel.Refuse(action+" "+name, "DISPLAY CHANNEL(*) and DISPLAY CLUSQMGR(*) list them")
 	}
 	return nil
 }
 
-// StartChannel lifts a stop, and starts a sender or has it retry now.
+// StartChannel lifts a stop, and starts a sender or has it retry now. For a requester it releases the lock.
 func (m *Mover) StartChannel(name string) error {
 	if err := m.checkChannel("START CHANNEL", name); err != nil {
 		return err
@@ -59,15 +63,26 @@ func (m *Mover) StartChannel(name string) error {
 		return reason.ChannelActive.Refuse("START CHANNEL "+name, "it is running already")
 	}
 	m.setStopped(name, false)
+	if c := m.Catalog.Receivers[name]; c != nil && c.Kind == mqsc.KindRqstr {
+		return m.request(c)
+	}
 	if s != nil {
-		if s.exhausted() {
-			s.failure = nil
+		if s.direct() {
+			m.arm(name, m.armed[name])
 		}
-		s.hurry()
-		s.use()
-		s.show()
+		s.restart()
 	}
 	return nil
+}
+
+// restart has a sender try now, with its retries afresh.
+func (s *sender) restart() {
+	if s.exhausted() {
+		s.failure = nil
+	}
+	s.hurry()
+	s.use()
+	s.show()
 }
 
 // StopChannel holds a channel's messages. Cluster records still flow.
@@ -88,6 +103,7 @@ func (m *Mover) StopChannel(name string, o StopOptions) error {
 	if s := m.senders[name]; s != nil {
 		s.endStreams(o.Force || o.Inactive)
 		if s.lastUse = (time.Time{}); o.Inactive {
+			m.disarm(name)
 			s.disconnect(stopped)
 		}
 		s.show()
@@ -98,7 +114,7 @@ func (m *Mover) StopChannel(name string, o StopOptions) error {
 // StopReceivers stops the receivers in a cluster, or starts them again.
 func (m *Mover) StopReceivers(clusterName string, stopped bool) {
 	for name, c := range m.Catalog.Receivers {
-		if c.Cluster == clusterName {
+		if slices.Contains(c.Clusters, clusterName) {
 			m.setStopped(name, stopped)
 		}
 	}
@@ -116,9 +132,17 @@ func (m *Mover) PingChannel(ctx context.Context, name string) error {
 	case !m.online:
 		return reason.Failed.Refuse(action, "%s is isolated or not yet started, and dials nobody", m.Self.Name)
 	}
-	target := s.target(s.settings().Conname)
+	target := s.target(cmp.Or(s.settings().Conname, m.armed[name]))
 	target.Hello.Purpose = channel.Ping
-	expected := s.record
+	expected := ""
+	if s.record != nil {
+		expected = s.record.Name
+	}
+	return m.call(ctx, action, target, expected)
+}
+
+// call exchanges hellos with a queue manager, which must be the one expected, if any. It releases the lock meanwhile.
+func (m *Mover) call(ctx context.Context, action string, target channel.Target, expected string) error {
 	m.Lock.Unlock()
 	defer m.Lock.Lock()
 	switch answer, err := m.network.Call(ctx, target); {
@@ -126,8 +150,8 @@ func (m *Mover) PingChannel(ctx context.Context, name string) error {
 		return reason.Failed.Refuse(action, "%v", err)
 	case answer.Refusal != "":
 		return reason.Failed.Refuse(action, "%s says: %s", answer.From.Name, answer.Refusal)
-	case expected != nil && answer.From.Name != expected.Name:
-		return reason.Failed.Refuse(action, "the address of %s is answered by %s", expected.Name, answer.From.Name)
+	case expected != "" && answer.From.Name != expected:
+		return reason.Failed.Refuse(action, "the address of %s is answered by %s", expected, answer.From.Name)
 	}
 	return nil
 }
@@ -156,7 +180,7 @@ func (m *Mover) ResolveChannel(name string, arrived bool) (int, error) {
 	total := 0
 	for _, l := range lanes {
 		// A lane whose channel runs will learn the truth about what is in doubt by itself.
-		if l.outbox == nil && (l.sender == nil || !l.sender.carries(l.Member)) {
+		if l.outbox == nil && (l.sender == nil || !l.sender.carries(l)) {
 			l.settle(l.GiveUp)
 		}
 		for l.Unresolved() > 0 {

@@ -63,7 +63,7 @@ func (m *Mover) Compile(text string) (*selector.Selector, error) {
 
 // demandOver returns the demand that a sender's peer has told of, or nil unless the channel is running.
 func (m *Mover) demandOver(name string) map[string]cluster.Demand {
-	if s := m.senders[name]; s != nil && s.state() == Running {
+	if s := m.senders[name]; s != nil && s.state() == Running && s.records != nil {
 		return s.records.Demand
 	}
 	return nil
@@ -95,6 +95,9 @@ func (m *Mover) advertiseDemand() {
 func (c *incoming) advertise(demand map[string]cluster.Demand) {
 	same := func(a, b cluster.Demand) bool {
 		return a.Consumers == b.Consumers && a.All == b.All && slices.Equal(a.Selectors, b.Selectors)
+	}
+	if c.records == nil {
+		return
 	}
 	if c.told == nil || !maps.EqualFunc(c.told, demand, same) {
 		c.told = demand

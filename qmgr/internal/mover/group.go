@@ -39,14 +39,14 @@ func (m *Mover) loadGroups() error {
 	return groupTable.Load(m.Store, func(key string, g groupChoice) { m.groups[key] = &g })
 }
 
-// GroupDestination is as Bound, for a group. One that has no binding does not exist.
-func (m *Mover) GroupDestination(r *Route, group string, subject *selector.Subject) (to Destination, exists, fits bool) {
+// groupDestination is as boundTo, for a group. One that has no binding does not exist.
+func (m *Mover) groupDestination(r *Route, group string, subject *selector.Subject) (to Destination, exists, fits bool) {
 	key := groupKey(r.Target, group)
 	g := m.groups[key]
 	if g == nil {
 		return to, false, false
 	}
-	to, exists, fits = m.Bound(r, g.Instance, subject)
+	to, exists, fits = m.boundTo(r, g.Instance, subject)
 	if to.Flags |= xmitq.Grouped; fits && time.Since(g.Used) > groupGrain {
 		g.Used = time.Now()
 		groupTable.Save(m.Store, key, *g)
@@ -54,8 +54,8 @@ func (m *Mover) GroupDestination(r *Route, group string, subject *selector.Subje
 	return to, exists, fits
 }
 
-// BindGroup stores a group's choice. The caller commits.
-func (m *Mover) BindGroup(r *Route, at Instance, group string) *reason.Error {
+// bindGroup stores a group's choice. The caller commits.
+func (m *Mover) bindGroup(r *Route, at Instance, group string) *reason.Error {
 	key := groupKey(r.Target, group)
 	if m.groups[key] == nil && len(m.groups) >= maxGroups {
 		return reason.ResourceProblem.Refuse("put to "+r.Target.String(), "%d message groups are bound already; each is forgotten after a day without use", maxGroups)

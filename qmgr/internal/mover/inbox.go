@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
@@ -27,6 +28,8 @@ type inlet struct {
 	inbox    *inbox // the only stream that may deliver
 	// fullSince is when the first message in line was first refused by a full queue.
 	fullSince time.Time
+	// pauseUntil holds back credit after a queue beyond an alias was found full.
+	pauseUntil time.Time
 }
 
 func (m *Mover) loadInlets() error {
@@ -69,6 +72,8 @@ type inbox struct {
 	inlet   *inlet
 	channel *incoming
 	news    chan struct{}
+	// onward resolves what the lane names, where that is not simply a local queue.
+	onward *Handle
 
 	taken      uint64 // messages placed, on disk or not
 	takenBytes uint64
@@ -82,8 +87,12 @@ func (c *incoming) Inbox(queueName string) channel.Inbox {
 	m := c.mover
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
-	b := &inbox{mover: m, inlet: m.inlet(laneKey{c.member, queueName}), channel: c, news: make(chan struct{}, 1)}
+	b := &inbox{mover: m, inlet: m.inlet(laneKey{Member: c.member, Queue: queueName}), channel: c, news: make(chan struct{}, 1)}
 	b.durable.MaxBytes = creditBytes
+	destination, _, _ := strings.Cut(queueName, " ")
+	name, manager, _ := strings.Cut(destination, "@")
+	b.onward = m.NewHandle(name, manager)
+	b.onward.arrived = true
 	if old := b.inlet.inbox; old != nil {
 		queue.Signal(old.news)
 	}
@@ -114,6 +123,13 @@ func (b *inbox) Deliver(batch channel.Batch) error {
 	if b.takenBytes >= b.durable.MaxBytes {
 		return fmt.Errorf("a batch for %s is beyond the lane's credit", in.Queue)
 	}
+	m.Store.Atomically(func() { b.accept(batch) })
+	m.Store.Commit()
+	return nil
+}
+
+func (b *inbox) accept(batch channel.Batch) {
+	m, in := b.mover, b.inlet
 	now, before := time.Now(), in.position
 	count, bytes := b.taken, b.takenBytes
 	var refusal *reason.Error
@@ -140,8 +156,6 @@ func (b *inbox) Deliver(batch channel.Batch) error {
 		b.durable = receipt
 		queue.Signal(b.news)
 	})
-	m.Store.Commit()
-	return nil
 }
 
 // Receipt waits until there is something new to tell the sender.
@@ -172,7 +186,7 @@ func (b *inbox) receipt() (r xmitq.Receipt, isNew bool, again time.Time, err err
 	}
 	if r = b.durable; !r.Refused {
 		room, full, until := b.room()
-		if q := b.mover.Queues.Get(b.inlet.Queue); q != nil {
+		if q := b.local(); q != nil {
 			if r.MaxMoved = b.taken + uint64(min(q.Spare(), xmitq.MaxInDoubt)); q.HasMoved() {
 				q.OnRoom(b.news)
 			}

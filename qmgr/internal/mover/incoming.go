@@ -3,6 +3,7 @@ package mover
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
@@ -17,19 +18,31 @@ type incomingKey struct {
 	contact bool
 }
 
-// exchange is what both ends of a connection do: swap records.
+// exchange is what both ends of a cluster channel do: swap records.
 type exchange struct {
 	mover   *Mover
 	link    *channel.Link
 	records *member.Peer
 }
 
-func (m *Mover) newExchange(link *channel.Link) exchange {
+func (m *Mover) newExchange(link *channel.Link, clustered bool) exchange {
+	if !clustered {
+		return exchange{mover: m, link: link}
+	}
 	return exchange{m, link, m.Directory.Connect(cluster.QMID(link.Peer.QMID), link.Send)}
+}
+
+func (e *exchange) close() {
+	if e.records != nil {
+		e.records.Close()
+	}
 }
 
 // Control takes the peer's records.
 func (e *exchange) Control(payload []byte) error {
+	if e.records == nil {
+		return errors.New("cluster records came over a channel that is in no cluster")
+	}
 	news, err := member.Decode(payload)
 	if err != nil {
 		return err
@@ -46,10 +59,10 @@ func (e *exchange) Control(payload []byte) error {
 type incoming struct {
 	incomingKey
 	exchange
-	cluster string
-	hold    string
-	told    map[string]cluster.Demand
-	traffic Traffic
+	clusters []string
+	hold     string
+	told     map[string]cluster.Demand
+	traffic  Traffic
 }
 
 // Admit decides on a hello.
@@ -63,31 +76,37 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	case from == m.self:
 		return nil, "", fmt.Errorf("the CONNAME leads back to %s itself", m.Self.Name)
 	}
-	if err := m.Directory.Clash(hello.From.Name, from, hello.Receivers); err != nil {
-		return nil, "", err
+	clustered := len(hello.Clusters) > 0
+	if clustered {
+		if err := m.Directory.Clash(hello.From.Name, from, hello.Receivers); err != nil {
+			return nil, "", err
+		}
 	}
 	m.heardFrom(hello.From)
 	if hello.Purpose == channel.Greet {
 		return nil, "", nil
 	}
+	if hello.Purpose == channel.Request {
+		return nil, "", m.callBack(hello, link)
+	}
 	// A first contact is shown under a receiver of its cluster, beside any sender to that receiver.
 	contact := hello.Channel == ""
 	for name, c := range m.Catalog.Receivers {
-		if contact && c.Cluster == hello.Cluster && (hello.Channel == "" || name < hello.Channel) {
+		if contact && shareOne(c.Clusters, hello.Clusters) && (hello.Channel == "" || name < hello.Channel) {
 			hello.Channel = name
 		}
 	}
 	if hello.Channel == "" {
-		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", m.Self.Name, hello.Cluster)
+		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", m.Self.Name, hello.Clusters)
 	}
-	if err := m.barred(hello.Channel, hello.Cluster); err != nil || hello.Purpose != channel.Run {
+	if err := m.barred(hello.Channel, hello.Clusters); err != nil || hello.Purpose != channel.Run {
 		return nil, "", err
 	}
 	key := incomingKey{hello.Channel, from, contact}
 	if old := m.incoming[key]; old != nil {
 		old.link.Close(errors.New("the sender has connected again"))
 	}
-	c := &incoming{incomingKey: key, exchange: m.newExchange(link), cluster: hello.Cluster, traffic: Traffic{Started: time.Now()}}
+	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, traffic: Traffic{Started: time.Now()}}
 	c.hold = m.holdFor(c)
 	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
 	m.incoming[key] = c
@@ -97,12 +116,14 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 }
 
 // barred says why a receiver channel cannot run, if it cannot.
-func (m *Mover) barred(name, clusterName string) error {
+func (m *Mover) barred(name string, clusters []string) error {
 	switch c := m.Catalog.Receivers[name]; {
 	case c == nil:
-		return fmt.Errorf("%s has no CLUSRCVR named %q; a sender must have its receiver's name", m.Self.Name, name)
-	case c.Cluster != clusterName || clusterName == "":
-		return fmt.Errorf("receiver %s of %s has CLUSTER(%s), and its sender CLUSTER(%s); they must name the same cluster", name, m.Self.Name, c.Cluster, clusterName)
+		return fmt.Errorf("%s has no receiver channel named %q; a sender must have its receiver's name", m.Self.Name, name)
+	case !c.Clustered() && len(clusters) > 0:
+		return fmt.Errorf("%s of %s is a %s, which a cluster sender cannot use", name, m.Self.Name, c.Kind)
+	case c.Clustered() && !shareOne(c.Clusters, clusters):
+		return fmt.Errorf("receiver %s of %s has CLUSTER(%s), and its sender CLUSTER(%s); they must name the same cluster", name, m.Self.Name, strings.Join(c.Clusters, ","), strings.Join(clusters, ","))
 	case c.Restricted:
 		return fmt.Errorf("receiver %s of %s has an MCAUSER, SSLPEER or SCYEXIT, which cannot be enforced, so it admits nobody", name, m.Self.Name)
 	}
@@ -112,7 +133,7 @@ func (m *Mover) barred(name, clusterName string) error {
 // holdFor says why a connected channel may not carry messages. The connection
 // stays, because records, which tell the sender what has changed, still flow.
 func (m *Mover) holdFor(c *incoming) string {
-	switch err := m.barred(c.name, c.cluster); {
+	switch err := m.barred(c.name, c.clusters); {
 	case err != nil:
 		return err.Error()
 	case m.closing:
@@ -146,7 +167,7 @@ func (m *Mover) heardFrom(peer channel.Identity) {
 	for _, s := range m.senders {
 		restarted(s.link)
 		// A sender that has yet to learn who is at its address may be for this one.
-		if s.record == nil && s.defined != nil && s.defined.Contact || s.record != nil && s.record.Member == cluster.QMID(peer.QMID) {
+		if s.record == nil && s.defined != nil && (s.defined.Contact || s.direct()) || s.record != nil && s.record.Member == cluster.QMID(peer.QMID) {
 			s.hurry()
 		}
 	}
@@ -170,7 +191,7 @@ func (c *incoming) Closed(cause error) {
 	m := c.mover
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
-	c.records.Close()
+	c.close()
 	if m.incoming[c.incomingKey] == c {
 		delete(m.incoming, c.incomingKey)
 	}

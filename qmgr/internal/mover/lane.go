@@ -1,13 +1,16 @@
 package mover
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -20,12 +23,23 @@ const (
 	streamIdle = 30 * time.Second
 )
 
-// laneKey names a lane by its other end and its queue. A lane with no member
-// never sends: it holds the messages of one target until a consumer wants them.
+// laneKey names a lane by its other end and its queue.
 type laneKey struct {
-	Member cluster.QMID
-	Queue  string
+	Member cluster.QMID `json:",omitempty"`
+	// Queue is what the other end is to deliver to: a name, or QUEUE@QM to be resolved there.
+	Queue string
+	// Via, in place of a member, is the transmission queue of an SDR or SVR channel.
+	Via string `json:",omitempty"`
 }
+
+// held reports whether the lane leads nowhere: it holds the messages of one target until a consumer wants them.
+func (k laneKey) held() bool { return k.Member == "" && k.Via == "" }
+
+// advertisedName is the name in its member's record that the lane leads to.
+func (k laneKey) advertisedName() string { return k.Queue[strings.LastIndex(k.Queue, "@")+1:] }
+
+// stream is the lane's name on the wire. Lanes to one queue by different ways are numbered apart.
+func (k laneKey) stream() string { return strings.TrimSuffix(k.Queue+" "+k.Via, " ") }
 
 // laneRecord is what is stored of a lane, at either end, besides its numbering.
 type laneRecord struct {
@@ -33,6 +47,8 @@ type laneRecord struct {
 	ID uint64
 	// Channel is the one last used, under which the lane is shown when its member is gone.
 	Channel string `json:",omitempty"`
+	// Peer is who last answered for a lane with Via.
+	Peer string `json:",omitempty"`
 }
 
 func (r laneRecord) name() string { return strconv.FormatUint(r.ID, 10) }
@@ -42,6 +58,8 @@ type lane struct {
 	laneRecord
 	*xmitq.Lane
 	mover *Mover
+	// transmit is the transmission queue that its messages count on.
+	transmit string
 
 	sender *sender // the channel that it should use; nil if its member has none
 	outbox *outbox // its stream, which may be on another channel until it has settled
@@ -83,12 +101,14 @@ func (m *Mover) Restore(stored store.Message) bool {
 	}
 	l.Restore(stored.Ref, stored.At)
 	l.hold(stored.Ref.Target)
-	m.depth++
+	l.count(1)
 	return true
 }
 
 func (m *Mover) newLane(r laneRecord, progress xmitq.Progress) *lane {
 	l := &lane{laneRecord: r, Lane: xmitq.NewLane(r.ID, m.Store, progress), mover: m, checked: map[uint32]uint64{}, checking: map[uint32]uint64{}}
+	l.transmit = cmp.Or(r.Via, catalog.TransmitQueue)
+	_, l.removed = m.Directory.Fate(r.Member)
 	m.lanes[l.laneKey], m.byPlace[l.ID] = l, l
 	return l
 }
@@ -138,36 +158,13 @@ func (l *lane) settle(f func()) {
 		clear(l.checking)
 		queue.Signal(l.mover.moving)
 	}
-	l.mover.depth += l.Len() - before
+	l.count(l.Len() - before)
 	l.mover.Store.CommitLazily()
 }
 
-// chooseChannel applies the routing steps to the channels of the lane's member alone.
-func (l *lane) chooseChannel() {
-	m := l.mover
-	var hosting, others cluster.Group
-	for _, record := range m.Directory.Of(l.Member) {
-		group := &others
-		if _, hosts := record.Queues[l.Queue]; hosts {
-			group = &hosting
-		}
-		for _, receiver := range record.Receivers {
-			group.Candidates = append(group.Candidates, m.candidate(record, receiver))
-		}
-	}
-	if len(hosting.Candidates) == 0 {
-		hosting = others
-	}
-	l.sender = nil
-	for _, i := range m.router.Survivors(nil, &hosting) {
-		if name := hosting.Candidates[i].Channel; l.sender == nil || name == l.Channel {
-			l.sender = m.senders[name]
-		}
-	}
-	if l.sender != nil && l.sender.name != l.Channel {
-		l.Channel = l.sender.name
-		l.save()
-	}
+func (l *lane) count(n int) {
+	l.mover.depth += n
+	l.mover.depths[l.transmit] += n
 }
 
 func (m *Mover) serveLanes() {
@@ -181,7 +178,7 @@ func (m *Mover) serveLanes() {
 			l.chooseChannel()
 		}
 		l.serve()
-		if (l.removed || l.Member == "") && l.Len() == 0 && l.outbox == nil {
+		if (l.removed || l.held()) && l.Len() == 0 && l.outbox == nil {
 			m.deleteLane(l)
 		}
 	}
@@ -206,12 +203,12 @@ func (m *Mover) deleteLane(l *lane) {
 // serve gives the lane a stream if it needs one and can have one, and takes away one that it should not have.
 func (l *lane) serve() {
 	busy := l.Waiting.Len() > 0 || l.InDoubt() > 0 || !l.askedAt.IsZero()
-	if busy && l.sender != nil {
+	if busy && l.sender != nil && l.sender.mayStart() {
 		l.sender.use()
 	}
 	switch o := l.outbox; {
 	case o == nil:
-		if busy && l.sender != nil && l.sender.carries(l.Member) && !time.Now().Before(l.retryAt) {
+		if busy && l.sender != nil && l.sender.carries(l) && !time.Now().Before(l.retryAt) {
 			l.openStream()
 		}
 	case !o.wanted() && l.InDoubt() == 0, !busy && time.Since(o.lastUse) > streamIdle:
@@ -241,7 +238,7 @@ func (m *Mover) followSuccessors() {
 			m.Log.Warn("a rebuilt member's predecessor may or may not have had some messages; they wait for RESOLVE CHANNEL",
 				"channel", l.Channel, "queue", l.Queue, "messages", l.Unresolved())
 		}
-		m.passOn(l, laneKey{heir, l.Queue})
+		m.passOn(l, laneKey{Member: heir, Queue: l.Queue})
 	}
 }
 
@@ -258,6 +255,8 @@ func (m *Mover) passOn(l *lane, key laneKey) {
 	// The successor has a lane already. The old one stays only for what is unresolved.
 	for ref, ok := l.Waiting.First(0); ok; ref, ok = l.Waiting.First(0) {
 		l.Waiting.Remove(ref.Order)
+		l.count(-1)
+		heir.count(1)
 		heir.add(ref, false)
 		m.Store.Commit()
 	}

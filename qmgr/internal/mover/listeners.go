@@ -141,7 +141,7 @@ func (m *Mover) wantedPorts() map[int]string {
 		return wanted
 	}
 	for _, c := range m.Catalog.Receivers {
-		if addresses, _ := mqsc.ParseConname(m.advertise(c.Conname)); len(addresses) > 0 {
+		if addresses, _ := mqsc.ParseConname(m.advertise(c.Conname)); len(addresses) > 0 && c.Clustered() {
 			_, number := splitAddress(addresses[0])
 			wanted[number] = m.Bind
 		}

@@ -65,7 +65,7 @@ type Mover struct {
 	groups    map[string]*groupChoice
 	// These are caches, dropped when what they come from changes.
 	routes     map[Target]*Route
-	plans      map[string][]*Route
+	plans      map[pathKey]*Path
 	advertised map[string][]advertised
 	compiled   compiled
 
@@ -76,7 +76,9 @@ type Mover struct {
 	// holding has, for each target, the lanes that may have messages for it.
 	holding map[uint32]map[*lane]struct{}
 	byPlace map[uint64]*lane
+	// depth counts all messages on lanes, and depths those of each transmission queue.
 	depth   int
+	depths  map[string]int
 	inlets  map[laneKey]*inlet
 	streams int // open outboxes and inboxes
 	// rechoose means that lanes may belong on other channels now.
@@ -85,6 +87,8 @@ type Mover struct {
 	senders  map[string]*sender
 	incoming map[incomingKey]*incoming
 	stopped  map[string]bool
+	// armed has the SDR and SVR channels that have been started, with the address that a requester gave, if any.
+	armed map[string]string
 
 	listeners listeners
 
@@ -104,10 +108,11 @@ type Mover struct {
 func Load(c Config) (*Mover, error) {
 	m := &Mover{
 		Config: c, self: cluster.QMID(c.Self.QMID),
-		routes: map[Target]*Route{}, plans: map[string][]*Route{},
+		routes: map[Target]*Route{}, plans: map[pathKey]*Path{},
 		subscribed: map[cluster.QMID]bool{}, redistributors: map[*queue.Queue]*redistributor{}, groups: map[string]*groupChoice{},
 		lanes: map[laneKey]*lane{}, holding: map[uint32]map[*lane]struct{}{}, byPlace: map[uint64]*lane{}, inlets: map[laneKey]*inlet{},
 		senders: map[string]*sender{}, incoming: map[incomingKey]*incoming{}, stopped: map[string]bool{},
+		armed: map[string]string{}, depths: map[string]int{},
 		publishing: make(chan struct{}, 1), tending: make(chan struct{}, 1), moving: make(chan struct{}, 1), quiet: make(chan struct{}, 1),
 	}
 	m.listeners.started, m.listeners.open = map[string]ListenerStatus{}, map[int]*port{}
@@ -117,7 +122,8 @@ func Load(c Config) (*Mover, error) {
 		return nil, err
 	}
 	err = errors.Join(m.loadTargets(), m.loadLanes(), m.loadInlets(), m.loadGroups(),
-		stoppedTable.Load(c.Store, func(name string, _ bool) { m.stopped[name] = true }))
+		stoppedTable.Load(c.Store, func(name string, _ bool) { m.stopped[name] = true }),
+		armedTable.Load(c.Store, func(name, conname string) { m.armed[name] = conname }))
 	return m, err
 }
 
@@ -143,6 +149,7 @@ func (m *Mover) Start() error {
 	m.Publish()
 	m.RecordsChanged()
 	m.greet()
+	m.resume()
 	return nil
 }
 
@@ -174,8 +181,13 @@ func (m *Mover) Close() error {
 // QueueChanged follows a change to a queue's definition.
 func (m *Mover) QueueChanged(name string) {
 	m.dropRoutes()
-	if q := m.Queues.Get(name); q != nil {
+	q := m.Queues.Get(name)
+	if q != nil {
 		m.review(q)
+	}
+	if _, carried := m.depths[name]; carried || q != nil && q.Definition.Transmission {
+		m.rechoose = true
+		m.serveLanes()
 	}
 	m.unpublished, m.unadvertised, m.unsubscribed = true, true, true
 	queue.Signal(m.publishing)
@@ -186,7 +198,9 @@ func (m *Mover) DefinitionsChanged() {
 	m.network.SetTimeout(m.Catalog.Manager.PeerTimeout)
 	m.Publish()
 	m.updateHolds()
+	m.unadvertised = true
 	m.RecordsChanged()
+	m.serveLanes()
 }
 
 // RecordsChanged follows a change to the members' records.
@@ -229,10 +243,10 @@ func (m *Mover) Publish() {
 	m.unpublished = false
 	receivers := map[string][]cluster.Receiver{}
 	for _, c := range m.Catalog.Receivers {
-		if c.Cluster != "" {
+		for _, name := range c.Clusters {
 			advertised := c.Receiver
 			advertised.Conname = m.advertise(c.Conname)
-			receivers[c.Cluster] = append(receivers[c.Cluster], advertised)
+			receivers[name] = append(receivers[name], advertised)
 		}
 	}
 	m.Directory.Publish(receivers)

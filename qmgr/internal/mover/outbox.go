@@ -31,11 +31,17 @@ type outbox struct {
 }
 
 func (l *lane) openStream() {
+	if peer := l.sender.link.Peer.QMID; l.Via != "" && l.Peer != peer {
+		// The channel leads to another queue manager now, or to a rebuilt one.
+		l.Peer = peer
+		l.save()
+		l.settle(l.Abandon)
+	}
 	o := &outbox{lane: l, sender: l.sender, link: l.sender.link, work: make(chan struct{}, 1), lastUse: time.Now()}
 	l.outbox = o
 	l.mover.streams++
 	o.sender.streams++
-	o.cut = o.link.Carry(l.Queue, o)
+	o.cut = o.link.Carry(l.stream(), o)
 }
 
 func (o *outbox) wake() { queue.Signal(o.work) }
@@ -44,7 +50,7 @@ func (o *outbox) current() bool { return o.lane.outbox == o }
 
 // wanted reports whether the lane should go on using this stream.
 func (o *outbox) wanted() bool {
-	return o.sender == o.lane.sender && o.link == o.sender.link && o.sender.carries(o.lane.Member)
+	return o.sender == o.lane.sender && o.link == o.sender.link && o.sender.carries(o.lane)
 }
 
 // mayNumber is false too while the lane holds messages that routing now sends elsewhere.
@@ -144,7 +150,7 @@ func (o *outbox) collect(probed bool) (drafts []draft, probe bool, err error) {
 		for i, ref := range refs {
 			bytes += int(ref.Size)
 			if ref.Target != 0 && (i == 0 || ref.Target != refs[i-1].Target) {
-				lastResort = !m.Route(m.targets.byID[ref.Target]).hasOther(l.laneKey)
+				lastResort = !m.route(m.targets.byID[ref.Target]).hasOther(l.laneKey)
 			}
 			// To the receiver, a message with nowhere else to go is as good as bound.
 			if ref.Target != 0 && lastResort && !ref.Flags.Has(xmitq.Grouped) {
@@ -172,7 +178,8 @@ func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
 			if err != nil {
 				return nil, o.unreadable(err)
 			}
-			d.Messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Flags: ref.Flags & travelling}
+			d.Messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & travelling}
+			d.Messages[j].Delay = time.Duration(max(0, ref.Due-now)) * time.Millisecond
 			if ref.Expiry != 0 {
 				// A message in doubt is sent even if its time is up; the receiver expires it.
 				d.Messages[j].TTL = time.Duration(max(1, ref.Expiry-now)) * time.Millisecond

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -28,7 +29,7 @@ func (l *lane) unsure(id uint32) bool {
 	if t.Home != "" && l.mover.Queues.Get(t.Home) != nil {
 		return true
 	}
-	r := l.mover.Route(t)
+	r := l.mover.route(t)
 	if r.Selective() {
 		return l.checked[id] != r.fingerprint
 	}
@@ -77,7 +78,7 @@ func (l *lane) reallocate() error {
 	if l.cursor == 0 {
 		clear(l.checking)
 		for id := range l.Waiting.Targets() {
-			l.checking[id] = m.Route(m.targets.byID[id]).fingerprint
+			l.checking[id] = m.route(m.targets.byID[id]).fingerprint
 		}
 	}
 	refs, read, next := l.nextToCheck()
@@ -110,7 +111,7 @@ func (l *lane) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
 	unsure := map[uint32]bool{0: l.removed}
 	for id := range l.Waiting.Targets() {
 		unsure[id] = l.removed || l.unsure(id)
-		if l.checking[id] != m.Route(m.targets.byID[id]).fingerprint {
+		if l.checking[id] != m.route(m.targets.byID[id]).fingerprint {
 			delete(l.checking, id)
 		}
 	}
@@ -127,7 +128,7 @@ func (l *lane) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
 }
 
 func (l *lane) mustRead(ref xmitq.Ref) bool {
-	return ref.Target != 0 && (ref.Flags.Has(xmitq.Grouped) || l.mover.Route(l.mover.targets.byID[ref.Target]).Selective())
+	return ref.Target != 0 && (ref.Flags.Has(xmitq.Grouped) || l.mover.route(l.mover.targets.byID[ref.Target]).Selective())
 }
 
 // reroute routes one waiting message again, and moves it unless it may stay.
@@ -142,7 +143,7 @@ func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 		home.MoveBack(ref)
 		return nil
 	}
-	r := m.Route(t)
+	r := m.route(t)
 	if survivors, held := m.outcome(r, subject); !r.strayed(l.laneKey, survivors, held) {
 		if l.removed {
 			return l.deadLetter(ref, reason.UnknownManager)
@@ -176,15 +177,15 @@ func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 func (m *Mover) chooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) (Destination, *reason.Error) {
 	grouped := ref.Flags.Has(xmitq.Grouped) && subject.Message.Group != ""
 	if grouped {
-		if to, exists, fits := m.GroupDestination(r, subject.Message.Group, subject); fits {
+		if to, exists, fits := m.groupDestination(r, subject.Message.Group, subject); fits {
 			return to, nil
 		} else if exists {
 			grouped = false
 		}
 	}
-	to, refusal := m.Choose(r, subject)
-	if grouped && refusal == nil && !to.Held() {
-		to.Flags, refusal = xmitq.Bound, m.BindGroup(r, to.Instance, subject.Message.Group)
+	to, refusal := m.choose(r, subject)
+	if grouped && refusal == nil && !to.held() {
+		to.Flags, refusal = xmitq.Bound, m.bindGroup(r, to.Instance, subject.Message.Group)
 	}
 	return to, refusal
 }
@@ -192,7 +193,7 @@ func (m *Mover) chooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) 
 // remove takes a waiting message off the transmission queue. The caller stores it elsewhere, or deletes it.
 func (l *lane) remove(ref xmitq.Ref) {
 	l.Waiting.Remove(ref.Order)
-	l.mover.depth--
+	l.count(-1)
 }
 
 // addressOf returns the address whose settings govern a message on the lane.
@@ -206,12 +207,16 @@ func (l *lane) addressOf(ref xmitq.Ref) string {
 			return a.queue.BoundTo()
 		}
 	}
-	return l.Queue
+	name, _, _ := strings.Cut(l.Queue, "@")
+	return name
 }
 
 // destinationOf says where a message on the lane was bound, for a dead letter's note.
 func (l *lane) destinationOf(ref xmitq.Ref, why reason.Code) queue.DeadLetter {
-	if l.Member == "" {
+	if name, manager, named := strings.Cut(l.Queue, "@"); named && !l.held() {
+		return queue.DeadLetter{Reason: why, Queue: name, QueueManager: manager}
+	}
+	if l.held() {
 		return queue.DeadLetter{Reason: why, Queue: l.mover.targets.byID[ref.Target].String(), QueueManager: l.mover.Self.Name}
 	}
 	return queue.DeadLetter{Reason: why, Queue: l.Queue, QueueManager: l.mover.Directory.NameOf(l.Member)}
@@ -230,7 +235,7 @@ func (l *lane) deadLetter(ref xmitq.Ref, why reason.Code) error {
 
 // expire disposes of a message that has been taken off the lane because its time is up.
 func (l *lane) expire(ref xmitq.Ref) {
-	l.mover.depth--
+	l.count(-1)
 	l.mover.Queues.Expire(ref, l.addressOf(ref), l.destinationOf(ref, reason.Expired))
 	l.mover.Store.CommitLazily()
 }

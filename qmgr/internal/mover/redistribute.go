@@ -118,7 +118,7 @@ func (r *redistributor) run() {
 	}
 }
 
-func (r *redistributor) route() *Route { return r.mover.Route(groupOf(&r.queue.Definition.Queue)) }
+func (r *redistributor) route() *Route { return r.mover.route(groupOf(&r.queue.Definition.Queue)) }
 
 // step does a bounded amount of work, and returns when the next is due, or zero if only a change can bring one.
 func (r *redistributor) step() time.Time {
@@ -156,7 +156,7 @@ func earlier(a, b time.Time) time.Time {
 }
 
 func (r *redistributor) isHome(route *Route, i int) bool {
-	return route.is(i, laneKey{r.mover.self, r.queue.Definition.Name})
+	return route.is(i, laneKey{Member: r.mover.self, Queue: r.queue.Definition.Name})
 }
 
 // scan looks at some new messages, and reports whether there were any. It may release the lock.
@@ -203,6 +203,8 @@ func (r *redistributor) takersOf(route *Route, subject *selector.Subject) (set t
 		if c.Wanted && r.isHome(route, i) {
 			return "", true
 		}
+		// Only applications count as consumers, so nothing moves in circles through an alias.
+		route.group.Candidates[i].Wanted = c.Wanted && route.instances[i].Kind == cluster.LocalQueue
 	}
 	m := r.mover
 	if m.survivors = m.router.Takers(m.survivors[:0], &route.group); len(m.survivors) == 0 {

@@ -42,12 +42,13 @@ type instance struct {
 // Selective reports whether the route depends on the message, so that choosing needs its subject.
 func (r *Route) Selective() bool { return r.filtered || r.picky && r.group.Mode == cluster.OnDemand }
 
-// Binding says what is chosen for: DEFBIND under STRICT, and otherwise each message or group.
-func (r *Route) Binding() cluster.Binding {
+// binding says what is chosen for: under STRICT by DEFBIND, which is an alias's if
+// the put came through one, and otherwise each message or group.
+func (r *Route) binding(alias *cluster.Queue) cluster.Binding {
 	if r.policy.Mode != cluster.Strict {
 		return cluster.BindGroup
 	}
-	return r.Defaults.Binding
+	return cmp.Or(alias, &r.Defaults).Binding
 }
 
 // consider sets the candidates' values for one message. A nil subject passes every filter and no selector.
@@ -68,7 +69,7 @@ func (r *Route) is(i int, key laneKey) bool {
 // strayed reports, given the outcome of routing, whether a message that waits on a lane belongs elsewhere.
 func (r *Route) strayed(key laneKey, survivors []int, held bool) bool {
 	if held {
-		return key.Member != ""
+		return !key.held()
 	}
 	return len(survivors) > 0 && !slices.ContainsFunc(survivors, func(i int) bool { return r.is(i, key) })
 }
@@ -83,8 +84,7 @@ func (r *Route) hasOther(key laneKey) bool {
 	return false
 }
 
-// Route returns the route of a target.
-func (m *Mover) Route(t Target) *Route {
+func (m *Mover) route(t Target) *Route {
 	t.Home = ""
 	if r := m.routes[t]; r != nil {
 		return r
@@ -96,6 +96,10 @@ func (m *Mover) Route(t Target) *Route {
 	}
 	r.Defaults = r.instances[0].Queue
 	r.policy = m.policy(r.Locals, r.Defaults.BoundTo(), slices.ContainsFunc(r.instances, func(in instance) bool { return in.OnDemand }))
+	if t.Manager != "" {
+		// Modes do not govern a put to a named queue manager.
+		r.policy.Mode = cluster.Strict
+	}
 	r.group.Mode = r.policy.Mode
 	if len(r.Locals) > 0 {
 		d := r.Locals[0].Definition
@@ -112,6 +116,9 @@ func (m *Mover) Route(t Target) *Route {
 		r.Defaults = r.instances[r.survivors[0]].Queue
 	}
 	r.fingerprint = r.hash()
+	if len(m.routes) >= maxLanes {
+		m.dropRoutes()
+	}
 	m.routes[t] = r
 	return r
 }
@@ -151,34 +158,52 @@ func (m *Mover) gather(r *Route) {
 		filter, err := m.Compile(q.Filter)
 		in := instance{q, filter, m.wantOf(demand)}
 		// A filter that only a newer release understands must not let everything through.
-		c.Queue, c.PutDisabled, c.QueueRank, c.QueuePriority = q.Name, q.PutDisabled || err != nil, q.Rank, q.Priority
+		c.Queue, c.PutDisabled, c.QueueRank, c.QueuePriority = r.laneName(&q), q.PutDisabled || err != nil, q.Rank, q.Priority
 		r.group.Candidates, r.instances = append(r.group.Candidates, c), append(r.instances, in)
 		r.filtered, r.picky = r.filtered || filter != nil, r.picky || len(in.want.selectors) > 0
 	}
 	pending := r.Locals
 	addLocals := func() {
 		for _, q := range pending {
-			add(m.localCandidate(q.Definition.Cluster), q.Definition.Queue, q.Demand())
+			add(m.localCandidate(q.Definition.Clusters), q.Definition.Queue, q.Demand())
 		}
 		pending = nil
 	}
 	now := time.Now()
-	for _, a := range m.remote(cmp.Or(r.Target.Queue, r.Target.Address)) {
+	for _, a := range m.remote(cmp.Or(r.Target.Manager, r.Target.Queue, r.Target.Address)) {
 		// A local queue that is in no cluster hides the cluster's queues of its name.
-		if local := m.Catalog.Queues[a.queue.Name]; !r.Target.has(&a.queue) || local != nil && local.Cluster == "" {
+		if local := m.Catalog.Queues[a.queue.Name]; !r.Target.has(&a.queue) || local != nil && len(local.Clusters) == 0 && r.Target.Manager == "" {
 			continue
 		}
 		if a.record.Name > m.Self.Name {
 			addLocals()
 		}
-		l := m.lanes[laneKey{a.record.Member, a.queue.Name}]
+		l := m.lanes[laneKey{Member: a.record.Member, Queue: r.laneName(&a.queue)}]
 		for _, receiver := range a.record.Receivers {
 			c := m.candidate(a.record, receiver)
+			// A queue and a receiver that share two clusters with this member are still one candidate.
+			if a.repeated && slices.ContainsFunc(r.group.Candidates, func(o cluster.Candidate) bool { return o.Channel == c.Channel && o.Queue == r.laneName(&a.queue) }) {
+				continue
+			}
 			c.Avoided = l != nil && now.Before(l.avoidUntil)
-			add(c, a.queue, m.demandOver(receiver.Name)[a.queue.Name])
+			demand := m.demandOver(receiver.Name)
+			if a.queue.Kind != cluster.LocalQueue {
+				// What lies beyond an alias is for its own queue manager to judge.
+				add(c, a.queue, cluster.Demand{All: demand != nil})
+			} else {
+				add(c, a.queue, demand[a.queue.Name])
+			}
 		}
 	}
 	addLocals()
+}
+
+// laneName is what an instance's queue manager is asked to deliver to.
+func (r *Route) laneName(q *cluster.Queue) string {
+	if r.Target.Manager != "" {
+		return r.Target.String()
+	}
+	return q.Name
 }
 
 func channelCandidate(member cluster.QMID, r cluster.Receiver) cluster.Candidate {
@@ -200,11 +225,11 @@ func (m *Mover) candidate(record *cluster.Record, r cluster.Receiver) cluster.Ca
 // defaultWeight is that of a local instance whose queue manager has no receiver in its cluster.
 const defaultWeight = 50
 
-// localCandidate carries the values of this queue manager's best receiver in a cluster.
-func (m *Mover) localCandidate(clusterName string) cluster.Candidate {
+// localCandidate carries the values of this queue manager's best receiver in some clusters.
+func (m *Mover) localCandidate(clusters []string) cluster.Candidate {
 	own := []cluster.Receiver{}
 	for _, c := range m.Catalog.Receivers {
-		if c.Cluster == clusterName {
+		if shareOne(c.Clusters, clusters) {
 			own = append(own, c.Receiver)
 		}
 	}
@@ -216,6 +241,10 @@ func (m *Mover) localCandidate(clusterName string) cluster.Candidate {
 		})
 	}
 	c := channelCandidate(m.self, best)
-	c.Local, c.Suspended = true, m.Directory.Suspended(clusterName)
+	c.Local, c.Suspended = true, len(clusters) > 0 && !slices.ContainsFunc(clusters, func(name string) bool { return !m.Directory.Suspended(name) })
 	return c
+}
+
+func shareOne(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }

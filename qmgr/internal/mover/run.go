@@ -1,6 +1,7 @@
 package mover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (r *run) Plan() (channel.Target, channel.Retry) {
 	if r.byHand = s.defined != nil && r.failures%2 == 1 && s.defined.Conname != conname; r.byHand {
 		conname = s.defined.Conname
 	}
-	return s.target(conname), channel.Retry{
+	return s.target(cmp.Or(conname, s.mover.armed[s.name])), channel.Retry{
 		ShortCount: settings.ShortRetries, ShortDelay: settings.ShortTimer,
 		LongCount: settings.LongRetries, LongDelay: settings.LongTimer,
 	}
@@ -43,13 +44,16 @@ func (r *run) Plan() (channel.Target, channel.Retry) {
 
 func (s *sender) target(conname string) channel.Target {
 	// A CONNAME that does not parse has no address, which is the failure shown.
-	addresses, _ := mqsc.ParseConname(s.mover.advertise(conname))
-	hello := channel.Hello{Channel: s.name, Cluster: s.cluster()}
+	var addresses []string
+	if conname != "" {
+		addresses, _ = mqsc.ParseConname(s.mover.advertise(conname))
+	}
+	hello := channel.Hello{Channel: s.name, Clusters: s.clusters}
 	if s.record == nil && s.defined != nil && s.defined.Contact {
 		hello.Channel = ""
 	}
 	for name, c := range s.mover.Catalog.Receivers {
-		if c.Cluster != "" {
+		if len(c.Clusters) > 0 {
 			hello.Receivers = append(hello.Receivers, name)
 		}
 	}
@@ -73,7 +77,7 @@ func (r *run) Answered(link *channel.Link, answer channel.Answer) (channel.Sessi
 	if s.run != r {
 		return nil, errSuperseded
 	}
-	session := &outgoing{m.newExchange(link), r}
+	session := &outgoing{m.newExchange(link, !s.direct()), r}
 	s.link, s.records, s.failure, s.held, r.failures = link, session.records, nil, answer.Hold, 0
 	s.show()
 	return session, nil
@@ -152,7 +156,7 @@ func (o *outgoing) Held(why string) {
 func (o *outgoing) Closed(error) {
 	o.mover.Lock.Lock()
 	defer o.mover.Lock.Unlock()
-	o.records.Close()
+	o.close()
 }
 
 // Challenged has a member's address dialled, to learn who answers there.
@@ -182,8 +186,8 @@ func (m *Mover) greet() {
 	}
 }
 
-// Test returns once a channel has answered or failed. It releases the lock meanwhile.
-func (m *Mover) Test(ctx context.Context, name string) error {
+// test returns once a channel has answered or failed. It releases the lock meanwhile.
+func (m *Mover) test(ctx context.Context, name string) error {
 	for answered := false; !answered && ctx.Err() == nil; {
 		s := m.senders[name]
 		if s == nil || !m.online {

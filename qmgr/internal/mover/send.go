@@ -3,7 +3,6 @@ package mover
 import (
 	"time"
 
-	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/xmitq"
@@ -12,12 +11,12 @@ import (
 // maxLanes bounds the destinations that a queue manager has ever sent to and still knows.
 const maxLanes = 1 << 16
 
-// Check says why the copies of a message cannot all be put now, if they cannot.
-func (m *Mover) Check(name string, copies []Destination, size int) *reason.Error {
+// check says why the copies of a message cannot all be put now, if they cannot.
+func (m *Mover) check(name string, copies []Destination, size int) *reason.Error {
 	if refusal := m.Queues.Admit(name, size, len(copies)); refusal != nil {
 		return refusal
 	}
-	depth := m.depth
+	remote := 0
 	for i := range copies {
 		var refusal *reason.Error
 		switch to := &copies[i]; {
@@ -28,8 +27,9 @@ func (m *Mover) Check(name string, copies []Destination, size int) *reason.Error
 		case len(m.lanes) >= maxLanes && m.lanes[to.Instance] == nil:
 			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has lanes to %d remote queues", m.Self.Name, maxLanes)
 		default:
-			refusal = queue.CheckLimits(m.Catalog.Queues[catalog.TransmitQueue], depth, size)
-			depth++
+			transmit := m.lane(to.Instance).transmit
+			refusal = queue.CheckLimits(m.Catalog.Queues[transmit], m.depths[transmit]+remote, size)
+			remote++
 		}
 		if refusal != nil {
 			return refusal
@@ -38,12 +38,9 @@ func (m *Mover) Check(name string, copies []Destination, size int) *reason.Error
 	return nil
 }
 
-// Put stores a checked copy of a new message: on its local queue, or on the
-// transmission queue. It gives the copy its id and order. The caller commits.
-func (m *Mover) Put(to Destination, ref xmitq.Ref, data []byte) {
-	ref.ID, ref.Size = m.Store.NextID(), uint32(len(data))
-	ref.Order, ref.Flags = xmitq.NewOrder(ref.Priority, ref.ID), ref.Flags|to.Flags
-	m.Store.SaveBody(ref, data)
+// place puts a copy whose body is saved on its local queue or its lane. A new one may be numbered at once.
+func (m *Mover) place(to Destination, ref xmitq.Ref) {
+	ref.Order, ref.Flags = xmitq.NewOrder(ref.Priority, m.Store.NextID()), ref.Flags|to.Flags
 	if to.Member == m.self {
 		m.Queues.Get(to.Queue).Add(ref)
 	} else {
@@ -65,18 +62,18 @@ func (m *Mover) enqueue(to Destination, ref xmitq.Ref, isNew bool) {
 			delete(l.checked, ref.Target)
 		}
 	}
-	m.depth++
+	l.count(1)
 	l.add(ref, ready)
 }
 
-// Depth returns the number of messages on the transmission queue.
-func (m *Mover) Depth() int { return m.depth }
+// Depth returns the number of messages on a transmission queue.
+func (m *Mover) Depth(transmit string) int { return m.depths[transmit] }
 
-// ClearWaiting deletes up to limit waiting messages, and reports whether none is
+// ClearWaiting deletes up to limit of a transmission queue's waiting messages, and reports whether none is
 // left. Those in doubt or unresolved stay.
-func (m *Mover) ClearWaiting(limit int) bool {
+func (m *Mover) ClearWaiting(transmit string, limit int) bool {
 	for _, l := range m.lanes {
-		for ; l.Waiting.Len() > 0; limit-- {
+		for ; l.transmit == transmit && l.Waiting.Len() > 0; limit-- {
 			if limit == 0 {
 				return false
 			}

@@ -2,15 +2,17 @@ package mover
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 )
 
-// sender is a cluster-sender channel: defined by hand, made from a member's receiver, or both.
+// sender is the sending end of a channel: defined by hand, made from a member's receiver, or both.
 type sender struct {
 	mover *Mover
 	name  string
@@ -18,6 +20,10 @@ type sender struct {
 	defined  *catalog.Channel
 	record   *cluster.Record
 	receiver *cluster.Receiver
+	// clusters are those that it is known to be in.
+	clusters []string
+	// informs means that one of its ends is a repository for one of them.
+	informs bool
 
 	run     *run          // nil while inactive
 	link    *channel.Link // nil unless connected
@@ -40,15 +46,18 @@ func (m *Mover) syncSenders() {
 		defined  *catalog.Channel
 		record   *cluster.Record
 		receiver *cluster.Receiver
+		clusters []string
+		informs  bool
 	}
 	sources := map[string]source{}
 	for name, c := range m.Catalog.Senders {
-		sources[name] = source{defined: c}
+		sources[name] = source{defined: c, clusters: slices.Clone(c.Clusters)}
 	}
-	for record := range m.Directory.Live() {
+	for _, record := range m.Directory.Sorted() {
 		for i, r := range record.Receivers {
-			if record.Member != m.self {
-				sources[r.Name] = source{sources[r.Name].defined, record, &record.Receivers[i]}
+			if known := sources[r.Name]; record.Member != m.self && (known.defined == nil || known.defined.Clustered()) {
+				informs := known.informs || record.Repository || m.Directory.IsRepository(record.Cluster)
+				sources[r.Name] = source{known.defined, record, &record.Receivers[i], append(known.clusters, record.Cluster), informs}
 			}
 		}
 	}
@@ -60,7 +69,7 @@ func (m *Mover) syncSenders() {
 	for name, s := range m.senders {
 		next := sources[name]
 		news := next.defined != s.defined || next.receiver != nil && (s.receiver == nil || *next.receiver != *s.receiver)
-		s.defined, s.record, s.receiver = next.defined, next.record, next.receiver
+		s.defined, s.record, s.receiver, s.clusters, s.informs = next.defined, next.record, next.receiver, next.clusters, next.informs
 		if news {
 			s.hurry()
 		}
@@ -86,7 +95,7 @@ func (m *Mover) tendSenders(now time.Time) {
 		case gone:
 			s.disconnect(errors.New("the channel no longer exists"))
 			delete(m.senders, name)
-			if m.Catalog.Receivers[name] == nil {
+			if _, defined := m.Catalog.Object(mqsc.FamilyChannel, name); !defined {
 				m.setStopped(name, false)
 			}
 		case s.run != nil:
@@ -107,20 +116,13 @@ func (s *sender) settings() *cluster.Receiver {
 	return &cluster.Receiver{}
 }
 
-func (s *sender) cluster() string {
-	switch {
-	case s.record != nil:
-		return s.record.Cluster
-	case s.defined != nil:
-		return s.defined.Cluster
-	}
-	return ""
-}
-
 // wanted reports whether the channel should be connected. One that carries records always should.
 func (s *sender) wanted(now time.Time) bool {
 	m := s.mover
-	if s.defined != nil || s.record.Repository || m.Directory.IsRepository(s.record.Cluster) {
+	if s.direct() {
+		return !m.stopped[s.name] && !s.idle(now)
+	}
+	if s.defined != nil || s.informs {
 		return true
 	}
 	return !m.stopped[s.name] && (m.subscribed[s.record.Member] || !s.idle(now))
@@ -174,9 +176,9 @@ func (s *sender) hurry() {
 
 func (s *sender) exhausted() bool { return s.failure != nil && s.failure.Next.IsZero() }
 
-// carries reports whether messages for a member can flow now.
-func (s *sender) carries(to cluster.QMID) bool {
-	return s.mover.online && s.state() == Running && s.link.Peer.QMID == string(to)
+// carries reports whether a lane's messages can flow now.
+func (s *sender) carries(l *lane) bool {
+	return s.mover.online && s.state() == Running && (l.Via != "" || !s.direct() && s.link.Peer.QMID == string(l.Member))
 }
 
 func (s *sender) state() State {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
@@ -53,6 +54,8 @@ type ChannelStatus struct {
 	Kind    mqsc.Kind
 	State   State
 	Conname string
+	// TransmitQueue is the one that a sender takes from.
+	TransmitQueue string
 	// Peer is the queue manager at the other end, if it is known.
 	Peer string
 	Traffic
@@ -72,7 +75,7 @@ func (m *Mover) Channels() []ChannelStatus {
 		senders[name] = s.status()
 	}
 	for _, l := range m.lanes {
-		if l.Member == "" {
+		if l.Channel == "" {
 			continue
 		}
 		if senders[l.Channel] == nil {
@@ -95,7 +98,7 @@ func (m *Mover) Channels() []ChannelStatus {
 		connected[c.name] = true
 		host, number := splitAddress(c.link.Address())
 		status := ChannelStatus{
-			Name: c.name, Kind: mqsc.KindClusRcvr, State: Running, Conname: fmt.Sprintf("%s(%d)", host, number),
+			Name: c.name, Kind: m.receiverKind(c.name), State: Running, Conname: fmt.Sprintf("%s(%d)", host, number),
 			Peer: c.link.Peer.Name, Traffic: c.traffic, Problem: c.hold,
 		}
 		if c.hold != "" {
@@ -105,11 +108,18 @@ func (m *Mover) Channels() []ChannelStatus {
 	}
 	for name := range m.Catalog.Receivers {
 		if m.stopped[name] && !connected[name] {
-			all = append(all, ChannelStatus{Name: name, Kind: mqsc.KindClusRcvr, State: Stopped})
+			all = append(all, ChannelStatus{Name: name, Kind: m.receiverKind(name), State: Stopped})
 		}
 	}
 	slices.SortFunc(all, func(a, b ChannelStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Peer, b.Peer)) })
 	return all
+}
+
+func (m *Mover) receiverKind(name string) mqsc.Kind {
+	if c := m.Catalog.Receivers[name]; c != nil {
+		return c.Kind
+	}
+	return mqsc.KindClusRcvr
 }
 
 func (s *sender) status() *ChannelStatus {
@@ -117,6 +127,9 @@ func (s *sender) status() *ChannelStatus {
 	status := &ChannelStatus{
 		Name: s.name, Kind: mqsc.KindClusSdr, State: s.state(), Conname: settings.Conname, Traffic: s.traffic,
 		ShortRetriesLeft: settings.ShortRetries, LongRetriesLeft: settings.LongRetries, Problem: s.problem(),
+	}
+	if status.TransmitQueue = s.mover.Catalog.TransmitQueueFor(s.name); s.direct() {
+		status.Kind, status.TransmitQueue = s.defined.Kind, s.defined.TransmitQueue
 	}
 	if s.link != nil {
 		status.Peer = s.link.Peer.Name
@@ -140,7 +153,9 @@ func (l *lane) trouble() string {
 		return fmt.Sprintf("%d messages for %s may or may not have arrived; discard them with RESOLVE CHANNEL ACTION(COMMIT), or send them again with ACTION(BACKOUT)", unknown, l.Queue)
 	case l.Len() == 0:
 		return ""
-	case l.sender == nil && l.stuck == "":
+	case l.Via != "" && l.sender != nil && !l.sender.mayStart():
+		return "the channel has not been started; use START CHANNEL, or set TRIGGER on " + l.Via
+	case l.sender == nil && l.stuck == "" && l.Via == "":
 		return fmt.Sprintf("messages for %s wait for a queue manager that is in none of this one's clusters", l.Queue)
 	}
 	return cmp.Or(l.stuck, l.problem)
@@ -162,6 +177,7 @@ type MemberStatus struct {
 	Name, QMID, Cluster   string
 	Receiver              cluster.Receiver
 	Definition            Definition
+	TransmitQueue         string
 	Repository, Suspended bool
 	State                 State
 	Updated               time.Time
@@ -180,6 +196,7 @@ func (m *Mover) Members() []MemberStatus {
 			}
 			if s := m.senders[receiver.Name]; s != nil && r.Member != m.self {
 				status.State, status.Problem, status.Definition = s.state(), cmp.Or(status.Problem, s.problem()), Automatic
+				status.TransmitQueue = m.Catalog.TransmitQueueFor(s.name)
 				if s.defined != nil {
 					status.Definition = Both
 				}
@@ -188,9 +205,9 @@ func (m *Mover) Members() []MemberStatus {
 		}
 	}
 	for _, s := range m.senders {
-		if s.record == nil && s.defined != nil && (!s.defined.Contact || s.link == nil) {
+		if s.record == nil && s.defined != nil && !s.direct() && (!s.defined.Contact || s.link == nil) {
 			all = append(all, MemberStatus{
-				Name: "SYSTEM.TEMPQMGR." + s.defined.Conname, Cluster: s.defined.Cluster, Receiver: s.defined.Receiver,
+				Name: "SYSTEM.TEMPQMGR." + s.defined.Conname, Cluster: strings.Join(s.defined.Clusters, ","), Receiver: s.defined.Receiver,
 				Definition: ByHand, Repository: true, State: s.state(), Problem: s.problem(),
 			})
 		}

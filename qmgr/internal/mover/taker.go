@@ -85,8 +85,9 @@ func (r *redistributor) handOver(route *Route, ref xmitq.Ref, c *cluster.Candida
 	home.Home = r.queue.Definition.Name
 	ref = r.queue.MoveOut(ref.Order)
 	ref.Target = m.targetID(home)
-	m.depth++
-	m.lanes[laneKey{c.Member, c.Queue}].add(ref, true)
+	l := m.lanes[laneKey{Member: c.Member, Queue: c.Queue}]
+	l.count(1)
+	l.add(ref, true)
 }
 
 // ask finds out a taker's room and marks it as full or not. If it has none, the
@@ -99,7 +100,7 @@ func (r *redistributor) ask(c *cluster.Candidate, now, retry time.Time) (room, t
 		q.OnRoom(r.wake)
 	} else {
 		var until time.Time
-		answer, until = m.lane(laneKey{c.Member, c.Queue}).court(r.wake, now)
+		answer, until = m.lane(laneKey{Member: c.Member, Queue: c.Queue}).court(r.wake, now)
 		retry = earlier(retry, until)
 	}
 	c.Full = answer == noRoom

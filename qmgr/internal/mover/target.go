@@ -8,7 +8,6 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
@@ -20,11 +19,16 @@ type Target struct {
 	// name, and both together the instances of that name that are bound to the address.
 	Address string `json:",omitempty"`
 	Queue   string `json:",omitempty"`
+	// Manager, with Queue, means the advertised queue manager aliases of that name.
+	Manager string `json:",omitempty"`
 	// Home is the local queue that a redistributed message returns to if it is not taken.
 	Home string `json:",omitempty"`
 }
 
 func (t Target) String() string {
+	if t.Manager != "" {
+		return t.Queue + "@" + t.Manager
+	}
 	if t.Address != "" && t.Queue != "" {
 		return t.Address + "::" + t.Queue
 	}
@@ -32,7 +36,7 @@ func (t Target) String() string {
 }
 
 // key is as String, but tells an address from a queue of the same name.
-func (t Target) key() string { return t.Address + "::" + t.Queue }
+func (t Target) key() string { return t.Address + "::" + t.Queue + "@" + t.Manager }
 
 // groupOf returns the group that an instance belongs to.
 func groupOf(q *cluster.Queue) Target {
@@ -43,6 +47,9 @@ func groupOf(q *cluster.Queue) Target {
 }
 
 func (t Target) has(q *cluster.Queue) bool {
+	if isAlias := q.Kind == cluster.ManagerAlias; isAlias || t.Manager != "" {
+		return isAlias && q.Name == t.Manager
+	}
 	if t.Queue == "" {
 		return !q.Multicast && q.BoundTo() == t.Address
 	}
@@ -91,18 +98,22 @@ func (m *Mover) pruneTargets() {
 type advertised struct {
 	record *cluster.Record
 	queue  cluster.Queue
+	// repeated means that its member has been listed for another cluster too.
+	repeated bool
 }
 
 // remote returns the other members' instances that have a name or are bound to it, in the order of the members' names.
 func (m *Mover) remote(name string) []advertised {
 	if m.advertised == nil {
 		m.advertised = map[string][]advertised{}
+		seen := map[cluster.QMID]int{}
 		for _, record := range m.Directory.Sorted() {
+			seen[record.Member]++
 			if record.Member == m.self {
 				continue
 			}
 			for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
-				a := advertised{record, record.Queues[name]}
+				a := advertised{record, record.Queues[name], seen[record.Member] > 1}
 				m.advertised[name] = append(m.advertised[name], a)
 				if address := a.queue.BoundTo(); address != name {
 					m.advertised[address] = append(m.advertised[address], a)
@@ -127,27 +138,14 @@ func (m *Mover) locals(t Target) (queues []*queue.Queue) {
 	return queues
 }
 
-// Resolve returns the routes of what a producer names: one for each group that is
-// to get a copy. Ask afresh after releasing the lock.
-func (m *Mover) Resolve(name string) ([]*Route, *reason.Error) {
-	if routes := m.plans[name]; routes != nil {
-		return routes, nil
-	}
-	var routes []*Route
+// RoutesOf returns a route for each group that is to get a copy of a message put to a name.
+func (m *Mover) RoutesOf(name string) (routes []*Route) {
 	for _, t := range m.groupsOf(name) {
-		if r := m.Route(t); len(r.instances) > 0 {
+		if r := m.route(t); len(r.instances) > 0 {
 			routes = append(routes, r)
 		}
 	}
-	switch {
-	case len(routes) == 0:
-		return nil, reason.UnknownObject.Refuse("put to "+name,
-			"%s has no queue or address of that name and knows of none in a cluster; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Self.Name)
-	case len(routes) > store.UnitMessages:
-		return nil, reason.ResourceProblem.Refuse("put to "+name, "one message may go to at most %d multicast queues", store.UnitMessages)
-	}
-	m.plans[name] = routes
-	return routes, nil
+	return routes
 }
 
 func (m *Mover) groupsOf(name string) []Target {
@@ -159,7 +157,7 @@ func (m *Mover) groupsOf(name string) []Target {
 		groups = append(groups, groupOf(&m.Catalog.Queues[local].Queue))
 	}
 	for _, a := range m.remote(name) {
-		if a.queue.BoundTo() == name {
+		if a.queue.BoundTo() == name && a.queue.Kind != cluster.ManagerAlias {
 			groups = append(groups, groupOf(&a.queue))
 		}
 	}

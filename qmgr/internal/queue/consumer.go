@@ -108,12 +108,13 @@ func (c *Consumer) Settle(id uint64, outcome Outcome) {
 }
 
 func (c *Consumer) settle(id uint64, outcome Outcome) {
-	ref, ok := c.held[id]
-	if !ok {
-		return
+	if ref, ok := c.held[id]; ok {
+		delete(c.held, id)
+		c.queue.settle(ref, outcome)
 	}
-	q := c.queue
-	delete(c.held, id)
+}
+
+func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
 	q.unsettled--
 	switch outcome {
 	case Accepted:
@@ -129,6 +130,7 @@ func (c *Consumer) settle(id uint64, outcome Outcome) {
 			q.offer(ref)
 		}
 	}
+	q.endLease()
 	q.set.store.CommitLazily()
 }
 

@@ -47,7 +47,7 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 		q.set.store.SaveNote(ref, note)
 	}
 	ref.Flags = ref.Flags&xmitq.Persistent | xmitq.DeadLetter
-	ref.Attempts = 0
+	ref.Attempts, ref.Due = 0, 0
 	q.Add(ref)
 }
 

@@ -16,9 +16,9 @@ func (q *Queue) lease(arrival uint64) bool {
 	return arrival <= q.leased
 }
 
-// endLease records that no message is with a consumer.
+// endLease records that no message is with a consumer, if that is so.
 func (q *Queue) endLease() {
-	if q.state.Lease != 0 {
+	if q.state.Lease != 0 && q.takers == 0 && q.unsettled == 0 && q.set.byName[q.name] == q {
 		q.state.Lease, q.leased = 0, 0
 		q.save()
 	}

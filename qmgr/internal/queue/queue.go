@@ -2,6 +2,7 @@ package queue
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -26,8 +27,13 @@ type Queue struct {
 	leased uint64
 
 	ready     xmitq.Backlog
-	arriving  int // put, but not yet on disk
-	unsettled int // with a consumer
+	arriving  int                  // put, but not yet on disk
+	unsettled int                  // with a consumer, or got in a unit of work
+	staged    int                  // put in a unit of work
+	enlisted  map[uint64]xmitq.Ref // got in a unit of work
+	delayed   delayed
+	// doomed means that it is a temporary queue on its way out.
+	doomed bool
 
 	consumers map[*Consumer]struct{}
 	takers    int            // the consumers that are not browsers
@@ -48,6 +54,8 @@ type Queue struct {
 type Status struct {
 	Depth, Consumers, Producers, Unsettled int
 	LastPut, LastGet                       time.Time
+	// Uncommitted counts the puts and gets of open units of work.
+	Uncommitted int
 	// MovedIn and MovedOut count what has been redistributed since the start.
 	MovedIn, MovedOut uint64
 }
@@ -56,6 +64,7 @@ type Status struct {
 func (q *Queue) Status() Status {
 	s := q.status
 	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.takers, q.Producers, q.unsettled
+	s.Uncommitted = q.staged + len(q.enlisted)
 	return s
 }
 
@@ -71,16 +80,23 @@ func (q *Queue) Demand() cluster.Demand {
 func (q *Queue) Claimed() bool { return q.selectors[""] > 0 }
 
 // Depth counts the messages on the queue, in any state.
-func (q *Queue) Depth() int { return q.ready.Len() + q.arriving + q.unsettled }
+func (q *Queue) Depth() int {
+	return q.ready.Len() + q.arriving + q.unsettled + q.staged + len(q.delayed)
+}
 
 // Room returns how many more messages fit.
 func (q *Queue) Room() int { return max(0, q.Definition.MaxDepth-q.Depth()) }
 
-// InUse reports whether any handle is open on the queue.
-func (q *Queue) InUse() bool { return q.Producers > 0 || len(q.consumers) > 0 }
+// InUse reports whether a handle or a unit of work has the queue open.
+func (q *Queue) InUse() bool {
+	return q.Producers > 0 || len(q.consumers) > 0 || q.staged+len(q.enlisted) > 0
+}
 
 // Check says why a message of that size cannot be put now, if it cannot.
 func (q *Queue) Check(size int) *reason.Error {
+	if q.doomed {
+		return reason.QueueDeleted.Refuse("put to "+q.name, "it was temporary, and its creator has closed it")
+	}
 	if q.Definition.Transmission {
 		return reason.NotAuthorized.Refuse("put to "+q.name, "it is a transmission queue; put to the destination queue instead")
 	}
@@ -119,7 +135,7 @@ func (q *Queue) Add(ref xmitq.Ref) {
 }
 
 func (q *Queue) arrive(ref xmitq.Ref) {
-	ref.Target = 0
+	ref.Target, ref.Hops = 0, 0
 	q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
 	q.arriving++
 	q.set.store.After(func() {
@@ -130,6 +146,9 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 
 // offer makes a message ready, and wakes whoever may want it.
 func (q *Queue) offer(ref xmitq.Ref) {
+	if q.delay(ref) {
+		return
+	}
 	q.ready.Add(ref)
 	q.passTurn()
 	for _, s := range q.scanners {
@@ -196,6 +215,7 @@ func (q *Queue) discard(ref xmitq.Ref) {
 
 // Clear deletes as many ready messages as fit one unit, and reports whether the queue is empty.
 func (q *Queue) Clear() bool {
+	q.releaseDue(math.MaxInt64)
 	for range store.UnitMessages {
 		ref, ok := q.ready.First(0)
 		if !ok {

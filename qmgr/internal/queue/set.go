@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -84,7 +85,7 @@ func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, 
 }
 
 func (s *Set) add(name string, st state) *Queue {
-	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}}
+	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}, enlisted: map[uint64]xmitq.Ref{}}
 	s.byName[name], s.byPlace[st.Place] = q, q
 	return q
 }
@@ -100,7 +101,9 @@ func (s *Set) Restore(m store.Message) bool {
 	}
 	// What was redistributed before the start no longer counts against the queue's window.
 	m.Ref.Flags &^= xmitq.Redistributed
-	q.ready.Add(m.Ref)
+	if !q.delay(m.Ref) {
+		q.ready.Add(m.Ref)
+	}
 	return true
 }
 
@@ -114,7 +117,7 @@ func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
 func (s *Set) Demand() map[string]cluster.Demand {
 	demand := map[string]cluster.Demand{}
 	for q := range s.consumed {
-		if q.Definition.Cluster != "" {
+		if len(q.Definition.Clusters) > 0 {
 			demand[q.name] = q.Demand()
 		}
 	}
@@ -143,9 +146,16 @@ func (s *Set) Redefine(name string) {
 	}
 }
 
-// Sweep discards expired messages, a bounded number at a time, and reports whether more may be due.
+// Create defines a queue that no operator asked for.
+func (s *Set) Create(o mqsc.Object) {
+	s.catalog.Set(o)
+	s.Redefine(o.Name)
+}
+
+// Sweep releases delayed messages that are due, and disposes of expired ones, a bounded number at a time, and reports whether there may be more.
 func (s *Set) Sweep(now time.Time) (more bool) {
 	for _, q := range s.byName {
+		q.releaseDue(now.UnixMilli())
 		expired := q.ready.Expire(now.UnixMilli(), store.UnitMessages)
 		for _, ref := range expired {
 			q.expire(q.left(ref))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -101,6 +102,8 @@ func (c *Consumer) usable() error {
 		return errConsumerClosed
 	case c.revoked != nil:
 		return c.revoked
+	case c.queue.doomed:
+		return reason.QueueDeleted.Refuse("get from "+c.queue.name, "it was temporary, and its creator has closed it")
 	case c.queue.Definition.GetDisabled:
 		return c.queue.getInhibited()
 	}

@@ -13,6 +13,14 @@ type Code int
 // Why a put, get or command was refused.
 const (
 	Expired             Code = 258
+	TooManyHops         Code = 282
+	AliasBaseType       Code = 2001
+	UnitTooLarge        Code = 2024
+	WrongQueueType      Code = 2045
+	QueueDeleted        Code = 2052
+	UnknownAliasBase    Code = 2082
+	TransmitUsage       Code = 2092
+	UnknownTransmit     Code = 2196
 	GetInhibited        Code = 2016
 	TooBigForQueue      Code = 2030
 	TooBigForManager    Code = 2031
@@ -43,6 +51,14 @@ const (
 var catalogue = map[Code]struct{ name, text string }{
 	Expired:             {"EXPIRATION", "message has expired"},
 	BadSelector:         {"SELECTOR_SYNTAX_ERROR", "the selector is not valid"},
+	TooManyHops:         {"MAX_ACTIVITIES", "message has passed too many aliases"},
+	AliasBaseType:       {"ALIAS_BASE_Q_TYPE_ERROR", "the alias has a target of the wrong type"},
+	UnitTooLarge:        {"SYNCPOINT_LIMIT_REACHED", "the unit of work is too large"},
+	WrongQueueType:      {"OPTION_NOT_VALID_FOR_TYPE", "the queue is of the wrong type"},
+	QueueDeleted:        {"Q_DELETED", "queue has been deleted"},
+	UnknownAliasBase:    {"UNKNOWN_ALIAS_BASE_Q", "the alias has no target"},
+	TransmitUsage:       {"XMIT_Q_USAGE_ERROR", "not a transmission queue"},
+	UnknownTransmit:     {"UNKNOWN_XMIT_Q", "no such transmission queue"},
 	GetInhibited:        {"GET_INHIBITED", "gets are disabled"},
 	TooBigForQueue:      {"MSG_TOO_BIG_FOR_Q", "message is too big for the queue"},
 	TooBigForManager:    {"MSG_TOO_BIG_FOR_Q_MGR", "message is too big for the queue manager"},

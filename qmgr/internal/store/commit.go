@@ -9,11 +9,11 @@ import (
 const (
 	memTableBytes = 16 << 20
 
-	// UnitMessages is the most messages that one atomic unit should write.
+	// UnitMessages is how many messages a long job should write before it commits and lets others in.
 	UnitMessages = 2048
 
 	// Badger takes a transaction of under 15% of a memtable, counting about 100
-	// bytes for each entry. Folding stops well short, and so does the largest unit.
+	// bytes for each entry. Folding stops well short. A unit that is larger goes through the journal.
 	foldCost  = memTableBytes / 10
 	entryCost = 100
 	// foldBytes keeps one commit from delaying the next for long.
@@ -47,12 +47,16 @@ type pending struct {
 func (s *Store) write(key, value []byte) {
 	p := &s.pending
 	p.writes = append(p.writes, write{key, value})
-	inline := len(value)
+	p.cost += write{key, value}.cost()
+	p.bytes += len(value)
+}
+
+func (w write) cost() int {
+	inline := len(w.value)
 	if inline >= smallBytes {
 		inline = 0
 	}
-	p.cost += max(entryCost, len(key)+inline+24)
-	p.bytes += len(value)
+	return max(entryCost, len(w.key)+inline+24)
 }
 
 // After runs f, under the lock, once the writes so far are on disk. It does not end the unit.
@@ -94,10 +98,17 @@ func (s *Store) Wait() error {
 	return <-outcome
 }
 
+// Atomically makes all that f writes one unit, whatever commit calls it makes. F must not call Wait.
+func (s *Store) Atomically(f func()) {
+	s.joined++
+	f()
+	s.joined--
+}
+
 // endUnit reports whether any unit waits.
 func (s *Store) endUnit() bool {
 	p := &s.pending
-	if s.closed {
+	if s.closed || s.joined > 0 {
 		return false
 	}
 	var last mark
@@ -143,7 +154,11 @@ func (s *Store) commitPending() {
 			continue
 		}
 		if s.Err() == nil {
-			if err := s.transact(work.writes[from.writes:to.writes], lastID); err != nil {
+			transact := s.transact
+			if to.cost-from.cost > foldCost {
+				transact = s.transactLarge
+			}
+			if err := transact(work.writes[from.writes:to.writes], lastID); err != nil {
 				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
 			}
 		}
@@ -155,6 +170,11 @@ func (s *Store) commitPending() {
 func (s *Store) transact(writes []write, lastID uint64) error {
 	if len(writes) == 0 {
 		return nil
+	}
+	if s.beforeCommit != nil {
+		if err := s.beforeCommit(); err != nil {
+			return err
+		}
 	}
 	txn := s.db.NewTransactionAt(s.version, true)
 	defer txn.Discard()

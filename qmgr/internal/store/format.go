@@ -18,6 +18,7 @@ const (
 	messagePrefix  = 'm' // + id: where a message is
 	bodyPrefix     = 'b' // + id: a message's bytes, its note, or a long named record
 	progressPrefix = 'p' // + lane id: a lane's numbering
+	journalPrefix  = 'j' // the id of the body that lists the writes of a large unit, while they are made
 	recordPrefix   = 'r' // + name: a named record, or the id of its body
 )
 
@@ -85,17 +86,18 @@ type Message struct {
 func (m Message) pack() []byte {
 	r := m.Ref
 	return packNumbers(m.Place, uint64(r.Order), uint64(r.Expiry), uint64(r.Size), uint64(r.Attempts),
-		uint64(r.Priority), uint64(r.Flags), m.At.Epoch, m.At.Number, uint64(r.Target))
+		uint64(r.Priority), uint64(r.Flags), m.At.Epoch, m.At.Number, uint64(r.Target), uint64(r.Hops), uint64(r.Due))
 }
 
 func unpackMessage(id uint64, packed []byte) (Message, error) {
-	var n [10]uint64
+	var n [12]uint64
 	err := unpackNumbers(packed, n[:])
 	return Message{
 		Place: n[0],
 		Ref: xmitq.Ref{
 			ID: id, Order: xmitq.Order(n[1]), Expiry: int64(n[2]), Size: uint32(n[3]),
 			Attempts: uint16(n[4]), Priority: uint8(n[5]), Flags: xmitq.Flags(n[6]), Target: uint32(n[9]),
+			Hops: uint8(n[10]), Due: int64(n[11]),
 		},
 		At: xmitq.Position{Epoch: n[7], Number: n[8]},
 	}, err

@@ -35,6 +35,9 @@ func (s *Store) loadHeader() error {
 		return err
 	}
 	s.nextID, s.savedID = header[1], header[1]
+	if err := s.replayJournal(); err != nil {
+		return err
+	}
 	return s.scan([]byte{recordPrefix}, true, func(key, data []byte) error {
 		id, err := overflowID(data)
 		if id != 0 {

@@ -40,6 +40,7 @@ type Store struct {
 	nextID   uint64
 	overflow map[string]uint64 // the body that holds each long named record
 	pending  pending
+	joined   int // how many calls of Atomically are under way
 	closed   bool
 
 	bodies bodies
@@ -48,6 +49,8 @@ type Store struct {
 	// Owned by the committer.
 	version uint64
 	savedID uint64
+	// beforeCommit, which tests set, can fail a transaction.
+	beforeCommit func() error
 
 	wake    chan struct{}
 	lazy    *time.Timer

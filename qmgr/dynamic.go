@@ -1,0 +1,111 @@
+package qmgr
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// Dynamic is a queue that an application has made. A temporary one lasts until
+// Close, or until the queue manager stops.
+type Dynamic struct {
+	m      *QueueManager
+	name   string
+	closed bool
+}
+
+// CreateDynamic makes a queue from a model, or with "" from the default one.
+func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
+	model = cmp.Or(model, mqsc.KindQModel.Template())
+	err = m.change(func() error {
+		if d = m.fromModel(model, ""); d == nil {
+			return reason.UnknownObject.Refuse("making a dynamic queue", "%s has no QMODEL %.300q", m.Name(), model)
+		}
+		return nil
+	})
+	return d, err
+}
+
+// DefineTemporary makes a temporary local queue from a definition whose values must be valid.
+func (m *QueueManager) DefineTemporary(o mqsc.Object) (*Dynamic, error) {
+	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
+		return nil, reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
+	}
+	err := m.change(func() error {
+		if _, taken := m.catalog.Object(mqsc.FamilyQueue, o.Name); taken {
+			return reason.InUse.Refuse("making temporary queue "+o.Name, "a queue of that name exists")
+		}
+		m.create(o.With(map[mqsc.Attr]string{"DEFTYPE": "TEMPDYN"}))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Dynamic{m: m, name: o.Name}, nil
+}
+
+// fromModel makes a dynamic queue if a name is that of a model queue here, and otherwise returns nil.
+func (m *QueueManager) fromModel(name, manager string) *Dynamic {
+	model, _ := m.catalog.Object(mqsc.FamilyQueue, name)
+	if model.Kind != mqsc.KindQModel || manager != "" && manager != m.Name() {
+		return nil
+	}
+	// The random part keeps a late reply from reaching a queue made after a restore.
+	d := &Dynamic{m: m, name: fmt.Sprintf("AMQ.%08X%08X", m.store.NextID(), rand.Uint32())}
+	m.create(m.catalog.Copy(name, d.name, map[mqsc.Attr]string{"DEFTYPE": model.Text("DEFTYPE")}))
+	return d
+}
+
+// create defines a local queue. The definition is on disk before any message for it.
+func (m *QueueManager) create(o mqsc.Object) {
+	m.queues.Create(o)
+	m.mover.QueueChanged(o.Name)
+	m.store.Commit()
+}
+
+// Name returns the queue's name.
+func (d *Dynamic) Name() string { return d.name }
+
+// Address returns a name that reaches the queue from any member of the cluster.
+func (d *Dynamic) Address() string { return d.name + "@" + d.m.Name() }
+
+// Close deletes a temporary queue with its messages, and ends its consumers.
+func (d *Dynamic) Close() error { return d.m.change(d.close) }
+
+func (d *Dynamic) close() error {
+	if d == nil || d.closed {
+		return nil
+	}
+	d.closed = true
+	m, q := d.m, d.m.queues.Get(d.name)
+	if q == nil || !q.Definition.Temporary {
+		return nil
+	}
+	for q.Doom(); !q.Clear(); {
+		if err := m.store.Wait(); err != nil {
+			return err
+		}
+	}
+	if m.queues.Get(d.name) == q {
+		m.catalog.Delete(mqsc.FamilyQueue, d.name)
+		m.queues.Redefine(d.name)
+		m.mover.QueueChanged(d.name)
+		m.store.Commit()
+	}
+	return nil
+}
+
+// deleteTemporary deletes the temporary queues that the last run left.
+func (m *QueueManager) deleteTemporary() error {
+	for name, q := range m.catalog.Queues {
+		if q.Temporary {
+			if err := (&Dynamic{m: m, name: name}).close(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package catalog
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+const (
+	// TransmitQueue is the name of the default cluster transmission queue.
+	TransmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
+	// TransmitModel is what DEFCLXQ(CHANNEL) makes each channel's queue from.
+	TransmitModel = "SYSTEM.CLUSTER.TRANSMIT.MODEL.QUEUE"
+)
+
+// TransmitQueueFor names a cluster sender's transmission queue: the one whose
+// CLCHNAME fits it most closely, or else as DEFCLXQ says. That one may not exist yet.
+func (c *Catalog) TransmitQueueFor(channel string) string {
+	best, closest := "", -1
+	for name, claim := range c.claims {
+		closeness := 2 * (len(claim) - strings.Count(claim, "*"))
+		if claim == channel {
+			closeness++
+		}
+		if fits(claim, channel) && (closeness > closest || closeness == closest && name < best) {
+			best, closest = name, closeness
+		}
+	}
+	switch {
+	case best != "":
+		return best
+	case c.Manager.QueuePerChannel:
+		return "SYSTEM.CLUSTER.TRANSMIT." + channel
+	}
+	return TransmitQueue
+}
+
+// fits matches a name against a CLCHNAME, in which each * stands for any characters.
+func fits(claim, name string) bool {
+	return pattern{words: strings.Split(strings.ReplaceAll(claim, "*", "#"), "")}.matches(strings.Split(name, ""))
+}
+
+// Copy returns the definition of a new local queue with the values of another queue or a model, and some of its own.
+func (c *Catalog) Copy(from, name string, values map[mqsc.Attr]string) mqsc.Object {
+	now := time.Now()
+	date, clock := now.Format(time.DateOnly), now.Format("15.04.05")
+	o := c.objects[key{mqsc.FamilyQueue, from}].With(map[mqsc.Attr]string{"CRDATE": date, "CRTIME": clock, "ALTDATE": date, "ALTTIME": clock})
+	maps.Copy(o.Values, values)
+	o.Kind, o.Name = mqsc.KindQLocal, name
+	return o
+}

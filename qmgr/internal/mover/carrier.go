@@ -1,0 +1,83 @@
+package mover
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+)
+
+// chooseChannel picks the channel that carries a lane, and with it the
+// transmission queue that its messages count on. Since that is only a count, a
+// change of DEFCLXQ or CLCHNAME moves no message and can strand none.
+func (l *lane) chooseChannel() {
+	m := l.mover
+	if l.Via != "" {
+		l.sender = m.senderFrom(l.Via)
+	} else {
+		l.sender = l.clusterSender()
+	}
+	if l.sender != nil && l.sender.name != l.Channel {
+		l.Channel = l.sender.name
+		l.save()
+	}
+	if l.Via == "" && l.Channel != "" {
+		l.count(-l.Len())
+		l.transmit = m.transmitQueueFor(l.Channel)
+		l.count(l.Len())
+	}
+}
+
+// clusterSender applies the routing steps to the channels of the lane's member alone.
+func (l *lane) clusterSender() (chosen *sender) {
+	m := l.mover
+	var hosting, others cluster.Group
+	for _, record := range m.Directory.Of(l.Member) {
+		group := &others
+		if _, hosts := record.Queues[l.advertisedName()]; hosts {
+			group = &hosting
+		}
+		for _, receiver := range record.Receivers {
+			group.Candidates = append(group.Candidates, m.candidate(record, receiver))
+		}
+	}
+	if len(hosting.Candidates) == 0 {
+		hosting = others
+	}
+	for _, i := range m.router.Survivors(nil, &hosting) {
+		if name := hosting.Candidates[i].Channel; chosen == nil || name == l.Channel {
+			chosen = m.senders[name]
+		}
+	}
+	return chosen
+}
+
+// senderFrom returns the SDR or SVR that serves a transmission queue: of several, the one in the best state.
+func (m *Mover) senderFrom(transmit string) *sender {
+	all := slices.DeleteFunc(slices.Collect(maps.Values(m.senders)), func(s *sender) bool { return !s.direct() || s.defined.TransmitQueue != transmit })
+	if len(all) == 0 {
+		return nil
+	}
+	merit := func(s *sender) int {
+		if !s.mayStart() {
+			return -1
+		}
+		return int(s.tier())
+	}
+	return slices.MaxFunc(all, func(a, b *sender) int { return cmp.Or(merit(a)-merit(b), cmp.Compare(b.name, a.name)) })
+}
+
+// transmitQueueFor names a cluster sender's transmission queue, which it makes if DEFCLXQ calls for one.
+func (m *Mover) transmitQueueFor(channel string) string {
+	name := m.Catalog.TransmitQueueFor(channel)
+	if _, exists := m.Catalog.Object(mqsc.FamilyQueue, name); !exists {
+		m.Queues.Create(m.Catalog.Copy(catalog.TransmitModel, name, map[mqsc.Attr]string{"DEFTYPE": "PERMDYN", "USAGE": "XMITQ"}))
+	}
+	if q := m.Catalog.Queues[name]; q == nil || !q.Transmission {
+		return catalog.TransmitQueue
+	}
+	return name
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// journalBit makes a journal's body id from the version of its commit, which is never reused either.
+const journalBit = 1 << 62
+
+// transactLarge commits a unit that no Badger transaction can hold. Its bodies go
+// first, being garbage until they are named. Its other writes are then listed in
+// one body, and one small record that names that list commits the unit: from then
+// on a restart finishes the job.
+func (s *Store) transactLarge(writes []write, lastID uint64) error {
+	var bodies, rest []write
+	var list []byte
+	for _, w := range writes {
+		if w.key[0] == bodyPrefix && w.value != nil {
+			bodies = append(bodies, w)
+			continue
+		}
+		rest = append(rest, w)
+		list = append(binary.AppendUvarint(list, uint64(len(w.key))), w.key...)
+		list = append(binary.AppendUvarint(list, uint64(len(w.value))), w.value...)
+	}
+	if err := s.transactInParts(bodies, lastID); err != nil || len(rest) == 0 {
+		return err
+	}
+	id := journalBit | s.version
+	if err := s.transact([]write{{idKey(bodyPrefix, id), list}, {[]byte{journalPrefix}, packNumbers(id)}}, lastID); err != nil {
+		return err
+	}
+	return s.finishJournal(id, rest)
+}
+
+func (s *Store) finishJournal(id uint64, writes []write) error {
+	return s.transactInParts(append(writes, write{key: []byte{journalPrefix}}, write{key: idKey(bodyPrefix, id)}), s.savedID)
+}
+
+func (s *Store) transactInParts(writes []write, lastID uint64) error {
+	for len(writes) > 0 {
+		n := 0
+		for cost, bytes := 0, 0; n < len(writes) && cost < foldCost && bytes < foldBytes; n++ {
+			cost, bytes = cost+writes[n].cost(), bytes+len(writes[n].value)
+		}
+		if err := s.transact(writes[:n], lastID); err != nil {
+			return err
+		}
+		writes = writes[n:]
+	}
+	return nil
+}
+
+// replayJournal finishes a large unit that a crash cut short.
+func (s *Store) replayJournal() error {
+	packed, err := s.read([]byte{journalPrefix})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return nil
+	}
+	var id [1]uint64
+	var list []byte
+	if err == nil {
+		err = unpackNumbers(packed, id[:])
+	}
+	if err == nil {
+		list, err = s.body(id[0])
+	}
+	if err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	var writes []write
+	for len(list) > 0 {
+		// Only a body can be empty, and none is listed, so no bytes means a deletion.
+		var fields [2][]byte
+		for i := range fields {
+			size, n := binary.Uvarint(list)
+			if n <= 0 || size > uint64(len(list)-n) {
+				return fmt.Errorf("%w: the journal is cut short", ErrDamaged)
+			}
+			if size > 0 {
+				fields[i] = list[n : n+int(size)]
+			}
+			list = list[n+int(size):]
+		}
+		writes = append(writes, write{fields[0], fields[1]})
+	}
+	return s.finishJournal(id[0], writes)
+}
