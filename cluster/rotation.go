@@ -14,11 +14,11 @@ type rotations struct {
 	young, old map[uint64][]int32
 }
 
-func (r *rotations) of(g *Group, left []survivor) []int32 {
+func (r *rotations) of(g *Group, left []int) []int32 {
 	const prime = 1099511628211
 	key := maphash.String(seed, g.Name) + uint64(point(g.Mode == Moving))
 	for _, s := range left {
-		c := &g.Candidates[s.index]
+		c := &g.Candidates[s]
 		key = (key ^ maphash.String(seed, c.Channel)) * prime
 		key = (key ^ maphash.String(seed, c.Queue) ^ uint64(c.Weight)) * prime
 	}

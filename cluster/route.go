@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -11,7 +10,11 @@ type Router struct {
 	// Trace, if set, is told of each candidate that a step drops.
 	Trace func(Drop)
 
-	left      []survivor
+	// left indexes the candidates that are still in. The other slices are scratch.
+	left, kept     []int
+	scores         []scores
+	merits, sorted []uint64
+
 	rotations rotations
 	lastUse   map[string]uint64
 	uses      uint64
@@ -40,7 +43,7 @@ func (r *Router) Route(g *Group) Decision {
 // no rotation.
 func (r *Router) Survivors(dst []int, g *Group) []int {
 	r.narrow(g)
-	return r.indexes(dst)
+	return append(dst, r.left...)
 }
 
 // Takers appends to dst the indexes of the candidates that a message could be
@@ -50,24 +53,17 @@ func (r *Router) Takers(dst []int, g *Group) []int {
 	mode := g.Mode
 	g.Mode = Moving
 	r.begin(g)
-	r.apply(g, fences)
-	r.apply(g, preferences[:1])
+	r.apply(g, atEligible, atDemand+1)
 	g.Mode = mode
-	return r.indexes(dst)
+	return append(dst, r.left...)
 }
 
 func (r *Router) begin(g *Group) {
-	r.left = r.left[:0]
+	r.left, r.scores = r.left[:0], slices.Grow(r.scores[:0], len(g.Candidates))[:len(g.Candidates)]
 	for i := range g.Candidates {
-		r.left = append(r.left, survivor{index: i})
+		r.left = append(r.left, i)
+		r.scores[i].rate(g, &g.Candidates[i])
 	}
-}
-
-func (r *Router) indexes(dst []int) []int {
-	for _, s := range r.left {
-		dst = append(dst, s.index)
-	}
-	return dst
 }
 
 // Holds reports whether a message would be held for want of a consumer. It disturbs no rotation.
@@ -79,12 +75,12 @@ func (r *Router) Holds(g *Group) bool {
 // narrow applies the rules, and says how many candidates passed the fences.
 func (r *Router) narrow(g *Group) (fenced int, contested bool) {
 	r.begin(g)
-	r.apply(g, fences)
+	r.apply(g, atEligible, atDemand)
 	fenced = len(r.left)
-	contested = slices.ContainsFunc(r.left, func(s survivor) bool {
-		return g.Candidates[s.index].Member != g.Candidates[r.left[0].index].Member
+	contested = slices.ContainsFunc(r.left, func(s int) bool {
+		return g.Candidates[s].Member != g.Candidates[r.left[0]].Member
 	})
-	r.apply(g, preferences)
+	r.apply(g, atDemand, scoringSteps)
 	return fenced, contested
 }
 
@@ -93,31 +89,37 @@ func (r *Router) limitChannels(g *Group) {
 	if g.MaxChannels <= 0 || len(r.left) <= g.MaxChannels {
 		return
 	}
-	slices.SortStableFunc(r.left, func(a, b survivor) int {
-		x, y := &g.Candidates[a.index], &g.Candidates[b.index]
-		if x.Weight != y.Weight {
-			return cmp.Compare(y.Weight, x.Weight)
-		}
-		return cmp.Compare(r.lastUse[y.Channel], r.lastUse[x.Channel])
-	})
-	lightest := int(g.Candidates[r.left[g.MaxChannels-1].index].Weight)
-	for _, s := range r.left[g.MaxChannels:] {
-		r.dropped(Drop{StepRecentlyUsed, s.index, int(g.Candidates[s.index].Weight), lightest})
+	// A merit sorts by weight, then last use, then earliest place.
+	const placeBits, useBits = 16, 41
+	r.merits = r.merits[:0]
+	for place, i := range r.left {
+		c := &g.Candidates[i]
+		r.merits = append(r.merits, (uint64(c.Weight)<<useBits|r.lastUse[c.Channel])<<placeBits|uint64(^uint16(place)))
 	}
-	r.left = r.left[:g.MaxChannels]
-	slices.SortFunc(r.left, func(a, b survivor) int { return a.index - b.index })
+	r.sorted = append(r.sorted[:0], r.merits...)
+	slices.Sort(r.sorted)
+	least := r.sorted[len(r.sorted)-g.MaxChannels]
+	kept := r.kept[:0]
+	for place, i := range r.left {
+		if r.merits[place] >= least {
+			kept = append(kept, i)
+		} else if r.Trace != nil {
+			r.Trace(Drop{StepRecentlyUsed, i, int(g.Candidates[i].Weight), int(least >> (useBits + placeBits))})
+		}
+	}
+	r.left, r.kept = kept, r.left
 }
 
 // rotate is smooth weighted rotation: each survivor earns its weight, and the
 // richest is chosen and pays the total.
 func (r *Router) rotate(g *Group) int {
 	if len(r.left) == 1 {
-		return r.left[0].index
+		return r.left[0]
 	}
 	credit := r.rotations.of(g, r.left)
 	richest, total := 0, int32(0)
 	for i, s := range r.left {
-		weight := int32(g.Candidates[s.index].Weight)
+		weight := int32(g.Candidates[s].Weight)
 		credit[i] += weight
 		total += weight
 		if credit[i] > credit[richest] {
@@ -127,16 +129,10 @@ func (r *Router) rotate(g *Group) int {
 	if r.Trace != nil {
 		for i, s := range r.left {
 			if i != richest {
-				r.Trace(Drop{StepWeight, s.index, int(credit[i]), int(credit[richest])})
+				r.Trace(Drop{StepWeight, s, int(credit[i]), int(credit[richest])})
 			}
 		}
 	}
 	credit[richest] -= total
-	return r.left[richest].index
-}
-
-func (r *Router) dropped(d Drop) {
-	if r.Trace != nil {
-		r.Trace(d)
-	}
+	return r.left[richest]
 }

@@ -31,7 +31,7 @@ func anyGroup(t *rapid.T) *Group {
 			PutDisabled: rarely.Draw(t, "disabled"), Suspended: rarely.Draw(t, "suspended"),
 			QueueRank: level.Draw(t, "queue rank"), QueuePriority: level.Draw(t, "queue priority"),
 		}
-		for channel := range rapid.IntRange(1, 2-point(instance.Local)).Draw(t, "channels") {
+		for channel := range rapid.IntRange(1, 2-int(point(instance.Local))).Draw(t, "channels") {
 			c := instance
 			c.Channel = fmt.Sprint(c.Member, ".", channel)
 			c.State = rapid.SampledFrom([]Tier{Available, Available, Retrying, Stopped}).Draw(t, "state")

@@ -1,6 +1,6 @@
 package cluster
 
-import "slices"
+import "math"
 
 // Step names one rule of the workload algorithm.
 type Step string
@@ -21,41 +21,54 @@ const (
 	StepWeight          Step = "CLWLWGHT"
 )
 
-// A rule keeps the candidates that score highest. One that scores below zero is
-// dropped even if none is better.
-type rule struct {
-	step  Step
-	score func(*Group, *Candidate) int
-	// perMember compares a candidate only with others of its queue manager.
-	perMember bool
+// The places of the scoring steps. Those before demand are fences: they decide
+// where a message may go at all, whatever is up or down. The rest are preferences.
+const (
+	atEligible = iota
+	atUseQueue
+	atChannelRank
+	atQueueRank
+	atDemand
+	atSuspension
+	atChannelState
+	atNetPriority
+	atChannelPriority
+	atQueuePriority
+	scoringSteps
+)
+
+var steps = [scoringSteps]Step{
+	StepEligible, StepUseQueue, StepChannelRank, StepQueueRank, StepDemand,
+	StepSuspension, StepChannelState, StepNetPriority, StepChannelPriority, StepQueuePriority,
 }
 
-// fences decide where a message may go at all, whatever is up or down.
-var fences = []rule{
-	{step: StepEligible, score: eligibility},
-	{step: StepUseQueue, score: locality},
-	{step: StepChannelRank, score: func(_ *Group, c *Candidate) int { return int(c.ChannelRank) }},
-	{step: StepQueueRank, score: func(_ *Group, c *Candidate) int { return int(c.QueueRank) }},
+// scores is a candidate's standing at each step. A step keeps those that score
+// highest, and drops one below zero even if none is better.
+type scores [scoringSteps]int8
+
+// rate is the routing table. It scores all steps at once because a call for each
+// step and candidate takes longer than all the rest of a decision.
+func (s *scores) rate(g *Group, c *Candidate) {
+	s[atEligible] = eligibility(c)
+	s[atUseQueue] = locality(g, c)
+	s[atChannelRank] = int8(c.ChannelRank)
+	s[atQueueRank] = int8(c.QueueRank)
+	s[atDemand] = demand(g, c)
+	s[atSuspension] = point(!c.Suspended)
+	s[atChannelState] = availability(c)
+	s[atNetPriority] = int8(c.NetPriority) // compared within each queue manager only
+	s[atChannelPriority] = int8(c.ChannelPriority)
+	s[atQueuePriority] = int8(c.QueuePriority)
 }
 
-// preferences choose among what the fences left.
-var preferences = []rule{
-	{step: StepDemand, score: demand},
-	{step: StepSuspension, score: func(_ *Group, c *Candidate) int { return point(!c.Suspended) }},
-	{step: StepChannelState, score: availability},
-	{step: StepNetPriority, score: func(_ *Group, c *Candidate) int { return int(c.NetPriority) }, perMember: true},
-	{step: StepChannelPriority, score: func(_ *Group, c *Candidate) int { return int(c.ChannelPriority) }},
-	{step: StepQueuePriority, score: func(_ *Group, c *Candidate) int { return int(c.QueuePriority) }},
-}
-
-func eligibility(_ *Group, c *Candidate) int {
+func eligibility(c *Candidate) int8 {
 	if c.PutDisabled || c.Unfit {
 		return -1
 	}
 	return point(!c.Avoided)
 }
 
-func locality(g *Group, c *Candidate) int {
+func locality(g *Group, c *Candidate) int8 {
 	switch g.Mode {
 	case Strict:
 		return point(g.UseLocal && c.Local)
@@ -67,7 +80,7 @@ func locality(g *Group, c *Candidate) int {
 	return 0
 }
 
-func demand(g *Group, c *Candidate) int {
+func demand(g *Group, c *Candidate) int8 {
 	switch {
 	case g.Mode == Moving:
 		return point(c.Wanted && !c.Full) - 1
@@ -77,55 +90,51 @@ func demand(g *Group, c *Candidate) int {
 	return point(c.Local) - 1
 }
 
-func availability(_ *Group, c *Candidate) int {
+func availability(c *Candidate) int8 {
 	if c.Local {
-		return int(Available)
+		return int8(Available)
 	}
-	return int(c.State)
+	return int8(c.State)
 }
 
-func point(earned bool) int {
+func point(earned bool) int8 {
 	if earned {
 		return 1
 	}
 	return 0
 }
 
-// survivor is a candidate that is still in, with its score under the current rule.
-type survivor struct{ index, score, best int }
-
-func (r *Router) apply(g *Group, rules []rule) {
-	for i := range rules {
-		rule := &rules[i]
-		best, worst := 0, int(^uint(0)>>1)
-		for j := range r.left {
-			s := &r.left[j]
-			s.score = rule.score(g, &g.Candidates[s.index])
-			best, worst = max(best, s.score), min(worst, s.score)
+// apply runs the steps from one place up to another on the candidates that are left.
+func (r *Router) apply(g *Group, from, to int) {
+	for step := from; step < to; step++ {
+		var best int8
+		worst := int8(math.MaxInt8)
+		for _, i := range r.left {
+			score := r.scores[i][step]
+			best, worst = max(best, score), min(worst, score)
 		}
 		if worst >= best {
 			continue
 		}
-		for j := range r.left {
-			r.left[j].best = best
-			if rule.perMember {
-				r.left[j].best = r.bestOf(g, g.Candidates[r.left[j].index].Member)
+		kept := r.kept[:0]
+		for _, i := range r.left {
+			if step == atNetPriority {
+				best = r.bestOf(g, g.Candidates[i].Member, step)
+			}
+			if score := r.scores[i][step]; score >= best {
+				kept = append(kept, i)
+			} else if r.Trace != nil {
+				r.Trace(Drop{steps[step], i, int(score), int(best)})
 			}
 		}
-		r.left = slices.DeleteFunc(r.left, func(s survivor) bool {
-			if s.score < s.best {
-				r.dropped(Drop{rule.step, s.index, s.score, s.best})
-			}
-			return s.score < s.best
-		})
+		r.left, r.kept = kept, r.left
 	}
 }
 
-func (r *Router) bestOf(g *Group, member QMID) int {
-	best := 0
-	for _, s := range r.left {
-		if s.score > best && g.Candidates[s.index].Member == member {
-			best = s.score
+func (r *Router) bestOf(g *Group, member QMID, step int) (best int8) {
+	for _, i := range r.left {
+		if score := r.scores[i][step]; score > best && g.Candidates[i].Member == member {
+			best = score
 		}
 	}
 	return best
