@@ -25,17 +25,33 @@ type (
 	}
 	value struct {
 		Pos lexer.Position
-		Raw string `parser:"@(Word | String)"`
+		Raw string
 	}
-	closer struct {
-		Pos lexer.Position
-		Raw string `parser:"@Close"`
-	}
-	stray struct {
+	closer struct{ Pos lexer.Position }
+	stray  struct {
 		Pos lexer.Position
 		Raw string `parser:"@(Open | Close | String | Unclosed)"`
 	}
 )
+
+// Parse takes a Word or a String. Values and closers are most of a command, so they are read without reflection.
+func (v *value) Parse(tokens *lexer.PeekingLexer) error {
+	if next := tokens.Peek(); next.Type != wordToken && next.Type != stringToken {
+		return participle.NextMatch
+	}
+	token := tokens.Next()
+	v.Pos, v.Raw = token.Pos, token.Value
+	return nil
+}
+
+// Parse takes a Close.
+func (c *closer) Parse(tokens *lexer.PeekingLexer) error {
+	if tokens.Peek().Type != closeToken {
+		return participle.NextMatch
+	}
+	c.Pos = tokens.Next().Pos
+	return nil
+}
 
 var grammar = participle.MustBuild[sentence](participle.Lexer(tokens{}))
 

@@ -2,6 +2,7 @@ package mqsc
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -249,6 +250,22 @@ func (r *Reader) Next() (Statement, error) {
 		}
 		line = line[:0]
 	}
+}
+
+// Ready returns the next statement if all of it has been read already. It never waits.
+func (r *Reader) Ready() (Statement, bool) {
+	for r.long == nil {
+		// Neither call can fail within what is buffered.
+		buffered, _ := r.input.Peek(r.input.Buffered())
+		if bytes.IndexByte(buffered, '\n') < 0 {
+			break
+		}
+		line, _ := r.input.ReadString('\n')
+		if statement, ok := r.joiner.Add(line); ok {
+			return statement, true
+		}
+	}
+	return Statement{}, false
 }
 
 func (r *Reader) firstLine() int {

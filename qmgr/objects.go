@@ -1,6 +1,7 @@
 package qmgr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -24,21 +25,42 @@ func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
 
 // Define creates or replaces an object, whose values must be valid. A queue keeps its messages.
 func (m *QueueManager) Define(o mqsc.Object) error {
-	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
-		return reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
+	if err := m.Stage(o); err != nil {
+		return err
+	}
+	return m.Sync()
+}
+
+// Stage is Define, but does not wait for the disk, so that many definitions can share one Sync.
+func (m *QueueManager) Stage(o mqsc.Object) error {
+	if err := m.checkFilter(o); err != nil {
+		return err
 	}
 	return m.redefine(o.Kind.Family(), o.Name, func() error {
-		if o.Kind.Family() == mqsc.FamilyQueue {
-			if err := m.checkUsage(o); err != nil {
-				return err
-			}
+		if err := m.checkUsage(o); err != nil {
+			return err
 		}
 		m.catalog.Set(o)
 		return nil
 	})
 }
 
+// CheckDefine returns the refusal that Define would give now, and changes nothing.
+func (m *QueueManager) CheckDefine(o mqsc.Object) error {
+	return cmp.Or(m.checkFilter(o), read(m, func() error { return m.checkUsage(o) }))
+}
+
+func (m *QueueManager) checkFilter(o mqsc.Object) error {
+	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
+		return reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
+	}
+	return nil
+}
+
 func (m *QueueManager) checkUsage(o mqsc.Object) error {
+	if o.Kind.Family() != mqsc.FamilyQueue {
+		return nil
+	}
 	action, transmission := "the change to "+o.Name, o.Text("USAGE") == "XMITQ"
 	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER")+o.Text("CLUSNL") != "") {
 		return reason.BadValue.Refuse(action, "the cluster transmission queue must have USAGE(XMITQ) and no CLUSTER")
@@ -51,31 +73,49 @@ func (m *QueueManager) checkUsage(o mqsc.Object) error {
 
 // Delete removes an object. A queue must be closed, and empty unless purge is set.
 func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error {
-	action := "DELETE of " + name
-	return m.redefine(family, name, func() error {
-		_, exists := m.catalog.Object(family, name)
-		switch {
-		case !exists:
-			return reason.UnknownObject.Refuse(action, "DISPLAY lists those that exist")
-		case family == mqsc.FamilyQueue && name == catalog.TransmitQueue:
-			return reason.BadValue.Refuse(action, "every cluster channel needs the cluster transmission queue")
+	err := m.redefine(family, name, func() error {
+		switch err := m.checkDelete(family, name, purge); {
+		case err != nil:
+			return err
 		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
-			if err := m.empty(action, name, purge); err != nil {
+			if err := m.empty("DELETE of "+name, name, purge); err != nil {
 				return err
 			}
-		case family == mqsc.FamilyListener && slices.ContainsFunc(m.mover.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
-			return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
 		case family == mqsc.FamilyChannel:
 			m.mover.ChannelDeleted(name)
 		}
 		m.catalog.Delete(family, name)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return m.Sync()
 }
 
-// redefine changes the catalog, and has the parts follow.
+// CheckDelete returns the refusal that Delete would give now, and changes nothing.
+func (m *QueueManager) CheckDelete(family mqsc.Family, name string, purge bool) error {
+	return read(m, func() error { return m.checkDelete(family, name, purge) })
+}
+
+func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) error {
+	action := "DELETE of " + name
+	switch _, exists := m.catalog.Object(family, name); {
+	case !exists:
+		return reason.UnknownObject.Refuse(action, "DISPLAY lists those that exist")
+	case family == mqsc.FamilyQueue && name == catalog.TransmitQueue:
+		return reason.BadValue.Refuse(action, "every cluster channel needs the cluster transmission queue")
+	case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
+		return m.checkEmpty(action, name, purge)
+	case family == mqsc.FamilyListener && slices.ContainsFunc(m.mover.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
+		return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
+	}
+	return nil
+}
+
+// redefine changes the catalog, and has the parts follow. It does not wait for the disk.
 func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() error) error {
-	err := m.change(func() error {
+	err := read(m, func() error {
 		if err := edit(); err != nil {
 			return err
 		}
@@ -94,6 +134,7 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 		case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
 			m.mover.DefinitionsChanged()
 		}
+		m.store.CommitLazily()
 		return nil
 	})
 	if err == nil && family == mqsc.FamilyChannel {
@@ -112,21 +153,29 @@ func (m *QueueManager) ClearQueue(name string) error {
 // releases the lock in between, so that a deep queue holds up no other.
 func (m *QueueManager) empty(action, name string, purge bool) error {
 	for {
-		switch q := m.queues.Get(name); {
-		case q == nil:
-			return reason.UnknownObject.Refuse(action, "DISPLAY QLOCAL(*) lists the queues")
-		case q.InUse():
-			return reason.InUse.Refuse(action, "an application has it open; DISPLAY QSTATUS shows how many")
-		case !purge && q.Depth()+m.mover.Depth(name) > 0:
-			return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth()+m.mover.Depth(name))
+		switch err := m.checkEmpty(action, name, purge); {
+		case err != nil:
+			return err
 		case !m.mover.ClearWaiting(name, store.UnitMessages):
 		case m.mover.Depth(name) > 0:
 			return reason.InUse.Refuse(action, "%d messages are in doubt or uncommitted, and stay; the rest were deleted", m.mover.Depth(name))
-		case q.Clear():
+		case m.queues.Get(name).Clear():
 			return nil
 		}
 		if err := m.store.Wait(); err != nil {
 			return err
 		}
 	}
+}
+
+func (m *QueueManager) checkEmpty(action, name string, purge bool) error {
+	switch q := m.queues.Get(name); {
+	case q == nil:
+		return reason.UnknownObject.Refuse(action, "DISPLAY QLOCAL(*) lists the queues")
+	case q.InUse():
+		return reason.InUse.Refuse(action, "an application has it open; DISPLAY QSTATUS shows how many")
+	case !purge && q.Depth()+m.mover.Depth(name) > 0:
+		return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth()+m.mover.Depth(name))
+	}
+	return nil
 }

@@ -49,6 +49,7 @@ func BenchmarkDefine(b *testing.B) {
 			r, script := newRig(b), definitions(n)
 			var syncs time.Duration
 			b.StopTimer()
+			b.ResetTimer()
 			for i := range b.N {
 				name := fmt.Sprint("QM", i)
 				d := r.startIsolated(name)

@@ -3,7 +3,7 @@
 //
 // Both check each command before they send it, so that an error can name its
 // line, and both go on after a command that fails. Each reply is written out
-// before the next command is read.
+// before they wait for more input.
 package shell
 
 import (
@@ -53,36 +53,39 @@ func (s *Session) Tally() mqsc.Tally { return s.tally }
 // Batch runs a script until END or the end of its input.
 func (s *Session) Batch(ctx context.Context, script io.Reader) error {
 	reader, report := mqsc.NewReader(script), bufio.NewWriter(s.Report)
-	for {
+	for steps := []step(nil); ; steps = steps[1:] {
 		if s.Prompt != "" && !s.JSON {
 			// The next write finds a broken report too.
 			_, _ = io.WriteString(s.Report, s.Prompt)
 		}
-		statement, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("cannot read the commands: %w", err)
+		if len(steps) == 0 {
+			statement, err := reader.Next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("cannot read the commands: %w", err)
+			}
+			steps = s.startGroup(check(statement), reader)
 		}
 		if s.Echo && !s.JSON {
 			// Flush reports a failed write.
-			_, _ = report.WriteString(statement.Echo(s.tally.Read + 1))
+			_, _ = report.WriteString(steps[0].Echo(s.tally.Read + 1))
 		}
-		if statement.IsEnd() {
+		if steps[0].IsEnd() {
 			return report.Flush()
 		}
-		if err := s.run(ctx, statement, report); err != nil {
-			return err
+		if err := s.run(ctx, steps[0], report); err != nil {
+			return withStarted(err, steps[1:])
 		}
 	}
 }
 
 // run answers one statement and flushes the report.
-func (s *Session) run(ctx context.Context, statement mqsc.Statement, report *bufio.Writer) error {
+func (s *Session) run(ctx context.Context, statement step, report *bufio.Writer) error {
 	r := result{Outcome: mqsc.Outcome{Notices: statement.Remarks()}}
 	var err error
 	if !statement.IsEmpty() {
-		out := s.format(statement, report)
+		out := s.format(statement.Statement, report)
 		r = s.answer(ctx, statement, out.message)
 		err = out.end(r)
 	}
@@ -98,12 +101,12 @@ func (s *Session) run(ctx context.Context, statement mqsc.Statement, report *buf
 	return r.unknown
 }
 
-func (s *Session) answer(ctx context.Context, statement mqsc.Statement, emit func(mqsc.Message) error) (r result) {
+func (s *Session) answer(ctx context.Context, statement step, emit func(mqsc.Message) error) (r result) {
 	if help, ok := statement.Help(); ok {
 		return result{unknown: emit(help)}
 	}
 	s.tally.Read++
-	if _, err := statement.Parse(); errors.As(err, &r.fault) {
+	if r.fault = statement.fault; r.fault != nil {
 		s.tally.Invalid++
 		return r
 	}

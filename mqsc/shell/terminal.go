@@ -58,7 +58,7 @@ func (s *Session) Interact(ctx context.Context, terminal Terminal) (err error) {
 			continue
 		case errors.Is(err, io.EOF):
 			if unfinished, ok := joiner.End(); ok {
-				return s.run(ctx, unfinished, report)
+				return s.run(ctx, check(unfinished), report)
 			}
 			return nil
 		case err != nil:
@@ -84,7 +84,7 @@ func (s *Session) Interact(ctx context.Context, terminal Terminal) (err error) {
 func (s *Session) runInterruptibly(ctx context.Context, statement mqsc.Statement, report *bufio.Writer) error {
 	waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	err := s.run(waiting, statement, report)
+	err := s.run(waiting, check(statement), report)
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		_, err = fmt.Fprintln(s.Notices, "siding: stopped waiting; the command may still take effect")
 	}

@@ -24,12 +24,12 @@ type Admin struct {
 	served *qmgr.QueueManager
 	log    *slog.Logger
 	// defining makes reading, changing and writing a definition one step.
-	defining sync.Mutex
+	defining *sync.Mutex
 }
 
 // New returns the administrator of a queue manager.
 func New(manager *qmgr.QueueManager, log *slog.Logger) *Admin {
-	return &Admin{manager: manager, served: manager, log: log}
+	return &Admin{manager: manager, served: manager, log: log, defining: new(sync.Mutex)}
 }
 
 // Execute runs one command, whose lines have been joined, as the owner, and passes

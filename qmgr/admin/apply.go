@@ -25,13 +25,14 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", mqsc.Printable(file), err)
 	}
+	staging := a.staging()
 	for _, s := range steps {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		var last mqsc.Message
 		// run fails only when its emit does.
-		outcome, _ := a.run(ctx, owner{}, s.command, func(message mqsc.Message) error {
+		outcome, _ := staging.run(ctx, owner{}, s.command, func(message mqsc.Message) error {
 			last = message
 			return nil
 		})
@@ -50,7 +51,7 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 			log.Warn("the text after ; is ignored; start each command on a line of its own")
 		}
 	}
-	return nil
+	return a.served.Sync()
 }
 
 func check(script []byte) ([]step, error) {

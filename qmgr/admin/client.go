@@ -20,6 +20,8 @@ type Client struct {
 	unfinished bool
 	partial    []byte
 	planning   bool
+	// ahead counts the commands that have been sent, and that Execute has still to be called for.
+	ahead int
 }
 
 // NewClient takes over a connection to the socket that Serve answers.
@@ -27,6 +29,18 @@ func NewClient(conn net.Conn) *Client { return &Client{conn: conn, input: bufio.
 
 // Plan has the commands that follow change nothing. Each tells what it would change, had those before it run.
 func (c *Client) Plan() { c.planning = true }
+
+// Start sends commands together, so that they share one wait for the disk. The
+// next calls of Execute must be for the same commands, and return their replies.
+func (c *Client) Start(commands []string) {
+	if !c.planning && c.ahead == 0 {
+		c.ahead = min(len(commands), maxGroup)
+		c.send(request{Group: commands[:c.ahead]})
+	}
+}
+
+// A write fails when the server has closed, and then the read finds its reason.
+func (c *Client) send(next request) { _ = json.NewEncoder(c.conn).Encode(next) }
 
 // Close ends the connection.
 func (c *Client) Close() error { return c.conn.Close() }
@@ -60,12 +74,14 @@ func (c *Client) exchange(command string, emit func(mqsc.Message) error) (mqsc.O
 			return mqsc.Outcome{}, err
 		}
 	}
-	next := request{Command: command}
-	if c.planning {
-		next = request{Plan: command}
+	switch {
+	case c.ahead > 0:
+		c.ahead--
+	case c.planning:
+		c.send(request{Plan: command})
+	default:
+		c.send(request{Command: command})
 	}
-	// A write fails when the server has closed, and then the read finds its reason.
-	_ = json.NewEncoder(c.conn).Encode(next)
 	c.unfinished = true
 	return c.reply(emit)
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"log/slog"
+	"sync"
 
 	"github.com/siding-mq/siding/mqsc"
 )
@@ -16,7 +17,7 @@ type plan struct {
 
 func (a *Admin) plan() *plan {
 	o := newOverlay(a.manager)
-	return &plan{&Admin{manager: o, log: slog.New(slog.DiscardHandler)}, o}
+	return &plan{&Admin{manager: o, log: slog.New(slog.DiscardHandler), defining: new(sync.Mutex)}, o}
 }
 
 // execute is Admin.execute, but a command that would succeed has Changes in place of its message.

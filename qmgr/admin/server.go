@@ -22,6 +22,8 @@ type (
 	request struct {
 		Command string        `json:"command"`
 		Users   *usersRequest `json:"users,omitempty"`
+		// Group is several commands that share one wait for the disk. Each has its own reply.
+		Group []string `json:"group,omitempty"`
 		// Plan is a command to try on the connection's overlay. It is a field of its own so that a server without plans runs nothing.
 		Plan string `json:"plan,omitempty"`
 	}
@@ -105,6 +107,12 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 		if err == nil && next.Users != nil {
 			_ = json.NewEncoder(conn).Encode(a.answerUsers(next.Users)) // the connection ends either way
 			return
+		}
+		if err == nil && len(next.Group) > 0 && len(next.Group) <= maxGroup {
+			if a.answerGroup(ctx, session, next.Group, conn) != nil {
+				return
+			}
+			continue
 		}
 		if err != nil || (next.Command == "") == (next.Plan == "") {
 			refusal := "that is not an MQSC request; use siding mqsc"
