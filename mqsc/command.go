@@ -90,17 +90,26 @@ func (c *Command) Build(base Object) (Object, error) {
 // without the effect that they ask for. ALTER mentions only those that it named.
 func (c *Command) Notices(object Object) []string {
 	var notices []string
-	for _, row := range schemas[object.Kind].rows {
+	s, subject := schemas[object.Kind], strings.TrimSuffix(fmt.Sprintf("%s(%s)", c.Noun, c.Name), "()")
+	if s.inert != "" {
+		// Every dump redefines the SYSTEM objects, and nobody expects much of those.
+		if strings.HasPrefix(c.Name, "SYSTEM.DEF") {
+			return nil
+		}
+		return []string{fmt.Sprintf("%s is kept but has no effect: %s.", subject, s.inert)}
+	}
+	for _, row := range s.rows {
 		_, named := c.values[row.name]
 		if c.Verb == Alter && !named || object.Text(row.name) == row.initial {
 			continue
 		}
-		subject := strings.TrimSuffix(fmt.Sprintf("%s(%s)", c.Noun, c.Name), "()")
 		item := row.field(object.Text(row.name))
-		switch row.use {
-		case missed:
+		switch {
+		case row.name == "TRIGGER" && object.Text("USAGE") != "XMITQ":
+			notices = append(notices, fmt.Sprintf("%s: %s is kept but has no effect. Siding triggers only the channel of a transmission queue.", subject, item))
+		case row.use == missed:
 			notices = append(notices, fmt.Sprintf("%s: %s is kept but has no effect. %s.", subject, item, row.help))
-		case closes:
+		case row.use == closes:
 			notices = append(notices, fmt.Sprintf("%s: %s cannot be enforced, so this channel admits nobody. To open it, set %s(' ').", subject, item, row.name))
 		}
 	}

@@ -163,7 +163,7 @@ func TestCompletion(t *testing.T) {
 	}
 	for typed, want := range map[string]string{
 		"de":                                   "fine |lete ",
-		"DEF Q":                                "LOCAL(",
+		"DEF QL":                               "OCAL(",
 		"ping ":                                "channel(|qmgr ",
 		"dis ql(":                              "'order-book') |orders) ",
 		"DIS QL(OR":                            "DERS) ",

@@ -12,9 +12,21 @@ type Kind string
 const (
 	KindQMgr     Kind = "QMGR"
 	KindQLocal   Kind = "QLOCAL"
+	KindQAlias   Kind = "QALIAS"
+	KindQRemote  Kind = "QREMOTE"
+	KindQModel   Kind = "QMODEL"
+	KindSdr      Kind = "SDR"
+	KindSvr      Kind = "SVR"
+	KindRcvr     Kind = "RCVR"
+	KindRqstr    Kind = "RQSTR"
 	KindClusSdr  Kind = "CLUSSDR"
 	KindClusRcvr Kind = "CLUSRCVR"
+	KindAMQP     Kind = "AMQP"
+	KindSvrConn  Kind = "SVRCONN"
+	KindClntConn Kind = "CLNTCONN"
+	KindMQTT     Kind = "MQTT"
 	KindListener Kind = "LISTENER"
+	KindNamelist Kind = "NAMELIST"
 	KindAddrSet  Kind = "ADDRSET"
 )
 
@@ -36,6 +48,8 @@ const (
 	FamilyQMgr     Family = "QMGR"
 	FamilyQueue    Family = "QUEUE"
 	FamilyChannel  Family = "CHANNEL"
+	FamilyClntConn Family = "CLNTCONN"
+	FamilyNamelist Family = "NAMELIST"
 	FamilyListener Family = "LISTENER"
 	FamilyAddrSet  Family = "ADDRSET"
 )
@@ -92,22 +106,3 @@ func (o Object) With(values map[Attr]string) Object {
 
 // IsTemplate reports whether the object only supplies defaults, as SYSTEM.DEF.CLUSRCVR does.
 func (o Object) IsTemplate() bool { return o.Name != "" && o.Name == o.Kind.Template() }
-
-// SystemObjects returns the objects that a new queue manager has.
-func SystemObjects() []Object {
-	objects := []Object{
-		{Kind: KindQMgr},
-		{KindQLocal, "SYSTEM.DEAD.LETTER.QUEUE", map[Attr]string{
-			"DESCR": "Messages that could not be delivered", "MAXDEPTH": "999999999", "MAXMSGL": "104857600",
-		}},
-		{KindQLocal, "SYSTEM.CLUSTER.TRANSMIT.QUEUE", map[Attr]string{
-			"DESCR": "Messages waiting for other cluster members", "USAGE": "XMITQ", "MAXDEPTH": "999999999", "MAXMSGL": "104857600",
-		}},
-	}
-	for _, kind := range kindTable {
-		if kind.template != "" {
-			objects = append(objects, Object{Kind: kind.kind, Name: kind.template})
-		}
-	}
-	return objects
-}

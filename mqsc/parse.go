@@ -252,6 +252,7 @@ func (p *parser) value(t term, label string, typ valueType, values []value, allo
 	switch {
 	case len(values) == 0 && typ.isString():
 		return "", nil
+	case len(values) > 1 && typ.several:
 	case len(values) > 1 && typ.shape == shapeText:
 		return refuse("; put text that holds blanks or commas in single quotes")
 	case len(values) == 0, len(values) > 1 && typ.shape != shapeList:
@@ -276,9 +277,15 @@ func (p *parser) value(t term, label string, typ valueType, values []value, allo
 		case typ.isString() && !v.quoted() && !barePattern.MatchString(v.Raw):
 			return refuse("; put text that holds more than letters, digits and . / _ % in single quotes")
 		}
-		items = append(items, item+star)
+		if item+star != "" || typ.several {
+			items = append(items, item+star)
+		}
 	}
-	return strings.Join(items, ","), nil
+	joined := strings.Join(items, ",")
+	if typ.several && utf8.RuneCountInString(joined) > typ.max {
+		return refuse("")
+	}
+	return joined, nil
 }
 
 // closing checks what can only be known once every word has been read.

@@ -48,7 +48,7 @@ func TestErrorsNameTheWordAndWhatWasExpected(t *testing.T) {
 	for text, want := range map[string]string{
 		"DEFI QL(A)":                  "at DEFI: expected ALTER, CLEAR, DEFINE,",
 		"DEL QL(A)":                   "at DEL: expected ALTER,",
-		"DEFINE":                      "at the end: expected ADDRSET, CHANNEL, LISTENER or QLOCAL after DEFINE",
+		"DEFINE":                      "at the end: expected ADDRSET, ",
 		"CLEAR CHANNEL(A)":            "at CHANNEL: expected QLOCAL after CLEAR",
 		"DEFINE QLOCAL":               "at QLOCAL: expected a name in parentheses",
 		"DEFINE QL(' ')":              "at QL(' '): expected a name",
@@ -88,8 +88,8 @@ func TestErrorsNameTheWordAndWhatWasExpected(t *testing.T) {
 		"PING QMGR NOW":               "at NOW: expected nothing more after PING QMGR",
 		"DELETE QL(A) MAXDEPTH(1)":    "expected a keyword of DELETE QLOCAL",
 		"SUSPEND QMGR":                "at the end: expected CLUSTER(name)",
-		"DEF CHL(A) CLUSTER(C)":       "expected CHLTYPE, which must be CLUSSDR or CLUSRCVR",
-		"DEF CHL(A) CHLTYPE(OTHER)":   "CHLTYPE must be CLUSSDR or CLUSRCVR",
+		"DEF CHL(A) CLUSTER(C)":       "expected CHLTYPE, which must be CLUSSDR, CLUSRCVR, SDR",
+		"DEF CHL(A) CHLTYPE(OTHER)":   "CHLTYPE must be CLUSSDR, CLUSRCVR, SDR",
 
 		"DEF CHL(A23456789012345678901) CHLTYPE(CLUSSDR)":        "a name of up to 20",
 		"DEF CHL(A) CHLTYPE(CLUSSDR) NETPRTY(1)":                 "at NETPRTY: expected a keyword of DEFINE CHANNEL with CHLTYPE(CLUSSDR)",

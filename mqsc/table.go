@@ -28,6 +28,8 @@ type attribute struct {
 
 func on(kinds ...Kind) []Kind { return kinds }
 
+func with(kinds []Kind, more ...Kind) []Kind { return slices.Concat(kinds, more) }
+
 // kindRow describes a kind of object or record.
 type kindRow struct {
 	kind   Kind
@@ -39,19 +41,52 @@ type kindRow struct {
 	required           []Attr
 	// terse kinds show all their attributes only when asked for ALL.
 	terse bool
+	// inert says why an object of this kind, although it is kept, does nothing.
+	inert string
 	help  string
 }
+
+func queueKind(kind Kind, template, help string) kindRow {
+	return kindRow{kind: kind, family: FamilyQueue, nameAttr: "QUEUE", typeAttr: "TYPE", nameType: queueName, template: template, help: help}
+}
+
+func channelKind(kind Kind, template, help string, required ...Attr) kindRow {
+	return kindRow{kind: kind, family: FamilyChannel, nameAttr: "CHANNEL", typeAttr: "CHLTYPE", nameType: channelName,
+		template: template, required: required, help: help}
+}
+
+func (k kindRow) in(family Family) kindRow {
+	k.family = family
+	return k
+}
+
+func (k kindRow) keptOnly(why string) kindRow {
+	k.inert = why
+	return k
+}
+
+const noIBMClients = "Siding does not speak IBM MQ's client protocol; applications connect to a channel with CHLTYPE(AMQP)"
 
 var kindTable = []kindRow{
 	{kind: KindQMgr, family: FamilyQMgr, nameAttr: "QMNAME", nameType: objectName,
 		help: "The queue manager's own settings"},
-	{kind: KindQLocal, family: FamilyQueue, nameAttr: "QUEUE", typeAttr: "TYPE", nameType: queueName,
-		template: "SYSTEM.DEFAULT.LOCAL.QUEUE", help: "A queue that holds messages on this queue manager"},
-	{kind: KindClusSdr, family: FamilyChannel, nameAttr: "CHANNEL", typeAttr: "CHLTYPE", nameType: channelName,
-		template: "SYSTEM.DEF.CLUSSDR", required: []Attr{"CONNAME"},
-		help: "A cluster-sender channel: the first contact with a full repository, named after that repository's receiver"},
-	{kind: KindClusRcvr, family: FamilyChannel, nameAttr: "CHANNEL", typeAttr: "CHLTYPE", nameType: channelName,
-		template: "SYSTEM.DEF.CLUSRCVR", help: "A cluster-receiver channel: how other members reach this one, and how they weigh it"},
+	queueKind(KindQLocal, "SYSTEM.DEFAULT.LOCAL.QUEUE", "A queue that holds messages on this queue manager"),
+	queueKind(KindQAlias, "SYSTEM.DEFAULT.ALIAS.QUEUE", "Another name for a queue"),
+	queueKind(KindQRemote, "SYSTEM.DEFAULT.REMOTE.QUEUE", "A local name for a queue on another queue manager, or for a queue manager"),
+	queueKind(KindQModel, "SYSTEM.DEFAULT.MODEL.QUEUE", "The attributes of the dynamic queue that is made each time this name is opened"),
+	channelKind(KindClusSdr, "SYSTEM.DEF.CLUSSDR",
+		"A cluster-sender channel: the first contact with a full repository, named after that repository's receiver", "CONNAME"),
+	channelKind(KindClusRcvr, "SYSTEM.DEF.CLUSRCVR", "A cluster-receiver channel: how other members reach this one, and how they weigh it"),
+	channelKind(KindSdr, "SYSTEM.DEF.SENDER", "A sender channel: it carries a transmission queue's messages to the receiver of the same name", "CONNAME", "XMITQ"),
+	channelKind(KindSvr, "SYSTEM.DEF.SERVER", "A server channel: a sender that a requester can start", "XMITQ"),
+	channelKind(KindRcvr, "SYSTEM.DEF.RECEIVER", "A receiver channel: it takes messages from the sender of the same name"),
+	channelKind(KindRqstr, "SYSTEM.DEF.REQUESTER", "A requester channel: a receiver that can start its sender", "CONNAME"),
+	channelKind(KindAMQP, "SYSTEM.DEF.AMQP", "A TCP port for AMQP 1.0 clients"),
+	channelKind(KindSvrConn, "SYSTEM.DEF.SVRCONN", "The queue manager's end of a channel for IBM MQ clients").keptOnly(noIBMClients),
+	channelKind(KindClntConn, "SYSTEM.DEF.CLNTCONN", "The client's end of a channel for IBM MQ clients", "CONNAME").in(FamilyClntConn).keptOnly(noIBMClients),
+	channelKind(KindMQTT, "SYSTEM.DEF.MQTT", "A TCP port for MQTT clients").keptOnly("Siding does not speak MQTT"),
+	{kind: KindNamelist, family: FamilyNamelist, nameAttr: "NAMELIST", nameType: namelistName,
+		template: "SYSTEM.DEFAULT.NAMELIST", help: "A list of names, such as the clusters of a CLUSNL or REPOSNL"},
 	{kind: KindListener, family: FamilyListener, nameAttr: "LISTENER", nameType: listenerName,
 		template: "SYSTEM.DEFAULT.LISTENER.TCP", help: "A UDP port on which channels arrive"},
 	{kind: KindAddrSet, family: FamilyAddrSet, nameAttr: "ADDRSET", nameType: addressPatternName,
@@ -69,7 +104,8 @@ var kindTable = []kindRow{
 // conflicts are the pairs of attributes of which one must be blank.
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
-var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes, addressSetAttributes, statusAttributes, connectionAttributes)
+var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes,
+	namelistAttributes, addressSetAttributes, statusAttributes, connectionAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

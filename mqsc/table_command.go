@@ -21,7 +21,8 @@ var (
 		"ALT": "ALTER", "DEF": "DEFINE", "DIS": "DISPLAY", "STA": "START", "REF": "REFRESH", "RES": "RESOLVE",
 	}
 	nounSynonyms = map[string]string{
-		"QL": "QLOCAL", "Q": "QUEUE", "QC": "QCLUSTER", "QS": "QSTATUS", "CHL": "CHANNEL", "CHS": "CHSTATUS", "LSTR": "LISTENER",
+		"QL": "QLOCAL", "QA": "QALIAS", "QR": "QREMOTE", "QM": "QMODEL", "NL": "NAMELIST",
+		"Q": "QUEUE", "QC": "QCLUSTER", "QS": "QSTATUS", "CHL": "CHANNEL", "CHS": "CHSTATUS", "LSTR": "LISTENER",
 	}
 )
 
@@ -66,18 +67,24 @@ var (
 	force       = option("FORCE", bare, no, "Make the change although the object is in use")
 	monitor     = option("MONITOR", bare, no, "The same as ALL")
 	inCluster   = option("CLUSTER", clusterName, "", "The cluster")
+	inClusters  = option("CLUSNL", namelistName, "", "A namelist of clusters")
 
 	queueShown   = say("AMQ8409I", "Display Queue details.")
-	queueSelects = []Attr{"CLUSTER", "CLUSNL", "TYPE"}
+	queueSelects = []Attr{"CLUSTER", "CLUSNL", "TYPE", "TARGTYPE"}
+	oldTarget    = map[Attr]Attr{"TARGQ": "TARGET"}
 )
 
 var formTable = completeForms(slices.Concat(
-	lifecycle(form{noun: "QLOCAL", kinds: local}, "a local queue",
-		say("AMQ8006I", "Siding queue created."), say("AMQ8008I", "Siding queue changed."), say("AMQ8007I", "Siding queue deleted."),
-		option("PURGE", flag, no, "Delete the queue's messages too"),
-		option("AUTHREC", yesNo, yes, "Accepted, and has no effect")),
+	queueLifecycle(form{noun: "QLOCAL", kinds: local}, "a local queue", option("PURGE", flag, no, "Delete the queue's messages too")),
+	queueLifecycle(form{noun: "QALIAS", kinds: alias, aliases: oldTarget}, "an alias of a queue"),
+	queueLifecycle(form{noun: "QREMOTE", kinds: remote}, "the definition of a remote queue, or an alias of a queue manager"),
+	queueLifecycle(form{noun: "QMODEL", kinds: model}, "a model for dynamic queues"),
 	lifecycle(form{noun: "CHANNEL", kinds: channels}, "a channel",
-		say("AMQ8014I", "Siding channel created."), say("AMQ8016I", "Siding channel changed."), say("AMQ8015I", "Siding channel deleted.")),
+		say("AMQ8014I", "Siding channel created."), say("AMQ8016I", "Siding channel changed."), say("AMQ8015I", "Siding channel deleted."),
+		option("CHLTABLE", choice("QMGR", "CLNTTBL"), "QMGR", "CLNTTBL deletes the CLNTCONN of this name"),
+		option("CHLTYPE", choice(kindsTypedBy("CHLTYPE")...), "", "Only if it is of this type")),
+	lifecycle(form{noun: "NAMELIST", kinds: namelist}, "a list of names",
+		say("AMQ8552I", "Siding namelist created."), say("AMQ8551I", "Siding namelist changed."), say("AMQ8553I", "Siding namelist deleted.")),
 	lifecycle(form{noun: "LISTENER", kinds: listener}, "a listener",
 		say("AMQ8626I", "Siding listener created."), say("AMQ8623I", "Siding listener changed."), say("AMQ8628I", "Siding listener deleted.")),
 	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
@@ -91,10 +98,14 @@ var displayForms = []form{
 		done: say("AMQ8408I", "Display Queue Manager details."), help: "Show the queue manager's settings"},
 	{verb: Display, noun: "QMSTATUS", kinds: managerStatus,
 		done: say("AMQ8705I", "Display Queue Manager Status Details."), help: "Show the queue manager's state"},
-	{verb: Display, noun: "QUEUE", naming: generic, kinds: advertised, selectors: queueSelects,
+	{verb: Display, noun: "QUEUE", naming: generic, kinds: with(queues, KindQCluster), selectors: queueSelects, aliases: oldTarget,
 		options: []attribute{option("CLUSINFO", bare, no, "Also show the instances of cluster queues")},
 		done:    queueShown, help: "Show queues of any type"},
-	{verb: Display, noun: "QLOCAL", naming: generic, kinds: local, selectors: queueSelects, done: queueShown, help: "Show local queues"},
+	{verb: Display, noun: "QLOCAL", naming: generic, kinds: local, selectors: queueSelects[:3], done: queueShown, help: "Show local queues"},
+	{verb: Display, noun: "QALIAS", naming: generic, kinds: alias, selectors: queueSelects, aliases: oldTarget, done: queueShown, help: "Show aliases of queues"},
+	{verb: Display, noun: "QREMOTE", naming: generic, kinds: remote, selectors: queueSelects[:3], done: queueShown, help: "Show definitions of remote queues"},
+	{verb: Display, noun: "QMODEL", naming: generic, kinds: model, selectors: []Attr{"TYPE"}, done: queueShown, help: "Show model queues"},
+	{verb: Display, noun: "NAMELIST", naming: generic, kinds: namelist, done: say("AMQ8550I", "Display namelist details."), help: "Show lists of names"},
 	{verb: Display, noun: "QCLUSTER", naming: generic, kinds: instance, selectors: []Attr{"CLUSTER", "TYPE"},
 		done: queueShown, help: "Show the instances of cluster queues, on every member"},
 	{verb: Display, noun: "QSTATUS", naming: generic, kinds: queueStatus, selectors: []Attr{"TYPE"}, options: []attribute{monitor},
@@ -118,10 +129,10 @@ var controlForms = []form{
 		done: say("AMQ8005I", "Siding queue manager changed."), help: "Change the queue manager's settings"},
 	{verb: "PING", noun: "QMGR",
 		done: say("AMQ8415I", "Ping Siding Queue Manager command complete."), help: "Test that the queue manager answers"},
-	{verb: "SUSPEND", noun: "QMGR", needs: [][]Attr{{"CLUSTER"}},
-		options: []attribute{inCluster, option("MODE", choice("QUIESCE", "FORCE"), "QUIESCE", "FORCE also stops the cluster's receivers here")},
+	{verb: "SUSPEND", noun: "QMGR", needs: [][]Attr{{"CLUSTER", "CLUSNL"}},
+		options: []attribute{inCluster, inClusters, option("MODE", choice("QUIESCE", "FORCE"), "QUIESCE", "FORCE also stops the cluster's receivers here")},
 		done:    say("AMQ8557I", "SUSPEND QUEUE MANAGER accepted."), help: "Ask other members to send messages elsewhere when they can"},
-	{verb: "RESUME", noun: "QMGR", needs: [][]Attr{{"CLUSTER"}}, options: []attribute{inCluster},
+	{verb: "RESUME", noun: "QMGR", needs: [][]Attr{{"CLUSTER", "CLUSNL"}}, options: []attribute{inCluster, inClusters},
 		done: say("AMQ8556I", "RESUME QUEUE MANAGER accepted."), help: "Undo SUSPEND QMGR"},
 	{verb: "CLEAR", noun: "QLOCAL", naming: exact, kinds: local,
 		done: say("AMQ8022I", "Siding queue cleared."), help: "Discard the messages on a queue that nobody has open"},
@@ -163,18 +174,24 @@ var controlForms = []form{
 
 // lifecycle returns DEFINE, ALTER and DELETE for one noun.
 func lifecycle(base form, what string, created, changed, deleted Message, deleteOptions ...attribute) []form {
-	with := func(verb Verb, done Message, help string, options ...attribute) form {
+	as := func(verb Verb, done Message, help string, options ...attribute) form {
 		f := base
 		f.verb, f.naming, f.done, f.help, f.options = verb, exact, done, help+" "+what, options
 		return f
 	}
 	return []form{
-		with(Define, created, "Create",
+		as(Define, created, "Create",
 			option("LIKE", schemas[base.kinds[0]].nameType, "", "Take the other attributes from this object instead of the SYSTEM default"),
 			option("REPLACE", flag, no, "Replace an existing definition; messages stay"), ignoreState),
-		with(Alter, changed, "Change", force),
-		with(Delete, deleted, "Delete", append(deleteOptions, ignoreState)...),
+		as(Alter, changed, "Change", force),
+		as(Delete, deleted, "Delete", append(deleteOptions, ignoreState)...),
 	}
+}
+
+func queueLifecycle(base form, what string, deleteOptions ...attribute) []form {
+	return lifecycle(base, what,
+		say("AMQ8006I", "Siding queue created."), say("AMQ8008I", "Siding queue changed."), say("AMQ8007I", "Siding queue deleted."),
+		append(deleteOptions, option("AUTHREC", yesNo, yes, "Accepted, and has no effect"))...)
 }
 
 func completeForms(forms []form) []form {

@@ -7,8 +7,6 @@ const (
 	noAccounting = "; Siding writes no accounting or statistics messages"
 	noExits      = "; Siding never runs a program that MQSC names"
 	noKeystore   = "; channels always use TLS 1.3 with certificates made from cluster.key"
-	noTriggers   = "; Siding has no triggering"
-	noNamelists  = "; Siding has no namelists, so name one cluster instead"
 )
 
 var managerAttributes = []attribute{
@@ -45,8 +43,8 @@ var managerAttributes = []attribute{
 	{"CRTIME", manager, clock, "", shown, "Time of creation"},
 	{"CUSTOM", manager, text(128), "", kept, "Settings that have no attribute of their own"},
 	{"DEADQ", manager, queueName, "", acts, "The queue for messages that cannot be delivered; with none they stay where they are"},
-	{"DEFCLXQ", manager, choice("SCTQ", "CHANNEL"), "SCTQ", missed, "Transmission queue of cluster senders; all use SYSTEM.CLUSTER.TRANSMIT.QUEUE"},
-	{"DEFXMITQ", manager, queueName, "", missed, "Default transmission queue; puts to an unknown queue manager are refused"},
+	{"DEFCLXQ", manager, choice("SCTQ", "CHANNEL"), "SCTQ", acts, "Whether cluster senders share SYSTEM.CLUSTER.TRANSMIT.QUEUE or each has a transmission queue of its own"},
+	{"DEFXMITQ", manager, queueName, "", acts, "The transmission queue for a queue manager that nothing else leads to"},
 	{"DESCR", manager, text(64), "", acts, "A description"},
 	{"DISTL", manager, yesNo, "NO", shown, "Whether there are distribution lists"},
 	{"EXPIRYQ", manager, queueName, "", acts, "The queue for expired messages; with none they are discarded"},
@@ -66,7 +64,7 @@ var managerAttributes = []attribute{
 	{"MAXMSGL", manager, number(32768, maxMessage), "4194304", acts, "Largest message, in bytes"},
 	{"MAXPROPL", manager, number(0, maxMessage, "NOLIMIT"), "NOLIMIT", missed, "Most bytes of properties; they count towards MAXMSGL only"},
 	{"MAXPRTY", manager, digit, "9", shown, "Highest message priority"},
-	{"MAXUMSGS", manager, number(1, most), "10000", kept, "Most messages in a unit of work"},
+	{"MAXUMSGS", manager, number(1, most), "10000", acts, "Most messages in a unit of work"},
 	{"MONACLS", manager, ownLevel, "QMGR", kept, "Monitoring of automatic senders; status is always collected"},
 	{"MONCHL", manager, choice("NONE", "OFF", "LOW", "MEDIUM", "HIGH"), "OFF", kept, "Monitoring of channels; status is always collected"},
 	{"MONQ", manager, choice("NONE", "OFF", "LOW", "MEDIUM", "HIGH"), "OFF", kept, "Monitoring of queues; status is always collected"},
@@ -84,7 +82,7 @@ var managerAttributes = []attribute{
 	{"REDISTDL", manager, number(0, most, never), never, acts, "Milliseconds before a message that no local consumer wants moves to one elsewhere; -1 is NEVER"},
 	{"REMOTEEV", manager, enabled, "DISABLED", missed, "Remote error events" + noEvents},
 	{"REPOS", manager, clusterName, "", acts, "The cluster for which this is a full repository"},
-	{"REPOSNL", manager, objectName, "", missed, "Namelist of clusters for which this is a full repository" + noNamelists},
+	{"REPOSNL", manager, namelistName, "", acts, "A namelist of the clusters for which this is a full repository"},
 	{"REVDNS", manager, enabled, "ENABLED", kept, "Reverse lookup of peers' addresses"},
 	{"ROUTEREC", manager, choice("MSG", "QUEUE", "DISABLED"), "MSG", kept, "Where trace-route replies go"},
 	{"SCHINIT", manager, choice("QMGR", "MANUAL"), "QMGR", missed, "Start of the channel initiator; channels always start with the queue manager"},

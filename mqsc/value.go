@@ -25,6 +25,10 @@ type valueType struct {
 	shape    shape
 	min, max int
 	words    []string
+	// item is the type of each value of a list that is not of words.
+	item *valueType
+	// several lets a text be written as a list, which is joined with commas.
+	several bool
 	// long allows the names that only Siding has: quoted, with hyphens and up to maxLongName characters.
 	long bool
 	// wild names are patterns, in which a final * is a word like any other.
@@ -55,8 +59,11 @@ func number(least, greatest int, words ...string) valueType {
 }
 func choice(words ...string) valueType { return valueType{shape: shapeChoice, words: words} }
 func listOf(words ...string) valueType { return valueType{shape: shapeList, words: words} }
-func text(length int) valueType        { return valueType{shape: shapeText, max: length} }
-func secret(length int) valueType      { return valueType{shape: shapeText, max: length, secret: true} }
+func listOfEach(item valueType) valueType {
+	return valueType{shape: shapeList, item: &item, live: item.live}
+}
+func text(length int) valueType   { return valueType{shape: shapeText, max: length} }
+func secret(length int) valueType { return valueType{shape: shapeText, max: length, secret: true} }
 func name(length int, live ...source) valueType {
 	return valueType{shape: shapeName, max: length, live: live}
 }
@@ -77,6 +84,7 @@ var (
 	queueName    = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*)", "QUEUE"}}}
 	anyQueueName = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*) CLUSINFO", "QUEUE"}}}
 	channelName  = name(20, source{"DISPLAY CHANNEL(*)", "CHANNEL"}, source{"DISPLAY CLUSQMGR(*)", "CHANNEL"})
+	namelistName = name(48, source{"DISPLAY NAMELIST(*)", "NAMELIST"})
 	listenerName = name(48, source{"DISPLAY LISTENER(*)", "LISTENER"})
 	clusterName  = name(48, source{"DISPLAY CLUSQMGR(*)", "CLUSTER"})
 	memberName   = name(48, source{"DISPLAY CLUSQMGR(*)", "CLUSQMGR"})
@@ -94,10 +102,16 @@ var (
 )
 
 // isString reports whether case matters in a value, and whether it can be blank.
-func (t valueType) isString() bool { return t.shape == shapeText || t.shape == shapeName }
+func (t valueType) isString() bool {
+	return t.shape == shapeText || t.shape == shapeName || t.item != nil
+}
 
 // canonical returns the one spelling of a value, if the type allows the value.
 func (t valueType) canonical(value string, quoted bool) (string, bool) {
+	if t.item != nil {
+		item, ok := t.item.canonical(value, quoted)
+		return item, ok && !strings.Contains(item, ",")
+	}
 	switch t.shape {
 	case shapeText:
 		return value, utf8.RuneCountInString(value) <= t.max && (value == "" || t.valid == nil || t.valid(value))
@@ -123,6 +137,8 @@ func (t valueType) String() string {
 	switch {
 	case t.about != "":
 		return t.about
+	case t.item != nil:
+		return "a list, each " + t.item.String()
 	case t.shape == shapeText:
 		return fmt.Sprintf("text of up to %d characters", t.max)
 	case t.shape == shapeName && t.long:
@@ -139,6 +155,9 @@ func (t valueType) String() string {
 
 // brief is the type as a syntax summary writes it between parentheses.
 func (t valueType) brief() string {
+	if t.item != nil {
+		return t.item.brief() + ",..."
+	}
 	switch t.shape {
 	case shapeText:
 		return "text"

@@ -57,6 +57,11 @@ func (a *Admin) delete(command *mqsc.Command) error {
 // existing returns the object that a command names.
 func (a *Admin) existing(command *mqsc.Command) (mqsc.Object, error) {
 	kinds := command.Kinds()
+	if kind := mqsc.Kind(command.Option("CHLTYPE")); kind != "" {
+		kinds = []mqsc.Kind{kind}
+	} else if command.Option("CHLTABLE") == "CLNTTBL" {
+		kinds = []mqsc.Kind{mqsc.KindClntConn}
+	}
 	object, ok := a.manager.Object(kinds[0].Family(), command.Name)
 	switch {
 	case !ok:
