@@ -36,6 +36,8 @@ type Login struct {
 	Address string
 	// User and Password are both blank if the client gave none.
 	User, Password string
+	// Ticket, unless it is nil, stands for them.
+	Ticket *Ticket
 	// Certificates is the client's chain from the TLS handshake, not yet verified.
 	Certificates []*x509.Certificate
 	Application  string
@@ -134,6 +136,10 @@ func (c *Connection) identify(ctx context.Context, policy *auth.Policy, login Lo
 			return err
 		}
 		c.caller.Certificate = auth.Describe(c.chain[0])
+	}
+	if t := login.Ticket; t != nil {
+		c.caller.User, c.password = t.user, t.password // judge sees whether it has lapsed
+		return nil
 	}
 	if login.User == "" && login.Password == "" {
 		return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/netip"
@@ -24,6 +25,12 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 			if opts.Port < 0 || opts.Port > 65535 {
 				return fmt.Errorf("--port %d is not a port; use 1 to 65535", opts.Port)
 			}
+			if cmd.Flags().Changed("http") && (opts.HTTP < 1 || opts.HTTP > 65535) {
+				return fmt.Errorf("--http %d is not a port; use 1 to 65535", opts.HTTP)
+			}
+			if opts.HTTPPlaintext && opts.HTTP == 0 {
+				return errors.New("--http-plaintext needs --http PORT")
+			}
 			if _, err := netip.ParseAddr(opts.Bind); err != nil {
 				return fmt.Errorf("--bind %q is not an IP address; use one of this host's, or 0.0.0.0 for all", opts.Bind)
 			}
@@ -42,6 +49,8 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 	flags.StringVar(&opts.Bind, "bind", "127.0.0.1", "the IP address `ADDR` of every listener that names none")
 	flags.StringArrayVar(&opts.MQSC, "mqsc", nil, "apply the MQSC in `FILE` at start-up if it is new or has changed; may be repeated")
 	flags.StringVar(&opts.BrokerXML, "broker-xml", "", "apply the Artemis broker.xml in `FILE` at start-up, before any --mqsc, if it is new or has changed")
+	flags.IntVar(&opts.HTTP, "http", 0, "serve the REST API on TCP port `PORT`, with TLS if the queue manager has a certificate")
+	flags.BoolVar(&opts.HTTPPlaintext, "http-plaintext", false, "serve --http without TLS, even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.Isolated, "isolated", false, "open no network port and dial nobody")
 	return cmd
 }

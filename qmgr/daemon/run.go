@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
 	"github.com/siding-mq/siding/qmgr/amqp"
+	"github.com/siding-mq/siding/qmgr/web"
 )
 
 // Options say how a queue manager runs. None of them is stored.
@@ -22,6 +23,9 @@ type Options struct {
 	BrokerXML string   // an Artemis broker.xml, applied first
 	MQSC      []string // start-up files, in the order to apply them
 	Log       *slog.Logger
+
+	HTTP          int  // the TCP port of the REST API; 0 for none
+	HTTPPlaintext bool // serve it without TLS, even beyond loopback
 }
 
 // Run runs the queue manager, creating it on first use, until ctx ends or its
@@ -63,7 +67,10 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 	}
 	p := &process{manager: manager, admin: admin.New(manager, opts.Log), log: opts.Log}
 
-	err = p.start(ctx, files)
+	if err = p.listenHTTP(opts, f.Dir()); err == nil {
+		defer p.closeHTTP()
+		err = p.start(ctx, files)
+	}
 	if err == nil {
 		err = lock.markServing()
 	}
@@ -91,6 +98,7 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 type process struct {
 	manager *qmgr.QueueManager
 	admin   *admin.Admin
+	web     *web.Server // nil without a port
 	log     *slog.Logger
 }
 
@@ -106,7 +114,7 @@ func (p *process) start(ctx context.Context, files []startupFile) error {
 	return p.manager.Start()
 }
 
-// serve returns once both doors have closed their connections, so that what
+// serve returns once the doors have closed their connections, so that what
 // their clients settled is in the store before it closes.
 func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -114,9 +122,12 @@ func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
 	defer doors.Wait()
 	defer cancel()
 
-	ended := make(chan error, 2)
+	ended := make(chan error, 3)
 	doors.Go(func() { ended <- p.admin.Serve(ctx, adminDoor) })
 	doors.Go(func() { ended <- amqp.Serve(ctx, amqpDoor, p.manager, p.log) })
+	if p.web != nil {
+		doors.Go(func() { ended <- p.web.Serve(ctx) })
+	}
 	p.log.Info("queue manager running", "pid", os.Getpid())
 
 	select {

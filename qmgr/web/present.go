@@ -1,0 +1,145 @@
+package web
+
+import (
+	"bytes"
+	"iter"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+const (
+	plainType = "text/plain;charset=utf-8"
+	// sectionsType marks a body that is neither text nor bytes, given in AMQP's encoding.
+	sectionsType = "application/x-amqp-sections"
+	// maxTypeBytes is longer than any registered media type with its parameters.
+	maxTypeBytes = 255
+)
+
+// present returns the headers and the body that stand for a message.
+func present(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
+	h := descriptor(d.Data, v)
+	if size := headerBytes(h); size > maxDescriptorBytes {
+		return nil, nil, failf(http.StatusInternalServerError,
+			"the first message's ids, reply-to and properties take %d bytes as headers, and the limit is %d; get it over AMQP", size, maxDescriptorBytes)
+	}
+	expiry, persistence := unlimited, nonPersistent
+	if !d.Expiry.IsZero() {
+		expiry = strconv.FormatInt(max(1, time.Until(d.Expiry).Milliseconds()), 10)
+	}
+	if d.Persistent {
+		persistence = persistent
+	}
+	h[expiryHeader], h[persistenceHeader], h[priorityHeader] = []string{expiry}, []string{persistence}, []string{strconv.Itoa(d.Priority)}
+	contentType, body := content(d.Data)
+	h.Set("Content-Type", contentType)
+	return h, body, nil
+}
+
+// descriptor returns the headers for what a message's producer chose.
+func descriptor(data []byte, v version) http.Header {
+	m, _ := message.Read(data) // bytes that are not AMQP have no properties
+	h := http.Header{}
+	set := func(name, value string) {
+		if value != "" {
+			h[name] = []string{value}
+		}
+	}
+	set(messageIDHeader, spellID(m.Field(message.MessageID), v))
+	set(correlationIDHeader, spellID(m.Field(message.CorrelationID), v))
+	if to, _ := m.Field(message.ReplyTo).Text(); headerSafe.Match(to) {
+		set(replyToHeader, string(to))
+	} else {
+		set(replyToHeader, url.PathEscape(string(to)))
+	}
+	for kind, section := range sections(data) {
+		if kind == codec.ApplicationProperties {
+			_, properties, _ := section.Described()
+			set(propertiesHeader, spellProperties(properties))
+		}
+	}
+	return h
+}
+
+func headerBytes(h http.Header) (size int) {
+	for name, values := range h {
+		size += len(name) + len(values[0])
+	}
+	return size
+}
+
+func sections(data []byte) iter.Seq2[codec.Descriptor, codec.Value] {
+	return func(yield func(codec.Descriptor, codec.Value) bool) {
+		for rest := data; len(rest) > 0; {
+			section, after, err := codec.Split(rest)
+			if kind, _, _ := section.Described(); err != nil || !yield(kind, section) {
+				return
+			}
+			rest = after
+		}
+	}
+}
+
+// content returns a message's body. Every message has one, so that none can block its queue.
+func content(data []byte) (contentType string, body []byte) {
+	m, err := message.Read(data)
+	if err != nil {
+		return binaryType, data
+	}
+	var parts [][]byte
+	for kind, section := range sections(data) {
+		if kind < codec.Data || kind > codec.BodyValue {
+			continue
+		}
+		_, value, _ := section.Described()
+		part, ok := value.Binary()
+		if !ok {
+			part, ok = value.Text()
+		}
+		if !ok && !value.IsNull() {
+			contentType, part = sectionsType, section
+		}
+		parts = append(parts, part)
+	}
+	if len(parts) == 1 {
+		body = parts[0]
+	} else {
+		body = bytes.Join(parts, nil)
+	}
+	stated, _ := m.Field(message.ContentType).Text()
+	switch {
+	case contentType != "":
+		return contentType, body
+	case len(stated) <= maxTypeBytes && headerSafe.Match(stated) && bytes.ContainsRune(stated, '/'):
+		return string(stated), body
+	case utf8.Valid(body):
+		return plainType, body
+	}
+	return binaryType, body
+}
+
+func summarize(data []byte, v version) listed {
+	m, _ := message.Read(data)
+	entry := listed{Format: "MQNONE"}
+	// An id too long for a header is left out, which bounds the list.
+	if id := m.Field(message.MessageID); len(id) <= maxDescriptorBytes {
+		entry.MessageID = spellID(id, v)
+	}
+	if id := m.Field(message.CorrelationID); len(id) <= maxDescriptorBytes {
+		entry.CorrelationID = spellID(id, v)
+	}
+	contentType, _ := content(data)
+	if media, _, _ := mime.ParseMediaType(contentType); strings.HasPrefix(media, "text/") || slices.Contains(textTypes, media) {
+		entry.Format = "MQSTR"
+	}
+	return entry
+}

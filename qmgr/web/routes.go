@@ -1,0 +1,114 @@
+package web
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+const (
+	basePath   = "/ibmmq/rest/v"
+	csrfHeader = "ibm-mq-rest-csrf-token"
+
+	managersPath = "/admin/qmgr"
+	mqscPath     = "/admin/action/qmgr/{qmgr}/mqsc"
+	messagePath  = "/messaging/qmgr/{qmgr}/queue/{queue}/message"
+)
+
+// version is that of the API, from 1 to latest. They differ only in how ids are spelt.
+type version int
+
+const latest version = 3
+
+type route struct {
+	method, path string
+	serve        func(*call) error
+	// public routes need no login and no CSRF header.
+	public bool
+	// query names the parameters that it takes.
+	query []string
+}
+
+var routes = []route{
+	{method: "GET", path: "/openapi.json", serve: (*call).describe, public: true},
+	{method: "POST", path: "/login", serve: (*call).logIn, public: true},
+	{method: "GET", path: "/login", serve: (*call).whoAmI},
+	{method: "DELETE", path: "/login", serve: (*call).logOut},
+	{method: "GET", path: managersPath, serve: (*call).listManagers},
+	{method: "POST", path: mqscPath, serve: (*call).runCommand, query: []string{"detail"}},
+	{method: "POST", path: messagePath, serve: (*call).put},
+	{method: "GET", path: messagePath, serve: (*call).browse, query: []string{"correlationId", "messageId"}},
+	{method: "DELETE", path: messagePath, serve: (*call).get, query: []string{"correlationId", "messageId", "wait"}},
+	{method: "GET", path: messagePath + "list", serve: (*call).list, query: []string{"correlationId", "messageId", "limit"}},
+}
+
+//go:embed openapi.json
+var description []byte
+
+func (c *call) describe() error {
+	c.header().Set("Content-Type", jsonType)
+	_, err := c.Write(description)
+	return err
+}
+
+func (s *Server) handler() http.Handler {
+	mux, allowed := http.NewServeMux(), map[string][]string{}
+	for v := version(1); v <= latest; v++ {
+		for _, r := range routes {
+			path := fmt.Sprint(basePath, v, r.path)
+			allowed[path] = append(allowed[path], r.method)
+			mux.Handle(r.method+" "+path, s.answer(v, r.run))
+		}
+	}
+	for path, methods := range allowed {
+		list := strings.Join(methods, ", ")
+		mux.Handle(path, s.answer(latest, func(c *call) error {
+			c.header().Set("Allow", list)
+			return failf(http.StatusMethodNotAllowed, "this path takes only %s", list)
+		}))
+	}
+	mux.Handle("/", s.answer(latest, func(*call) error {
+		return failf(http.StatusNotFound, "there is no such path; %s%d/openapi.json lists them", basePath, latest)
+	}))
+	return mux
+}
+
+// run makes the checks that all routes share. Only a user learns anything of the queue manager.
+func (r route) run(c *call) error {
+	if r.public {
+		return r.serve(c)
+	}
+	if r.method != "GET" && c.request.Header.Values(csrfHeader) == nil {
+		return failf(http.StatusForbidden, "a %s needs the header %s, with any value", r.method, csrfHeader)
+	}
+	login, err := c.credentials()
+	if err != nil {
+		return err
+	}
+	var cancel context.CancelCauseFunc
+	c.ctx, cancel = context.WithCancelCause(c.ctx)
+	defer cancel(nil)
+	if err := c.connect(login, cancel); err != nil {
+		return err
+	}
+	defer c.connection.Close()
+
+	if name := c.request.PathValue("qmgr"); name != "" && name != c.manager.Name() {
+		return &failure{http.StatusNotFound, reason.UnknownManager, fmt.Sprintf("this is queue manager %s, not %.60q", c.manager.Name(), name)}
+	}
+	if err := c.readQuery(func(name string) bool { return slices.Contains(r.query, name) }); err != nil {
+		return err
+	}
+	if r.method != "POST" {
+		// net/http watches for a client's going only once the body has been read.
+		if _, err := c.readBody(maxLoginBytes); err != nil {
+			return err
+		}
+	}
+	return r.serve(c)
+}
