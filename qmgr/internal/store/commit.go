@@ -158,7 +158,10 @@ func (s *Store) commitPending() {
 			if to.cost-from.cost > foldCost {
 				transact = s.transactLarge
 			}
-			if err := transact(work.writes[from.writes:to.writes], lastID); err != nil {
+			s.writing.Lock()
+			err := transact(work.writes[from.writes:to.writes], lastID)
+			s.writing.Unlock()
+			if err != nil {
 				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
 			}
 		}

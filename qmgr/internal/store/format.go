@@ -18,6 +18,7 @@ const (
 	messagePrefix  = 'm' // + id: where a message is
 	bodyPrefix     = 'b' // + id: a message's bytes, its note, or a long named record
 	progressPrefix = 'p' // + lane id: a lane's numbering
+	flushPrefix    = 'f' // written only to be dropped
 	journalPrefix  = 'j' // the id of the body that lists the writes of a large unit, while they are made
 	recordPrefix   = 'r' // + name: a named record, or the id of its body
 )

@@ -34,7 +34,7 @@ func (s *Store) loadHeader() error {
 	if err := unpackNumbers(packed, header[:]); err != nil {
 		return err
 	}
-	s.nextID, s.savedID = header[1], header[1]
+	s.nextID, s.savedID, s.loadedID = header[1], header[1], header[1]
 	if err := s.replayJournal(); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (s *Store) LoadMessages(visit func(Message) error) error {
 		return err
 	}
 	for id := range maps.Values(s.overflow) {
-		if id <= s.savedID {
+		if id <= s.loadedID {
 			named = append(named, id)
 		}
 	}

@@ -44,14 +44,15 @@ func (s *Store) DeleteMessage(ref xmitq.Ref) {
 	if ref.Flags.Has(xmitq.Persistent) {
 		s.write(idKey(messagePrefix, ref.ID), nil)
 	}
-	s.deleteBody(ref.ID)
+	s.deleteBody(ref.ID, ref.Size)
 	if ref.Flags.Has(xmitq.DeadLetter) {
-		s.deleteBody(ref.ID | noteBit)
+		s.deleteBody(ref.ID|noteBit, 0)
 	}
 }
 
-func (s *Store) deleteBody(id uint64) {
+func (s *Store) deleteBody(id uint64, size uint32) {
 	if !s.bodies.forget(id) {
+		s.garbage.Add(int64(size))
 		s.write(idKey(bodyPrefix, id), nil)
 	}
 }

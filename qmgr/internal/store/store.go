@@ -38,6 +38,7 @@ type Store struct {
 	log  *slog.Logger
 
 	nextID   uint64
+	loadedID uint64            // the last id of earlier runs
 	overflow map[string]uint64 // the body that holds each long named record
 	pending  pending
 	joined   int // how many calls of Atomically are under way
@@ -46,7 +47,11 @@ type Store struct {
 	bodies bodies
 	free   atomic.Int64 // bytes of disk, as last measured
 
-	// Owned by the committer.
+	// garbage counts the bytes of bodies deleted since space was last reclaimed.
+	garbage atomic.Int64
+
+	// writing guards these, and is held around each transaction.
+	writing sync.Mutex
 	version uint64
 	savedID uint64
 	// beforeCommit, which tests set, can fail a transaction.
@@ -82,6 +87,10 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	}
 	s.lazy = time.AfterFunc(time.Hour, s.signal)
 	s.measureSpace()
+	if _, logBytes := db.Size(); logBytes > busyGarbage {
+		// What earlier runs deleted is not known, so look once.
+		s.garbage.Store(idleGarbage)
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.workers.Go(func() { s.commitUntil(ctx) })
