@@ -81,7 +81,11 @@ func (n *node) test(m *Subject) truth {
 	case opNot:
 		return -n.operands[0].test(m)
 	case opEqual, opUnequal, opLess, opAtMost, opGreater, opAtLeast:
-		return n.compare(n.op, n.operands[0].value(m), n.operands[1].value(m))
+		left, right := n.operands[0].value(m), &n.operands[1]
+		if right.op == opLiteral {
+			return n.compare(n.op, &left, &right.literal)
+		}
+		return n.compare(n.op, &left, new(right.value(m)))
 	case opBetween, opOutside:
 		return n.testRange(m)
 	case opIn, opLike:
@@ -98,9 +102,9 @@ func (n *node) test(m *Subject) truth {
 func (n *node) testRange(m *Subject) truth {
 	v, low, high := n.operands[0].value(m), n.operands[1].value(m), n.operands[2].value(m)
 	if n.op == opOutside {
-		return max(n.compare(opLess, v, low), n.compare(opGreater, v, high))
+		return max(n.compare(opLess, &v, &low), n.compare(opGreater, &v, &high))
 	}
-	return min(n.compare(opAtLeast, v, low), n.compare(opAtMost, v, high))
+	return min(n.compare(opAtLeast, &v, &low), n.compare(opAtMost, &v, &high))
 }
 
 func (n *node) testText(v value) truth {
@@ -147,10 +151,10 @@ func (n *node) numeric(v value) value {
 }
 
 // compare is UNKNOWN if either side is NULL, and FALSE, even for <>, if their types are unlike.
-func (n *node) compare(op operator, a, b value) truth {
+func (n *node) compare(op operator, a, b *value) truth {
 	equality := op == opEqual || op == opUnequal
 	if n.convert && (a.kind != b.kind || !equality) {
-		a, b = a.converted(), b.converted()
+		a, b = new(a.converted()), new(b.converted())
 	}
 	switch {
 	case a.kind == kindNull || b.kind == kindNull:

@@ -81,11 +81,11 @@ func (v Value) Time() (time.Time, bool) {
 
 // Text reads a string or a symbol.
 func (v Value) Text() ([]byte, bool) {
-	format, b := v.open()
-	if !isText(format) {
+	if len(v) == 0 || !isText(v[0]) {
 		return nil, false
 	}
-	return b, true
+	format, b := v.open()
+	return b, format != formatNull
 }
 
 // Binary reads a binary value.
@@ -182,14 +182,14 @@ func (v Value) Lookup(name string) Value {
 	return nil
 }
 
+// spells reports whether v, which Split has cut, is that string or symbol.
 func (v Value) spells(name string) bool {
-	// A format code and a size of one or four bytes come before the text.
-	if before := len(v) - len(name); before != 2 && before != 5 {
-		return false
-	}
-	text, ok := v.Text()
-	return ok && string(text) == name
+	start := len(v) - len(name)
+	return start >= 2 && isText(v[0]) && start == textStart(v[0]) && string(v[start:]) == name
 }
+
+// textStart is the length of a format code and the size after it, which is four bytes in the wide formats.
+func textStart(format byte) int { return 2 + 3*int(format>>4&1) }
 
 // HasSymbol reports whether v is that symbol or an array that holds it,
 // which are the two forms of a field that may have several values.
