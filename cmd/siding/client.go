@@ -39,7 +39,8 @@ func dialFolder(ctx context.Context, folder daemon.Folder) (*client, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	c := &client{name: folder.Name()}
-	if c.conn, err = goamqp.NewConn(ctx, socket, nil); err != nil {
+	const frameBytes = 128 << 10 // an attach reply repeats the selector, which may fill the default frame
+	if c.conn, err = goamqp.NewConn(ctx, socket, &goamqp.ConnOptions{MaxFrameSize: frameBytes}); err != nil {
 		return nil, fmt.Errorf("cannot connect to queue manager %s (2059): %w", c.name, err)
 	}
 	if c.session, err = c.conn.NewSession(ctx, nil); err != nil {

@@ -20,9 +20,10 @@ const (
 )
 
 type getOptions struct {
-	count  int           // the most to take; 0 for no limit
-	wait   time.Duration // how long the queue may stay empty
-	browse bool
+	count    int           // the most to take; 0 for no limit
+	wait     time.Duration // how long the queue may stay empty
+	browse   bool
+	selector string
 }
 
 // handler deals with messages in order, and returns how many it has finished
@@ -57,6 +58,9 @@ func (c *client) get(ctx context.Context, queue string, options getOptions, hand
 	}
 	if options.browse {
 		link.SourceDistributionMode = "copy"
+	}
+	if options.selector != "" {
+		link.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(options.selector)}
 	}
 	var err error
 	if f.receiver, err = c.session.NewReceiver(context.WithoutCancel(ctx), queue, link); err != nil {

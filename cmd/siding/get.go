@@ -11,6 +11,8 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
 // outputGrace is how long an interrupted get waits for a write that is stuck.
@@ -32,6 +34,7 @@ messages, or when the queue has been empty for --wait.`,
 	set := cmd.Flags()
 	set.IntVar(&options.count, "count", 0, "stop after `N` messages (default: no limit)")
 	set.DurationVar(&options.wait, "wait", 0, "stop when none has come for `D`, such as 30s (default: as soon as the queue is empty)")
+	set.StringVar(&options.selector, "selector", "", "get only the messages that match the JMS selector `S`, such as \"region = 'eu'\"")
 	set.BoolVar(&options.browse, "browse", false, "leave the messages on the queue")
 	set.BoolVar(&asJSON, "json", false, "print each message as a JSON object, with its properties")
 
@@ -41,6 +44,9 @@ messages, or when the queue has been empty for --wait.`,
 		}
 		if options.wait < 0 {
 			return fmt.Errorf("--wait is %v, and cannot be negative", options.wait)
+		}
+		if len(options.selector) > amqp.MaxSelectorBytes {
+			return fmt.Errorf("--selector is %d bytes long and the limit is %d KiB; shorten it", len(options.selector), amqp.MaxSelectorBytes>>10)
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()

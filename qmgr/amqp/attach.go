@@ -36,6 +36,8 @@ type terminus struct {
 	address        string
 	browse         bool
 	defaultOutcome codec.Value
+	selector       string
+	filters        codec.Value // those that are honoured, for the reply
 }
 
 func (s *session) attach(f *frame) error {
@@ -124,10 +126,27 @@ func readTerminus(v codec.Value, want codec.Descriptor) (terminus, *failure) {
 	case capabilities.HasSymbol("topic"):
 		return t, failf(notImplemented, "%.255q is asked for as a topic, and only queues are supported", t.address)
 	}
-	for _, filter := range filters.Entries() {
-		if !filter.IsNull() {
-			return t, failf(notImplemented, "selectors and other filters are not supported; attach to %.255q without one", t.address)
+	refused := t.readFilters(filters)
+	return t, refused
+}
+
+// readFilters knows a selector by its descriptor, since clients disagree about its key.
+func (t *terminus) readFilters(filters codec.Value) *failure {
+	for key, filter := range filters.Entries() {
+		kind, content, _ := filter.Described()
+		text, isText := content.Text()
+		switch {
+		case filter.IsNull():
+			continue
+		case kind != codec.SelectorFilter:
+			name, _ := key.Text()
+			return failf(notImplemented, "the filter %.80q is not a selector, and only selectors are supported; attach to %.255q without it", name, t.address)
+		case !isText && !content.IsNull():
+			return failf(invalidField, "a selector must be a string")
+		case t.filters != nil:
+			return failf(invalidField, "the link has two selectors; join them with AND")
 		}
+		t.selector, t.filters = string(text), codec.Map(nil).Value(key).Value(filter).Done()
 	}
-	return t, nil
+	return nil
 }

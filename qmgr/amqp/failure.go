@@ -66,6 +66,8 @@ func conditionOf(code qmgr.Reason) condition {
 		return messageSizeExceeded
 	case reason.NotAuthorized:
 		return unauthorized
+	case reason.BadSelector:
+		return invalidField
 	case reason.InUse:
 		return resourceLocked
 	case reason.NotAvailable:

@@ -18,8 +18,8 @@ func TestRefusedAttachesSayWhy(t *testing.T) {
 	}
 	_, err = session.NewReceiver(r.ctx, "MISSING", nil)
 	r.wantError(err, notFound, "2085")
-	_, err = session.NewReceiver(r.ctx, "Q", &goamqp.ReceiverOptions{Filters: []goamqp.LinkFilter{goamqp.NewSelectorFilter("a = 1")}})
-	r.wantError(err, notImplemented, "selectors")
+	_, err = session.NewReceiver(r.ctx, "Q", &goamqp.ReceiverOptions{Filters: []goamqp.LinkFilter{goamqp.NewLinkFilter("com.example:offset", 0, "5")}})
+	r.wantError(err, notImplemented, "com.example:offset")
 	_, err = session.NewSender(r.ctx, "Q", &goamqp.SenderOptions{TargetCapabilities: []string{"topic"}})
 	r.wantError(err, notImplemented, "topic")
 	_, err = session.NewSender(r.ctx, "", &goamqp.SenderOptions{DynamicAddress: true})

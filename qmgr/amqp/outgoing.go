@@ -39,7 +39,7 @@ func (s *session) attachOutgoing(a *attach) *failure {
 	if refused != nil {
 		return refused
 	}
-	consumer, err := s.conn.manager.OpenConsumer(source.address, qmgr.ConsumerOptions{Browse: source.browse})
+	consumer, err := s.conn.manager.OpenConsumer(source.address, qmgr.ConsumerOptions{Browse: source.browse, Selector: source.selector})
 	if err != nil {
 		return failureOf(err)
 	}
@@ -60,7 +60,7 @@ func (s *session) attachOutgoing(a *attach) *failure {
 	}
 	s.links[a.handle] = l
 	s.answerAttach(a, codec.Composite(nil, codec.Source).String(source.address).Null().Null().Null().Null().Null().
-		Symbol(mode).Null().Value(source.defaultOutcome).Done())
+		Symbol(mode).Value(source.filters).Value(source.defaultOutcome).Done())
 	s.conn.workers.Go(l.watch)
 	return nil
 }

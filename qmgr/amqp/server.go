@@ -23,6 +23,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
 
 // Properties that a client may set to true when it attaches a link.
@@ -40,6 +41,9 @@ const (
 
 // ReasonInfo is the key of the reason code in the info of an AMQP error.
 const ReasonInfo = "siding:reason"
+
+// MaxSelectorBytes is the length of the longest selector.
+const MaxSelectorBytes = selector.MaxBytes
 
 // The message annotations of a dead letter.
 const (

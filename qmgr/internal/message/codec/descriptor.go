@@ -40,6 +40,9 @@ const (
 	Sequence              Descriptor = 0x76
 	BodyValue             Descriptor = 0x77
 	Footer                Descriptor = 0x78
+
+	// SelectorFilter is from the registry of extensions, where Apache is 0x468c.
+	SelectorFilter Descriptor = 0x468c_0000_0004
 )
 
 // A peer may send any descriptor by name instead of by number.
@@ -74,4 +77,6 @@ var descriptorByName = map[string]Descriptor{
 	"amqp:amqp-sequence:list":         Sequence,
 	"amqp:amqp-value:*":               BodyValue,
 	"amqp:footer:map":                 Footer,
+
+	"apache.org:selector-filter:string": SelectorFilter,
 }
