@@ -83,6 +83,8 @@ func (q *Queue) BoundTo() string { return cmp.Or(q.Address, q.Name) }
 // Demand is the consumers of one queue instance. It lasts only as long as the connection that told of it.
 type Demand struct {
 	Consumers int
+	// MaxMessage is the size of the largest message that the queue takes.
+	MaxMessage int
 	// All means that one of them has no selector. Otherwise Selectors has theirs, sorted, each once.
 	All       bool     `json:",omitempty"`
 	Selectors []string `json:",omitempty"`

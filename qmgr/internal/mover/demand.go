@@ -17,6 +17,7 @@ const maxCompiled = 1 << 14
 type want struct {
 	all       bool
 	selectors []*selector.Selector
+	maxSize   int
 }
 
 func (w want) any() bool { return w.all || len(w.selectors) > 0 }
@@ -26,7 +27,7 @@ func (w want) matches(subject *selector.Subject) bool {
 }
 
 func (m *Mover) wantOf(d cluster.Demand) want {
-	w := want{all: d.All}
+	w := want{all: d.All, maxSize: d.MaxMessage}
 	for _, text := range d.Selectors {
 		if s, _ := m.Compile(text); s != nil {
 			w.selectors = append(w.selectors, s)
@@ -94,7 +95,7 @@ func (m *Mover) advertiseDemand() {
 
 func (c *incoming) advertise(demand map[string]cluster.Demand) {
 	same := func(a, b cluster.Demand) bool {
-		return a.Consumers == b.Consumers && a.All == b.All && slices.Equal(a.Selectors, b.Selectors)
+		return a.Consumers == b.Consumers && a.All == b.All && a.MaxMessage == b.MaxMessage && slices.Equal(a.Selectors, b.Selectors)
 	}
 	if c.records == nil {
 		return

@@ -181,8 +181,8 @@ func (r *redistributor) scan(route *Route) bool {
 		if read && subject == nil {
 			continue
 		}
-		if read || i == 0 {
-			set, local = r.takersOf(route, subject)
+		if size := refs[i].Size; read || i == 0 || size != refs[i-1].Size {
+			set, local = r.takersOf(route, subject, int(size))
 		}
 		switch ref := refs[i]; {
 		case local:
@@ -194,9 +194,9 @@ func (r *redistributor) scan(route *Route) bool {
 	return len(refs) > 0
 }
 
-// takersOf returns the other instances that pass the fences and want a message,
+// takersOf returns the other instances that pass the fences, want a message and take its size,
 // or "" if none does, and whether a consumer of the queue itself wants it.
-func (r *redistributor) takersOf(route *Route, subject *selector.Subject) (set takers, local bool) {
+func (r *redistributor) takersOf(route *Route, subject *selector.Subject, size int) (set takers, local bool) {
 	route.consider(subject)
 	defer route.consider(nil)
 	for i, c := range route.group.Candidates {
@@ -204,7 +204,8 @@ func (r *redistributor) takersOf(route *Route, subject *selector.Subject) (set t
 			return "", true
 		}
 		// Only applications count as consumers, so nothing moves in circles through an alias.
-		route.group.Candidates[i].Wanted = c.Wanted && route.instances[i].Kind == cluster.LocalQueue
+		in := &route.instances[i]
+		route.group.Candidates[i].Wanted = c.Wanted && in.Kind == cluster.LocalQueue && size <= in.want.maxSize
 	}
 	m := r.mover
 	if m.survivors = m.router.Takers(m.survivors[:0], &route.group); len(m.survivors) == 0 {

@@ -145,6 +145,7 @@ func (r *Route) hash() uint64 {
 	for i, in := range r.instances {
 		maphash.WriteComparable(&h, r.group.Candidates[i])
 		maphash.WriteComparable(&h, in.Filter)
+		maphash.WriteComparable(&h, in.want.maxSize)
 		for _, s := range in.want.selectors {
 			maphash.WriteComparable(&h, s.String())
 		}
@@ -191,7 +192,9 @@ func (m *Mover) gather(r *Route) {
 				// What lies beyond an alias is for its own queue manager to judge.
 				add(c, a.queue, cluster.Demand{All: demand != nil})
 			} else {
-				add(c, a.queue, demand[a.queue.Name])
+				d := demand[a.queue.Name]
+				d.MaxMessage = min(d.MaxMessage, cmp.Or(receiver.MaxMessage, d.MaxMessage))
+				add(c, a.queue, d)
 			}
 		}
 	}

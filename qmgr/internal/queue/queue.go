@@ -70,10 +70,11 @@ func (q *Queue) Status() Status {
 
 // Demand returns what the queue's consumers want.
 func (q *Queue) Demand() cluster.Demand {
-	if q.Claimed() {
-		return cluster.Demand{Consumers: q.takers, All: true}
+	d := cluster.Demand{Consumers: q.takers, All: q.Claimed(), MaxMessage: min(q.Definition.MaxMessage, q.set.catalog.Manager.MaxMessage)}
+	if !d.All {
+		d.Selectors = slices.Sorted(maps.Keys(q.selectors))
 	}
-	return cluster.Demand{Consumers: q.takers, Selectors: slices.Sorted(maps.Keys(q.selectors))}
+	return d
 }
 
 // Claimed reports whether a consumer takes everything.
