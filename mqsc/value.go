@@ -33,6 +33,8 @@ type valueType struct {
 	long bool
 	// wild names are patterns, in which a final * is a word like any other.
 	wild bool
+	// insert names may hold NameInsert.
+	insert bool
 	// secret values are stored but never shown.
 	secret bool
 	// valid narrows a text, and about describes what is left.
@@ -83,7 +85,7 @@ var (
 	objectName   = name(48)
 	queueName    = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*)", "QUEUE"}}}
 	anyQueueName = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*) CLUSINFO", "QUEUE"}}}
-	channelName  = name(20, source{"DISPLAY CHANNEL(*)", "CHANNEL"}, source{"DISPLAY CLUSQMGR(*)", "CHANNEL"})
+	channelName  = valueType{shape: shapeName, max: 20, insert: true, live: []source{{"DISPLAY CHANNEL(*)", "CHANNEL"}, {"DISPLAY CLUSQMGR(*)", "CHANNEL"}}}
 	namelistName = name(48, source{"DISPLAY NAMELIST(*)", "NAMELIST"})
 	listenerName = name(48, source{"DISPLAY LISTENER(*)", "LISTENER"})
 	clusterName  = name(48, source{"DISPLAY CLUSQMGR(*)", "CLUSTER"})
@@ -95,6 +97,9 @@ var (
 		return err == nil
 	}}
 )
+
+// NameInsert stands for a queue manager's name in a channel's.
+const NameInsert = "+QMNAME+"
 
 var (
 	namePattern     = regexp.MustCompile(`^[A-Za-z0-9./_%]*$`)
@@ -119,7 +124,11 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 		if t.long && quoted {
 			return value, len(value) <= maxLongName && longNamePattern.MatchString(value)
 		}
-		return value, len(value) <= t.max && namePattern.MatchString(value)
+		plain := value
+		if t.insert {
+			plain = strings.Replace(value, NameInsert, "Q", 1)
+		}
+		return value, len(plain) <= t.max && namePattern.MatchString(plain)
 	case shapeNumber:
 		if n, err := strconv.Atoi(value); err == nil {
 			if n == -1 && slices.Contains(t.words, never) {

@@ -53,6 +53,9 @@ func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(
 }
 
 func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	if err := a.insertName(command); err != nil {
+		return report(command, err, emit)
+	}
 	if command.Verb == mqsc.Display {
 		return a.display(who, command, emit)
 	}

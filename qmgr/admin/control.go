@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
@@ -16,9 +18,9 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 	case "PING QMGR":
 		err = m.Err()
 	case "SUSPEND QMGR":
-		err = m.Suspend(c.Option("CLUSTER"), true, c.Option("MODE") == "FORCE")
+		err = a.suspend(c, true)
 	case "RESUME QMGR":
-		err = m.Suspend(c.Option("CLUSTER"), false, false)
+		err = a.suspend(c, false)
 	case "CLEAR QLOCAL":
 		err = m.ClearQueue(c.Name)
 	case "START CHANNEL":
@@ -45,6 +47,30 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		err = fmt.Errorf("this queue manager cannot run %s", c.Action())
 	}
 	return nil, err
+}
+
+// suspend acts on one cluster, or on all of a namelist's or none.
+func (a *Admin) suspend(c *mqsc.Command, suspended bool) error {
+	clusters := []string{c.Option("CLUSTER")}
+	if name := c.Option("CLUSNL"); name != "" {
+		list, ok := a.manager.Object(mqsc.FamilyNamelist, name)
+		if !ok {
+			return missing{name}
+		}
+		clusters = strings.FieldsFunc(list.Text("NAMES"), func(r rune) bool { return r == ',' })
+		members := a.manager.Members()
+		for _, cluster := range clusters {
+			if !slices.ContainsFunc(members, func(m qmgr.MemberStatus) bool { return m.Definition == "CLUSRCVR" && m.Cluster == cluster }) {
+				return refuse(reason.BadValue, "%s names cluster %s, in which %s has no CLUSRCVR", name, cluster, a.manager.Name())
+			}
+		}
+	}
+	for _, cluster := range clusters {
+		if err := a.manager.Suspend(cluster, suspended, suspended && c.Option("MODE") == "FORCE"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stopChannel treats CONNAME and QMNAME as conditions. A channel stops as a whole,

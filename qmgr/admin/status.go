@@ -11,8 +11,6 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 )
 
-const transmissionQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
-
 // values are the attributes of one record.
 type values map[mqsc.Attr]string
 
@@ -79,9 +77,9 @@ func channelValues(status qmgr.ChannelStatus) values {
 	}
 	v.at("CHSTADA", "CHSTATI", status.Started).at("LSTMSGDA", "LSTMSGTI", status.LastMessage)
 	activity := "RECEIVE"
-	if status.Kind == mqsc.KindClusSdr {
+	if status.Kind == mqsc.KindClusSdr || status.Kind == mqsc.KindSdr || status.Kind == mqsc.KindSvr {
 		activity = pick(status.Waiting > 0, "SEND", "MQGET")
-		v["XMITQ"], v["XQMSGSA"], v["BYTSSENT"] = transmissionQueue, number(status.Waiting), number(status.Bytes)
+		v["XMITQ"], v["XQMSGSA"], v["BYTSSENT"] = status.TransmitQueue, number(status.Waiting), number(status.Bytes)
 		v["CURMSGS"], v["INDOUBT"] = number(status.InDoubt), pick(status.InDoubt+status.Unresolved > 0, "YES", "NO")
 		v["SHORTRTS"], v["LONGRTS"] = number(status.ShortRetriesLeft), number(status.LongRetriesLeft)
 	} else {
@@ -125,7 +123,7 @@ func (a *Admin) members(*mqsc.Command) []mqsc.Object {
 			"CHANNEL": r.Name, "CLUSTER": member.Cluster, "QMID": string(member.QMID), "CONNAME": r.Conname, "DESCR": r.Description,
 			"DEFTYPE": string(member.Definition), "QMTYPE": pick(member.Repository, "REPOS", "NORMAL"),
 			"STATUS": string(member.State), "SUSPEND": pick(member.Suspended, "YES", "NO"),
-			"XMITQ":    pick(member.Definition == "CLUSRCVR", "", transmissionQueue),
+			"XMITQ":    member.TransmitQueue,
 			"CLWLRANK": number(r.Rank), "CLWLPRTY": number(r.Priority), "CLWLWGHT": number(r.Weight), "NETPRTY": number(r.NetPriority),
 			"BATCHSZ": number(r.BatchSize), "MAXMSGL": number(r.MaxMessage), "HBINT": seconds(r.Heartbeat), "DISCINT": seconds(r.Disconnect),
 			"SHORTRTY": number(r.ShortRetries), "SHORTTMR": seconds(r.ShortTimer), "LONGRTY": number(r.LongRetries), "LONGTMR": seconds(r.LongTimer),
@@ -147,7 +145,7 @@ func (a *Admin) clusterQueues(command *mqsc.Command) []mqsc.Object {
 			continue
 		}
 		v := values{
-			"CLUSTER": instance.Cluster, "CLUSQMGR": instance.Manager, "QMID": string(instance.QMID), "CLUSQT": string(mqsc.KindQLocal),
+			"CLUSTER": instance.Cluster, "CLUSQMGR": instance.Manager, "QMID": string(instance.QMID), "CLUSQT": cmp.Or(string(q.Kind), string(mqsc.KindQLocal)),
 			"CLWLRANK": number(q.Rank), "CLWLPRTY": number(q.Priority), "DEFBIND": string(cmp.Or(q.Binding, cluster.BindOpen)),
 			"DEFPRTY": number(q.DefaultPriority), "DEFPSIST": pick(q.DefaultPersistent, "YES", "NO"),
 			"DESCR": q.Description, "PUT": pick(q.PutDisabled, "DISABLED", "ENABLED"),

@@ -188,7 +188,7 @@ func (c *Catalog) channelOf(o mqsc.Object) *Channel {
 		TransmitQueue: o.Text("XMITQ"),
 		Clusters:      c.clusters(o, "CLUSTER", "CLUSNL"),
 		UseDeadQueue:  o.Text("USEDLQ") != "NO",
-		Contact:       o.Text("CONTACT") == "YES" || strings.Contains(o.Name, "+QMNAME+"),
+		Contact:       o.Text("CONTACT") == "YES" || strings.Contains(o.Name, mqsc.NameInsert),
 		Restricted:    slices.Contains([]mqsc.Kind{mqsc.KindClusRcvr, mqsc.KindRcvr, mqsc.KindRqstr}, o.Kind) && o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "" || o.Text("SCYEXIT") != "",
 	}
 }
