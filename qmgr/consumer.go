@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -86,12 +87,13 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 func (m *QueueManager) source(name string) (*queue.Queue, error) {
 	action := "get from " + name
 	if a := m.catalog.Aliases[name]; a != nil {
+		_, defined := m.catalog.Object(mqsc.FamilyQueue, a.Target)
 		switch q := m.queues.Get(a.Target); {
 		case a.Kind != cluster.AliasQueue:
 			return nil, reason.WrongQueueType.Refuse(action, "it is a QREMOTE; get from the queue manager that hosts the queue")
 		case a.GetDisabled:
 			return nil, reason.GetInhibited.Refuse(action, "enable them with ALTER QALIAS GET(ENABLED)")
-		case a.Topic || m.catalog.Aliases[a.Target] != nil:
+		case a.Topic || defined && q == nil:
 			return nil, reason.AliasBaseType.Refuse(action, "its TARGET, %s, must be a local queue", a.Target)
 		case q == nil:
 			return nil, reason.UnknownAliasBase.Refuse(action, "%s has no local queue %s", m.Name(), a.Target)

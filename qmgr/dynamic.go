@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -14,6 +15,7 @@ import (
 type Dynamic struct {
 	m      *QueueManager
 	name   string
+	queue  *queue.Queue
 	closed bool
 }
 
@@ -30,21 +32,18 @@ func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
 }
 
 // DefineTemporary makes a temporary local queue from a definition whose values must be valid.
-func (m *QueueManager) DefineTemporary(o mqsc.Object) (*Dynamic, error) {
+func (m *QueueManager) DefineTemporary(o mqsc.Object) (d *Dynamic, err error) {
 	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
 		return nil, reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
 	}
-	err := m.change(func() error {
+	err = m.change(func() error {
 		if _, taken := m.catalog.Object(mqsc.FamilyQueue, o.Name); taken {
 			return reason.InUse.Refuse("making temporary queue "+o.Name, "a queue of that name exists")
 		}
-		m.create(o.With(map[mqsc.Attr]string{"DEFTYPE": "TEMPDYN"}))
+		d = m.create(o.With(map[mqsc.Attr]string{"DEFTYPE": "TEMPDYN"}))
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Dynamic{m: m, name: o.Name}, nil
+	return d, err
 }
 
 // fromModel makes a dynamic queue if a name is that of a model queue here, and otherwise returns nil.
@@ -54,16 +53,16 @@ func (m *QueueManager) fromModel(name, manager string) *Dynamic {
 		return nil
 	}
 	// The random part keeps a late reply from reaching a queue made after a restore.
-	d := &Dynamic{m: m, name: fmt.Sprintf("AMQ.%08X%08X", m.store.NextID(), rand.Uint32())}
-	m.create(m.catalog.Copy(name, d.name, map[mqsc.Attr]string{"DEFTYPE": model.Text("DEFTYPE")}))
-	return d
+	unique := fmt.Sprintf("AMQ.%08X%08X", m.store.NextID(), rand.Uint32())
+	return m.create(m.catalog.Copy(name, unique, map[mqsc.Attr]string{"DEFTYPE": model.Text("DEFTYPE")}))
 }
 
 // create defines a local queue. The definition is on disk before any message for it.
-func (m *QueueManager) create(o mqsc.Object) {
+func (m *QueueManager) create(o mqsc.Object) *Dynamic {
 	m.queues.Create(o)
 	m.mover.QueueChanged(o.Name)
 	m.store.Commit()
+	return &Dynamic{m: m, name: o.Name, queue: m.queues.Get(o.Name)}
 }
 
 // Name returns the queue's name.
@@ -80,8 +79,9 @@ func (d *Dynamic) close() error {
 		return nil
 	}
 	d.closed = true
-	m, q := d.m, d.m.queues.Get(d.name)
-	if q == nil || !q.Definition.Temporary {
+	m, q := d.m, d.queue
+	// An operator may have deleted it, and its name may be another queue's by now.
+	if m.queues.Get(d.name) != q || !q.Definition.Temporary {
 		return nil
 	}
 	for q.Doom(); !q.Clear(); {
@@ -102,7 +102,7 @@ func (d *Dynamic) close() error {
 func (m *QueueManager) deleteTemporary() error {
 	for name, q := range m.catalog.Queues {
 		if q.Temporary {
-			if err := (&Dynamic{m: m, name: name}).close(); err != nil {
+			if err := (&Dynamic{m: m, name: name, queue: m.queues.Get(name)}).close(); err != nil {
 				return err
 			}
 		}

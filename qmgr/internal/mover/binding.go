@@ -66,6 +66,9 @@ func (h *Handle) destination(ctx context.Context, route *Route, message *Message
 	if at, bound := h.bound[route.Target]; bound && byHandle {
 		to, exists, fits := m.boundTo(route, at, subject)
 		switch {
+		case exists && h.arrived && to.Defaults.PutDisabled:
+			// A channel cannot open the queue again, as an application would, so it chooses again.
+			delete(h.bound, route.Target)
 		case fits:
 			return to, nil
 		case exists:

@@ -62,11 +62,14 @@ func (m *Mover) StartChannel(name string) error {
 	if s != nil && s.state() == Running {
 		return reason.ChannelActive.Refuse("START CHANNEL "+name, "it is running already")
 	}
+	if s != nil && s.addressless() && !m.stopped[name] {
+		return reason.Failed.Refuse("START CHANNEL "+name, "it has no CONNAME; set one, or start the requester at the other end")
+	}
 	m.setStopped(name, false)
 	if c := m.Catalog.Receivers[name]; c != nil && c.Kind == mqsc.KindRqstr {
 		return m.request(c)
 	}
-	if s != nil {
+	if s != nil && !s.addressless() {
 		if s.direct() {
 			m.arm(name, m.armed[name])
 		}

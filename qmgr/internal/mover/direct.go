@@ -19,6 +19,11 @@ const armedTable store.Table[string] = "started"
 
 func (s *sender) direct() bool { return s.defined != nil && !s.defined.Clustered() }
 
+// addressless reports whether it is an SVR that only a requester can tell where to send.
+func (s *sender) addressless() bool {
+	return s.direct() && s.defined.Conname == "" && s.mover.armed[s.name] == ""
+}
+
 // mayStart reports whether a waiting message starts the channel. It does for a
 // direct one that has been started, also after DISCINT or a restart, or that is triggered.
 func (s *sender) mayStart() bool {
@@ -26,7 +31,7 @@ func (s *sender) mayStart() bool {
 		return true
 	}
 	q := s.mover.Catalog.Queues[s.defined.TransmitQueue]
-	return q != nil && q.Triggered && (q.TriggerData == "" || q.TriggerData == s.name)
+	return q != nil && !s.addressless() && q.Triggered && (q.TriggerData == "" || q.TriggerData == s.name)
 }
 
 func (m *Mover) arm(name, conname string) {

@@ -57,7 +57,10 @@ func (m *Mover) inlet(key laneKey) *inlet {
 // pruneInlets forgets the lanes from members that are gone.
 func (m *Mover) pruneInlets() {
 	for key, in := range m.inlets {
-		if heir, removed := m.Directory.Fate(key.Member); in.inbox == nil && (removed || heir != key.Member) && !m.hears(key.Member) {
+		heir, removed := m.Directory.Fate(key.Member)
+		// An SDR goes on sending after its queue manager has left the cluster.
+		direct := strings.Contains(key.Queue, " ")
+		if in.inbox == nil && (removed && !direct || heir != key.Member) && !m.hears(key.Member) {
 			delete(m.inlets, key)
 			inletTable.Delete(m.Store, in.name())
 			m.Store.DeleteProgress(in.ID)

@@ -133,6 +133,8 @@ func (m *Mover) Run() {
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.pruneTargets()
 	m.RecordsChanged()
+	// The first put must find each lane counted on its own transmission queue.
+	m.serveLanes()
 	m.workers.Go(m.keepPublishing)
 	m.workers.Go(m.keepTending)
 	m.workers.Go(m.keepReallocating)

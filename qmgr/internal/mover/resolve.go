@@ -154,10 +154,13 @@ func (m *Mover) resolveElsewhere(r *resolution, p *Path) *reason.Error {
 		}
 		r.transmit = m.Catalog.Manager.DefaultTransmit
 	}
+	_, defined := m.Catalog.Object(mqsc.FamilyQueue, r.transmit)
 	switch q := m.Catalog.Queues[r.transmit]; {
 	case r.transmit == "":
 		return reason.UnknownManager.Refuse(r.action,
 			"%s has no cluster member, alias or transmission queue named %s, and no DEFXMITQ; DISPLAY CLUSQMGR(*) lists the members", m.Self.Name, r.manager)
+	case q == nil && defined:
+		return reason.TransmitType.Refuse(r.action, "%s must be a QLOCAL with USAGE(XMITQ)", r.transmit)
 	case q == nil:
 		return reason.UnknownTransmit.Refuse(r.action, "define %s as a QLOCAL with USAGE(XMITQ)", r.transmit)
 	case !q.Transmission || q.Name == catalog.TransmitQueue:

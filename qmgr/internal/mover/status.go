@@ -75,11 +75,14 @@ func (m *Mover) Channels() []ChannelStatus {
 		senders[name] = s.status()
 	}
 	for _, l := range m.lanes {
-		if l.Channel == "" {
+		if l.Channel == "" || l.Via != "" && l.sender == nil && l.Unresolved()+l.InDoubt() == 0 {
 			continue
 		}
 		if senders[l.Channel] == nil {
-			senders[l.Channel] = &ChannelStatus{Name: l.Channel, Kind: mqsc.KindClusSdr, State: Inactive, Peer: m.Directory.NameOf(l.Member)}
+			senders[l.Channel] = &ChannelStatus{Name: l.Channel, Kind: mqsc.KindClusSdr, State: Inactive, Peer: m.Directory.NameOf(l.Member), TransmitQueue: l.transmit}
+			if l.Via != "" {
+				senders[l.Channel].Kind = mqsc.KindSdr
+			}
 		}
 		status := senders[l.Channel]
 		status.Waiting += l.Len()
@@ -153,6 +156,8 @@ func (l *lane) trouble() string {
 		return fmt.Sprintf("%d messages for %s may or may not have arrived; discard them with RESOLVE CHANNEL ACTION(COMMIT), or send them again with ACTION(BACKOUT)", unknown, l.Queue)
 	case l.Len() == 0:
 		return ""
+	case l.Via != "" && l.sender != nil && l.sender.addressless():
+		return "the channel has no CONNAME, so it waits for a requester to start it"
 	case l.Via != "" && l.sender != nil && !l.sender.mayStart():
 		return "the channel has not been started; use START CHANNEL, or set TRIGGER on " + l.Via
 	case l.sender == nil && l.stuck == "" && l.Via == "":
@@ -208,7 +213,7 @@ func (m *Mover) Members() []MemberStatus {
 		if s.record == nil && s.defined != nil && !s.direct() && (!s.defined.Contact || s.link == nil) {
 			all = append(all, MemberStatus{
 				Name: "SYSTEM.TEMPQMGR." + s.defined.Conname, Cluster: strings.Join(s.defined.Clusters, ","), Receiver: s.defined.Receiver,
-				Definition: ByHand, Repository: true, State: s.state(), Problem: s.problem(),
+				Definition: ByHand, TransmitQueue: m.Catalog.TransmitQueueFor(s.name), Repository: true, State: s.state(), Problem: s.problem(),
 			})
 		}
 	}

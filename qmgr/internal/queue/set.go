@@ -117,7 +117,7 @@ func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
 func (s *Set) Demand() map[string]cluster.Demand {
 	demand := map[string]cluster.Demand{}
 	for q := range s.consumed {
-		if len(q.Definition.Clusters) > 0 {
+		if len(q.Definition.Clusters) > 0 && !q.doomed {
 			demand[q.name] = q.Demand()
 		}
 	}

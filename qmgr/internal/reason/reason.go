@@ -19,6 +19,7 @@ const (
 	WrongQueueType      Code = 2045
 	QueueDeleted        Code = 2052
 	UnknownAliasBase    Code = 2082
+	TransmitType        Code = 2091
 	TransmitUsage       Code = 2092
 	UnknownTransmit     Code = 2196
 	GetInhibited        Code = 2016
@@ -57,6 +58,7 @@ var catalogue = map[Code]struct{ name, text string }{
 	WrongQueueType:      {"OPTION_NOT_VALID_FOR_TYPE", "the queue is of the wrong type"},
 	QueueDeleted:        {"Q_DELETED", "queue has been deleted"},
 	UnknownAliasBase:    {"UNKNOWN_ALIAS_BASE_Q", "the alias has no target"},
+	TransmitType:        {"XMIT_Q_TYPE_ERROR", "the transmission queue is not a local queue"},
 	TransmitUsage:       {"XMIT_Q_USAGE_ERROR", "not a transmission queue"},
 	UnknownTransmit:     {"UNKNOWN_XMIT_Q", "no such transmission queue"},
 	GetInhibited:        {"GET_INHIBITED", "gets are disabled"},
