@@ -258,8 +258,11 @@ func (m *Mover) ClusterQueues() []ClusterQueue {
 }
 
 func (m *Mover) consumers(host *cluster.Record, name string) int {
-	if q := m.Queues.Get(name); host.Member == m.self && q != nil {
-		return q.Status().Consumers
+	if host.Member == m.self {
+		if q := m.Queues.Get(name); q != nil {
+			return q.Status().Consumers
+		}
+		return 0 // an alias
 	}
 	for _, receiver := range host.Receivers {
 		if demand := m.demandOver(receiver.Name); demand != nil {

@@ -21,12 +21,12 @@ type DeadLetter struct {
 // DeadQueue returns an address's DEADQ if it can take a message of that size, or says why not.
 func (s *Set) DeadQueue(address string, size int) (*Queue, error) {
 	name := s.catalog.Policy(address).DeadQueue
-	q := s.byName[name]
+	q := s.behind(name)
 	switch {
 	case name == "":
 		return nil, errors.New(s.manager + " has no DEADQ; set one with ALTER QMGR")
 	case q == nil:
-		return nil, fmt.Errorf("the DEADQ of %s, %s, is not defined", s.manager, name)
+		return nil, fmt.Errorf("the DEADQ of %s, %s, is not a local queue or a put-enabled alias of one", s.manager, name)
 	}
 	if refusal := q.Check(size); refusal != nil {
 		return nil, refusal
@@ -53,7 +53,7 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 
 // Expire moves a message whose time is up to its address's EXPIRYQ, or, if none can take it, deletes it.
 func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
-	q := s.byName[s.catalog.Policy(address).ExpiryQueue]
+	q := s.behind(s.catalog.Policy(address).ExpiryQueue)
 	if q == nil || q.name == why.Queue || q.Check(int(ref.Size)) != nil {
 		s.store.DeleteMessage(ref)
 		return
@@ -64,7 +64,7 @@ func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
 
 // backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.
 func (q *Queue) backOut(ref xmitq.Ref) bool {
-	target := q.set.byName[q.Definition.BackoutQueue]
+	target := q.set.behind(q.Definition.BackoutQueue)
 	if target == nil || target == q || target.Check(int(ref.Size)) != nil {
 		var err error
 		if target, err = q.set.DeadQueue(q.Definition.BoundTo(), int(ref.Size)); err != nil || target == q {

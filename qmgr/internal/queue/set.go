@@ -110,6 +110,14 @@ func (s *Set) Restore(m store.Message) bool {
 // Get returns a queue, or nil.
 func (s *Set) Get(name string) *Queue { return s.byName[name] }
 
+// behind is as Get, but follows a QALIAS that allows puts.
+func (s *Set) behind(name string) *Queue {
+	if a := s.catalog.Aliases[name]; a != nil && a.Kind == cluster.AliasQueue && !a.Topic && !a.PutDisabled {
+		name = a.Target
+	}
+	return s.byName[name]
+}
+
 // All yields the queues.
 func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
 
