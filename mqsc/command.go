@@ -60,8 +60,13 @@ func (c *Command) Done() Message { return c.form.done }
 func (c *Command) Build(base Object) (Object, error) {
 	s := schemas[base.Kind]
 	for _, attr := range slices.Sorted(maps.Keys(c.values)) {
-		if s.byName[attr] == nil {
+		row := s.byName[attr]
+		if row == nil {
 			return Object{}, fmt.Errorf("%s is not an attribute of a %s", attr, base.Kind)
+		}
+		// An ALTER that names no type was checked against the row of another.
+		if _, ok := row.typ.canonical(c.values[attr], true); !ok && row.typ.shape != shapeList {
+			return Object{}, fmt.Errorf("on a %s, %s must be %s", base.Kind, attr, row.typ)
 		}
 	}
 	object := base.With(c.values)
@@ -93,7 +98,7 @@ func (c *Command) Notices(object Object) []string {
 	s, subject := schemas[object.Kind], strings.TrimSuffix(fmt.Sprintf("%s(%s)", c.Noun, c.Name), "()")
 	if s.inert != "" {
 		// Every dump redefines the SYSTEM objects, and nobody expects much of those.
-		if strings.HasPrefix(c.Name, "SYSTEM.DEF") {
+		if c.Verb == Define && strings.HasPrefix(c.Name, "SYSTEM.") && c.Name != "SYSTEM.ADMIN.SVRCONN" {
 			return nil
 		}
 		return []string{fmt.Sprintf("%s is kept but has no effect: %s.", subject, s.inert)}
@@ -116,8 +121,21 @@ func (c *Command) Notices(object Object) []string {
 	return notices
 }
 
-// Wants reports whether DISPLAY asks for an object of this name.
-func (c *Command) Wants(name string) bool { return c.form.naming == unnamed || matches(c.Name, name) }
+// Inert returns the notice of a command that is accepted and does nothing, or else "".
+func (c *Command) Inert() string {
+	if c.form.inert == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s has no effect: %s.", strings.TrimSuffix(c.Action()+"("+c.Name+")", "()"), c.form.inert)
+}
+
+// Inert says why objects of this kind do nothing. It is "" for a kind that acts.
+func (k Kind) Inert() string { return schemas[k].inert }
+
+// Wants reports whether DISPLAY asks for an object of this name. For a rule, WantsRecord decides.
+func (c *Command) Wants(name string) bool {
+	return c.form.naming == unnamed || c.Noun == "CHLAUTH" || matches(c.Name, name)
+}
 
 // Select returns the record that DISPLAY shows for an object, if the object
 // passes its name, selectors and WHERE.
@@ -142,7 +160,7 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 	var record []Field
 	for _, row := range s.rows {
 		_, selects := c.values[row.name]
-		asked := all || selects || slices.Contains(c.requested, row.name) || c.filter != nil && c.filter.attr == row.name
+		asked := all && (!row.typ.rare || object.Text(row.name) != row.initial) || selects || slices.Contains(c.requested, row.name) || c.filter != nil && c.filter.attr == row.name
 		if value, ok := s.value(object, row.name); ok && (asked || row.use == always) {
 			record = append(record, row.field(value))
 			record[len(record)-1].Leads = c.leads(object.Kind, row.name)
@@ -158,7 +176,7 @@ func (s schema) value(object Object, attr Attr) (string, bool) {
 		return object.Name, true
 	}
 	_, given := object.Values[attr]
-	return object.Text(attr), s.byName[attr] != nil && (given || s.family != "" || attr == s.typeAttr)
+	return object.Text(attr), s.byName[attr] != nil && (given || s.family != "" && !s.sparse || attr == s.typeAttr)
 }
 
 // HoldsSecret reports whether text, which need not be a valid command, gives a value to an attribute such as PASSWORD.

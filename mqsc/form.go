@@ -48,7 +48,7 @@ func findForm(verb Verb, word string) *form {
 func (f *form) String() string { return string(f.verb) + " " + string(f.noun) }
 
 // sets reports whether the command gives attributes their values.
-func (f *form) sets() bool { return f.verb == Define || f.verb == Alter }
+func (f *form) sets() bool { return f.verb == Define || f.verb == Alter || f.verb == Set }
 
 // typeAttr returns the keyword that picks one of several kinds, such as CHLTYPE, or "".
 func (f *form) typeAttr() Attr {

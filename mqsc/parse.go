@@ -145,6 +145,9 @@ func (p *parser) name(t term) *SyntaxError {
 		return p.fail(t.span(), "expected no name after %s", f)
 	case f.naming == unnamed:
 		return nil
+	case !t.Open && f.defaultName != "":
+		p.command.Name = f.defaultName
+		return nil
 	case len(t.Values) == 0 || t.Values[0].text() == "":
 		return p.fail(t.span(), "expected a name in parentheses, as in %s(NAME)", f)
 	}
@@ -166,7 +169,7 @@ func (p *parser) parameter(t term) *SyntaxError {
 	if fault != nil {
 		return fault
 	}
-	if p.given[found.name] {
+	if p.given[found.name] && !found.typ.repeats {
 		return p.fail(t.span(), "%s was already given: expected it only once", found.name)
 	}
 	p.given[found.name] = true
@@ -184,6 +187,9 @@ func (p *parser) parameter(t term) *SyntaxError {
 		if value, fault = p.value(t, string(found.name), found.typ, t.Values, false); fault != nil {
 			return fault
 		}
+	}
+	if earlier := c.values[found.name]; earlier != "" {
+		value = earlier + repeatMark + value
 	}
 	if found.isOption || found.name == c.form.typeAttr() {
 		c.options[found.name] = value

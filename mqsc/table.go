@@ -41,6 +41,8 @@ type kindRow struct {
 	required           []Attr
 	// terse kinds show all their attributes only when asked for ALL.
 	terse bool
+	// sparse objects have only the attributes that they hold.
+	sparse bool
 	// inert says why an object of this kind, although it is kept, does nothing.
 	inert string
 	help  string
@@ -67,7 +69,9 @@ func (k kindRow) keptOnly(why string) kindRow {
 
 const noIBMClients = "Siding does not speak IBM MQ's client protocol; applications connect to a channel with CHLTYPE(AMQP)"
 
-var kindTable = []kindRow{
+var kindTable = slices.Concat(coreKinds, keptKinds, securityKinds)
+
+var coreKinds = []kindRow{
 	{kind: KindQMgr, family: FamilyQMgr, nameAttr: "QMNAME", nameType: objectName,
 		help: "The queue manager's own settings"},
 	queueKind(KindQLocal, "SYSTEM.DEFAULT.LOCAL.QUEUE", "A queue that holds messages on this queue manager"),
@@ -105,7 +109,7 @@ var kindTable = []kindRow{
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
 var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes,
-	namelistAttributes, addressSetAttributes, statusAttributes, connectionAttributes)
+	namelistAttributes, keptAttributes, securityAttributes, addressSetAttributes, statusAttributes, connectionAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

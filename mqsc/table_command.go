@@ -13,6 +13,9 @@ const (
 	Display Verb = "DISPLAY"
 )
 
+// Set is the verb that changes records, which have no DEFINE or ALTER.
+const Set Verb = "SET"
+
 // Noun is the second word of a command, spelt in full.
 type Noun string
 
@@ -21,7 +24,7 @@ var (
 		"ALT": "ALTER", "DEF": "DEFINE", "DIS": "DISPLAY", "STA": "START", "REF": "REFRESH", "RES": "RESOLVE",
 	}
 	nounSynonyms = map[string]string{
-		"QL": "QLOCAL", "QA": "QALIAS", "QR": "QREMOTE", "QM": "QMODEL", "NL": "NAMELIST",
+		"QL": "QLOCAL", "QA": "QALIAS", "QR": "QREMOTE", "QM": "QMODEL", "NL": "NAMELIST", "PRO": "PROCESS", "SEC": "SECURITY", "CHI": "CHINIT",
 		"Q": "QUEUE", "QC": "QCLUSTER", "QS": "QSTATUS", "CHL": "CHANNEL", "CHS": "CHSTATUS", "LSTR": "LISTENER",
 	}
 )
@@ -44,13 +47,17 @@ type form struct {
 	// kinds are the objects that the command is about. The first gives the type of its name, unless nameType does.
 	kinds    []Kind
 	nameType valueType
-	options  []attribute
+	// defaultName stands in for a name that may be left out.
+	defaultName string
+	options     []attribute
 	// selectors are the attributes that DISPLAY also takes with a value, to choose records.
 	selectors []Attr
 	// aliases are other spellings of keywords.
 	aliases map[Attr]Attr
 	// needs holds sets of options. Exactly one of each set must be given.
 	needs [][]Attr
+	// inert says why the command, although it is accepted, does nothing.
+	inert string
 	done  Message
 	help  string
 }
@@ -65,6 +72,7 @@ var bare = valueType{shape: shapeFlag, words: []string{yes}}
 var (
 	ignoreState = option("IGNSTATE", yesNo, no, "YES succeeds when there is nothing to do")
 	force       = option("FORCE", bare, no, "Make the change although the object is in use")
+	dropGrants  = option("AUTHREC", yesNo, yes, "Accepted; records of rights stay until DELETE AUTHREC")
 	monitor     = option("MONITOR", bare, no, "The same as ALL")
 	inCluster   = option("CLUSTER", clusterName, "", "The cluster")
 	inClusters  = option("CLUSNL", namelistName, "", "A namelist of clusters")
@@ -90,7 +98,7 @@ var formTable = completeForms(slices.Concat(
 	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
 	lifecycle(form{noun: "ADDRSET", kinds: addressSet}, "the settings for a pattern of addresses",
 		say("AMQ8690I", "Siding address settings created."), say("AMQ8691I", "Siding address settings changed."), say("AMQ8692I", "Siding address settings deleted.")),
-	displayForms, controlForms, connectionForms,
+	displayForms, controlForms, keptForms, securityForms, connectionForms,
 ))
 
 var displayForms = []form{
@@ -156,9 +164,9 @@ var controlForms = []form{
 		options: []attribute{option("ACTION", choice("COMMIT", "BACKOUT"), "", "COMMIT discards them as delivered; BACKOUT sends them again")},
 		done:    say("AMQ8025I", "Siding channel resolved."), help: "Decide the fate of messages that may or may not have arrived"},
 
-	{verb: "START", noun: "LISTENER", naming: exact, kinds: listener, options: []attribute{ignoreState},
+	{verb: "START", noun: "LISTENER", naming: exact, kinds: listener, defaultName: KindListener.Template(), options: []attribute{ignoreState},
 		done: say("AMQ8021I", "Request to start Siding listener accepted."), help: "Open a listener's port"},
-	{verb: "STOP", noun: "LISTENER", naming: exact, kinds: listener, options: []attribute{ignoreState},
+	{verb: "STOP", noun: "LISTENER", naming: exact, kinds: listener, defaultName: KindListener.Template(), options: []attribute{ignoreState},
 		done: say("AMQ8706I", "Request to stop Siding Listener accepted."), help: "Close a listener's port"},
 
 	{verb: "REFRESH", noun: "CLUSTER", naming: exactOrAll, nameType: clusterName,
@@ -191,7 +199,7 @@ func lifecycle(base form, what string, created, changed, deleted Message, delete
 func queueLifecycle(base form, what string, deleteOptions ...attribute) []form {
 	return lifecycle(base, what,
 		say("AMQ8006I", "Siding queue created."), say("AMQ8008I", "Siding queue changed."), say("AMQ8007I", "Siding queue deleted."),
-		append(deleteOptions, option("AUTHREC", yesNo, yes, "Accepted, and has no effect"))...)
+		append(deleteOptions, dropGrants)...)
 }
 
 func completeForms(forms []form) []form {
@@ -199,6 +207,9 @@ func completeForms(forms []form) []form {
 		f := &forms[i]
 		if len(f.kinds) > 0 {
 			f.nameType = schemas[f.kinds[0]].nameType
+		}
+		if f.inert != "" {
+			f.help = "Accepted with a notice, and has no effect: " + f.inert
 		}
 		if f.verb == Display {
 			f.options = append(f.options, option("ALL", bare, no, "Show every attribute"))

@@ -29,6 +29,10 @@ type valueType struct {
 	item *valueType
 	// several lets a text be written as a list, which is joined with commas.
 	several bool
+	// repeats lets a keyword be given again. Its values are joined with repeatMark.
+	repeats bool
+	// rare attributes are shown and dumped only when they are set or asked for.
+	rare bool
 	// long allows the names that only Siding has: quoted, with hyphens and up to maxLongName characters.
 	long bool
 	// wild names are patterns, in which a final * is a word like any other.
@@ -54,6 +58,7 @@ const (
 	most        = 999999999
 	maxMessage  = 100 << 20
 	maxLongName = 255
+	repeatMark  = ";"
 )
 
 func number(least, greatest int, words ...string) valueType {
@@ -63,6 +68,10 @@ func choice(words ...string) valueType { return valueType{shape: shapeChoice, wo
 func listOf(words ...string) valueType { return valueType{shape: shapeList, words: words} }
 func listOfEach(item valueType) valueType {
 	return valueType{shape: shapeList, item: &item, live: item.live}
+}
+func rare(t valueType) valueType {
+	t.rare = true
+	return t
 }
 func text(length int) valueType   { return valueType{shape: shapeText, max: length} }
 func secret(length int) valueType { return valueType{shape: shapeText, max: length, secret: true} }

@@ -44,7 +44,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		runCommand(), mqscCommand(), putCommand(), getCommand(), importCommand(),
+		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), demoCommand(), versionCommand(),
 	)
 	return root

@@ -15,6 +15,8 @@ func commandNamed(path string) *cobra.Command {
 	switch filepath.Base(path) {
 	case "runmqsc":
 		cmd = runmqscCommand()
+	case "dmpmqcfg":
+		cmd = dmpmqcfgCommand()
 	case "dspmq":
 		cmd = dspmqCommand()
 	default:

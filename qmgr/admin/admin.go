@@ -67,6 +67,9 @@ func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit
 }
 
 func (a *Admin) change(ctx context.Context, command *mqsc.Command) (notices []string, err error) {
+	if command.EditsRecords() {
+		return a.editRecords(command)
+	}
 	switch command.Verb {
 	case mqsc.Define:
 		return a.define(command)
@@ -83,7 +86,7 @@ func nothingToDo(command *mqsc.Command, err error) bool {
 	switch reason.Of(err) {
 	case reason.UnknownObject:
 		return command.Verb == mqsc.Delete
-	case alreadyExists:
+	case reason.AlreadyExists:
 		return true
 	case reason.ChannelActive, reason.ListenerActive:
 		return command.Verb == "START"

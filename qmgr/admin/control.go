@@ -14,6 +14,12 @@ import (
 // control runs the commands that act on live state and not on definitions.
 func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string, err error) {
 	m := a.manager
+	if notice := c.Inert(); notice != "" {
+		if len(c.Kinds()) > 0 {
+			_, err = a.existing(c)
+		}
+		return []string{notice}, err
+	}
 	switch c.Action() {
 	case "PING QMGR":
 		err = m.Err()
@@ -21,9 +27,20 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		err = a.suspend(c, true)
 	case "RESUME QMGR":
 		err = a.suspend(c, false)
+	case "REFRESH SECURITY":
+		// Every other change of security applies as it is made.
+		if c.Option("TYPE") == "SSL" {
+			err = m.RefreshCertificates()
+		}
 	case "CLEAR QLOCAL":
-		err = m.ClearQueue(c.Name)
+		if _, err = a.existing(c); err == nil {
+			err = m.ClearQueue(c.Name)
+		}
 	case "START CHANNEL":
+		// An inert channel is started too, so that a later STOP CHANNEL finds something to stop.
+		if channel, ok := m.Object(mqsc.FamilyChannel, c.Name); ok && channel.Kind.Inert() != "" {
+			notices = []string{fmt.Sprintf("START CHANNEL(%s) has no effect: %s.", c.Name, channel.Kind.Inert())}
+		}
 		err = m.StartChannel(c.Name)
 	case "STOP CHANNEL":
 		err = a.stopChannel(c)
@@ -46,7 +63,7 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 	default:
 		err = fmt.Errorf("this queue manager cannot run %s", c.Action())
 	}
-	return nil, err
+	return notices, err
 }
 
 // suspend acts on one cluster, or on all of a namelist's or none.

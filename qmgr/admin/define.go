@@ -16,9 +16,9 @@ func (a *Admin) define(command *mqsc.Command) ([]string, error) {
 	old, exists := a.manager.Object(kind.Family(), command.Name)
 	switch {
 	case exists && old.Kind != kind:
-		return nil, refuse(wrongType, "%s is a %s; delete it before you define it as a %s", old.Name, old.Kind, kind)
+		return nil, refuse(reason.WrongType, "%s is a %s; delete it before you define it as a %s", old.Name, old.Kind, kind)
 	case exists && !command.Flag("REPLACE"):
-		return nil, refuse(alreadyExists, "to change %s, use ALTER, or DEFINE with REPLACE", old.Name)
+		return nil, refuse(reason.AlreadyExists, "to change %s, use ALTER, or DEFINE with REPLACE", old.Name)
 	}
 	like := command.Option("LIKE")
 	base, found := a.manager.Object(kind.Family(), cmp.Or(like, kind.Template()))
@@ -26,7 +26,7 @@ func (a *Admin) define(command *mqsc.Command) ([]string, error) {
 	case like != "" && !found:
 		return nil, missing{like}
 	case like != "" && base.Kind != kind:
-		return nil, refuse(wrongType, "LIKE must name a %s, and %s is a %s", kind, like, base.Kind)
+		return nil, refuse(reason.WrongType, "LIKE must name a %s, and %s is a %s", kind, like, base.Kind)
 	case base.Kind != kind:
 		// The template was deleted, so the table's defaults apply.
 		base = mqsc.Object{Kind: kind}
@@ -67,7 +67,7 @@ func (a *Admin) existing(command *mqsc.Command) (mqsc.Object, error) {
 	case !ok:
 		return object, refuse(reason.UnknownObject, "")
 	case !slices.Contains(kinds, object.Kind):
-		return object, refuse(wrongType, "%s is a %s, not a %s", object.Name, object.Kind, kinds[0])
+		return object, refuse(reason.WrongType, "%s is a %s, not a %s", object.Name, object.Kind, kinds[0])
 	}
 	return object, nil
 }

@@ -16,10 +16,15 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindConn:     (*Admin).connections,
 	mqsc.KindChStatus: (*Admin).channelStatuses,
 	mqsc.KindLsStatus: (*Admin).listenerStatuses,
+	mqsc.KindChlAuth:  (*Admin).records,
+	mqsc.KindAuthRec:  (*Admin).records,
 	mqsc.KindQMStatus: (*Admin).managerStatus,
 }
 
 func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	if command.Option("MATCH") == "RUNCHECK" {
+		return report(command, refuse(reason.Failed, "this queue manager cannot run MATCH(RUNCHECK)"), emit)
+	}
 	var objects []mqsc.Object
 	for _, kind := range command.Kinds() {
 		if view, ok := views[kind]; ok {
@@ -48,10 +53,8 @@ func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Messag
 		return mqsc.Outcome{}, nil
 	case refusal != nil:
 		return report(command, refusal, emit)
-	case command.Noun == "CHSTATUS":
-		return report(command, refuse(reason.NoStatus, ""), emit)
 	}
-	return report(command, refuse(reason.UnknownObject, ""), emit)
+	return report(command, refuse(notFound(command), ""), emit)
 }
 
 // named returns the definitions of one kind that the command's name matches.
@@ -86,6 +89,8 @@ func (a *Admin) definitions(command *mqsc.Command, kind mqsc.Kind) []mqsc.Object
 		switch kind {
 		case mqsc.KindQMgr:
 			object.Name, live["QMID"] = status.Name, status.QMID
+		case mqsc.KindNamelist:
+			live["NAMCOUNT"] = number(len(strings.FieldsFunc(object.Text("NAMES"), func(r rune) bool { return r == ',' })))
 		case mqsc.KindQLocal:
 			queue, _ := a.manager.QueueStatus(object.Name)
 			live["CURDEPTH"], live["IPPROCS"], live["OPPROCS"] = number(queue.Depth), number(queue.Consumers), number(queue.Producers)

@@ -9,12 +9,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// Refusals that only a command can meet.
-const (
-	alreadyExists reason.Code = 4001
-	wrongType     reason.Code = 4002
-)
-
 // failures gives the message for each reason. NAME stands for the object's name.
 var failures = map[reason.Code]mqsc.Message{
 	reason.NotAuthorized:    {ID: "AMQ8135E", Text: "Not authorized."},
@@ -22,13 +16,16 @@ var failures = map[reason.Code]mqsc.Message{
 	reason.NotAvailable:     {ID: "AMQ8146E", Text: "Siding queue manager not available."},
 	reason.UnknownObject:    {ID: "AMQ8147E", Text: "Siding object NAME not found."},
 	reason.InUse:            {ID: "AMQ8148E", Text: "Siding object in use."},
-	alreadyExists:           {ID: "AMQ8150E", Text: "Siding object already exists."},
-	wrongType:               {ID: "AMQ8151E", Text: "Siding object has different type."},
+	reason.AlreadyExists:    {ID: "AMQ8150E", Text: "Siding object already exists."},
+	reason.WrongType:        {ID: "AMQ8151E", Text: "Siding object has different type."},
 	reason.UnknownChannel:   {ID: "AMQ8227E", Text: "Channel NAME not found."},
 	reason.NoStatus:         {ID: "AMQ8420I", Text: "Channel Status not found."},
 	reason.BadValue:         {ID: "AMQ8425E", Text: "Attribute value error."},
 	reason.ListenerActive:   {ID: "AMQ8730W", Text: "Listener already active."},
 	reason.ListenerInactive: {ID: "AMQ8731W", Text: "Listener not active."},
+	reason.UnknownProfile:   {ID: "AMQ8459I", Text: "Not found."},
+	reason.RuleExists:       {ID: "AMQ8883E", Text: "Channel authentication record already exists."},
+	reason.RuleNotFound:     {ID: "AMQ8884E", Text: "Channel authentication record not found."},
 	reason.ChannelActive:    {ID: "AMQ9514E", Text: "Channel 'NAME' is in use."},
 	reason.ChannelInactive:  {ID: "AMQ9533W", Text: "Channel 'NAME' is not currently active."},
 }

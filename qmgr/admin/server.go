@@ -20,8 +20,9 @@ import (
 // the server answers with a frame for each message, then one with the outcome.
 type (
 	request struct {
-		Command string        `json:"command"`
-		Users   *usersRequest `json:"users,omitempty"`
+		Command string            `json:"command"`
+		Users   *usersRequest     `json:"users,omitempty"`
+		Dump    *mqsc.DumpOptions `json:"dump,omitempty"`
 		// Group is several commands that share one wait for the disk. Each has its own reply.
 		Group []string `json:"group,omitempty"`
 		// Plan is a command to try on the connection's overlay. It is a field of its own so that a server without plans runs nothing.
@@ -107,6 +108,12 @@ func (a *Admin) converse(ctx context.Context, conn net.Conn) {
 		if err == nil && next.Users != nil {
 			_ = json.NewEncoder(conn).Encode(a.answerUsers(next.Users)) // the connection ends either way
 			return
+		}
+		if err == nil && next.Dump != nil {
+			if a.answerDump(*next.Dump, encoder) != nil || output.Flush() != nil {
+				return
+			}
+			continue
 		}
 		if err == nil && len(next.Group) > 0 && len(next.Group) <= maxGroup {
 			if a.answerGroup(ctx, session, next.Group, conn) != nil {

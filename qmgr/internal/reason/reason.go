@@ -43,6 +43,11 @@ const (
 	NoStatus            Code = 3065
 	ListenerActive      Code = 3249
 	ListenerInactive    Code = 3268
+	UnknownProfile      Code = 3200
+	RuleNotFound        Code = 3338
+	RuleExists          Code = 3337
+	AlreadyExists       Code = 4001
+	WrongType           Code = 4002
 	BadValue            Code = 4005
 	ChannelActive       Code = 4031
 	UnknownChannel      Code = 4032
@@ -81,6 +86,11 @@ var catalogue = map[Code]struct{ name, text string }{
 	NoStatus:            {"CHL_STATUS_NOT_FOUND", "channel has no status"},
 	ListenerActive:      {"LISTENER_RUNNING", "listener is running"},
 	ListenerInactive:    {"LISTENER_STOPPED", "listener is not running"},
+	UnknownProfile:      {"NONE_FOUND", "no such record of rights"},
+	RuleExists:          {"CHLAUTH_ALREADY_EXISTS", "the rule exists"},
+	RuleNotFound:        {"CHLAUTH_NOT_FOUND", "no such rule"},
+	AlreadyExists:       {"OBJECT_ALREADY_EXISTS", "object exists"},
+	WrongType:           {"OBJECT_WRONG_TYPE", "object is of another type"},
 	BadValue:            {"ATTR_VALUE_ERROR", "value is not allowed"},
 	ChannelActive:       {"CHANNEL_IN_USE", "channel is in use"},
 	UnknownChannel:      {"CHANNEL_NOT_FOUND", "no such channel"},

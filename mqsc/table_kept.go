@@ -1,0 +1,162 @@
+package mqsc
+
+import "slices"
+
+// The kinds that are only kept, so that scripts which define them load.
+const (
+	KindTopic    Kind = "TOPIC"
+	KindSub      Kind = "SUB"
+	KindProcess  Kind = "PROCESS"
+	KindService  Kind = "SERVICE"
+	KindCommInfo Kind = "COMMINFO"
+)
+
+const (
+	asParent     = "ASPARENT"
+	noTopics     = "Siding publishes through addresses; bind a queue to one with ADDRESS and ROUTING(MULTICAST)"
+	noPrograms   = "Siding never runs a program that MQSC names"
+	maxTopicText = 10240
+)
+
+var (
+	topic        = on(KindTopic)
+	subscription = on(KindSub)
+	process      = on(KindProcess)
+	service      = on(KindService)
+	multicast    = on(KindCommInfo)
+	keptObjects  = slices.Concat(topic, subscription, process, service, multicast)
+
+	inheritedSwitch = choice(asParent, "ENABLED", "DISABLED")
+	inheritedYesNo  = choice(asParent, yes, no)
+	inheritedScope  = choice(asParent, "QMGR", "ALL")
+	delivery        = choice(asParent, "ALL", "ALLDUR", "ALLAVAIL")
+)
+
+func keptKind(kind Kind, nameType valueType, template, help, why string) kindRow {
+	nameType.live = []source{{"DISPLAY " + string(kind) + "(*)", Attr(kind)}}
+	return kindRow{kind: kind, family: Family(kind), nameAttr: Attr(kind), nameType: nameType, template: template, help: help, inert: why}
+}
+
+var keptKinds = []kindRow{
+	keptKind(KindTopic, objectName, "SYSTEM.DEFAULT.TOPIC", "A node of IBM MQ's topic tree", noTopics),
+	keptKind(KindSub, text(maxTopicText), "SYSTEM.DEFAULT.SUB", "A subscription to a topic", noTopics),
+	keptKind(KindProcess, objectName, "SYSTEM.DEFAULT.PROCESS", "The program that a trigger starts", noPrograms),
+	keptKind(KindService, objectName, "SYSTEM.DEFAULT.SERVICE", "A program that runs beside the queue manager", noPrograms),
+	keptKind(KindCommInfo, objectName, "SYSTEM.DEFAULT.COMMINFO.MULTICAST", "Settings for IP multicast", "Siding sends no IP multicast"),
+}
+
+var keptAttributes = []attribute{
+	{"TYPE", topic, choice("LOCAL", "CLUSTER"), "LOCAL", kept, "Where it is defined"},
+	{"TOPICSTR", with(topic, KindSub), text(maxTopicText), "", kept, "The topic string"},
+	{"CAPEXPRY", topic, number(1, most, asParent, "NOLIMIT"), asParent, kept, "Cap on a publication's life"},
+	{"CLUSTER", topic, clusterName, "", kept, "Its cluster"},
+	{"CLROUTE", topic, choice("DIRECT", "TOPICHOST"), "DIRECT", kept, "How publications cross the cluster"},
+	{"COMMINFO", topic, objectName, "", kept, "Its multicast settings"},
+	{"CUSTOM", topic, text(128), "", kept, "Settings that have no attribute of their own"},
+	{"DEFPRESP", topic, choice(asParent, "SYNC", "ASYNC"), asParent, kept, "Whether a put waits for its answer"},
+	{"DEFPRTY", topic, number(0, 9, asParent), asParent, kept, "Default priority"},
+	{"DEFPSIST", topic, inheritedYesNo, asParent, kept, "Default persistence"},
+	{"DURSUB", topic, inheritedYesNo, asParent, kept, "Whether subscriptions may be durable"},
+	{"MCAST", topic, choice(asParent, "ENABLED", "DISABLED", "ONLY"), asParent, kept, "Use of IP multicast"},
+	{"MDURMDL", topic, queueName, "", kept, "Model queue for durable subscriptions"},
+	{"MNDURMDL", topic, queueName, "", kept, "Model queue for other subscriptions"},
+	{"NPMSGDLV", topic, delivery, asParent, kept, "Who must get a non-persistent publication"},
+	{"PMSGDLV", topic, delivery, asParent, kept, "Who must get a persistent publication"},
+	{"PROXYSUB", topic, choice("FIRSTUSE", "FORCE"), "FIRSTUSE", kept, "When other queue managers subscribe"},
+	{"PUB", topic, inheritedSwitch, asParent, kept, "Whether applications may publish"},
+	{"PUBSCOPE", topic, inheritedScope, asParent, kept, "How far publications go"},
+	{"SUB", topic, inheritedSwitch, asParent, kept, "Whether applications may subscribe"},
+	{"SUBSCOPE", topic, inheritedScope, asParent, kept, "How far subscriptions reach"},
+	{"USEDLQ", topic, inheritedYesNo, asParent, kept, "Use of DEADQ"},
+	{"WILDCARD", topic, choice("PASSTHRU", "BLOCK"), "PASSTHRU", kept, "Whether wider subscriptions reach it"},
+
+	{"TOPICOBJ", subscription, objectName, "", kept, "The topic"},
+	{"DEST", subscription, queueName, "", kept, "The queue for its publications"},
+	{"DESTQMGR", subscription, objectName, "", kept, "That queue's queue manager"},
+	{"DESTCLAS", subscription, choice("PROVIDED", "MANAGED"), "PROVIDED", kept, "Who makes the queue"},
+	{"DESTCORL", subscription, text(48), "", kept, "Correlation identifier of its publications"},
+	{"EXPIRY", subscription, number(0, most, "UNLIMITED"), "UNLIMITED", kept, "Its life, in tenths of a second"},
+	{"PSPROP", subscription, choice("MSGPROP", none, "COMPAT", "RFH2"), "MSGPROP", kept, "How properties are added"},
+	{"PUBACCT", subscription, text(64), "", kept, "Accounting token of its publications"},
+	{"PUBAPPID", subscription, text(32), "", kept, "Application identity of its publications"},
+	{"PUBPRTY", subscription, number(0, 9, "ASPUB", "ASQDEF"), "ASPUB", kept, "Priority of its publications"},
+	{"REQONLY", subscription, yesNo, no, kept, "Whether publications come only on request"},
+	{"SELECTOR", subscription, text(maxTopicText), "", kept, "Which publications it takes"},
+	{"SUBLEVEL", subscription, digit, "1", kept, "Its level of interception"},
+	{"SUBSCOPE", subscription, choice("ALL", "QMGR"), "ALL", kept, "How far it reaches"},
+	{"SUBUSER", subscription, entityName, "", kept, "The user whose rights it has"},
+	{"USERDATA", subscription, text(maxTopicText), "", kept, "Data added to its publications"},
+	{"VARUSER", subscription, choice("ANY", "FIXED"), "ANY", kept, "Whether another user may take it over"},
+	{"WSCHEMA", subscription, choice("TOPIC", "CHAR"), "TOPIC", kept, "How wildcards are read"},
+
+	{"APPLTYPE", process, number(0, most, "UNIX", "DEF", "CICS", "DOS", "IMS", "MVS", "NOTESAGENT", "NSK", "OS2", "OS400", "VMS", "WINDOWS", "WINDOWSNT", "WLM"),
+		"UNIX", kept, "The type of program"},
+	{"APPLICID", process, text(256), "", kept, "The program"},
+	{"ENVRDATA", process, text(128), "", kept, "Its environment"},
+	{"USERDATA", process, text(128), "", kept, "Data for it"},
+
+	{"CONTROL", service, choice("MANUAL", "QMGR", "STARTONLY"), "MANUAL", kept, "When it starts and stops"},
+	{"SERVTYPE", service, choice("COMMAND", "SERVER"), "COMMAND", kept, "Whether one copy runs, or many"},
+	{"STARTCMD", service, text(256), "", kept, "The program that starts it"},
+	{"STARTARG", service, text(256), "", kept, "That program's arguments"},
+	{"STOPCMD", service, text(256), "", kept, "The program that stops it"},
+	{"STOPARG", service, text(256), "", kept, "That program's arguments"},
+	{"STDOUT", service, text(256), "", kept, "The file for its output"},
+	{"STDERR", service, text(256), "", kept, "The file for its errors"},
+
+	{"TYPE", multicast, choice("MULTICAST"), "MULTICAST", kept, "The type"},
+	{"BRIDGE", multicast, enabled, "DISABLED", kept, "Whether other publications are multicast too"},
+	{"CCSID", multicast, number(1, 65535, "ASPUB"), "ASPUB", kept, "Character set"},
+	{"COMMEV", multicast, choice("DISABLED", "ENABLED", "EXCEPTION"), "DISABLED", kept, "Events"},
+	{"ENCODING", multicast, choice("ASPUB", "NORMAL", "REVERSED", "S390", "TNS"), "ASPUB", kept, "Encoding of numbers"},
+	{"GRPADDR", multicast, text(264), "", kept, "The group's address"},
+	{"MCHBINT", multicast, count, "2000", kept, "Milliseconds between heartbeats"},
+	{"MCPROP", multicast, choice("ALL", "REPLY", "USER", none, "COMPAT"), "ALL", kept, "Which properties are sent"},
+	{"MONINT", multicast, count, "60", kept, "Seconds between monitoring events"},
+	{"MSGHIST", multicast, count, "100", kept, "Kilobytes kept for sending again"},
+	{"NSUBHIST", multicast, choice(none, "ALL"), none, kept, "What a new subscriber gets of the past"},
+	{"PORT", multicast, number(0, 65535), "1414", kept, "The port"},
+
+	{"DESCR", slices.Concat(topic, process, service, multicast), text(64), "", kept, "A description"},
+	{"ALTDATE", keptObjects, date, "", shown, "Date of the last change"},
+	{"ALTTIME", keptObjects, clock, "", shown, "Time of the last change"},
+}
+
+// keptLifecycle returns DEFINE, ALTER, DELETE and DISPLAY, whose messages have the given identifiers.
+func keptLifecycle(kind Kind, what string, ids [4]string, selectors ...Attr) []form {
+	base := form{noun: Noun(kind), kinds: on(kind)}
+	forms := lifecycle(base, "a "+what+", which is only kept",
+		say(ids[0], "Siding "+what+" created."), say(ids[1], "Siding "+what+" changed."), say(ids[2], "Siding "+what+" deleted."), dropGrants)
+	base.verb, base.naming, base.selectors = Display, generic, selectors
+	base.done, base.help = say(ids[3], "Display "+what+" details."), "Show each "+what
+	return append(forms, base)
+}
+
+var keptForms = slices.Concat(
+	keptLifecycle(KindTopic, "topic", [4]string{"AMQ8690I", "AMQ8691I", "AMQ8692I", "AMQ8633I"}, "TYPE", "CLUSTER"),
+	keptLifecycle(KindSub, "subscription", [4]string{"AMQ8094I", "AMQ8098I", "AMQ8095I", "AMQ8096I"}),
+	keptLifecycle(KindProcess, "process", [4]string{"AMQ8010I", "AMQ8012I", "AMQ8011I", "AMQ8407I"}),
+	keptLifecycle(KindService, "service", [4]string{"AMQ8625I", "AMQ8624I", "AMQ8627I", "AMQ8629I"}),
+	keptLifecycle(KindCommInfo, "comminfo object", [4]string{"AMQ8858I", "AMQ8859I", "AMQ8860I", "AMQ8861I"}),
+	[]form{
+		{verb: "START", noun: "SERVICE", naming: exact, kinds: service, options: []attribute{ignoreState}, inert: noPrograms,
+			done: say("AMQ8733I", "Request to start Service accepted.")},
+		{verb: "STOP", noun: "SERVICE", naming: exact, kinds: service, options: []attribute{ignoreState}, inert: noPrograms,
+			done: say("AMQ8732I", "Request to stop Service accepted.")},
+		{verb: "START", noun: "CHINIT", options: []attribute{option("INITQ", queueName, "", "The initiation queue")},
+			inert: "channels always start with the queue manager", done: say("AMQ8024I", "Siding channel initiator started.")},
+		{verb: "PURGE", noun: "CHANNEL", naming: exact, kinds: channels, options: []attribute{option("CLIENTID", text(256), "", "The client")},
+			inert: "a channel keeps no state for a client", done: say("AMQ8501I", "Purge Siding channel accepted.")},
+		{verb: "CLEAR", noun: "TOPICSTR", naming: exact, nameType: text(maxTopicText), options: []attribute{
+			option("CLTRTYPE", choice("RETAINED"), "RETAINED", "What to clear"), option("SCOPE", choice("LOCAL", "GLOBAL"), "LOCAL", "Where"),
+		}, inert: "Siding retains no publications", done: say("AMQ8694I", "Clear topic string accepted.")},
+		{verb: "REFRESH", noun: "QMGR", needs: [][]Attr{{"TYPE"}}, options: []attribute{
+			option("TYPE", choice("CONFIGEV", "PROXYSUB"), "", "What to refresh"), option("OBJECT", text(16), "ALL", "The type of the objects"),
+			option("NAME", text(48), "", "Their name"), option("INCLINT", count, "0", "Minutes since they changed"),
+		}, inert: "Siding writes no event messages and has no proxy subscriptions", done: say("AMQ8739I", "Siding refresh Queue Manager accepted.")},
+		{verb: "RESET", noun: "QMGR", needs: [][]Attr{{"TYPE"}}, options: []attribute{
+			option("TYPE", choice("STATISTICS", "ADVANCELOG", "REDUCELOG", "ARCHLOG", "PUBSUB"), "", "What to reset"),
+			option("ARCHIVED", text(48), "", "A log extent"), option("CHILD", objectName, "", "A child in a hierarchy"), option("PARENT", objectName, "", "The parent"),
+		}, inert: "Siding has no statistics messages, log extents or publish/subscribe hierarchy", done: say("AMQ8649I", "Reset Siding Queue Manager accepted.")},
+	},
+)
