@@ -26,8 +26,10 @@ type handle struct {
 	use  HandleUse
 	// subscription is the address whose rights count in place of the queue's, if any.
 	subscription string
-	producer     *Producer
-	consumer     *Consumer
+	// publishes marks a producer that reaches only multicast queues.
+	publishes bool
+	producer  *Producer
+	consumer  *Consumer
 	// lasting means that the right need not be checked again until the policy changes.
 	lasting bool
 	revoked *Refusal
@@ -35,11 +37,19 @@ type handle struct {
 
 // OpenProducer is the queue manager's, for a user with PUT. Once that is revoked, each put is refused.
 func (c *Connection) OpenProducer(address string) (*Producer, error) {
-	h := &handle{connection: c, name: address, use: ForPut}
+	return c.OpenProducerTo(address, AnyRouting)
+}
+
+// OpenProducerTo is OpenProducer for a client that says whether it means a queue or a topic.
+func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer, error) {
+	if strings.ContainsAny(address, ":@") { // it names one queue, whatever its routing
+		routing = AnyRouting
+	}
+	h := &handle{connection: c, name: address, use: ForPut, publishes: routing == Multicast}
 	if err := h.allow(); err != nil {
 		return nil, err
 	}
-	p, err := c.m.OpenProducer(address)
+	p, err := c.m.openProducer(address, routing)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +118,9 @@ func (h *handle) attach(link func()) {
 
 func (h *handle) judge() (refusal *Refusal) {
 	switch c := h.connection; {
+	case h.publishes && c.has(auth.Publish, auth.Topic, h.name):
+		h.lasting = true
+		return nil
 	case h.use == ForPut:
 		refusal, h.lasting = c.mayPut(h.name)
 		return refusal

@@ -10,13 +10,20 @@ import (
 // StopOptions are those of STOP CHANNEL.
 type StopOptions = mover.StopOptions
 
-// StartChannel lifts a stop, and starts a sender or has it retry now.
+// StartChannel lifts a stop, and starts a sender or has it retry now. It opens an AMQP channel's port.
 func (m *QueueManager) StartChannel(name string) error {
+	if m.isPort(name) {
+		return m.startPort(name)
+	}
 	return m.change(func() error { return m.mover.StartChannel(name) })
 }
 
 // StopChannel holds a channel's messages until StartChannel, also across a restart.
+// It closes an AMQP channel's port, and disconnects its clients.
 func (m *QueueManager) StopChannel(name string, o StopOptions) error {
+	if m.isPort(name) {
+		return m.stopPort(name)
+	}
 	return m.change(func() error { return m.mover.StopChannel(name, o) })
 }
 

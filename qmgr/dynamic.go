@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -17,6 +18,8 @@ type Dynamic struct {
 	name   string
 	queue  *queue.Queue
 	closed bool
+	// owner, if it is set, needs no grant to use the queue.
+	owner *Connection
 }
 
 // CreateDynamic makes a queue from a model, or with "" from the default one.
@@ -29,6 +32,24 @@ func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
 		return nil
 	})
 	return d, err
+}
+
+// CreateDynamic is the queue manager's, for a user with GET on the model.
+func (c *Connection) CreateDynamic(model string) (*Dynamic, error) {
+	if err := c.Allow(auth.Get, auth.Queue, cmp.Or(model, mqsc.KindQModel.Template())); err != nil {
+		return nil, err
+	}
+	d, err := c.m.CreateDynamic(model)
+	if err != nil {
+		return nil, err
+	}
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if c.dynamic == nil {
+		c.dynamic = map[string]struct{}{}
+	}
+	c.dynamic[d.name], d.owner = struct{}{}, c
+	return d, nil
 }
 
 // DefineTemporary makes a temporary local queue from a definition whose values must be valid.
@@ -79,6 +100,9 @@ func (d *Dynamic) close() error {
 		return nil
 	}
 	d.closed = true
+	if d.owner != nil {
+		delete(d.owner.dynamic, d.name)
+	}
 	m, q := d.m, d.queue
 	// An operator may have deleted it, and its name may be another queue's by now.
 	if m.queues.Get(d.name) != q || !q.Definition.Temporary {

@@ -109,6 +109,8 @@ func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) 
 		return m.checkEmpty(action, name, purge)
 	case family == mqsc.FamilyListener && slices.ContainsFunc(m.mover.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
 		return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
+	case family == mqsc.FamilyChannel && m.ports.has(name):
+		return reason.ChannelActive.Refuse(action, "stop it first with STOP CHANNEL")
 	}
 	return nil
 }

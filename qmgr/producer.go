@@ -29,6 +29,19 @@ const (
 	NonPersistent = mover.NonPersistent
 )
 
+// Routing says which of an address's queues a producer reaches.
+type Routing = mover.Routing
+
+// The routings.
+const (
+	// AnyRouting reaches all of them.
+	AnyRouting = mover.AnyRouting
+	// Anycast is for a queue: it leaves out the address's multicast queues.
+	Anycast = mover.Anycast
+	// Multicast is for a topic: it reaches only those, and a message that none of them wants is accepted.
+	Multicast = mover.Multicast
+)
+
 // PriorityAsQueue takes the queue's DEFPRTY.
 const PriorityAsQueue = -1
 
@@ -46,6 +59,10 @@ type Producer struct {
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM. Opening a model queue makes a dynamic one.
 func (m *QueueManager) OpenProducer(address string) (*Producer, error) {
+	return m.openProducer(address, AnyRouting)
+}
+
+func (m *QueueManager) openProducer(address string, routing Routing) (*Producer, error) {
 	name, manager, named := strings.Cut(address, "@")
 	if !plainAddress(name) || named && !member.PlainName(manager) {
 		return nil, reason.UnknownObject.Refuse("put", "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", address)
@@ -56,16 +73,20 @@ func (m *QueueManager) OpenProducer(address string) (*Producer, error) {
 	if _, queueName, qualified := strings.Cut(name, "::"); qualified && named {
 		name = queueName
 	}
-	if p.dynamic = m.fromModel(name, manager); p.dynamic != nil {
-		name, p.address = p.dynamic.name, p.dynamic.Address()
-	} else if !named {
-		m.autoCreate(name)
+	if routing != Multicast {
+		if p.dynamic = m.fromModel(name, manager); p.dynamic != nil {
+			name, p.address = p.dynamic.name, p.dynamic.Address()
+		} else if !named {
+			m.autoCreate(name)
+		}
 	}
-	path, refusal := m.mover.Resolve(name, manager)
+	p.route = m.mover.NewHandle(name, manager)
+	p.route.Routing = routing
+	path, refusal := p.route.Resolve()
 	if refusal != nil {
 		return nil, refusal
 	}
-	p.route, p.locals = m.mover.NewHandle(name, manager), path.Locals
+	p.locals = path.Locals
 	for _, q := range p.locals {
 		q.Producers++
 	}

@@ -72,6 +72,10 @@ type QueueManager struct {
 	applied map[string]string
 	handles int
 	access  access
+	ports   ports
+
+	// subscribing is held, before mu, while a subscription is made, joined or ended.
+	subscribing sync.Mutex
 }
 
 // Open opens a queue manager, which it creates on first use. Its queues work at
@@ -108,6 +112,9 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		return err
 	}
 	if err := m.loadAccess(c, trust); err != nil {
+		return err
+	}
+	if err := m.loadPorts(c); err != nil {
 		return err
 	}
 	if m.catalog, err = catalog.Load(m.store); err != nil {
@@ -157,11 +164,20 @@ func (m *QueueManager) loadIdentity(name string) error {
 }
 
 // Start opens the listeners and starts the channels.
-func (m *QueueManager) Start() error { return m.mover.Start() }
+func (m *QueueManager) Start() error {
+	if err := m.mover.Start(); err != nil {
+		return err
+	}
+	m.openPorts()
+	return nil
+}
 
 // Close stops the channels and closes the store. Close its producers and consumers first.
 func (m *QueueManager) Close() error {
-	m.closing.Do(func() { m.closeErr = errors.Join(m.mover.Close(), m.store.Close()) })
+	m.closing.Do(func() {
+		m.closePorts()
+		m.closeErr = errors.Join(m.mover.Close(), m.store.Close())
+	})
 	return m.closeErr
 }
 

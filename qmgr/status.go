@@ -52,7 +52,9 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 }
 
 // Channels returns the channels that are active, stopped or hold messages, by name.
-func (m *QueueManager) Channels() []ChannelStatus { return read(m, m.mover.Channels) }
+func (m *QueueManager) Channels() []ChannelStatus {
+	return read(m, func() []ChannelStatus { return m.withPorts(m.mover.Channels()) })
+}
 
 // Members returns what is known of the clusters' members, this queue manager included.
 func (m *QueueManager) Members() []MemberStatus { return read(m, m.mover.Members) }

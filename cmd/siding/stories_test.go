@@ -8,6 +8,7 @@
 //	start QM... [FLAG...]       siding run on $QM_PORT, reserved if unset; waits until it serves
 //	broker QM FILE [FLAG...]    siding run --broker-xml with no --port; FILE may use ${A_PORT} and ${MODE}
 //	port NAME...                reserve a new UDP port as $NAME_PORT; $NAME_ADDR is its CONNAME
+//	amqpport NAME...            reserve a new TCP port as $NAME_AMQP
 //	term QM...                  SIGTERM, and demand a clean end
 //	crash QM...                 SIGKILL
 //	freeze QM..., thaw QM...    SIGSTOP, SIGCONT
@@ -62,7 +63,9 @@ import (
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
-func TestStories(t *testing.T) {
+func TestStories(t *testing.T) { testscript.Run(t, storyParams(t)) }
+
+func storyParams(t *testing.T) testscript.Params {
 	binary := sidingBinary(t)
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name := range storyCommands() {
@@ -72,7 +75,7 @@ func TestStories(t *testing.T) {
 			s.dispatch(neg, name, args)
 		}
 	}
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir:                filepath.Join("..", "..", "testdata"),
 		Cmds:               commands,
 		RequireUniqueNames: true,
@@ -93,7 +96,7 @@ func TestStories(t *testing.T) {
 			env.Defer(func() { s.finish(races) })
 			return nil
 		},
-	})
+	}
 }
 
 type storyKey struct{}
@@ -117,34 +120,35 @@ type storyCommand struct {
 
 func storyCommands() map[string]storyCommand {
 	return map[string]storyCommand{
-		"start":   {run: (*story).start, minArgs: 1},
-		"broker":  {run: (*story).broker, minArgs: 2},
-		"port":    {run: (*story).port, minArgs: 1},
-		"term":    {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
-		"crash":   {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
-		"freeze":  {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
-		"thaw":    {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
-		"save":    {run: (*story).save, minArgs: 2},
-		"restore": {run: (*story).restore, minArgs: 2},
-		"wipe":    {run: (*story).wipe, minArgs: 1},
-		"log":     {run: (*story).showLog, minArgs: 1},
-		"mqsc":    {run: (*story).mqsc, minArgs: 2, negatable: true},
-		"join":    {run: (*story).join, minArgs: 2},
-		"host":    {run: (*story).host, minArgs: 2},
-		"relay":   {run: (*story).relay, minArgs: 1},
-		"mute":    {run: (*story).mute, minArgs: 2},
-		"unmute":  {run: (*story).unmute, minArgs: 1},
-		"forge":   {run: (*story).forge, minArgs: 3},
-		"rubbish": {run: (*story).rubbish, minArgs: 1},
-		"corrupt": {run: (*story).corrupt, minArgs: 2},
-		"exits":   {run: (*story).exits, minArgs: 2},
-		"put":     {run: (*story).put, minArgs: 3, negatable: true},
-		"get":     {run: (*story).get, minArgs: 3},
-		"spread":  {run: (*story).spread, minArgs: 3},
-		"lines":   {run: (*story).lines, minArgs: 2},
-		"await":   {run: (*story).await, minArgs: 3},
-		"depth":   {run: (*story).depth, minArgs: 3},
-		"repeat":  {run: (*story).repeat, minArgs: 2},
+		"start":    {run: (*story).start, minArgs: 1},
+		"broker":   {run: (*story).broker, minArgs: 2},
+		"port":     {run: (*story).port, minArgs: 1},
+		"amqpport": {run: (*story).amqpPort, minArgs: 1},
+		"term":     {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
+		"crash":    {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
+		"freeze":   {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
+		"thaw":     {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
+		"save":     {run: (*story).save, minArgs: 2},
+		"restore":  {run: (*story).restore, minArgs: 2},
+		"wipe":     {run: (*story).wipe, minArgs: 1},
+		"log":      {run: (*story).showLog, minArgs: 1},
+		"mqsc":     {run: (*story).mqsc, minArgs: 2, negatable: true},
+		"join":     {run: (*story).join, minArgs: 2},
+		"host":     {run: (*story).host, minArgs: 2},
+		"relay":    {run: (*story).relay, minArgs: 1},
+		"mute":     {run: (*story).mute, minArgs: 2},
+		"unmute":   {run: (*story).unmute, minArgs: 1},
+		"forge":    {run: (*story).forge, minArgs: 3},
+		"rubbish":  {run: (*story).rubbish, minArgs: 1},
+		"corrupt":  {run: (*story).corrupt, minArgs: 2},
+		"exits":    {run: (*story).exits, minArgs: 2},
+		"put":      {run: (*story).put, minArgs: 3, negatable: true},
+		"get":      {run: (*story).get, minArgs: 3},
+		"spread":   {run: (*story).spread, minArgs: 3},
+		"lines":    {run: (*story).lines, minArgs: 2},
+		"await":    {run: (*story).await, minArgs: 3},
+		"depth":    {run: (*story).depth, minArgs: 3},
+		"repeat":   {run: (*story).repeat, minArgs: 2},
 	}
 }
 

@@ -52,7 +52,7 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 		}
 		v := values{
 			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
-			"UNCOM": pick(status.Unsettled == 0, "NO", number(status.Unsettled)), "MSGAGE": "",
+			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": "",
 			"REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
@@ -65,9 +65,28 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 func (a *Admin) channelStatuses(*mqsc.Command) []mqsc.Object {
 	var records []mqsc.Object
 	for _, status := range a.manager.Channels() {
-		records = append(records, mqsc.Object{Kind: mqsc.KindChStatus, Name: status.Name, Values: channelValues(status)})
+		v := channelValues(status)
+		if status.Kind == mqsc.KindAMQP {
+			v = a.portValues(status)
+		}
+		records = append(records, mqsc.Object{Kind: mqsc.KindChStatus, Name: status.Name, Values: v})
 	}
 	return records
+}
+
+// portValues describes an AMQP channel. DISPLAY CONN has its clients one by one.
+func (a *Admin) portValues(status qmgr.ChannelStatus) values {
+	clients := 0
+	for _, c := range a.manager.Connections() {
+		if c.Channel == status.Name {
+			clients++
+		}
+	}
+	v := values{"CHLTYPE": string(status.Kind), "CONNAME": status.Conname, "CURRENT": "YES", "STATUS": string(status.State), "CONNECTIONS": number(clients)}
+	if status.Problem != "" {
+		v["LASTERR"] = status.Problem
+	}
+	return v.at("CHSTADA", "CHSTATI", status.Started)
 }
 
 func channelValues(status qmgr.ChannelStatus) values {

@@ -23,21 +23,12 @@ type attach struct {
 	source, target        codec.Value
 	deliveryCount         uint32
 	maxMessageBytes       uint64
-	properties            codec.Value
+	desired, properties   codec.Value
 }
 
 func (a *attach) asksFor(property string) bool {
 	set, _ := a.properties.Lookup(property).Bool()
 	return set
-}
-
-// terminus is the queue manager's end of a link, as the client describes it.
-type terminus struct {
-	address        string
-	browse         bool
-	defaultOutcome codec.Value
-	selector       string
-	filters        codec.Value // those that are honoured, for the reply
 }
 
 func (s *session) attach(f *frame) error {
@@ -48,15 +39,19 @@ func (s *session) attach(f *frame) error {
 	}
 	f.fields.Skip(2) // unsettled, incomplete-unsettled: links are not resumed
 	a.deliveryCount, a.maxMessageBytes = f.fields.Uint(0), f.fields.Ulong()
-	f.fields.Skip(2) // capabilities
-	a.properties = f.fields.Map()
+	f.fields.Skip(1) // offered-capabilities
+	a.desired, a.properties = f.fields.Next(), f.fields.Map()
 	if err := malformed("attach", &f.fields); err != nil {
 		return err
 	}
 	if _, used := s.links[a.handle]; used {
 		return failf(handleInUse, "handle %d is in use", a.handle)
 	}
-	const aroundEchoed = 128 // the reply repeats the name and, at most, both termini
+	// The reply repeats the name and both termini, and may add an address or capabilities.
+	aroundEchoed := 224
+	if !a.clientSends && a.source.IsNull() {
+		aroundEchoed += 256
+	}
 	switch {
 	case a.handle > s.handleMax:
 		return failf(framingError, "handle %d is over the limit of %d", a.handle, s.handleMax)
@@ -88,65 +83,8 @@ func (s *session) attach(f *frame) error {
 func (s *session) answerAttach(a *attach, ours codec.Value) {
 	reply := s.conn.compose(codec.Attach).String(a.name).Uint(a.handle).Bool(a.clientSends).Ubyte(uint8(a.sendMode))
 	if a.clientSends {
-		s.send(reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(s.conn.limits.messageBytes)))
+		s.send(reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(min(s.conn.limits.messageBytes, s.conn.limits.channelBytes))))
 	} else {
 		s.send(reply.Ubyte(uint8(a.receiveMode)).Value(ours).Value(a.target).Null().Null().Uint(0))
 	}
-}
-
-// readTerminus reads a source or a target, and refuses what it could only pretend to honour.
-func readTerminus(v codec.Value, want codec.Descriptor) (terminus, *failure) {
-	kind, list, _ := v.Described()
-	if kind == codec.Coordinator {
-		return terminus{}, failf(notImplemented, "transactions are not supported")
-	}
-	if kind != want {
-		return terminus{}, failf(invalidField, "the link names no queue: give it a source or target with an address")
-	}
-	f := list.Fields()
-	t := terminus{address: f.Text()}
-	f.Skip(3) // durable, expiry-policy, timeout
-	dynamic := f.Bool()
-	f.Skip(1) // dynamic-node-properties
-	var filters codec.Value
-	if kind == codec.Source {
-		t.browse = f.Text() == "copy"
-		filters, t.defaultOutcome = f.Map(), f.Next()
-		f.Skip(1) // outcomes
-	}
-	capabilities := f.Next()
-
-	switch {
-	case f.Err() != nil:
-		return t, failf(decodeError, "malformed source or target: %v", f.Err())
-	case dynamic:
-		return t, failf(notImplemented, "temporary queues are not supported; define a queue and name it")
-	case t.address == "":
-		return t, failf(notImplemented, "a link with no address is not supported; name a queue")
-	case capabilities.HasSymbol("topic"):
-		return t, failf(notImplemented, "%.255q is asked for as a topic, and only queues are supported", t.address)
-	}
-	refused := t.readFilters(filters)
-	return t, refused
-}
-
-// readFilters knows a selector by its descriptor, since clients disagree about its key.
-func (t *terminus) readFilters(filters codec.Value) *failure {
-	for key, filter := range filters.Entries() {
-		kind, content, _ := filter.Described()
-		text, isText := content.Text()
-		switch {
-		case filter.IsNull():
-			continue
-		case kind != codec.SelectorFilter:
-			name, _ := key.Text()
-			return failf(notImplemented, "the filter %.80q is not a selector, and only selectors are supported; attach to %.255q without it", name, t.address)
-		case !isText && !content.IsNull():
-			return failf(invalidField, "a selector must be a string")
-		case t.filters != nil:
-			return failf(invalidField, "the link has two selectors; join them with AND")
-		}
-		t.selector, t.filters = string(text), codec.Map(nil).Value(key).Value(filter).Done()
-	}
-	return nil
 }

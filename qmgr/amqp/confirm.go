@@ -84,7 +84,7 @@ func (c *connection) answerPuts() {
 			l.lost = first.err
 		case first.err != nil:
 			l.refused = true
-			l.session.reject(first.id, failureOf(first.err))
+			l.session.reject(first.id, nil, failureOf(first.err))
 		case !first.settled:
 			l.session.settle(roleReceiver, first.id, puts[run-1].id, stateAccepted)
 		}
@@ -101,8 +101,9 @@ func (p pendingPut) continues(previous pendingPut) bool {
 		p.settled == previous.settled && p.err == nil && previous.err == nil
 }
 
-func (s *session) reject(id uint32, why *failure) {
-	s.settle(roleReceiver, id, id, codec.Composite(nil, codec.Rejected).Value(why.encode(s.conn.frameBytes)).Done())
+// reject refuses a delivery, within its transaction if it has one.
+func (s *session) reject(id uint32, in *transaction, why *failure) {
+	s.settle(roleReceiver, id, id, in.state(codec.Composite(nil, codec.Rejected).Value(why.encode(s.conn.frameBytes)).Done()))
 }
 
 func (s *session) settle(role bool, first, last uint32, state codec.Value) {

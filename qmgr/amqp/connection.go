@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"sync"
 	"syscall"
@@ -26,11 +25,16 @@ var errClosed = errors.New("the client closed it")
 // connection is one client. The goroutine in run reads frames and acts on them
 // in order; it owns the writer and a watcher for each consumer, and waits for them.
 type connection struct {
+	entrance
 	ctx     context.Context
-	socket  net.Conn
+	cancel  context.CancelCauseFunc
+	server  *Server
 	manager *qmgr.QueueManager
 	log     *slog.Logger
-	limits  limits
+
+	client    *qmgr.Connection // nil until it is admitted
+	container string
+	leave     func() // gives up the container id
 
 	frames     frameReader
 	opened     bool          // the handshake is over
@@ -45,6 +49,8 @@ type connection struct {
 	written      sync.Cond  // the writer has taken out
 	sessions     map[uint16]*session
 	links        int
+	transactions map[string]*transaction // by id
+	declared     uint64                  // the last transaction id
 	partialBytes int
 	out          *outbox     // nil when there is nothing to write
 	scratch      []byte      // the performative being composed
@@ -53,13 +59,18 @@ type connection struct {
 	finished     bool // out holds the last frames
 }
 
-func newConnection(ctx context.Context, socket net.Conn, manager *qmgr.QueueManager, log *slog.Logger, limits limits) *connection {
+func (s *Server) newConnection(ctx context.Context, e entrance) *connection {
 	c := &connection{
-		ctx: ctx, socket: socket, manager: manager, log: log, limits: limits,
-		frameBytes: minFrameBytes,
-		wake:       make(chan struct{}, 1),
-		sessions:   make(map[uint16]*session),
+		entrance: e, server: s, manager: s.manager, log: s.log.With("connection", s.numbered.Add(1)),
+		transactions: make(map[string]*transaction),
+		frameBytes:   minFrameBytes,
+		wake:         make(chan struct{}, 1),
+		sessions:     make(map[uint16]*session),
 	}
+	if e.login.Channel != "" {
+		c.log = c.log.With("channel", e.login.Channel, "address", e.login.Address)
+	}
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.frames.in = bufio.NewReaderSize(c, readBufferBytes)
 	c.written.L = &c.mu
 	c.confirmed.changed.L = &c.confirmed.mu
@@ -67,11 +78,13 @@ func newConnection(ctx context.Context, socket net.Conn, manager *qmgr.QueueMana
 }
 
 func (c *connection) run(overLimit bool) {
+	defer c.cancel(nil)
 	defer func() { _ = c.socket.Close() }()
 	_ = c.socket.SetDeadline(time.Now().Add(c.limits.handshake))
 	defer context.AfterFunc(c.ctx, c.interrupt)()
 
 	if err := c.negotiate(); err != nil {
+		c.logOut()
 		c.logEnd(c.explain(err))
 		return
 	}
@@ -174,6 +187,8 @@ func (c *connection) finish(cause error) error {
 			cause = err
 		}
 	}
+	// Before the close is answered, so that the client can at once come back under the same container id.
+	c.unlocked(c.logOut)
 	told, _ := errors.AsType[*failure](cause)
 	c.send(0, c.composeWith(codec.Close, told))
 	c.finished = true
@@ -187,6 +202,12 @@ func (c *connection) finish(cause error) error {
 // explain says what a failed read means.
 func (c *connection) explain(err error) error {
 	switch timedOut := errors.Is(err, os.ErrDeadlineExceeded); {
+	case c.dismissed():
+		ended := failureOf(context.Cause(c.ctx))
+		if ended.condition != unauthorized {
+			ended.condition = connectionForced
+		}
+		return ended
 	case c.ctx.Err() != nil:
 		stopping := failf(connectionForced, "queue manager %s is stopping (%d)", c.manager.Name(), int(reason.NotAvailable))
 		stopping.reason = reason.NotAvailable
@@ -199,9 +220,16 @@ func (c *connection) explain(err error) error {
 	return err
 }
 
+// dismissed reports whether an operator or a revocation has ended the connection, and not the queue manager's stop.
+func (c *connection) dismissed() bool { return reason.Of(context.Cause(c.ctx)) != 0 }
+
 func (c *connection) logEnd(cause error) {
 	level := slog.LevelWarn
 	switch {
+	case c.dismissed():
+		level = slog.LevelInfo
+	case errors.Is(cause, errClosed) && c.login.Channel != "":
+		level = slog.LevelInfo
 	case errors.Is(cause, errClosed), c.ctx.Err() != nil:
 		level = slog.LevelDebug
 	case errors.Is(cause, io.EOF), errors.Is(cause, syscall.ECONNRESET):

@@ -23,9 +23,12 @@ const (
 	invalidField        condition = "amqp:invalid-field"
 	notImplemented      condition = "amqp:not-implemented"
 	resourceLocked      condition = "amqp:resource-locked"
+	resourceDeleted     condition = "amqp:resource-deleted"
 	preconditionFailed  condition = "amqp:precondition-failed"
 	illegalState        condition = "amqp:illegal-state"
 	frameTooSmall       condition = "amqp:frame-size-too-small"
+	unknownTransaction  condition = "amqp:transaction:unknown-id"
+	rolledBack          condition = "amqp:transaction:rollback"
 	connectionForced    condition = "amqp:connection:forced"
 	framingError        condition = "amqp:connection:framing-error"
 	handleInUse         condition = "amqp:session:handle-in-use"
@@ -39,6 +42,7 @@ type failure struct {
 	condition   condition
 	description string
 	reason      qmgr.Reason // 0 if there is none
+	field       string      // the invalid field, where a client acts on which
 }
 
 func failf(c condition, format string, args ...any) *failure {
@@ -49,6 +53,9 @@ func (f *failure) Error() string { return f.description + " (" + string(f.condit
 
 // failureOf turns an error of the queue manager's into one for the client.
 func failureOf(err error) *failure {
+	if already, ok := errors.AsType[*failure](err); ok {
+		return already
+	}
 	refusal, ok := errors.AsType[*qmgr.Refusal](err)
 	if !ok {
 		return &failure{condition: internalError, description: err.Error()}
@@ -58,9 +65,9 @@ func failureOf(err error) *failure {
 
 func conditionOf(code qmgr.Reason) condition {
 	switch code {
-	case reason.UnknownObject, reason.UnknownManager:
+	case reason.UnknownObject, reason.UnknownManager, reason.UnknownAliasBase:
 		return notFound
-	case reason.QueueFull, reason.NoSpace, reason.ResourceProblem:
+	case reason.QueueFull, reason.NoSpace, reason.ResourceProblem, reason.UnitTooLarge:
 		return resourceLimit
 	case reason.TooBigForQueue, reason.TooBigForManager, reason.TooBigForChannel:
 		return messageSizeExceeded
@@ -68,6 +75,8 @@ func conditionOf(code qmgr.Reason) condition {
 		return unauthorized
 	case reason.BadSelector:
 		return invalidField
+	case reason.QueueDeleted:
+		return resourceDeleted
 	case reason.InUse:
 		return resourceLocked
 	case reason.NotAvailable:
@@ -82,11 +91,13 @@ func (f *failure) encode(frameBytes int) codec.Value {
 	if f == nil {
 		return nil
 	}
-	const aroundDescription = 192
+	const aroundDescription = 224
 	description := f.description[:min(len(f.description), frameBytes-aroundDescription)]
 	fields := codec.Composite(nil, codec.Error).Symbol(string(f.condition)).String(strings.ToValidUTF8(description, ""))
 	if f.reason != 0 {
 		fields = fields.Value(codec.Map(nil).Symbol(ReasonInfo).Int(int32(f.reason)).Done())
+	} else if f.field != "" {
+		fields = fields.Value(codec.Map(nil).Symbol("invalid-field").Symbol(f.field).Done())
 	}
 	return fields.Done()
 }

@@ -1,10 +1,11 @@
 package amqp
 
 import (
-	"errors"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
@@ -14,15 +15,19 @@ const (
 	headerAMQP = "AMQP\x00\x01\x00\x00"
 	headerSASL = "AMQP\x03\x01\x00\x00"
 
-	saslAnonymous = "ANONYMOUS"
-	saslOK        = 0
-	saslRefused   = 1
+	soleConnection = "sole-connection-for-container"
 
 	minHeartbeat = 10 * time.Millisecond
 )
 
 // negotiate exchanges protocol headers, with SASL between them if the client asks for it.
 func (c *connection) negotiate() error {
+	if secure, ok := c.socket.(*tls.Conn); ok {
+		if err := secure.HandshakeContext(c.ctx); err != nil {
+			return fmt.Errorf("the channel needs TLS, and the handshake failed: %w", err)
+		}
+		c.login.Certificates = secure.ConnectionState().PeerCertificates
+	}
 	header, err := c.frames.take(len(headerAMQP))
 	if err != nil {
 		return err
@@ -43,37 +48,20 @@ func (c *connection) negotiate() error {
 	return err
 }
 
-func (c *connection) authenticate() error {
-	if _, err := io.WriteString(c.socket, headerSASL); err != nil {
-		return err
-	}
-	if err := c.writeSASL(codec.Composite(nil, codec.SASLMechanisms).Symbols(saslAnonymous)); err != nil {
-		return err
-	}
-	f, err := c.frames.next(frameSASL)
-	if err != nil {
-		return err
-	}
-	outcome := codec.Composite(nil, codec.SASLOutcome)
-	if mechanism := f.fields.Text(); f.performative != codec.SASLInit || mechanism != saslAnonymous {
-		refused := fmt.Errorf("the client chose SASL mechanism %.40q, and only %s is offered", mechanism, saslAnonymous)
-		return errors.Join(refused, c.writeSASL(outcome.Ubyte(saslRefused)))
-	}
-	return c.writeSASL(outcome.Ubyte(saslOK))
-}
-
-func (c *connection) writeSASL(body codec.Builder) error {
-	var out outbox
-	out.add(frameSASL, 0, body.Done())
-	return out.flush(c.socket)
-}
-
 // open exchanges open frames. Ours is sent whatever the client's was, because
 // a close, with the reason for it, may only follow an open.
 func (c *connection) open(overLimit bool) error {
-	err := c.readOpen()
-	if err == nil && overLimit {
-		err = failf(resourceLimit, "%s already has its limit of %d AMQP connections; close one", c.manager.Name(), c.limits.connections)
+	alone, err := c.readOpen()
+	switch {
+	case err != nil:
+	case overLimit:
+		err = failf(resourceLimit, "%s already has its limit of %d AMQP connections on this port; close one", c.manager.Name(), c.limits.connections)
+	case c.client == nil: // it skipped SASL, which leaves its certificate or the channel's MCAUSER
+		err = c.logIn()
+	}
+	if err == nil {
+		c.client.SetApplication(c.container)
+		c.leave, err = c.server.containers.claim(c.container, alone)
 	}
 	properties := codec.Map(nil).Symbol("product").String("Siding")
 	if err != nil {
@@ -82,31 +70,70 @@ func (c *connection) open(overLimit bool) error {
 	// Half the real timeout is announced, as the specification advises.
 	idleMillis := uint32(c.limits.idle.Milliseconds() / 2)
 	c.send(0, c.compose(codec.Open).String(c.manager.Name()).Null().Uint(maxFrameBytes).Ushort(maxSessions-1).Uint(idleMillis).
-		Null().Null().Null().Null().Value(properties.Done()))
+		Null().Null().Symbols(soleConnection, "ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS").Null().Value(properties.Done()))
 	return err
 }
 
-func (c *connection) readOpen() error {
+// readOpen reports whether the client wants to be alone in using its container id.
+func (c *connection) readOpen() (alone bool, err error) {
 	f, err := c.frames.next(frameAMQP)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if f.performative != codec.Open {
-		return failf(illegalState, "the first frame must be an open")
+		return false, failf(illegalState, "the first frame must be an open")
 	}
-	f.fields.Skip(2) // container-id, hostname
+	c.container = f.fields.Text()
+	f.fields.Skip(1) // hostname
 	frameBytes := f.fields.Uint(math.MaxUint32)
 	f.fields.Skip(1) // channel-max: replies use the client's own channel numbers
 	idle := time.Duration(f.fields.Uint(0)) * time.Millisecond
+	f.fields.Skip(3) // locales, offered-capabilities
+	alone = f.fields.Next().HasSymbol(soleConnection)
 	if err := malformed("open", &f.fields); err != nil {
-		return err
+		return false, err
 	}
 	if frameBytes < minFrameBytes {
-		return failf(invalidField, "max-frame-size is %d, and must be at least %d", frameBytes, minFrameBytes)
+		return false, failf(invalidField, "max-frame-size is %d, and must be at least %d", frameBytes, minFrameBytes)
 	}
 	c.frameBytes = int(min(frameBytes, maxFrameBytes))
 	if idle > 0 {
 		c.heartbeat = max(idle/2, minHeartbeat)
 	}
-	return nil
+	return alone, nil
+}
+
+// containers has the container ids in use. A JMS client id is one, and must be unique.
+type containers struct {
+	mu    sync.Mutex
+	inUse map[string]container
+}
+
+type container struct {
+	connections int
+	alone       bool
+}
+
+func (cs *containers) claim(id string, alone bool) (leave func(), err error) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	held, used := cs.inUse[id]
+	if used && (alone || held.alone) {
+		taken := failf(invalidField, "container id %.80q is in use, and one of the two connections asks to be alone with it; choose another client id", id)
+		taken.field = "container-id"
+		return nil, taken
+	}
+	if cs.inUse == nil {
+		cs.inUse = make(map[string]container)
+	}
+	cs.inUse[id] = container{held.connections + 1, alone}
+	return func() {
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		if left := cs.inUse[id].connections - 1; left > 0 {
+			cs.inUse[id] = container{connections: left}
+		} else {
+			delete(cs.inUse, id)
+		}
+	}, nil
 }

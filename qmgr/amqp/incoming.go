@@ -2,10 +2,10 @@ package amqp
 
 import (
 	"bytes"
-	"time"
+	"cmp"
+	"errors"
 
 	"github.com/siding-mq/siding/qmgr"
-	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -21,6 +21,7 @@ type transfer struct {
 	handle, deliveryID, format uint32
 	hasID                      bool
 	settled, more, aborted     bool
+	state                      codec.Value
 	payload                    []byte
 }
 
@@ -31,29 +32,36 @@ func readTransfer(f *frame) (transfer, error) {
 	t.format = f.fields.Uint(0)
 	t.settled, t.more = f.fields.Bool(), f.fields.Bool()
 	f.fields.Skip(1) // rcv-settle-mode
-	state, _, hasState := f.fields.Next().Described()
+	t.state = f.fields.Next()
 	f.fields.Skip(1) // resume
 	t.aborted = f.fields.Bool()
-	if hasState && (state < codec.Received || state > codec.Modified) {
-		return t, failf(notImplemented, "a transfer is part of a transaction, and transactions are not supported")
+	if kind, _, ok := t.state.Described(); ok && kind != codec.TransactionalState && (kind < codec.Received || kind > codec.Modified) {
+		return t, failf(notImplemented, "a transfer has an unknown state")
 	}
 	return t, malformed("transfer", &f.fields)
 }
 
 // arrival is a delivery whose frames are being gathered.
 type arrival struct {
-	id, format uint32
-	settled    bool
-	chunks     [][]byte
-	size       int
+	id, format  uint32
+	settled     bool
+	transacted  bool
+	transaction []byte // its id
+	chunks      [][]byte
+	size        int
 }
 
 // incoming is a link on which the client puts.
 type incoming struct {
-	session       *session
-	handle        uint32
-	address       string
+	session *session
+	handle  uint32
+	address string
+	routing qmgr.Routing
+	node    node
+	// Messages go to the coordinator if there is one, else to the producer, else through the relay.
+	coordinator   *coordinator
 	producer      *qmgr.Producer
+	relay         relay
 	stopAtRefusal bool
 	queuePriority bool
 
@@ -66,20 +74,31 @@ type incoming struct {
 }
 
 func (s *session) attachIncoming(a *attach) *failure {
-	target, refused := readTerminus(a.target, codec.Target)
-	if refused != nil {
-		return refused
-	}
-	producer, err := s.conn.manager.OpenProducer(target.address)
-	if err != nil {
-		return failureOf(err)
-	}
 	l := &incoming{
-		session: s, handle: a.handle, address: target.address, producer: producer, deliveryCount: a.deliveryCount,
+		session: s, handle: a.handle, deliveryCount: a.deliveryCount,
 		stopAtRefusal: a.asksFor(StopAtRefusal), queuePriority: a.asksFor(QueuePriority),
 	}
+	ours := codec.Value(coordinatorTarget)
+	if kind, _, _ := a.target.Described(); kind == codec.Coordinator {
+		l.address, l.coordinator = "the transaction coordinator", &coordinator{link: l}
+	} else {
+		target, refused := readTerminus(a.target, codec.Target)
+		if refused != nil {
+			return refused
+		}
+		var err error
+		s.conn.unlocked(func() {
+			if l.producer, err = l.node.openTarget(s.conn, &target); err != nil {
+				err = errors.Join(err, l.node.release(false))
+			}
+		})
+		if err != nil {
+			return failureOf(err)
+		}
+		l.address, l.routing, ours = cmp.Or(target.address, "the anonymous relay"), target.routing, target.encode(codec.Target)
+	}
 	s.links[a.handle] = l
-	s.answerAttach(a, codec.Composite(nil, codec.Target).String(target.address).Done())
+	s.answerAttach(a, ours)
 	l.grantCredit()
 	return nil
 }
@@ -127,10 +146,15 @@ func (l *incoming) receive(t transfer) error {
 		l.arriving, l.arrival = true, arrival{id: t.deliveryID, format: t.format}
 	}
 	l.arrival.settled = l.arrival.settled || t.settled
+	if id, _, ok := transactionalState(t.state); ok {
+		const longestID = 32 // by the specification; one byte more is enough to tell that it is unknown
+		l.arrival.transacted, l.arrival.transaction = true, bytes.Clone(id[:min(len(id), longestID+1)])
+	}
 
 	if t.aborted {
 		l.endArrival()
 	} else if tooBig := l.checkSize(t); tooBig != nil {
+		l.session.conn.transactions[string(l.arrival.transaction)].spoil(tooBig)
 		l.session.dismiss(l.handle, tooBig)
 	} else if t.more {
 		l.gather(t.payload)
@@ -146,6 +170,9 @@ func (l *incoming) checkSize(t transfer) *failure {
 	c := l.session.conn
 	if l.arrival.size+len(t.payload) > c.limits.messageBytes {
 		return failureOf(reason.TooBigForManager.Refuse("put to "+l.address, "no message may be over %d bytes", c.limits.messageBytes))
+	}
+	if l.arrival.size+len(t.payload) > c.limits.channelBytes {
+		return failureOf(reason.TooBigForChannel.Refuse("put to "+l.address, "MAXMSGL of channel %s is %d; raise it with ALTER CHANNEL", c.login.Channel, c.limits.channelBytes))
 	}
 	if t.more && c.partialBytes+len(t.payload) > c.limits.partialBytes {
 		return failf(resourceLimit, "this connection's unfinished messages are over the limit of %d bytes; send fewer at once", c.limits.partialBytes)
@@ -171,75 +198,25 @@ func (l *incoming) endArrival() arrival {
 	return ended
 }
 
-func (l *incoming) put(a arrival, data []byte) {
-	m, refused := l.prepare(a.format, data)
-	if refused != nil {
-		l.refuse(a.id, a.settled, refused)
-		return
-	}
-	c := l.session.conn
-	put := pendingPut{link: l, id: a.id, settled: a.settled, size: len(data)}
-	l.unconfirmed++
-	var err error
-	c.unlocked(func() {
-		c.confirmed.reserve(put.size)
-		err = l.producer.Put(c.ctx, m, func(err error) {
-			c.confirmed.add(put, err)
-			c.wakeWriter()
-		})
-		if err != nil {
-			c.confirmed.release(put.size)
-		}
-	})
-	if err != nil {
-		l.unconfirmed--
-		l.refuse(a.id, a.settled, failureOf(err))
-	}
-}
-
-func (l *incoming) prepare(format uint32, data []byte) (qmgr.Message, *failure) {
-	if l.refused && l.stopAtRefusal {
-		return qmgr.Message{}, failf(preconditionFailed, "put to %s refused: an earlier message on this link was refused", l.address)
-	}
-	if format != 0 {
-		return qmgr.Message{}, failf(notImplemented, "put to %s refused: message format %#x is not supported", l.address, format)
-	}
-	parsed, err := message.Parse(data)
-	if err != nil {
-		return qmgr.Message{}, failf(decodeError, "put to %s refused: the message is malformed: %v", l.address, err)
-	}
-	m := qmgr.Message{Data: data, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(time.Now()), Group: parsed.Group}
-	if parsed.HasHeader {
-		m.Persistence = qmgr.NonPersistent
-		if parsed.Durable {
-			m.Persistence = qmgr.Persistent
-		}
-		if !l.queuePriority {
-			m.Priority = parsed.Priority
-		}
-	}
-	return m, nil
-}
-
-// refuse rejects a delivery. One that the client has already settled can have
-// no outcome, so the link is closed to let the client know.
-func (l *incoming) refuse(id uint32, settled bool, why *failure) {
-	l.refused = true
-	if settled {
-		l.session.dismiss(l.handle, why)
-		return
-	}
-	l.session.reject(id, why)
-}
-
-func (l *incoming) close() error {
+func (l *incoming) close(closedByClient bool) error {
 	c := l.session.conn
 	l.closed = true
-	l.endArrival()
+	if cut := l.endArrival(); cut.transacted {
+		c.transactions[string(cut.transaction)].spoil(failf(illegalState, "a link ended part way through a message"))
+	}
 	if l.unconfirmed > 0 {
 		c.unlocked(c.confirmed.awaitAll)
 		c.answerPuts()
 	}
-	l.producer.Close()
-	return l.lost
+	var err error
+	switch {
+	case l.coordinator != nil:
+		err = l.coordinator.close()
+	case l.producer != nil:
+		l.producer.Close()
+		c.unlocked(func() { err = l.node.release(closedByClient) })
+	default:
+		l.relay.close()
+	}
+	return cmp.Or(l.lost, err)
 }

@@ -24,15 +24,34 @@ func readOutcome(state codec.Value) (outcome qmgr.Outcome, ok bool) {
 	case codec.Released:
 		return qmgr.Released, true
 	case codec.Modified:
-		// The same consumer may be given an undeliverable-here message again.
-		// Counting the attempt lets BOTHRESH put an end to that.
-		f := list.Fields()
-		if failed, undeliverable := f.Bool(), f.Bool(); failed || undeliverable {
+		if f := list.Fields(); f.Bool() {
 			return qmgr.Failed, true
 		}
 		return qmgr.Released, true
 	}
 	return outcome, false
+}
+
+// verdict is what a disposition says of its deliveries. The zero verdict leaves them to their link's default outcome.
+type verdict struct {
+	kind      codec.Descriptor
+	outcome   qmgr.Outcome
+	given     bool // there is an outcome
+	elsewhere bool // undeliverable-here
+	in        *transaction
+	settled   bool
+}
+
+func readVerdict(state codec.Value, settled bool) verdict {
+	kind, list, _ := state.Described()
+	v := verdict{kind: kind, settled: settled}
+	v.outcome, v.given = readOutcome(state)
+	if kind == codec.Modified {
+		f := list.Fields()
+		f.Skip(1) // delivery-failed
+		v.elsewhere = f.Bool()
+	}
+	return v
 }
 
 func (s *session) disposition(f *frame) error {
@@ -44,12 +63,19 @@ func (s *session) disposition(f *frame) error {
 	if !fromReceiver {
 		return nil // we settle puts first, so a sender has nothing to add
 	}
-	_, isOutcome := readOutcome(state)
-	kind, _, _ := state.Described()
+	id, state, transacted := transactionalState(state)
+	v := readVerdict(state, settled)
+	if transacted {
+		var unknown *failure
+		if v.in, unknown = s.conn.transaction(id); unknown != nil {
+			// As if it had come just before the rollback that the client has missed.
+			v = verdict{kind: codec.Released, outcome: qmgr.Failed, given: true}
+		}
+	}
 	switch {
-	case !isOutcome && kind != codec.Received && !state.IsNull():
-		return failf(notImplemented, "a disposition has an unknown state; transactions are not supported")
-	case !isOutcome && !settled:
+	case !v.given && v.kind != codec.Received && !state.IsNull():
+		return failf(notImplemented, "a disposition has an unknown state")
+	case !v.given && !settled:
 		return nil
 	}
 
@@ -58,14 +84,14 @@ func (s *session) disposition(f *frame) error {
 	// A range may span four billion ids, so the shorter of it and the table is walked.
 	if span := last - first; uint64(span) < uint64(len(s.unsettled)) {
 		for offset := range span + 1 {
-			s.conclude(first+offset, state)
+			s.conclude(first+offset, v)
 		}
 	} else {
 		for _, id := range s.unsettledFrom(first, func(id uint32, _ unsettled) bool { return id-first <= span }) {
-			s.conclude(id, state)
+			s.conclude(id, v)
 		}
 	}
-	if settled {
+	if settled || v.in != nil {
 		return nil
 	}
 
@@ -75,22 +101,35 @@ func (s *session) disposition(f *frame) error {
 	if err != nil {
 		return failureOf(err)
 	}
-	s.settle(roleSender, first, last, codec.Composite(nil, kind).Done())
+	s.settle(roleSender, first, last, codec.Composite(nil, v.kind).Done())
 	return nil
 }
 
-// conclude settles a delivery, if it is unsettled, by its state or else by its link's default outcome.
-func (s *session) conclude(id uint32, state codec.Value) {
+// conclude settles a delivery, if it is unsettled, now or with its transaction.
+func (s *session) conclude(id uint32, v verdict) {
 	u, ok := s.unsettled[id]
 	if !ok {
 		return
 	}
 	delete(s.unsettled, id)
-	outcome, ok := readOutcome(state)
-	if !ok {
-		outcome = u.link.defaultOutcome
+	consumer := u.link.consumer
+	if !v.given {
+		v.outcome = u.link.defaultOutcome
 	}
-	u.link.consumer.Settle(u.message, outcome)
+	if v.elsewhere {
+		consumer.Bar(u.message)
+	}
+	if v.in == nil {
+		consumer.Settle(u.message, v.outcome)
+	} else if err := consumer.SettleIn(v.in.unit, u.message, v.outcome); err != nil {
+		v.in.spoil(failureOf(err))
+		consumer.Settle(u.message, qmgr.Released)
+		if !v.settled {
+			s.settle(roleSender, id, id, codec.Composite(nil, codec.Released).Done())
+		}
+	} else if !v.settled {
+		v.in.awaiting = append(v.in.awaiting, heldGet{s, id, v.kind})
+	}
 	if u.link.unsettled--; u.link.unsettled == 0 && u.link.ending != nil && !u.link.closed {
 		s.ending = append(s.ending, u.link)
 	}

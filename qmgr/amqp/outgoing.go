@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/siding-mq/siding/qmgr"
@@ -14,6 +15,7 @@ type outgoing struct {
 	session         *session
 	handle          uint32
 	consumer        *qmgr.Consumer
+	node            node
 	browse          bool
 	presettled      bool
 	reportEmpty     bool
@@ -35,16 +37,20 @@ type outgoing struct {
 }
 
 func (s *session) attachOutgoing(a *attach) *failure {
-	source, refused := readTerminus(a.source, codec.Source)
-	if refused != nil {
-		return refused
-	}
-	consumer, err := s.conn.manager.OpenConsumer(source.address, qmgr.ConsumerOptions{Browse: source.browse, Selector: source.selector})
+	var made node
+	var source terminus
+	var consumer *qmgr.Consumer
+	var err error
+	s.conn.unlocked(func() {
+		if source, consumer, err = made.openSource(s.conn, a); err != nil {
+			err = errors.Join(err, made.release(false))
+		}
+	})
 	if err != nil {
 		return failureOf(err)
 	}
 	l := &outgoing{
-		session: s, handle: a.handle, consumer: consumer, browse: source.browse,
+		session: s, handle: a.handle, consumer: consumer, node: made, browse: source.browse,
 		presettled:      a.sendMode == sendSettled || source.browse && a.sendMode == sendMixed,
 		reportEmpty:     a.asksFor(ReportEmpty),
 		maxMessageBytes: a.maxMessageBytes,
@@ -54,13 +60,8 @@ func (s *session) attachOutgoing(a *attach) *failure {
 	if outcome, ok := readOutcome(source.defaultOutcome); ok {
 		l.defaultOutcome = outcome
 	}
-	mode := "move"
-	if l.browse {
-		mode = "copy"
-	}
 	s.links[a.handle] = l
-	s.answerAttach(a, codec.Composite(nil, codec.Source).String(source.address).Null().Null().Null().Null().Null().
-		Symbol(mode).Value(source.filters).Value(source.defaultOutcome).Done())
+	s.answerAttach(a, source.encode(codec.Source))
 	s.conn.workers.Go(l.watch)
 	return nil
 }
@@ -170,7 +171,7 @@ func (l *outgoing) giveBack(keep int) {
 	l.taken = slices.Delete(l.taken, keep, len(l.taken))
 }
 
-func (l *outgoing) close() error {
+func (l *outgoing) close(closedByClient bool) error {
 	s := l.session
 	l.closed = true
 	close(l.stop)
@@ -183,7 +184,7 @@ func (l *outgoing) close() error {
 		l.consumer.Settle(l.current.message, qmgr.Released)
 	}
 	for _, id := range s.unsettledFrom(s.nextDeliveryID, func(_ uint32, u unsettled) bool { return u.link == l }) {
-		s.conclude(id, nil)
+		s.conclude(id, verdict{})
 	}
-	return l.consumer.Close()
+	return errors.Join(l.consumer.Close(), l.node.release(closedByClient))
 }

@@ -25,9 +25,12 @@ func TestOnlyFailuresCountAsAttempts(t *testing.T) {
 	r.check(receiver.ModifyMessage(r.ctx, r.receive(receiver, "x", 0), nil))
 	r.check(receiver.ModifyMessage(r.ctx, r.receive(receiver, "x", 0), failed))
 	r.check(receiver.ModifyMessage(r.ctx, r.receive(receiver, "x", 1), &goamqp.ModifyMessageOptions{UndeliverableHere: true}))
-	r.receive(receiver, "x", 2)
-	r.check(receiver.Close(r.ctx))
-	r.receive(r.receiver("Q", nil), "x", 3)
+	r.put("Q", "y")
+	r.receive(receiver, "y", 0) // and not x, which it has turned down
+	other := r.receiver("Q", nil)
+	r.receive(other, "x", 1)
+	r.check(other.Close(r.ctx))
+	r.receive(r.receiver("Q", nil), "x", 2)
 }
 
 func TestBackoutThresholdMovesToBackoutQueueElseDeadQueue(t *testing.T) {

@@ -5,6 +5,7 @@
 //   - A put is accepted only once the queue manager says that it is safe, and a
 //     refused one is never dropped in silence.
 //   - A detach, end or close is answered only once what it settles is on disk.
+//   - Nothing but a login is acted on until the queue manager has admitted the client.
 //   - What a client gets wrong closes its own link or connection, and no other.
 //   - Everything that a client can make the server hold has a limit.
 //
@@ -13,6 +14,7 @@ package amqp
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +23,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
@@ -65,9 +68,11 @@ const (
 
 // limits are those that are too slow or too big for a test to reach.
 type limits struct {
-	connections  int
+	connections  int // on a port
 	links        int // on a connection
 	messageBytes int
+	channelBytes int // the channel's MAXMSGL
+	transactions int // open on a connection
 	partialBytes int // of a connection's unfinished transfers
 	handshake    time.Duration
 	idle         time.Duration // without a byte read, or with a write that does not finish
@@ -76,20 +81,77 @@ type limits struct {
 var defaultLimits = limits{
 	connections:  4096,
 	links:        1024,
+	transactions: 1024,
 	messageBytes: qmgr.MaxMessageBytes,
+	channelBytes: qmgr.MaxMessageBytes,
 	partialBytes: 128 << 20,
 	handshake:    10 * time.Second,
 	idle:         60 * time.Second,
 }
 
-// Serve answers AMQP clients until ctx ends. It then closes the listener, and
-// returns when every connection has ended. Each client may do anything, so the
-// listener must be one that only the queue manager's owner can reach.
-func Serve(ctx context.Context, listener net.Listener, manager *qmgr.QueueManager, log *slog.Logger) error {
-	return serve(ctx, listener, manager, log, defaultLimits)
+// Server is a queue manager's AMQP front door.
+type Server struct {
+	manager    *qmgr.QueueManager
+	log        *slog.Logger
+	limits     limits
+	numbered   atomic.Int64
+	containers containers
 }
 
-func serve(ctx context.Context, listener net.Listener, manager *qmgr.QueueManager, log *slog.Logger, limits limits) error {
+// NewServer returns a server that answers the queue manager's AMQP channels
+// whenever they are started. Call it before the queue manager's Start.
+func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
+	s := &Server{manager: manager, log: log, limits: defaultLimits}
+	manager.ServePorts(func(ctx context.Context, port qmgr.ClientPort) {
+		if err := s.accept(ctx, port, func(socket net.Conn) (entrance, error) { return s.throughChannel(port, socket) }); err != nil {
+			log.Error("AMQP channel takes no more clients", "channel", port.Channel, "cause", err)
+		}
+	})
+	return s
+}
+
+// Serve answers the owner's clients until ctx ends. It then closes the listener, and
+// returns when every connection has ended. Each client may do anything, so the
+// listener must be one that only the queue manager's owner can reach.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	return s.accept(ctx, listener, func(socket net.Conn) (entrance, error) {
+		return entrance{socket: socket, login: qmgr.Login{Door: qmgr.DoorOwner}, anonymous: true, limits: s.limits}, nil
+	})
+}
+
+// entrance is how a client came in, and the terms that go with that.
+type entrance struct {
+	socket    net.Conn
+	login     qmgr.Login
+	anonymous bool   // SASL ANONYMOUS is offered
+	model     string // of temporary queues; "" for the default
+	limits    limits
+}
+
+// throughChannel reads the channel's definition afresh, so that a change applies from the next client on.
+func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (entrance, error) {
+	channel, _ := s.manager.Object(mqsc.FamilyChannel, port.Channel)
+	e := entrance{
+		socket: socket, login: qmgr.Login{Door: qmgr.DoorAMQP, Channel: port.Channel, Address: socket.RemoteAddr().String()},
+		anonymous: channel.Text("MCAUSER") != "", model: channel.Text("TMPMODEL"), limits: s.limits,
+	}
+	if size := channel.Int("MAXMSGL"); size > 0 {
+		e.limits.channelBytes = size
+	}
+	if millis := channel.Int("AMQPKA"); millis > 0 {
+		e.limits.idle = max(time.Duration(millis)*time.Millisecond, 4*minHeartbeat)
+	}
+	if channel.Text("SSLCIPH") != "" {
+		config, err := s.manager.ServerTLS(port.Channel)
+		if err != nil {
+			return e, err
+		}
+		e.socket = tls.Server(socket, config)
+	}
+	return e, port.Admits(channel)
+}
+
+func (s *Server) accept(ctx context.Context, listener net.Listener, enter func(net.Conn) (entrance, error)) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -100,7 +162,7 @@ func serve(ctx context.Context, listener net.Listener, manager *qmgr.QueueManage
 	})
 
 	var open atomic.Int64
-	for number := 1; ; number++ {
+	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
@@ -109,11 +171,11 @@ func serve(ctx context.Context, listener net.Listener, manager *qmgr.QueueManage
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accepting AMQP clients: %w", err)
 		default: // out of file descriptors, most likely, which passes
-			log.Warn("cannot accept an AMQP client", "error", err)
+			s.log.Warn("cannot accept an AMQP client", "error", err)
 			time.Sleep(acceptRetry)
 			continue
 		}
-		over := int(open.Load()) + 1 - limits.connections
+		over := int(open.Load()) + 1 - s.limits.connections
 		if over > maxRefusing {
 			_ = socket.Close()
 			continue
@@ -121,7 +183,13 @@ func serve(ctx context.Context, listener net.Listener, manager *qmgr.QueueManage
 		open.Add(1)
 		connections.Go(func() {
 			defer open.Add(-1)
-			newConnection(ctx, socket, manager, log.With("connection", number), limits).run(over > 0)
+			e, err := enter(socket)
+			if err != nil {
+				s.log.Warn("AMQP client turned away", "channel", e.login.Channel, "address", e.login.Address, "why", err)
+				_ = socket.Close()
+				return
+			}
+			s.newConnection(ctx, e).run(over > 0)
 		})
 	}
 }

@@ -26,10 +26,10 @@ type attrs = map[mqsc.Attr]string
 // rig is a real queue manager, with a queue Q, behind a server on a Unix socket.
 type rig struct {
 	testing.TB
-	ctx     context.Context
-	manager *qmgr.QueueManager
-	socket  string
-	stop    func() // stops the server and waits for it
+	ctx         context.Context
+	manager     *qmgr.QueueManager
+	dir, socket string
+	stop        func() // stops the server and waits for it
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -39,7 +39,7 @@ func start(t testing.TB, adjust ...func(*limits)) *rig {
 	t.Helper()
 	// Not t.TempDir: a test's name can make that too long for a socket.
 	dir, err := os.MkdirTemp("", "amqp")
-	r := &rig{TB: t, socket: filepath.Join(dir, "socket")}
+	r := &rig{TB: t, dir: dir, socket: filepath.Join(dir, "socket")}
 	r.check(err)
 	t.Cleanup(func() { r.check(os.RemoveAll(dir)) })
 	var cancel context.CancelFunc
@@ -47,21 +47,21 @@ func start(t testing.TB, adjust ...func(*limits)) *rig {
 	t.Cleanup(cancel)
 
 	log := slog.New(slog.NewTextHandler(r, nil))
-	r.manager, err = qmgr.Open(qmgr.Config{Name: "QM1", Dir: dir, KeyFile: filepath.Join(dir, "cluster.key"), Isolated: true, Log: log})
+	r.manager, err = qmgr.Open(qmgr.Config{Name: "QM1", Dir: dir, KeyFile: filepath.Join(dir, "cluster.key"), Log: log})
 	r.check(err)
 	t.Cleanup(func() { r.check(r.manager.Close()) })
+	server := NewServer(r.manager, log)
+	for _, change := range adjust {
+		change(&server.limits)
+	}
 	r.check(r.manager.Start())
 	r.define("Q", attrs{"MAXDEPTH": "999999999"})
 
 	listener, err := net.Listen("unix", r.socket)
 	r.check(err)
-	limits := defaultLimits
-	for _, change := range adjust {
-		change(&limits)
-	}
 	serving, stopServing := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- serve(serving, listener, r.manager, log, limits) }()
+	go func() { served <- server.Serve(serving, listener) }()
 	r.stop = sync.OnceFunc(func() {
 		stopServing()
 		r.check(<-served)

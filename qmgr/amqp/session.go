@@ -21,7 +21,7 @@ type link interface {
 	// flow acts on the link's part of a flow frame.
 	flow(linkFlow)
 	// close gives up the producer or consumer, and returns once its work is on disk.
-	close() error
+	close(closedByClient bool) error
 }
 
 type linkFlow struct {
@@ -36,6 +36,7 @@ type session struct {
 	conn      *connection
 	channel   uint16
 	handleMax uint32
+	ended     bool
 	links     map[uint32]link // nil for a link that we have detached and the client has not
 
 	nextIncomingID uint32
@@ -100,6 +101,7 @@ func (s *session) flow(f *frame) error {
 	state.credit, state.hasCredit = f.fields.OptionalUint()
 	f.fields.Skip(1) // available
 	state.drain, state.echo = f.fields.Bool(), f.fields.Bool()
+	acquires := !f.fields.Map().Lookup("txn-id").IsNull()
 	if err := malformed("flow", &f.fields); err != nil {
 		return err
 	}
@@ -111,7 +113,9 @@ func (s *session) flow(f *frame) error {
 		if err != nil {
 			return err
 		}
-		if l != nil {
+		if l != nil && acquires {
+			s.dismiss(handle, failf(notImplemented, "acquiring messages in a transaction is not supported; settle them in it instead"))
+		} else if l != nil {
 			l.flow(state)
 		}
 	} else if state.echo {
@@ -155,7 +159,7 @@ func (s *session) detach(f *frame) error {
 	}
 	l, err := s.link(handle)
 	if l != nil {
-		s.sendDetach(handle, closed, s.closeLink(handle))
+		s.sendDetach(handle, closed, s.closeLink(handle, closed))
 	}
 	delete(s.links, handle)
 	return err
@@ -164,7 +168,7 @@ func (s *session) detach(f *frame) error {
 // dismiss detaches a link from our side.
 func (s *session) dismiss(handle uint32, why *failure) {
 	s.conn.log.Debug("AMQP link closed", "why", why.Error())
-	if err := s.closeLink(handle); err != nil {
+	if err := s.closeLink(handle, false); err != nil {
 		why = err
 	}
 	s.sendDetach(handle, true, why)
@@ -174,14 +178,14 @@ func (s *session) sendDetach(handle uint32, closed bool, why *failure) {
 	s.send(s.conn.compose(codec.Detach).Uint(handle).Bool(closed).Value(why.encode(s.conn.frameBytes)))
 }
 
-func (s *session) closeLink(handle uint32) *failure {
+func (s *session) closeLink(handle uint32, closedByClient bool) *failure {
 	l := s.links[handle]
 	s.links[handle] = nil
 	if l == nil {
 		return nil
 	}
 	s.conn.links--
-	if err := l.close(); err != nil {
+	if err := l.close(closedByClient); err != nil {
 		return failureOf(err)
 	}
 	return nil
@@ -190,10 +194,11 @@ func (s *session) closeLink(handle uint32) *failure {
 func (s *session) closeLinks() (failed *failure) {
 	s.stopDeliveries()
 	for handle := range s.links {
-		if err := s.closeLink(handle); err != nil {
+		if err := s.closeLink(handle, false); err != nil {
 			failed = err
 		}
 	}
+	s.ended = true
 	return failed
 }
 

@@ -27,8 +27,10 @@ func dataSection(body string) []byte {
 	return append(binary.BigEndian.AppendUint32(append(codec.Describe(nil, codec.Data), 0xb0), uint32(len(body))), body...)
 }
 
-func (r *rig) rawWire() *wire {
-	w := &wire{rig: r, socket: r.dial()}
+func (r *rig) rawWire() *wire { return r.wireOn(r.dial()) }
+
+func (r *rig) wireOn(socket net.Conn) *wire {
+	w := &wire{rig: r, socket: socket}
 	r.check(w.socket.SetDeadline(time.Now().Add(patience)))
 	w.frames.in = bufio.NewReader(w.socket)
 	return w
@@ -42,13 +44,13 @@ func (r *rig) wire(frameBytes uint32) *wire {
 	return w
 }
 
-func (w *wire) open(open codec.Builder) {
+func (w *wire) open(open codec.Builder) *frame {
 	w.Helper()
 	out := outbox{buf: []byte(headerAMQP)}
 	out.add(frameAMQP, 0, open.Done())
 	w.check(out.flush(w.socket))
 	w.wantBytes(headerAMQP)
-	w.want(codec.Open)
+	return w.want(codec.Open)
 }
 
 func (w *wire) write(raw string) {

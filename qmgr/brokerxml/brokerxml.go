@@ -55,7 +55,8 @@ func Translate(path string, opts Options) (*Translation, error) {
 		return nil, err
 	}
 	top := r.unwrap(root)
-	b := broker{cluster: r.cluster(top), queues: r.queues(top)}
+	acceptors, ports := r.acceptors(top)
+	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top)}
 	b.settings = r.settings(top, &b.queues)
 	b.mode, b.delay = r.mode(top), r.delay(top)
 	if len(r.errors) > 0 {

@@ -45,7 +45,7 @@ type connectors struct {
 	used   map[string]bool
 }
 
-func (r *reader) cluster(top *element) cluster {
+func (r *reader) cluster(top *element, acceptorPorts []uint64) cluster {
 	known := connectors{map[string]*element{}, map[string]bool{}}
 	for _, e := range top.items("connectors", "connector") {
 		if name, ok := r.required(e, "name"); ok && known.byName[name] != nil {
@@ -66,7 +66,7 @@ func (r *reader) cluster(top *element) cluster {
 			r.skip(e, "connector %q is not acted on: no cluster connection refers to it", brief(name))
 		}
 	}
-	r.join(&c, r.acceptors(top))
+	r.join(&c, acceptorPorts)
 	return c
 }
 

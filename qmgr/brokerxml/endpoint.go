@@ -94,28 +94,6 @@ func channelName(prefix, host string, port uint64) string {
 	return fmt.Sprintf("%s%s.%d", prefix, label, port)
 }
 
-// acceptors checks them, and returns their ports.
-func (r *reader) acceptors(top *element) []uint64 {
-	var ports []uint64
-	for _, e := range top.items("acceptors", "acceptor") {
-		name, _ := e.rawAttribute("name")
-		label := fmt.Sprintf("acceptor %q", brief(r.expand(name)))
-		text := r.expand(e.rawText())
-		base, _, _ := strings.Cut(text, "?")
-		switch at, options, err := parseEndpoint(text); {
-		case errors.Is(err, errNotTCP) || unset(base) != "":
-			r.skip(e, "%s is not acted on: %v", label, err)
-		case err != nil:
-			r.fail(e, "%s: %v", label, err)
-		default:
-			ports = append(ports, at.port)
-			r.note(e, "%s (TCP port %d%s) is not opened: Siding takes no clients over TCP yet, only on its Unix socket, as siding put and get do",
-				label, at.port, listed("; options ", options))
-		}
-	}
-	return ports
-}
-
 func listed(opening string, names []string) string {
 	if len(names) == 0 {
 		return ""

@@ -28,6 +28,7 @@ const (
 
 // A broker is all that was read from a file.
 type broker struct {
+	acceptors   []acceptor
 	cluster     cluster
 	queues      queues
 	settings    []*setting
@@ -92,6 +93,9 @@ func (b broker) script(whole bool) *script {
 	}
 	for _, setting := range b.settings {
 		s.setting(setting, whole)
+	}
+	for _, a := range b.acceptors {
+		s.acceptor(a)
 	}
 	return s
 }
@@ -160,6 +164,9 @@ func (t *Translation) Retire(existing []mqsc.Object) []byte {
 		family := o.Kind.Family()
 		if !t.whole || o.Text("DESCR") != origin || t.defined[definition{family, o.Name}] {
 			continue
+		}
+		if o.Kind == mqsc.KindAMQP {
+			s.add("STOP", named("CHANNEL", o.Name), "IGNSTATE(YES)")
 		}
 		if family == mqsc.FamilyChannel || family == mqsc.FamilyAddrSet {
 			s.add("DELETE", named(mqsc.Attr(family), o.Name))

@@ -65,7 +65,7 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
 	}
-	p := &process{manager: manager, admin: admin.New(manager, opts.Log), log: opts.Log}
+	p := &process{manager: manager, admin: admin.New(manager, opts.Log), amqp: amqp.NewServer(manager, opts.Log), log: opts.Log}
 
 	if err = p.listenHTTP(opts, f.Dir()); err == nil {
 		defer p.closeHTTP()
@@ -98,6 +98,7 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 type process struct {
 	manager *qmgr.QueueManager
 	admin   *admin.Admin
+	amqp    *amqp.Server
 	web     *web.Server // nil without a port
 	log     *slog.Logger
 }
@@ -124,7 +125,7 @@ func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
 
 	ended := make(chan error, 3)
 	doors.Go(func() { ended <- p.admin.Serve(ctx, adminDoor) })
-	doors.Go(func() { ended <- amqp.Serve(ctx, amqpDoor, p.manager, p.log) })
+	doors.Go(func() { ended <- p.amqp.Serve(ctx, amqpDoor) })
 	if p.web != nil {
 		doors.Go(func() { ended <- p.web.Serve(ctx) })
 	}

@@ -2,8 +2,8 @@
 //
 // A message is stored as the bytes that its producer sent. Nothing here copies
 // or changes the bare message (properties, application properties and body).
-// Only the header and the properties section bear on how a message is handled:
-// no application property or annotation does, unless a selector asks for it.
+// Only the header, the properties section and the annotations that delay delivery
+// bear on how a message is handled: nothing else does, unless a selector asks for it.
 package message
 
 import (
@@ -28,6 +28,7 @@ type Message struct {
 	Durable   bool
 	Priority  int // 0-9
 	Group     string
+	Value     codec.Value // the body, if it is one value and Parse read the message
 
 	ttl            time.Duration
 	absoluteExpiry time.Time
@@ -115,6 +116,7 @@ func (m *Message) readSection(kind codec.Descriptor, content codec.Value) error 
 			return errors.New("the content must be a list")
 		}
 	case codec.BodyValue:
+		m.Value = content
 	default:
 		if !content.IsMap() && !content.IsNull() {
 			return errors.New("the content must be a map")
@@ -141,6 +143,36 @@ func (m *Message) Lifetime(now time.Time) time.Duration {
 		return m.ttl
 	}
 	return left
+}
+
+// Due is when a delayed message may first be delivered. It is zero for one that may be now.
+func (m *Message) Due(now time.Time) time.Time {
+	if m.annotations == nil {
+		return time.Time{}
+	}
+	delay, _ := millis(m.Annotation("x-opt-delivery-delay"))
+	if at, given := millis(m.Annotation("x-opt-delivery-time")); given && at > 0 {
+		delay = at - now.UnixMilli()
+	}
+	if delay <= 0 {
+		return time.Time{}
+	}
+	return now.Add(time.Duration(min(delay, maxLifetime.Milliseconds())) * time.Millisecond)
+}
+
+// millis reads a timestamp or any number, since each client has its own type for these.
+func millis(v codec.Value) (int64, bool) {
+	const most = 1 << 53
+	if at, ok := v.Time(); ok {
+		return at.UnixMilli(), true
+	}
+	if n, ok := v.Uint(); ok {
+		return int64(min(n, most)), true
+	}
+	if n, ok := v.Float(); ok && n > 0 {
+		return int64(min(n, most)), true
+	}
+	return v.Int()
 }
 
 // Property returns an application property, or nil.

@@ -26,10 +26,10 @@ func (h *Handle) route(ctx context.Context, message *Message) error {
 
 func (h *Handle) routeGroups(ctx context.Context, message *Message) error {
 	var refusal *reason.Error
-	if h.path, refusal = h.mover.Resolve(h.name, h.manager); refusal != nil {
+	if h.path, refusal = h.Resolve(); refusal != nil {
 		return refusal
 	}
-	if h.copies = h.copies[:0]; len(h.path.Routes) == 0 {
+	if h.copies = h.copies[:0]; len(h.path.Routes) == 0 && h.Routing != Multicast {
 		h.copies = append(h.copies, h.path.fixed)
 	}
 	for _, route := range h.path.Routes {
@@ -43,9 +43,12 @@ func (h *Handle) routeGroups(ctx context.Context, message *Message) error {
 		if !refused || !route.Defaults.Multicast || skipped.Code == reason.ResourceProblem {
 			return err
 		}
-		refusal = skipped
+		// A topic's message that no subscription wants is no fault.
+		if h.Routing != Multicast || skipped.Code != reason.UnknownObject {
+			refusal = skipped
+		}
 	}
-	if len(h.copies) == 0 {
+	if len(h.copies) == 0 && refusal != nil {
 		return refusal
 	}
 	return nil

@@ -64,6 +64,7 @@ func (message *Message) ref(defaults *cluster.Queue) xmitq.Ref {
 type Handle struct {
 	mover *Mover
 	pathKey
+	Routing Routing
 	// arrived marks a channel's, which must not release the lock and so binds without testing.
 	arrived bool
 	// bound has what DEFBIND(OPEN) chose for each group of instances, from the first put on.

@@ -13,6 +13,9 @@ import (
 // maxSelectorBytes bounds all consumers' selectors together, since peers are told them all at once.
 const maxSelectorBytes = 8 << 20
 
+// maxBarred bounds the messages that one consumer is known to have turned down.
+const maxBarred = 1 << 16
+
 // Outcome is what a consumer made of a delivery.
 type Outcome int
 
@@ -35,6 +38,7 @@ type Consumer struct {
 	selector *selector.Selector
 	scanner  *Scanner // nil if it takes everything
 	held     map[uint64]xmitq.Ref
+	barred   map[uint64]struct{} // messages that it has turned down
 	ready    chan struct{}
 	waits    bool
 	closed   bool
@@ -99,6 +103,27 @@ func (q *Queue) getInhibited() error {
 // Ready signals when to try again after a Take that returned nothing. After a
 // signal, call Take (with 0 if need be) or Close, so that the turn passes on.
 func (c *Consumer) Ready() <-chan struct{} { return c.ready }
+
+// Bar keeps a message that the consumer holds from being delivered to it again. Call it before Settle.
+func (c *Consumer) Bar(id uint64) {
+	c.queue.set.lock.Lock()
+	defer c.queue.set.lock.Unlock()
+	if _, held := c.held[id]; !held {
+		return
+	}
+	if c.scanner == nil {
+		// It no longer takes everything, so it must not keep a turn from one that does.
+		c.stopWaiting()
+		c.scanner = c.queue.Scan()
+		c.queue.passTurn()
+		Signal(c.ready)
+	}
+	// The scanner has passed those that are forgotten, unless they leave the queue and come back.
+	if c.barred == nil || len(c.barred) >= maxBarred {
+		c.barred = map[uint64]struct{}{}
+	}
+	c.barred[id] = struct{}{}
+}
 
 // Settle ends a delivery. The outcome reaches the disk within 10 ms.
 func (c *Consumer) Settle(id uint64, outcome Outcome) {

@@ -54,8 +54,8 @@ type Queue struct {
 type Status struct {
 	Depth, Consumers, Producers, Unsettled int
 	LastPut, LastGet                       time.Time
-	// Uncommitted counts the puts and gets of open units of work.
-	Uncommitted int
+	// Uncommitted counts the puts and gets of open units of work, and Staged the puts alone.
+	Uncommitted, Staged int
 	// MovedIn and MovedOut count what has been redistributed since the start.
 	MovedIn, MovedOut uint64
 }
@@ -64,7 +64,7 @@ type Status struct {
 func (q *Queue) Status() Status {
 	s := q.status
 	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.takers, q.Producers, q.unsettled
-	s.Uncommitted = q.staged + len(q.enlisted)
+	s.Uncommitted, s.Staged = q.staged+len(q.enlisted), q.staged
 	return s
 }
 

@@ -66,7 +66,8 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 		}
 		now := time.Now()
 		for _, ref := range found {
-			switch {
+			switch _, barred := c.barred[ref.ID]; {
+			case barred:
 			case ref.Expired(now.UnixMilli()):
 				q.expire(q.take(ref))
 			case len(refs) == limit && c.scanner != nil:

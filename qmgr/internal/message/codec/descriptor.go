@@ -18,17 +18,24 @@ const (
 	Close       Descriptor = 0x18
 	Error       Descriptor = 0x1d
 
-	Received    Descriptor = 0x23
-	Accepted    Descriptor = 0x24
-	Rejected    Descriptor = 0x25
-	Released    Descriptor = 0x26
-	Modified    Descriptor = 0x27
-	Source      Descriptor = 0x28
-	Target      Descriptor = 0x29
-	Coordinator Descriptor = 0x30
+	Received Descriptor = 0x23
+	Accepted Descriptor = 0x24
+	Rejected Descriptor = 0x25
+	Released Descriptor = 0x26
+	Modified Descriptor = 0x27
+	Source   Descriptor = 0x28
+	Target   Descriptor = 0x29
+
+	Coordinator        Descriptor = 0x30
+	Declare            Descriptor = 0x31
+	Discharge          Descriptor = 0x32
+	Declared           Descriptor = 0x33
+	TransactionalState Descriptor = 0x34
 
 	SASLMechanisms Descriptor = 0x40
 	SASLInit       Descriptor = 0x41
+	SASLChallenge  Descriptor = 0x42
+	SASLResponse   Descriptor = 0x43
 	SASLOutcome    Descriptor = 0x44
 
 	Header                Descriptor = 0x70
@@ -65,8 +72,14 @@ var descriptorByName = map[string]Descriptor{
 	"amqp:source:list":                Source,
 	"amqp:target:list":                Target,
 	"amqp:coordinator:list":           Coordinator,
+	"amqp:declare:list":               Declare,
+	"amqp:discharge:list":             Discharge,
+	"amqp:declared:list":              Declared,
+	"amqp:transactional-state:list":   TransactionalState,
 	"amqp:sasl-mechanisms:list":       SASLMechanisms,
 	"amqp:sasl-init:list":             SASLInit,
+	"amqp:sasl-challenge:list":        SASLChallenge,
+	"amqp:sasl-response:list":         SASLResponse,
 	"amqp:sasl-outcome:list":          SASLOutcome,
 	"amqp:header:list":                Header,
 	"amqp:delivery-annotations:map":   DeliveryAnnotations,

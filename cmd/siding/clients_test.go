@@ -1,0 +1,269 @@
+// The client stories, in testdata/clients/, run once for each of three AMQP
+// libraries. Beside the commands of stories_test.go they have these:
+//
+//	pair             start members A and B of cluster DEMO, each with a channel APP, on
+//	                 $A_AMQP and $B_AMQP, that lets anyone in as the admin "app"
+//	[!] client VERB NAME [KEY[=VALUE]]... [=> PATTERN]
+//	                 ask the library; PATTERN must match the answer, or with ! the error.
+//	                 as=VARIABLE keeps the answer
+//	vanish           kill the client, with all its connections
+//	example          run the library's program from docs/amqp.md
+//
+// NAME names a connection, link or transaction. The verbs and their keys are:
+//
+//	connect    port user password container ca cert key
+//	sender     on address capabilities dynamic; answers with the address
+//	receiver   the same, and name selector browse durable
+//	send       body typed to reply priority ttl delay group colour in
+//	receive    now (drain, and answer "empty" if nothing comes) in
+//	           outcome=accept|release|reject|fail|elsewhere|hold
+//	close, disconnect
+//	begin (on), commit, rollback: for Proton alone, the condition [transactions]
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// debianPython is the one that sees Debian's python3-qpid-proton.
+const debianPython = "/usr/bin/python3"
+
+// A library is a real AMQP client.
+type library struct {
+	name, language string
+	// runner runs a program in its language, and probe succeeds if it is installed.
+	runner, probe []string
+	suffix        string
+	install       string
+}
+
+var libraries = []library{
+	{name: "go-amqp", language: "go", runner: []string{"go", "run"}, suffix: ".go"},
+	{
+		name: "proton", language: "python", runner: []string{debianPython}, probe: []string{"-c", "import proton"}, suffix: ".py",
+		install: "apt-get install python3-qpid-proton libsasl2-modules",
+	},
+	{
+		name: "rhea", language: "js", runner: []string{"node"}, probe: []string{"-e", "require('rhea')"}, suffix: ".js",
+		install: "npm install --prefix DIR rhea, and set NODE_PATH=DIR/node_modules",
+	},
+}
+
+type clientRequest struct {
+	Verb, Name string
+	With       map[string]string
+}
+
+func (r clientRequest) has(key string) bool {
+	_, given := r.With[key]
+	return given
+}
+
+type driver interface {
+	ask(clientRequest) (string, error)
+	vanish()
+}
+
+func TestClients(t *testing.T) {
+	for _, l := range libraries {
+		t.Run(l.name, func(t *testing.T) {
+			if l.probe != nil && exec.Command(l.runner[0], l.probe...).Run() != nil {
+				if os.Getenv("SIDING_TEST_CLIENTS") == "required" {
+					t.Fatalf("%s is not installed: %s", l.name, l.install)
+				}
+				t.Skipf("the stories for %s are skipped, since it is not installed: %s", l.name, l.install)
+			}
+			testscript.Run(t, l.params(t))
+		})
+	}
+}
+
+type clientKey struct{}
+
+// A clientStory is what a story has of its library.
+type clientStory struct {
+	library
+	driver driver // nil until it is needed
+}
+
+func (l library) params(t *testing.T) testscript.Params {
+	params := storyParams(t)
+	params.Dir = filepath.Join(params.Dir, "clients")
+	setup, condition := params.Setup, params.Condition
+	params.Setup = func(env *testscript.Env) error {
+		err := setup(env)
+		c := &clientStory{library: l}
+		env.Values[clientKey{}] = c
+		env.Defer(c.vanish)
+		return err
+	}
+	params.Condition = func(name string) (bool, error) {
+		if name == "transactions" {
+			return l.name == "proton", nil
+		}
+		return condition(name)
+	}
+	for name, run := range map[string]func(*clientStory, *story, []string){
+		"pair":    (*clientStory).pair,
+		"client":  (*clientStory).client,
+		"example": (*clientStory).example,
+		"vanish":  func(c *clientStory, _ *story, _ []string) { c.vanish() },
+	} {
+		params.Cmds[name] = func(ts *testscript.TestScript, neg bool, args []string) {
+			s := ts.Value(storyKey{}).(*story)
+			s.TestScript, s.negated = ts, neg
+			run(ts.Value(clientKey{}).(*clientStory), s, args)
+		}
+	}
+	return params
+}
+
+func (c *clientStory) pair(s *story, _ []string) {
+	members := []string{"A", "B"}
+	s.start(members)
+	s.amqpPort(members)
+	for _, name := range members {
+		s.join([]string{name, "A"})
+		s.report(s.siding("correct horse\n", "user", "add", name, "app", "--admin"))
+		s.mqsc([]string{name, "DEFINE CHANNEL(APP) CHLTYPE(AMQP) MCAUSER('app') PORT(" + s.Getenv(name+"_AMQP") + ")\nSTART CHANNEL(APP)"})
+	}
+}
+
+func (c *clientStory) vanish() {
+	if c.driver != nil {
+		c.driver.vanish()
+		c.driver = nil
+	}
+}
+
+func (c *clientStory) client(s *story, args []string) {
+	pattern := ""
+	if n := len(args); n > 2 && args[n-2] == "=>" {
+		args, pattern = args[:n-2], args[n-1]
+	}
+	request := clientRequest{Verb: args[0], Name: args[1], With: map[string]string{}}
+	for _, arg := range args[2:] {
+		key, value, _ := strings.Cut(arg, "=")
+		request.With[key] = value
+	}
+	switch {
+	case c.driver != nil:
+	case c.language == "go":
+		c.driver = newGoDriver()
+	default:
+		c.driver = startDriver(s, exec.Command(c.runner[0], filepath.Join("..", "..", "testdata", "clients", "driver"+c.suffix)))
+	}
+	answer, err := c.driver.ask(request)
+	if errors.Is(err, errDriverLost) {
+		s.Fatalf("%v", err)
+	}
+	s.report(outcome{stdout: answer, err: err})
+	if err != nil {
+		answer = err.Error()
+	}
+	if matched, _ := regexp.MatchString(pattern, answer); !matched {
+		s.Fatalf("%q does not match %#q", answer, pattern)
+	}
+	if request.has("as") {
+		s.Setenv(request.With["as"], answer)
+	}
+}
+
+// example runs the page's code block, with only the port changed.
+func (c *clientStory) example(s *story, _ []string) {
+	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "amqp.md"))
+	s.Check(err)
+	_, code, found := strings.Cut(string(page), "\n```"+c.language+"\n")
+	if !found {
+		s.Fatalf("docs/amqp.md has no example in %s", c.language)
+	}
+	code, _, _ = strings.Cut(code, "```")
+	file := s.MkAbs("example" + c.suffix)
+	s.Check(os.WriteFile(file, []byte(strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))), 0o600))
+	cmd := exec.Command(c.runner[0], append(c.runner[1:], file)...)
+	var stdout, stderr strings.Builder
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PASSWORD="+s.Getenv("PASSWORD")), &stdout, &stderr
+	err = cmd.Run()
+	s.report(outcome{stdout.String(), stderr.String(), err})
+}
+
+var errDriverLost = errors.New("the client's process hung or ended")
+
+// A processDriver is a library in another language, behind a pipe.
+type processDriver struct {
+	cmd      *exec.Cmd
+	requests io.Writer
+	answers  *bufio.Reader
+	stderr   strings.Builder
+}
+
+func startDriver(s *story, cmd *exec.Cmd) *processDriver {
+	d := &processDriver{cmd: cmd}
+	requests, err := cmd.StdinPipe()
+	s.Check(err)
+	answers, err := cmd.StdoutPipe()
+	s.Check(err)
+	d.requests, d.answers, cmd.Stderr = requests, bufio.NewReader(answers), &d.stderr
+	s.Check(cmd.Start())
+	return d
+}
+
+func (d *processDriver) ask(r clientRequest) (string, error) {
+	defer time.AfterFunc(patience, func() { _ = d.cmd.Process.Kill() }).Stop()
+	var line []byte
+	var answer struct{ Text, Error string }
+	err := json.NewEncoder(d.requests).Encode(r)
+	if err == nil {
+		line, err = d.answers.ReadBytes('\n')
+	}
+	if err != nil || json.Unmarshal(line, &answer) != nil {
+		d.vanish()
+		return "", fmt.Errorf("%w:\n%s%s", errDriverLost, line, &d.stderr)
+	}
+	if answer.Error != "" {
+		return "", errors.New(answer.Error)
+	}
+	return answer.Text, nil
+}
+
+func (d *processDriver) vanish() {
+	_ = d.cmd.Process.Kill()
+	_ = d.cmd.Wait()
+}
+
+// amqpPort reserves TCP ports as reservePort does UDP ones: by holding their twins, in a range of their own.
+func (s *story) amqpPort(names []string) {
+	for _, name := range names {
+		s.Check(eventually(patience, func() error {
+			port := strconv.Itoa(10000 + rand.IntN(5000))
+			twin, err := net.ListenPacket("udp", "127.0.0.1:"+port)
+			if err != nil {
+				return err
+			}
+			s.tb.Cleanup(func() { _ = twin.Close() })
+			probe, err := net.Listen("tcp", "127.0.0.1:"+port)
+			if err != nil {
+				return err
+			}
+			s.Setenv(name+"_AMQP", port)
+			return probe.Close()
+		}))
+	}
+}

@@ -1,0 +1,114 @@
+package amqp
+
+import (
+	"time"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// put acts on a whole delivery.
+func (l *incoming) put(a arrival, data []byte) {
+	var in *transaction
+	var refused *failure
+	switch {
+	case l.coordinator != nil:
+		refused = l.coordinator.control(a, data)
+	case a.transacted:
+		if in, refused = l.session.conn.transaction(a.transaction); refused == nil {
+			refused = l.putMessage(a, in, data)
+		}
+	default:
+		refused = l.putMessage(a, nil, data)
+	}
+	if refused == nil {
+		return
+	}
+	l.refused = true
+	if !a.settled {
+		l.session.reject(a.id, in, refused)
+		return
+	}
+	// A delivery that the client has settled can have no outcome, so the link is closed to let it know.
+	in.spoil(refused)
+	l.session.dismiss(l.handle, refused)
+}
+
+func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure {
+	if l.refused && l.stopAtRefusal {
+		return failf(preconditionFailed, "put to %s refused: an earlier message on this link was refused", l.address)
+	}
+	if a.format != 0 {
+		return failf(notImplemented, "put to %s refused: message format %#x is not supported", l.address, a.format)
+	}
+	parsed, err := message.Parse(data)
+	if err != nil {
+		return failf(decodeError, "put to %s refused: the message is malformed: %v", l.address, err)
+	}
+	producer := l.producer
+	if producer == nil {
+		var refused *failure
+		if producer, refused = l.relay.open(l.session.conn, &parsed, l.routing); refused != nil {
+			return refused
+		}
+	}
+	if m := l.describe(&parsed, data); in != nil {
+		err = l.stage(a, in, producer, m)
+	} else {
+		err = l.submit(a, producer, m)
+	}
+	if err == nil {
+		return nil
+	}
+	if code := reason.Of(err); l.producer == nil && (code == reason.UnknownObject || code == reason.NotAuthorized) {
+		l.relay.drop(0) // the handle is dead, and the client has no way to open it again
+	}
+	return failureOf(err)
+}
+
+func (l *incoming) describe(parsed *message.Message, data []byte) qmgr.Message {
+	now := time.Now()
+	m := qmgr.Message{Data: data, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
+	if parsed.HasHeader {
+		m.Persistence = qmgr.NonPersistent
+		if parsed.Durable {
+			m.Persistence = qmgr.Persistent
+		}
+		if !l.queuePriority {
+			m.Priority = parsed.Priority
+		}
+	}
+	return m
+}
+
+// submit starts a put, which the writer answers once it is safe.
+func (l *incoming) submit(a arrival, producer *qmgr.Producer, m qmgr.Message) (err error) {
+	c := l.session.conn
+	put := pendingPut{link: l, id: a.id, settled: a.settled, size: len(m.Data)}
+	l.unconfirmed++
+	c.unlocked(func() {
+		c.confirmed.reserve(put.size)
+		err = producer.Put(c.ctx, m, func(err error) {
+			c.confirmed.add(put, err)
+			c.wakeWriter()
+		})
+		if err != nil {
+			c.confirmed.release(put.size)
+		}
+	})
+	if err != nil {
+		l.unconfirmed--
+	}
+	return err
+}
+
+// stage puts within a transaction, and answers at once: only the commit promises anything.
+func (l *incoming) stage(a arrival, in *transaction, producer *qmgr.Producer, m qmgr.Message) (err error) {
+	c := l.session.conn
+	c.unlocked(func() { err = producer.PutIn(c.ctx, in.unit, m) })
+	if err == nil && !a.settled {
+		l.session.settle(roleReceiver, a.id, a.id, in.state(stateAccepted))
+	}
+	return err
+}

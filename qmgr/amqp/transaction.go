@@ -1,0 +1,188 @@
+package amqp
+
+import (
+	"encoding/binary"
+	"sync"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+var coordinatorTarget = codec.Composite(nil, codec.Coordinator).
+	Symbols("amqp:local-transactions", "amqp:multi-txns-per-ssn", "amqp:multi-ssns-per-txn").Done()
+
+// transaction is a unit of work that has been declared and not yet discharged.
+// Any session of its connection may work in it.
+type transaction struct {
+	id    string
+	owner *coordinator
+	unit  *qmgr.Unit
+	// spoiled is why part of its work failed where the client could not be told. It can then only roll back.
+	spoiled *failure
+	// awaiting are the gets that the client has left for us to settle.
+	awaiting []heldGet
+}
+
+type heldGet struct {
+	session *session
+	id      uint32
+	outcome codec.Descriptor
+}
+
+// coordinator takes the messages of a link on which the client declares and discharges transactions.
+type coordinator struct {
+	link *incoming
+	// discharging is the discharge under way. It has a goroutine, so that the
+	// connection's other sessions are served meanwhile and share its sync.
+	discharging sync.WaitGroup
+}
+
+// transactionalState reads a delivery state that belongs to a transaction. Any other is its own outcome.
+func transactionalState(state codec.Value) (id []byte, outcome codec.Value, ok bool) {
+	kind, list, _ := state.Described()
+	if kind != codec.TransactionalState {
+		return nil, state, false
+	}
+	f := list.Fields()
+	id, _ = f.Next().Binary()
+	return id, f.Next(), true
+}
+
+func (c *connection) transaction(id []byte) (*transaction, *failure) {
+	if t := c.transactions[string(id)]; t != nil {
+		return t, nil
+	}
+	return nil, failf(unknownTransaction, "transaction %.32x is not open on this connection; it may have been rolled back with its coordinator's link", id)
+}
+
+// state wraps an outcome in the transaction, if there is one.
+func (t *transaction) state(outcome codec.Value) codec.Value {
+	if t == nil {
+		return outcome
+	}
+	return codec.Composite(nil, codec.TransactionalState).Binary([]byte(t.id)).Value(outcome).Done()
+}
+
+func (t *transaction) spoil(why *failure) {
+	if t != nil && t.spoiled == nil {
+		t.spoiled = why
+	}
+}
+
+// control acts on a declare or a discharge.
+func (co *coordinator) control(a arrival, data []byte) *failure {
+	parsed, err := message.Parse(data)
+	if err != nil {
+		return failf(decodeError, "a message for the transaction coordinator is malformed: %v", err)
+	}
+	kind, list, _ := parsed.Value.Described()
+	f := list.Fields()
+	switch {
+	case kind != codec.Declare && kind != codec.Discharge:
+		return failf(decodeError, "the transaction coordinator takes only declare and discharge")
+	case kind == codec.Discharge:
+		id, _ := f.Next().Binary()
+		fail := f.Bool()
+		if f.Err() != nil {
+			return failf(decodeError, "malformed discharge: %v", f.Err())
+		}
+		return co.discharge(a, id, fail)
+	case !f.Next().IsNull():
+		return failf(notImplemented, "distributed transactions are not supported; declare one with no global-id")
+	case a.settled:
+		return failf(illegalState, "a declare must be sent unsettled, since its outcome names the transaction")
+	}
+	return co.declare(a)
+}
+
+func (co *coordinator) declare(a arrival) *failure {
+	s := co.link.session
+	c := s.conn
+	if len(c.transactions) >= c.limits.transactions {
+		return failf(resourceLimit, "this connection already has its limit of %d open transactions; commit or roll back one", c.limits.transactions)
+	}
+	c.declared++
+	id := binary.BigEndian.AppendUint64(nil, c.declared)
+	c.transactions[string(id)] = &transaction{id: string(id), owner: co, unit: c.manager.Begin()}
+	s.settle(roleReceiver, a.id, a.id, codec.Composite(nil, codec.Declared).Binary(id).Done())
+	return nil
+}
+
+func (co *coordinator) discharge(a arrival, id []byte, fail bool) *failure {
+	l, c := co.link, co.link.session.conn
+	t, unknown := c.transaction(id)
+	if unknown != nil {
+		return unknown
+	}
+	delete(c.transactions, t.id)
+	c.unlocked(co.discharging.Wait) // so that a link's transactions commit in the order it asked
+	co.discharging.Go(func() {
+		refused := t.end(fail)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		t.settleGets(!fail && refused == nil)
+		switch {
+		case refused == nil && !a.settled:
+			l.session.settle(roleReceiver, a.id, a.id, stateAccepted)
+		case refused != nil && !a.settled:
+			l.session.reject(a.id, nil, refused)
+		case refused != nil:
+			l.lost = refused
+		}
+	})
+	return nil
+}
+
+// end commits or rolls back, and says why if it did not do as it was asked.
+func (t *transaction) end(rollBack bool) *failure {
+	var why *failure
+	if rollBack || t.spoiled != nil {
+		if err := t.unit.Rollback(); err != nil {
+			return failureOf(err)
+		}
+		why = t.spoiled
+	} else if err := t.unit.Commit(); err != nil {
+		// Any error but a refusal is the store's, and leaves it unknown what reached the disk.
+		if why = failureOf(err); why.reason == 0 {
+			return why
+		}
+	}
+	if why == nil || rollBack {
+		return nil
+	}
+	return &failure{condition: rolledBack, description: "the transaction was rolled back: " + why.description, reason: why.reason}
+}
+
+// settleGets tells the client what became of the gets that it left unsettled.
+func (t *transaction) settleGets(committed bool) {
+	for _, get := range t.awaiting {
+		state := codec.Composite(nil, get.outcome)
+		if !committed {
+			const deliveryFailed = true
+			state = codec.Composite(nil, codec.Modified).Bool(deliveryFailed)
+		}
+		if s := get.session; !s.ended {
+			s.settle(roleSender, get.id, get.id, state.Done())
+		}
+	}
+}
+
+// close rolls back the transactions that the link declared and did not discharge.
+func (co *coordinator) close() (err error) {
+	c := co.link.session.conn
+	c.unlocked(co.discharging.Wait)
+	for id, t := range c.transactions {
+		if t.owner != co {
+			continue
+		}
+		delete(c.transactions, id)
+		c.unlocked(func() {
+			if failed := t.unit.Rollback(); failed != nil {
+				err = failed
+			}
+		})
+		t.settleGets(false)
+	}
+	return err
+}

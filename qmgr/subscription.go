@@ -1,0 +1,221 @@
+package qmgr
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const (
+	durablePrefix   = "SUB.D."
+	temporaryPrefix = "SUB.T."
+	// maxDurable bounds what clients can leave behind them.
+	maxDurable = 10_000
+)
+
+// Subscription asks for a copy of what is sent to an address. It is kept as a
+// multicast queue, which is advertised so that other members' publishers reach it.
+type Subscription struct {
+	Address, Selector string
+	// Client and Name together identify one that is durable or shared. A blank Client is everyone's.
+	Client, Name string
+	// A Durable one outlives its consumers, and a Shared one may have several.
+	Durable, Shared bool
+}
+
+// Subscriber is a consumer of a subscription. Close it, and then call Leave.
+type Subscriber struct {
+	*Consumer
+	m       *QueueManager
+	queue   string
+	durable bool
+}
+
+func (s Subscription) queueName() string {
+	prefix := temporaryPrefix
+	if s.Durable {
+		prefix = durablePrefix
+	} else if !s.Shared {
+		return prefix + rand.Text()
+	}
+	name := prefix + escapeName(s.Client) + "." + escapeName(s.Name)
+	if !mqsc.ValidQueueName(name) { // it is too long
+		name = fmt.Sprintf("%.180s.%X", name, sha256.Sum256([]byte(name)))
+	}
+	return name
+}
+
+func escapeName(text string) string {
+	var b strings.Builder
+	for _, c := range []byte(text) {
+		if c == '-' || c == '_' || c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' || c >= 'a' && c <= 'z' {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, "%%%02X", c)
+		}
+	}
+	return b.String()
+}
+
+// oneLine makes a selector fit to be a FILTER, which MQSC must be able to show and to read back.
+func oneLine(selector string) (string, bool) {
+	quoted := false
+	line := strings.Map(func(r rune) rune {
+		if r == '\'' {
+			quoted = !quoted
+		}
+		if !quoted && unicode.IsSpace(r) {
+			return ' '
+		}
+		return r
+	}, selector)
+	return strings.TrimSpace(line), !strings.ContainsFunc(line, unicode.IsControl)
+}
+
+// DurableSubscription finds one by its names.
+func (m *QueueManager) DurableSubscription(client, name string) (Subscription, bool) {
+	s := Subscription{Client: client, Name: name, Durable: true}
+	o, exists := m.Object(mqsc.FamilyQueue, s.queueName())
+	if !exists || o.Kind != mqsc.KindQLocal {
+		return s, false
+	}
+	s.Address, s.Selector, s.Shared = o.Text("ADDRESS"), o.Text("FILTER"), o.Text("SHARE") == "YES"
+	return s, true
+}
+
+// Subscribe makes or joins a subscription. One that exists with another address
+// or selector is replaced, and its messages dropped, unless it has a consumer.
+func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
+	m, action := c.m, fmt.Sprintf("subscribing to %.300q", s.Address)
+	if !mqsc.ValidQueueName(s.Address) {
+		return nil, reason.UnknownObject.Refuse(action, "an address has up to 255 letters, digits and ._/%%-")
+	}
+	if err := c.AllowSubscription(s.Address); err != nil {
+		return nil, err
+	}
+	var printable bool
+	if s.Selector, printable = oneLine(s.Selector); !printable {
+		return nil, reason.BadSelector.Refuse(action, "a subscription's selector may not hold control characters")
+	}
+	if _, err := m.mover.Compile(s.Selector); err != nil {
+		return nil, reason.BadSelector.Refuse(action, "%v", err)
+	}
+	subscriber := &Subscriber{m: m, queue: s.queueName(), durable: s.Durable}
+	m.subscribing.Lock()
+	defer m.subscribing.Unlock()
+	err := m.change(func() error { return c.provide(action, subscriber.queue, s) })
+	if err != nil {
+		return nil, err
+	}
+	if subscriber.Consumer, err = c.OpenSubscription(s.Address, subscriber.queue, ConsumerOptions{}); err != nil {
+		return nil, errors.Join(err, subscriber.leave(false))
+	}
+	return subscriber, nil
+}
+
+// provide sees to it that a subscription has its queue. The caller holds both locks.
+func (c *Connection) provide(action, name string, s Subscription) error {
+	m := c.m
+	if q := m.queues.Get(name); q != nil {
+		d := q.Definition
+		switch {
+		case d.Multicast && d.BoundTo() == s.Address && d.Filter == s.Selector && d.Exclusive != s.Shared:
+			return nil
+		case q.InUse():
+			return reason.InUse.Refuse(action, "subscription %s has a consumer, and another address, selector or sharing", name)
+		}
+		if refusal := c.maySubscribe(d.BoundTo()); refusal != nil {
+			return refusal
+		}
+	}
+	switch {
+	case m.mover.OnlyQueue(s.Address):
+		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
+	case len(m.mover.RoutesOf(s.Address)) >= store.UnitMessages:
+		return reason.ResourceProblem.Refuse(action, "an address may have at most %d subscriptions", store.UnitMessages)
+	case s.Durable && m.queues.Get(name) == nil && m.countDurable() >= maxDurable:
+		return reason.ResourceProblem.Refuse(action, "%s has its limit of %d durable subscriptions; DISPLAY QLOCAL(%s*) lists them", m.Name(), maxDurable, durablePrefix)
+	}
+	if err := m.unsubscribe(action, name); err != nil {
+		return err
+	}
+	if _, taken := m.catalog.Object(mqsc.FamilyQueue, name); taken {
+		return reason.InUse.Refuse(action, "%s exists, and is not a local queue", name)
+	}
+	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s)))
+	return nil
+}
+
+func (m *QueueManager) countDurable() (count int) {
+	for name := range m.catalog.Queues {
+		if strings.HasPrefix(name, durablePrefix) {
+			count++
+		}
+	}
+	return count
+}
+
+func (m *QueueManager) subscriptionValues(s Subscription) map[mqsc.Attr]string {
+	values := map[mqsc.Attr]string{
+		"DESCR": "A subscription", "ADDRESS": s.Address, "ROUTING": "MULTICAST", "FILTER": s.Selector,
+		"DEFBIND": "NOTFIXED", "SHARE": "NO", "DEFSOPT": "SHARED", "DEFTYPE": "TEMPDYN",
+	}
+	if s.Shared {
+		values["SHARE"] = "YES"
+	}
+	if s.Durable {
+		values["DEFTYPE"] = "PERMDYN"
+	}
+	// Unless the default queue names its clusters, it goes in that of the first cluster-receiver.
+	if template, _ := m.catalog.Object(mqsc.FamilyQueue, mqsc.KindQLocal.Template()); template.Text("CLUSTER")+template.Text("CLUSNL") != "" {
+		return values
+	}
+	for _, channel := range m.catalog.Objects(mqsc.FamilyChannel) {
+		if channel.Kind == mqsc.KindClusRcvr && !channel.IsTemplate() && channel.Text("CLUSTER")+channel.Text("CLUSNL") != "" {
+			values["CLUSTER"], values["CLUSNL"] = channel.Text("CLUSTER"), channel.Text("CLUSNL")
+			break
+		}
+	}
+	return values
+}
+
+// unsubscribe deletes a subscription's queue, if there is one, with its messages. The caller holds both locks.
+func (m *QueueManager) unsubscribe(action, name string) error {
+	if m.queues.Get(name) == nil {
+		return nil
+	}
+	if err := m.empty(action, name, true); err != nil {
+		return err
+	}
+	m.catalog.Delete(mqsc.FamilyQueue, name)
+	m.queues.Redefine(name)
+	m.mover.QueueChanged(name)
+	return nil
+}
+
+// Leave ends a temporary subscription that has no other consumer. It ends a
+// durable one only if asked to unsubscribe, which is refused while it has one.
+func (s *Subscriber) Leave(unsubscribe bool) error {
+	s.m.subscribing.Lock()
+	defer s.m.subscribing.Unlock()
+	return s.leave(unsubscribe)
+}
+
+func (s *Subscriber) leave(unsubscribe bool) error {
+	return s.m.change(func() error {
+		switch q := s.m.queues.Get(s.queue); {
+		case !s.durable && q != nil && q.Status().Consumers == 0:
+			return (&Dynamic{m: s.m, name: s.queue, queue: q}).close()
+		case s.durable && unsubscribe:
+			return s.m.unsubscribe("ending subscription "+s.queue, s.queue)
+		}
+		return nil
+	})
+}
