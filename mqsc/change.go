@@ -2,6 +2,7 @@ package mqsc
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -34,11 +35,14 @@ type Difference struct {
 	To   Field `json:"to"`
 }
 
-// Differences lists the attributes that can be set and that differ between two objects of one kind.
+// stamps change with every command, so they are no news.
+var stamps = []Attr{"ALTDATE", "ALTTIME", "CRDATE", "CRTIME"}
+
+// Differences lists the attributes that differ between two stored objects of one kind.
 func Differences(before, after Object) []Difference {
 	var list []Difference
-	for _, row := range schemas[after.Kind].rows {
-		if from, to := before.Text(row.name), after.Text(row.name); from != to && row.use.settable() {
+	for _, row := range schemas[after.Kind].rows[1:] { // the first is the name
+		if from, to := before.Text(row.name), after.Text(row.name); from != to && !slices.Contains(stamps, row.name) {
 			list = append(list, Difference{row.field(from), row.field(to)})
 		}
 	}

@@ -48,6 +48,10 @@ func TestPlanForetellsARunAndChangesNothing(t *testing.T) {
 		{"DELETE LISTENER(L)", ""},
 		{"STOP LISTENER(L)", "Would run STOP LISTENER(L).\n"},
 		{"DELETE LISTENER(L)", "Would delete LISTENER(L).\n"},
+		{"SET AUTHREC PROFILE(A) OBJTYPE(QUEUE) PRINCIPAL('app') AUTHADD(PUT)",
+			"Would create AUTHREC(QUEUE 'A' PRINCIPAL('app')).\n   ENTITY(app)\n   ENTTYPE(PRINCIPAL)\n   OBJTYPE(QUEUE)\n   AUTHLIST(PUT)\n"},
+		{"SET AUTHREC PROFILE(A) OBJTYPE(QUEUE) PRINCIPAL('app') AUTHADD(GET)",
+			"Would alter AUTHREC(QUEUE 'A' PRINCIPAL('app')).\n   AUTHLIST(PUT) -> AUTHLIST(GET,PUT)\n"},
 		{"START CHANNEL(C)", ""},
 		{"DEF CHL(C) CHLTYPE(CLUSSDR) CONNAME('127.0.0.1') PASSWORD('hush')", "Would create CLUSSDR(C).\n   CONNAME(127.0.0.1)\n   PASSWORD(********)\n"},
 	}
