@@ -85,8 +85,7 @@ func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 // When ctx ends it sends no more, but still learns the fate of those it has sent.
 func (c *client) put(ctx context.Context, address string, options putOptions, bodies <-chan []byte) (putResult, error) {
 	sender, err := c.session.NewSender(context.WithoutCancel(ctx), address, &goamqp.SenderOptions{
-		TargetCapabilities: []string{"queue"},
-		Properties:         map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.priority == nil},
+		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.priority == nil},
 	})
 	if err != nil {
 		return putResult{}, c.explain(err)

@@ -7,7 +7,7 @@
 //	                 ask the library; PATTERN must match the answer, or with ! the error.
 //	                 as=VARIABLE keeps the answer
 //	vanish           kill the client, with all its connections
-//	example          run the library's program from docs/amqp.md
+//	example          run the MQSC in docs/amqp.md on A, then the library's program
 //
 // NAME names a connection, link or transaction. The verbs and their keys are:
 //
@@ -186,17 +186,21 @@ func (c *clientStory) client(s *story, args []string) {
 	}
 }
 
-// example runs the page's code block, with only the port changed.
+// example runs the page's MQSC and then its program, with only the port changed.
 func (c *clientStory) example(s *story, _ []string) {
 	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "amqp.md"))
 	s.Check(err)
-	_, code, found := strings.Cut(string(page), "\n```"+c.language+"\n")
-	if !found {
-		s.Fatalf("docs/amqp.md has no example in %s", c.language)
+	block := func(language string) string {
+		_, code, found := strings.Cut(string(page), "\n```"+language+"\n")
+		if !found {
+			s.Fatalf("docs/amqp.md has no block of %q", language)
+		}
+		code, _, _ = strings.Cut(code, "```")
+		return strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))
 	}
-	code, _, _ = strings.Cut(code, "```")
+	s.report(s.siding(block(""), "mqsc", "A"))
 	file := s.MkAbs("example" + c.suffix)
-	s.Check(os.WriteFile(file, []byte(strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))), 0o600))
+	s.Check(os.WriteFile(file, []byte(block(c.language)), 0o600))
 	cmd := exec.Command(c.runner[0], append(c.runner[1:], file)...)
 	var stdout, stderr strings.Builder
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PASSWORD="+s.Getenv("PASSWORD")), &stdout, &stderr

@@ -157,6 +157,19 @@ func TestPlainAsksForAPasswordThatDidNotComeAtOnce(t *testing.T) {
 	}
 }
 
+func TestMessagesOfEverySizeCrossTLSUnchanged(t *testing.T) {
+	r := start(t)
+	secure, _ := r.certify()
+	session := r.portSession(r.open(attrs{"SSLCIPH": "ANY", "MCAUSER": "app"}), secure)
+	bodies := []string{"short", strings.Repeat("ab", copyBelowBytes), strings.Repeat("cde", maxFrameBytes)}
+	r.put("Q", bodies...)
+	receiver, err := session.NewReceiver(r.ctx, "Q", &goamqp.ReceiverOptions{Credit: 10})
+	r.check(err)
+	for _, body := range bodies {
+		r.receive(receiver, body, 0)
+	}
+}
+
 func TestAStalledTLSHandshakeEndsAndOthersCarryOn(t *testing.T) {
 	r := start(t, func(l *limits) { l.handshake = time.Second })
 	secure, _ := r.certify()

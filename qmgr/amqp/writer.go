@@ -1,8 +1,12 @@
 package amqp
 
 import (
+	"bufio"
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
@@ -77,11 +81,28 @@ func (c *connection) write() {
 			continue
 		}
 		_ = c.socket.SetWriteDeadline(time.Now().Add(c.limits.idle))
-		if err := out.flush(c.socket); err != nil {
+		if err := c.flush(out); err != nil {
 			c.writeFailed(err)
 		}
 		outboxes.Put(out)
 	}
+}
+
+// tlsRecordBytes is the most that one TLS record holds.
+const tlsRecordBytes = 16 << 10
+
+var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, tlsRecordBytes) }}
+
+// flush gathers an outbox's parts for TLS, which would give each a record and a system call of its own.
+func (c *connection) flush(out *outbox) error {
+	if _, secure := c.socket.(*tls.Conn); !secure || len(out.borrowed) == 0 {
+		return out.flush(c.socket)
+	}
+	records := recordWriters.Get().(*bufio.Writer)
+	defer recordWriters.Put(records)
+	records.Reset(c.socket)
+	defer records.Reset(nil)
+	return cmp.Or(out.flush(records), records.Flush())
 }
 
 func (c *connection) takeOutbox(beatDue bool) (out *outbox, finished bool) {
