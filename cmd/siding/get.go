@@ -21,6 +21,7 @@ const outputGrace = time.Second
 func getCommand() *cobra.Command {
 	var options getOptions
 	var asJSON bool
+	var remote remoteOptions
 	cmd := &cobra.Command{
 		Use:   "get QM QUEUE",
 		Short: "Get messages from a queue and print them, one a line",
@@ -37,6 +38,7 @@ messages, or when the queue has been empty for --wait.`,
 	set.StringVar(&options.selector, "selector", "", "get only the messages that match the JMS selector `S`, such as \"region = 'eu'\"")
 	set.BoolVar(&options.browse, "browse", false, "leave the messages on the queue")
 	set.BoolVar(&asJSON, "json", false, "print each message as a JSON object, with its properties")
+	remote.addFlags(cmd, "amqp")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if set.Changed("count") && options.count < 1 {
@@ -52,7 +54,7 @@ messages, or when the queue has been empty for --wait.`,
 		defer stop()
 		signal.Ignore(syscall.SIGPIPE) // so that a closed stdout leaves time to give messages back
 
-		c, err := dialClient(ctx, args[0])
+		c, err := dialClient(ctx, args[0], remote)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +31,9 @@ type mqscOptions struct {
 	file, manager              string
 	// linked is set under the name runmqsc, which has a default queue manager and no prompt.
 	linked bool
+	// target is the name or URL as it was given, and manager is that without a login.
+	target string
+	remote remoteOptions
 }
 
 func mqscCommand() *cobra.Command { return (&mqscOptions{}).command("mqsc") }
@@ -58,6 +62,7 @@ Exits 0 if every command succeeded, 10 if any failed or had a syntax error, and
 	flags.StringVarP(&o.file, "file", "f", "", "read the commands from `FILE`")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object for each command")
 	flags.BoolVar(&o.plan, "plan", false, "show what the commands would change, and change nothing")
+	o.remote.addFlags(cmd, "http")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return mqscFailure(cmd, mqscNothingRan, fmt.Errorf("%w; usage: %s", err, cmd.UseLine()))
 	})
@@ -69,13 +74,15 @@ func (o *mqscOptions) check(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) == 1 {
-		o.manager = args[0]
+		o.target, o.manager = args[0], withoutLogin(args[0])
 	} else if len(args) == 0 && o.linked {
 		o.manager = defaultManager()
 	}
 	switch {
 	case len(args) > 1, len(args) == 0 && o.manager == "" && !o.verify:
 		return errors.New("name one queue manager")
+	case o.plan && isURL(o.target):
+		return errors.New("--plan takes no URL, so run it on the queue manager's host")
 	case o.plan && o.verify:
 		return errors.New("--plan checks syntax too, so leave out -v")
 	}
@@ -152,20 +159,12 @@ func (o *mqscOptions) run(cmd *cobra.Command) error {
 func (o *mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input *os.File, frame io.Writer) error {
 	terminal := shell.Terminal{Device: input, Screen: os.Stdout}
 	if !o.verify {
-		folder, client, err := dialMQSC(o.manager)
+		client, history, err := o.connect(cmd.Context(), frame)
 		if err != nil {
-			message := mqsc.Message{ID: "AMQ8146E", Text: "Siding queue manager not available.", Detail: []string{""}}
-			if errors.Is(err, daemon.ErrNotFound) || folder == (daemon.Folder{}) {
-				message.ID, message.Text = "AMQ8118E", "Siding queue manager does not exist."
-			}
-			_, _ = io.WriteString(frame, showMessage(message)) // the cause goes to stderr in any case
 			return err
 		}
 		defer func() { _ = client.Close() }()
-		if o.plan {
-			client.Plan()
-		}
-		session.Executor, terminal.History = client, filepath.Join(folder.Dir(), "mqsc.history")
+		session.Executor, terminal.History = client, history
 	}
 	if input != os.Stdin || !term.IsTerminal(int(input.Fd())) {
 		return session.Batch(cmd.Context(), input)
@@ -178,6 +177,40 @@ func (o *mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input
 		session.Prompt = cmp.Or(session.Prompt, mqsc.Printable(o.manager)+"> ")
 	}
 	return session.Interact(cmd.Context(), terminal)
+}
+
+type mqscClient interface {
+	shell.Executor
+	io.Closer
+}
+
+// connect also returns the shell's history file. Only a queue manager of this home has one.
+func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClient, history string, err error) {
+	message := mqsc.Message{ID: "AMQ8146E", Text: "Siding queue manager not available.", Detail: []string{""}}
+	defer func() {
+		if err != nil {
+			_, _ = io.WriteString(frame, showMessage(message)) // the cause goes to stderr in any case
+		}
+	}()
+	remote, err := o.remote.resolve(o.target, "http")
+	if err != nil {
+		return nil, "", err
+	}
+	if remote != nil {
+		client, err := remote.dialREST(ctx)
+		return client, "", err
+	}
+	folder, client, err := dialMQSC(o.manager)
+	if err != nil {
+		if errors.Is(err, daemon.ErrNotFound) || folder == (daemon.Folder{}) {
+			message.ID, message.Text = "AMQ8118E", "Siding queue manager does not exist."
+		}
+		return nil, "", err
+	}
+	if o.plan {
+		client.Plan()
+	}
+	return client, filepath.Join(folder.Dir(), "mqsc.history"), nil
 }
 
 func dialMQSC(manager string) (daemon.Folder, *admin.Client, error) {

@@ -50,7 +50,7 @@ func runmqscCommand() *cobra.Command {
 func refuseRemoteFlags(cmd *cobra.Command, verify bool) error {
 	for _, flag := range remoteFlags {
 		if cmd.Flags().Changed("remote-"+flag.letter) && !verify {
-			return fmt.Errorf("-%s belongs to IBM MQ's client and command server protocols, which Siding does not speak; leave it out to reach a queue manager on this host", flag.letter)
+			return fmt.Errorf("-%s belongs to IBM MQ's client and command server protocols, which Siding does not speak; leave it out to reach a queue manager on this host, and give a URL for one on another", flag.letter)
 		}
 	}
 	return nil

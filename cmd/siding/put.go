@@ -24,6 +24,7 @@ import (
 const maxExpiry = math.MaxUint32 * time.Millisecond
 
 type putFlags struct {
+	remote        remoteOptions
 	properties    []string
 	priority      int
 	expiry        time.Duration
@@ -56,6 +57,7 @@ reason and how many were. Those are always the first, so a script can resume.`,
 	set.BoolVar(&flags.nonPersistent, "non-persistent", false, "keep the messages off the disk; a restart loses them")
 	set.StringVar(&flags.file, "file", "", "put the bytes of file `F` as one message")
 	set.BoolVar(&flags.echo, "echo", false, "print each message once it is confirmed")
+	flags.remote.addFlags(cmd, "amqp")
 	return cmd
 }
 
@@ -74,7 +76,7 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error, reported with the count
 
-	c, err := dialClient(ctx, manager)
+	c, err := dialClient(ctx, manager, f.remote)
 	if err != nil {
 		return err
 	}

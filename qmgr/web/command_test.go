@@ -43,6 +43,25 @@ func TestStructuredCommands(t *testing.T) {
 	contains(t, f.structured(200, `"command":"alter","qualifier":"qmgr","parameters":{"force":"no","descr":""}`), succeeded)
 }
 
+func TestRightsAreSetInJSONAndActAtOnce(t *testing.T) {
+	f := start(t)
+	f.check(f.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "app", Password: password}))
+	grant := func(parameters string) {
+		f.user = "root"
+		contains(t, f.structured(200, `"command":"set","qualifier":"authrec","parameters":{"principal":"app",`+parameters+`}`), succeeded)
+		f.user = "app"
+	}
+	grant(`"objtype":"qmgr","authadd":["connect"]`)
+	equal(t, f.expect(403, "POST", queueURL, "x").problem().ReasonCode, 2035)
+	contains(t, f.plain("DELETE QLOCAL(Q)"), `"reasonCode":2035`)
+	grant(`"objtype":"queue","profile":"Q","authadd":["put","browse"]`)
+	f.expect(201, "POST", queueURL, "x")
+	f.expect(200, "GET", queueURL, "")
+	f.expect(403, "DELETE", queueURL, "")
+	grant(`"objtype":"queue","profile":"Q","authrmv":["browse"]`)
+	f.expect(403, "GET", queueURL+"list", "")
+}
+
 func TestValuesStayValues(t *testing.T) {
 	f := start(t)
 	for _, value := range []string{"x') PUT(DISABLED) DESCR('y", "'", "a; DELETE QLOCAL(Q)", "ends in +", "* -", "lower"} {

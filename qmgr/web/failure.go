@@ -32,6 +32,9 @@ func failf(status int, format string, args ...any) *failure {
 // statuses gives the status of each refusal. Any other is 500.
 var statuses = map[reason.Code]int{
 	reason.BadSelector:         http.StatusBadRequest,
+	reason.WrongQueueType:      http.StatusBadRequest,
+	reason.AliasBaseType:       http.StatusBadRequest,
+	reason.UnknownAliasBase:    http.StatusNotFound,
 	reason.NotAuthorized:       http.StatusForbidden,
 	reason.UnknownObject:       http.StatusNotFound,
 	reason.UnknownManager:      http.StatusNotFound,

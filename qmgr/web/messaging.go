@@ -12,13 +12,35 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
+// queue returns the name in the path. It refuses a model queue, whose dynamic
+// queue nobody could reach after the request, to whoever has the right to know.
+func (c *call) queue(right qmgr.Right) (string, error) {
+	name := c.request.PathValue("queue")
+	local := strings.TrimSuffix(name, "@"+c.manager.Name())
+	if _, queueName, qualified := strings.Cut(local, "::"); qualified && local != name {
+		local = queueName
+	}
+	if o, _ := c.manager.Object(mqsc.FamilyQueue, local); o.Kind != mqsc.KindQModel {
+		return name, nil
+	}
+	if err := c.connection.Allow(right, auth.Queue, local); err != nil {
+		return "", err
+	}
+	return "", reason.WrongQueueType.Refuse("the use of "+local, "it is a QMODEL, and a dynamic queue needs an AMQP connection")
+}
+
 func (c *call) put() error {
+	name, err := c.queue(auth.Put)
+	if err != nil {
+		return err
+	}
 	// Rights and the queue come first, so that a refusal need not wait for the body.
-	producer, err := c.connection.OpenProducer(c.request.PathValue("queue"))
+	producer, err := c.connection.OpenProducer(name)
 	if err != nil {
 		return err
 	}
@@ -65,7 +87,15 @@ func (c *call) open(browse bool) (*qmgr.Consumer, error) {
 		}
 		conditions = append(conditions, selectID(field, id))
 	}
-	return c.connection.OpenConsumer(c.request.PathValue("queue"), qmgr.ConsumerOptions{Browse: browse, Selector: strings.Join(conditions, " AND ")})
+	right := auth.Get
+	if browse {
+		right = auth.Browse
+	}
+	name, err := c.queue(right)
+	if err != nil {
+		return nil, err
+	}
+	return c.connection.OpenConsumer(name, qmgr.ConsumerOptions{Browse: browse, Selector: strings.Join(conditions, " AND ")})
 }
 
 func (c *call) browse() error { return c.fetch(true, 0) }

@@ -87,6 +87,10 @@ func TestRefusalsHaveStatusAndReason(t *testing.T) {
 		{"ALTER QLOCAL(Q) PUT(DISABLED)", "POST", 1, 405, 2051},
 		{"ALTER QLOCAL(Q) GET(DISABLED)", "DELETE", 0, 405, 2016},
 		{"DELETE QLOCAL(Q)", "POST", 1, 404, 2085},
+		{"DEFINE QMODEL(Q)", "POST", 1, 400, 2045},
+		{"ALTER QMODEL(Q) DEFTYPE(PERMDYN)", "DELETE", 0, 400, 2045},
+		{"DELETE QMODEL(Q)", "DELETE", 0, 404, 2085},
+		{"DEFINE QALIAS(Q) TARGET(NONE)", "POST", 1, 404, 2082},
 	} {
 		f.mqsc(c.change)
 		equal(t, f.expect(c.status, c.method, queueURL, strings.Repeat("x", c.size)).problem().ReasonCode, c.reason)
