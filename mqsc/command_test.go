@@ -73,7 +73,7 @@ func TestNoticesNameKeptAttributesThatWouldMatter(t *testing.T) {
 		{Object{Kind: KindQMgr}, "ALTER QMGR SSLCRYP('pin')", "QMGR: SSLCRYP(********) is kept"},
 		{Object{Kind: KindClusSdr}, "DEF CHL(A) CHLTYPE(CLUSSDR) CONNAME(H) CLWLRANK(3)", "destination's CLUSRCVR"},
 		{Object{Kind: KindClusRcvr}, "DEF CHL(A) CHLTYPE(CLUSRCVR) CLWLRANK(3) TRPTYPE(TCP)", ""},
-		{Object{Kind: KindClusRcvr}, "DEF CHL(A) CHLTYPE(CLUSRCVR) MCAUSER('app')", "admits nobody"},
+		{Object{Kind: KindClusRcvr}, "DEF CHL(A) CHLTYPE(CLUSRCVR) SCYEXIT('x')", "admits nobody"},
 	} {
 		command := mustParse(t, c.text)
 		object, err := command.Build(c.base)

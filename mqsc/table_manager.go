@@ -6,7 +6,7 @@ const (
 	noEvents     = "; Siding writes no event messages"
 	noAccounting = "; Siding writes no accounting or statistics messages"
 	noExits      = "; Siding never runs a program that MQSC names"
-	noKeystore   = "; channels always use TLS 1.3 with certificates made from cluster.key"
+	noKeystore   = "; Siding chooses the ciphers, and takes certificates from cluster.key or the queue manager's tls folder"
 )
 
 var managerAttributes = []attribute{
@@ -26,7 +26,7 @@ var managerAttributes = []attribute{
 	{"CHAD", manager, enabled, "DISABLED", missed, "Automatic definition of receivers; Siding defines none"},
 	{"CHADEV", manager, enabled, "DISABLED", missed, "Channel definition events" + noEvents},
 	{"CHADEXIT", manager, text(128), "", missed, "Channel definition exit" + noExits},
-	{"CHLAUTH", manager, enabled, "ENABLED", kept, "Whether channel authentication records apply; peers are admitted by certificate"},
+	{"CHLAUTH", manager, enabled, "ENABLED", acts, "Whether channel authentication records apply"},
 	{"CHLEV", manager, choice("ENABLED", "DISABLED", "EXCEPTION"), "DISABLED", missed, "Channel events" + noEvents},
 	{"CLWLDATA", manager, text(32), "", kept, "Data for the workload exit"},
 	{"CLWLEXIT", manager, text(128), "", missed, "Workload exit" + noExits},
@@ -38,7 +38,7 @@ var managerAttributes = []attribute{
 	{"CMDLEVEL", manager, count, "942", shown, "The level of MQSC that the attributes follow"},
 	{"COMMANDQ", manager, objectName, "SYSTEM.ADMIN.COMMAND.QUEUE", shown, "The usual name of the command queue; Siding takes commands on a socket"},
 	{"CONFIGEV", manager, enabled, "DISABLED", missed, "Configuration events" + noEvents},
-	{"CONNAUTH", manager, objectName, "", missed, "How clients log in; only the owner of the queue manager's folder can connect"},
+	{"CONNAUTH", manager, objectName, "", acts, "The AUTHINFO that says how clients log in; if blank, they still need a password, certificate or MCAUSER"},
 	{"CRDATE", manager, date, "", shown, "Date of creation"},
 	{"CRTIME", manager, clock, "", shown, "Time of creation"},
 	{"CUSTOM", manager, text(128), "", kept, "Settings that have no attribute of their own"},

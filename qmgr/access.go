@@ -29,15 +29,15 @@ type access struct {
 	// policy is nil from a change until it is next needed, so a long script builds it once.
 	policy      *auth.Policy
 	connections map[*Connection]struct{}
-	// instances counts each channel's connections: from each host, and in all under the zero address.
-	instances map[instanceKey]int
+	// instances counts each channel's connections.
+	instances map[string]int
 	lastID    uint64
 }
 
 func (m *QueueManager) loadAccess(c Config, trust *channel.Trust) error {
 	a := &m.access
 	a.log, a.verifier, a.trust, a.folder = c.Log, auth.NewVerifier(), trust, filepath.Join(c.Dir, "tls")
-	a.users, a.connections, a.instances = map[string]auth.User{}, map[*Connection]struct{}{}, map[instanceKey]int{}
+	a.users, a.connections, a.instances = map[string]auth.User{}, map[*Connection]struct{}{}, map[string]int{}
 	if err := a.loadCertificates(); err != nil {
 		return err
 	}
@@ -80,6 +80,7 @@ func (m *QueueManager) RefreshCertificates() error {
 			c.end(errWithdrawn, err)
 		}
 	}
+	m.mover.TrustChanged()
 	m.accessChanged()
 	return nil
 }
@@ -124,10 +125,34 @@ func (m *QueueManager) policy() *auth.Policy {
 	return m.access.policy
 }
 
-// accessChanged holds every connection and handle to the new policy. The caller holds the lock.
+// accessChanged holds every connection, handle and channel to the new policy. The caller holds the lock.
 func (m *QueueManager) accessChanged() {
 	m.access.policy = nil
 	for c := range m.access.connections {
 		c.review()
 	}
+	m.mover.AccessChanged()
+}
+
+// guard lets channels between queue managers use the same policy as clients.
+type guard struct{ m *QueueManager }
+
+func (g guard) Policy() *auth.Policy { return g.m.policy() }
+
+func (g guard) MayPut(user, queue, manager string) *Refusal {
+	if manager != "" {
+		queue += "@" + manager
+	}
+	refusal, _ := (&Connection{m: g.m, user: user}).mayPut(queue)
+	return refusal
+}
+
+// Caller describes a login or a peer, for MatchRules.
+type Caller = auth.Caller
+
+// MatchRules returns the CHLAUTH record that would decide on a caller, whose Kind
+// is blank if none would, and the user that the caller would have unless it is blocked.
+func (m *QueueManager) MatchRules(c Caller) (rule mqsc.Object, user string, blocked bool) {
+	verdict, err := read(m, m.policy).Match(c)
+	return verdict.Rule, verdict.User, err != nil
 }

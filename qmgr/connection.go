@@ -74,11 +74,6 @@ type Connection struct {
 	ended   *Refusal
 }
 
-type instanceKey struct {
-	channel string
-	host    netip.Addr
-}
-
 // Connect logs a client in. A refusal is NotAuthorized, and comes after a delay, or
 // is ResourceProblem when a limit is reached. If the queue manager later ends the
 // connection, it calls disconnect, unless that is nil, once and on another goroutine,
@@ -165,12 +160,9 @@ func (c *Connection) admit() error {
 	if err != nil {
 		return err
 	}
-	name, counts := c.caller.Channel, c.m.access.instances
-	switch all, perHost := c.m.policy().Limits(name); {
-	case counts[instanceKey{channel: name}] >= all:
-		return reason.ResourceProblem.Refuse("the login was", "channel %s has its MAXINST of %d connections", name, all)
-	case counts[instanceKey{name, c.caller.Address}] >= perHost:
-		return reason.ResourceProblem.Refuse("the login was", "channel %s has its MAXINSTC of %d connections from this host", name, perHost)
+	name := c.caller.Channel
+	if limit := c.m.policy().MaxInstances(name); c.door == DoorAMQP && c.m.access.instances[name] >= limit {
+		return reason.ResourceProblem.Refuse("the login was", "channel %s has its MAXINST of %d connections", name, limit)
 	}
 	c.user = verdict.User
 	return c.register()
@@ -185,14 +177,9 @@ func (c *Connection) register() error {
 }
 
 func (c *Connection) count(n int) {
-	if c.door != DoorAMQP {
-		return
-	}
-	counts := c.m.access.instances
-	for _, key := range []instanceKey{{channel: c.caller.Channel}, {c.caller.Channel, c.caller.Address}} {
-		if counts[key] += n; counts[key] == 0 {
-			delete(counts, key)
-		}
+	counts, name := c.m.access.instances, c.caller.Channel
+	if counts[name] += n; counts[name] == 0 {
+		delete(counts, name)
 	}
 }
 

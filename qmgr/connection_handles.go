@@ -1,6 +1,7 @@
 package qmgr
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/siding-mq/siding/qmgr/internal/auth"
@@ -53,7 +54,7 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 	if err != nil {
 		return nil, err
 	}
-	h.attach(func() { h.producer, p.handle = p, h })
+	h.attach(p.address, func() { h.producer, p.handle = p, h })
 	return p, nil
 }
 
@@ -68,6 +69,15 @@ func (c *Connection) OpenConsumer(name string, o ConsumerOptions) (*Consumer, er
 func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptions) (*Consumer, error) {
 	// Qualifying the name keeps it from reaching a queue of another address.
 	return (&handle{connection: c, name: address + "::" + queueName, subscription: address}).consume(o)
+}
+
+// own lets the connection use a queue that it made, and forgets those that have gone.
+func (c *Connection) own(name string) {
+	if c.dynamic == nil {
+		c.dynamic = map[string]struct{}{}
+	}
+	maps.DeleteFunc(c.dynamic, func(name string, _ struct{}) bool { return c.m.queues.Get(name) == nil })
+	c.dynamic[name] = struct{}{}
 }
 
 func (h *handle) consume(o ConsumerOptions) (*Consumer, error) {
@@ -91,7 +101,7 @@ func (h *handle) consume(o ConsumerOptions) (*Consumer, error) {
 		h.close()
 		return err
 	}
-	h.attach(func() { h.consumer = consumer })
+	h.attach(consumer.address, func() { h.consumer = consumer })
 	return consumer, nil
 }
 
@@ -104,11 +114,15 @@ func (h *handle) allow() error {
 }
 
 // attach checks again, since the policy may have changed during the open.
-func (h *handle) attach(link func()) {
+func (h *handle) attach(opened string, link func()) {
 	c := h.connection
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
 	link()
+	if opened != h.name { // a model queue, which has made a dynamic one
+		name, _, _ := strings.Cut(opened, "@")
+		c.own(name)
+	}
 	if c.handles == nil {
 		c.handles = map[*handle]struct{}{}
 	}

@@ -125,7 +125,7 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	}
 	m.mover, err = mover.Load(mover.Config{
 		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
-		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Trust: trust, Log: c.Log,
+		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Trust: trust, Guard: guard{m}, Log: c.Log,
 		Port: c.Port, Bind: cmp.Or(c.Bind, "127.0.0.1"), Isolated: c.Isolated,
 	})
 	if err != nil {

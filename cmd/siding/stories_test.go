@@ -14,6 +14,7 @@
 //	freeze QM..., thaw QM...    SIGSTOP, SIGCONT
 //	save QM DIR, restore QM DIR copy the folder of a queue manager that has ended, or put the copy back
 //	wipe QM                     remove that folder
+//	certify STEM CN [ISSUER]    write STEM.crt and STEM.key, signed by ISSUER.key or else as an authority
 //	log QM                      print the log of its latest run
 //
 //	[!] mqsc QM WORD...         run one command, without echo; write " for MQSC's '
@@ -131,6 +132,7 @@ func storyCommands() map[string]storyCommand {
 		"save":     {run: (*story).save, minArgs: 2},
 		"restore":  {run: (*story).restore, minArgs: 2},
 		"wipe":     {run: (*story).wipe, minArgs: 1},
+		"certify":  {run: (*story).certify, minArgs: 2},
 		"log":      {run: (*story).showLog, minArgs: 1},
 		"mqsc":     {run: (*story).mqsc, minArgs: 2, negatable: true},
 		"join":     {run: (*story).join, minArgs: 2},

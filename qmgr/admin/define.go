@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -93,5 +94,5 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err := a.manager.Define(object.With(dates)); err != nil {
 		return nil, err
 	}
-	return command.Notices(object), nil
+	return append(command.Notices(object), auth.Doubts(object)...), nil
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 // views read the kinds of record that are not definitions.
@@ -23,7 +22,7 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 
 func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	if command.Option("MATCH") == "RUNCHECK" {
-		return report(command, refuse(reason.Failed, "this queue manager cannot run MATCH(RUNCHECK)"), emit)
+		return a.runCheck(who, command, emit)
 	}
 	var objects []mqsc.Object
 	for _, kind := range command.Kinds() {

@@ -18,6 +18,7 @@ type observer interface {
 	Channels() []qmgr.ChannelStatus
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue
+	MatchRules(qmgr.Caller) (rule mqsc.Object, user string, blocked bool)
 	Connections() []qmgr.ConnectionStatus
 	Listeners() []qmgr.ListenerStatus
 	CheckDefine(mqsc.Object) error

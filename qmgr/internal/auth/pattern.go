@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // namePattern is a name with wildcards.
 type namePattern struct {
-	expression *regexp.Regexp
+	// expression is compiled on first use, since a script of grants makes a policy for each.
+	expression func() *regexp.Regexp
 	// vagueness ranks each character of the pattern, after a first rank for the whole.
 	vagueness []int
 }
@@ -28,7 +30,9 @@ func parseGeneric(text string) namePattern { return newPattern(text, genericSynt
 
 func newPattern(text string, syntax *strings.Replacer) namePattern {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	p := namePattern{regexp.MustCompile(`(?s)^` + syntax.Replace(regexp.QuoteMeta(text)) + `$`), []int{0}}
+	p := namePattern{sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^` + syntax.Replace(regexp.QuoteMeta(text)) + `$`)
+	}), []int{0}}
 	const literal, end, one, run, parts = 0, 1, 2, 3, 4
 	for i, c := range text {
 		rank := literal
@@ -47,7 +51,7 @@ func newPattern(text string, syntax *strings.Replacer) namePattern {
 	return p
 }
 
-func (p namePattern) matches(name string) bool { return p.expression.MatchString(name) }
+func (p namePattern) matches(name string) bool { return p.expression().MatchString(name) }
 
 // compare puts a plain name first, and then the pattern that is more specific at the first difference.
 func (p namePattern) compare(q namePattern) int { return slices.Compare(p.vagueness, q.vagueness) }

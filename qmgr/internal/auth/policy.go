@@ -14,13 +14,6 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-// The families of the records that a policy is made from.
-const (
-	familyGrants mqsc.Family = "AUTHREC"
-	familyRules  mqsc.Family = "CHLAUTH"
-	familyLogins mqsc.Family = "AUTHINFO"
-)
-
 // Definitions are a queue manager's objects.
 type Definitions interface {
 	Object(mqsc.Family, string) (mqsc.Object, bool)
@@ -29,7 +22,7 @@ type Definitions interface {
 
 // Governs reports whether a change to an object of this family can change the policy.
 func Governs(family mqsc.Family) bool {
-	return slices.Contains([]mqsc.Family{familyGrants, familyRules, familyLogins, mqsc.FamilyQMgr, mqsc.FamilyChannel}, family)
+	return slices.Contains([]mqsc.Family{mqsc.FamilyAuthRec, mqsc.FamilyChlAuth, mqsc.FamilyAuthInfo, mqsc.FamilyQMgr, mqsc.FamilyChannel}, family)
 }
 
 // Policy is the users, grants and rules at one moment. It is safe for concurrent use.
@@ -48,8 +41,7 @@ type gate struct {
 	subject          *subjectPattern
 	needsCertificate bool
 	exit             bool
-	// limit and hostLimit are MAXINST and MAXINSTC.
-	limit, hostLimit int
+	limit            int // MAXINST
 }
 
 // logins is the AUTHINFO that CONNAUTH names.
@@ -66,11 +58,11 @@ type logins struct {
 func NewPolicy(d Definitions, users map[string]User) *Policy {
 	manager, _ := d.Object(mqsc.FamilyQMgr, "")
 	p := &Policy{
-		users: users, grants: grantsOf(d.Objects(familyGrants)),
+		users: users, grants: grantsOf(d.Objects(mqsc.FamilyAuthRec)),
 		channels: map[string]gate{}, logins: loginsOf(d, manager.Text("CONNAUTH")),
 	}
 	if manager.Text("CHLAUTH") != "DISABLED" {
-		p.rules = rulesOf(d.Objects(familyRules))
+		p.rules = rulesOf(d.Objects(mqsc.FamilyChlAuth))
 	}
 	for _, o := range d.Objects(mqsc.FamilyChannel) {
 		p.channels[o.Name] = gateOf(o)
@@ -82,7 +74,7 @@ func gateOf(o mqsc.Object) gate {
 	g := gate{
 		user: o.Text("MCAUSER"), exit: o.Text("SCYEXIT") != "",
 		needsCertificate: o.Text("SSLCIPH") != "" && o.Text("SSLCAUTH") == "REQUIRED",
-		limit:            limitOf(o, "MAXINST"), hostLimit: limitOf(o, "MAXINSTC"),
+		limit:            o.Int("MAXINST"),
 	}
 	if text := o.Text("SSLPEER"); text != "" {
 		g.subject = parseSubject(text)
@@ -90,24 +82,15 @@ func gateOf(o mqsc.Object) gate {
 	return g
 }
 
-const unlimited = 999999999
-
-func limitOf(o mqsc.Object, attr mqsc.Attr) int {
-	if o.Text(attr) == "" {
-		return unlimited
-	}
-	return o.Int(attr)
-}
-
 func loginsOf(d Definitions, name string) logins {
 	l := logins{check: "OPTIONAL", adopt: true, delay: time.Second}
 	if name == "" {
 		return l
 	}
-	switch o, exists := d.Object(familyLogins, name); {
+	switch o, exists := d.Object(mqsc.FamilyAuthInfo, name); {
 	case !exists:
 		l.broken = fmt.Errorf("CONNAUTH names the AUTHINFO %s, which does not exist", name)
-	case o.Text("AUTHTYPE") != "IDPWOS":
+	case o.Kind != mqsc.KindIDPWOS:
 		l.broken = fmt.Errorf("CONNAUTH names %s, which is not AUTHTYPE(IDPWOS), the only type that Siding can check", name)
 	default:
 		l.check, l.adopt, l.delay = o.Text("CHCKCLNT"), o.Text("ADOPTCTX") != "NO", time.Duration(o.Int("FAILDLAY"))*time.Second
@@ -118,13 +101,8 @@ func loginsOf(d Definitions, name string) logins {
 // FailureDelay is how long a failed login waits for its answer.
 func (p *Policy) FailureDelay() time.Duration { return p.logins.delay }
 
-// Limits returns the most connections that a channel takes in all, and from one host.
-func (p *Policy) Limits(channel string) (all, perHost int) {
-	if g, ok := p.channels[channel]; ok {
-		return g.limit, g.hostLimit
-	}
-	return unlimited, unlimited
-}
+// MaxInstances returns the most connections that a client channel takes.
+func (p *Policy) MaxInstances(channel string) int { return p.channels[channel].limit }
 
 // User returns a user, or the zero User if there is none of that name.
 func (p *Policy) User(name string) User { return p.users[name] }
@@ -137,7 +115,7 @@ func Doubts(o mqsc.Object) []string {
 			doubts = append(doubts, fmt.Sprintf("%s(%s) is not a list such as 'CN=app*,O=Example', so it admits nobody.", attr, text))
 		}
 	}
-	if o.Kind.Family() != familyRules {
+	if o.Kind.Family() != mqsc.FamilyChlAuth {
 		return doubts
 	}
 	for _, text := range list(o.Text("ADDRESS") + "," + o.Text("ADDRLIST")) {

@@ -28,13 +28,6 @@ const (
 	ControlX Right = "CTRLX"
 )
 
-var (
-	messaging      = []Right{Connect, Put, Get, Browse, Publish, Subscribe}
-	administrative = []Right{Delete, Change, Display, Clear, Control, ControlX}
-	// As in IBM MQ, no set holds CRT.
-	sets = map[Right][]Right{"ALLMQI": messaging, "ALLADM": administrative, "ALL": slices.Concat(messaging, administrative)}
-)
-
 // ObjectType is an AUTHREC's OBJTYPE.
 type ObjectType string
 
@@ -76,11 +69,11 @@ func grantsOf(records []mqsc.Object) map[holder]*profiles {
 		}
 		var rights []Right
 		for _, word := range list(o.Text("AUTHLIST")) {
-			rights = append(append(rights, Right(word)), sets[Right(word)]...)
+			rights = append(rights, Right(word))
 		}
 		switch held, profile := grants[h], o.Text("PROFILE"); {
-		case h.of == Manager:
-			held.exact[""] = append(held.exact[""], rights...)
+		case h.of == Manager && profile != classProfile:
+			held.exact[""] = rights
 		case strings.ContainsAny(profile, "*?"):
 			held.generic = append(held.generic, genericGrant{parseProfile(profile), rights})
 		default:

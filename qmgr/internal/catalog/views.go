@@ -159,8 +159,6 @@ type Channel struct {
 	UseDeadQueue  bool
 	// Contact marks a sender that only swaps records with whoever answers.
 	Contact bool
-	// Restricted means that SSLPEER, SCYEXIT or a receiver's MCAUSER is set. None is enforced, so the channel does not run.
-	Restricted bool
 }
 
 func (c *Catalog) channelOf(o mqsc.Object) *Channel {
@@ -189,7 +187,6 @@ func (c *Catalog) channelOf(o mqsc.Object) *Channel {
 		Clusters:      c.clusters(o, "CLUSTER", "CLUSNL"),
 		UseDeadQueue:  o.Text("USEDLQ") != "NO",
 		Contact:       o.Text("CONTACT") == "YES" || strings.Contains(o.Name, mqsc.NameInsert),
-		Restricted:    slices.Contains([]mqsc.Kind{mqsc.KindClusRcvr, mqsc.KindRcvr, mqsc.KindRqstr}, o.Kind) && o.Text("MCAUSER") != "" || o.Text("SSLPEER") != "" || o.Text("SCYEXIT") != "",
 	}
 }
 

@@ -123,6 +123,8 @@ func (b *inbox) check(c *catalog.Channel, size int) *reason.Error {
 		return reason.TooBigForChannel.Refuse("put to "+name, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER CHANNEL", size, c.Name, limit)
 	case strings.HasPrefix(name, "SYSTEM."):
 		return reason.NotAuthorized.Refuse("put to "+name, "another queue manager may not put to a SYSTEM queue")
+	case b.channel.user != "":
+		return m.Guard.MayPut(b.channel.user, name, b.onward.manager)
 	}
 	return nil
 }

@@ -63,6 +63,9 @@ type incoming struct {
 	hold     string
 	told     map[string]cluster.Demand
 	traffic  Traffic
+	// user, unless it is blank, limits where the peer may put. Refused says why it is no longer admitted.
+	user    string
+	refused error
 }
 
 // Admit decides on a hello.
@@ -75,6 +78,17 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 		return nil, "", errors.New("the hello has a malformed name")
 	case from == m.self:
 		return nil, "", fmt.Errorf("the CONNAME leads back to %s itself", m.Self.Name)
+	}
+	// A first contact is shown under a receiver of its cluster, beside any sender to that receiver.
+	contact := hello.Channel == ""
+	for name, c := range m.Catalog.Receivers {
+		if contact && shareOne(c.Clusters, hello.Clusters) && (hello.Channel == "" || name < hello.Channel) {
+			hello.Channel = name
+		}
+	}
+	user, err := m.admit(hello, link)
+	if err != nil {
+		return nil, "", err
 	}
 	clustered := len(hello.Clusters) > 0
 	if clustered {
@@ -89,13 +103,6 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	if hello.Purpose == channel.Request {
 		return nil, "", m.callBack(hello, link)
 	}
-	// A first contact is shown under a receiver of its cluster, beside any sender to that receiver.
-	contact := hello.Channel == ""
-	for name, c := range m.Catalog.Receivers {
-		if contact && shareOne(c.Clusters, hello.Clusters) && (hello.Channel == "" || name < hello.Channel) {
-			hello.Channel = name
-		}
-	}
 	if hello.Channel == "" {
 		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", m.Self.Name, hello.Clusters)
 	}
@@ -106,7 +113,7 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	if old := m.incoming[key]; old != nil {
 		old.link.Close(errors.New("the sender has connected again"))
 	}
-	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, traffic: Traffic{Started: time.Now()}}
+	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, user: user, traffic: Traffic{Started: time.Now()}}
 	c.hold = m.holdFor(c)
 	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
 	m.incoming[key] = c
@@ -124,8 +131,6 @@ func (m *Mover) barred(name string, clusters []string) error {
 		return fmt.Errorf("%s of %s is a %s, which a cluster sender cannot use", name, m.Self.Name, c.Kind)
 	case c.Clustered() && !shareOne(c.Clusters, clusters):
 		return fmt.Errorf("receiver %s of %s has CLUSTER(%s), and its sender CLUSTER(%s); they must name the same cluster", name, m.Self.Name, strings.Join(c.Clusters, ","), strings.Join(clusters, ","))
-	case c.Restricted:
-		return fmt.Errorf("receiver %s of %s has an MCAUSER, SSLPEER or SCYEXIT, which cannot be enforced, so it admits nobody", name, m.Self.Name)
 	}
 	return nil
 }
@@ -134,6 +139,8 @@ func (m *Mover) barred(name string, clusters []string) error {
 // stays, because records, which tell the sender what has changed, still flow.
 func (m *Mover) holdFor(c *incoming) string {
 	switch err := m.barred(c.name, c.clusters); {
+	case c.refused != nil:
+		return c.refused.Error()
 	case err != nil:
 		return err.Error()
 	case m.closing:

@@ -40,6 +40,7 @@ type Config struct {
 	Catalog *catalog.Catalog
 	Queues  *queue.Set
 	Trust   *channel.Trust
+	Guard   Guard
 	Log     *slog.Logger
 	// Port, if not zero, is listened on, and Bind is the address of listeners that name none.
 	Port int

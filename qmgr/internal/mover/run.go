@@ -68,8 +68,8 @@ func (r *run) Answered(link *channel.Link, answer channel.Answer) (channel.Sessi
 	if s.run != r {
 		return nil, errSuperseded
 	}
-	if s.defined != nil && s.defined.Restricted {
-		return nil, errors.New("the sender has an SSLPEER or SCYEXIT, which cannot be enforced, so it trusts nobody")
+	if err := s.vet(link); err != nil {
+		return nil, err
 	}
 	if err := s.identify(answer, r.byHand); err != nil {
 		return nil, err

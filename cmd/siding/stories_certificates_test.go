@@ -1,0 +1,48 @@
+package main
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// issueCertificate writes STEM.crt and STEM.key, valid for loopback. The files of
+// the issuer's stem sign them; with no issuer they are an authority's.
+func issueCertificate(stem, issuer string, subject pkix.Name) error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{
+		Subject: subject, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: issuer == "", BasicConstraintsValid: true,
+	}
+	signer := tls.Certificate{Leaf: template, PrivateKey: key}
+	if issuer != "" {
+		if signer, err = tls.LoadX509KeyPair(issuer+".crt", issuer+".key"); err != nil {
+			return err
+		}
+	}
+	certificate, errCertificate := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
+	private, errPrivate := x509.MarshalPKCS8PrivateKey(key)
+	return errors.Join(errCertificate, errPrivate, os.MkdirAll(filepath.Dir(stem), 0o700),
+		os.WriteFile(stem+".crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600),
+		os.WriteFile(stem+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+}
+
+func (s *story) certify(args []string) {
+	issuer := ""
+	if len(args) > 2 {
+		issuer = s.MkAbs(args[2])
+	}
+	s.Check(issueCertificate(s.MkAbs(args[0]), issuer, pkix.Name{CommonName: args[1], Organization: []string{"Example"}}))
+}
