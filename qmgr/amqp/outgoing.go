@@ -6,6 +6,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 const takeAtOnce = 256
@@ -146,10 +147,13 @@ func (l *outgoing) take(limit int) bool {
 }
 
 // end closes the link, but lets the client first settle what it holds, which
-// would otherwise be delivered again.
+// would otherwise be delivered again. One that has lost its right may not keep them.
 func (l *outgoing) end(why *failure) {
 	l.giveBack(0)
 	l.taken, l.ending = nil, why
+	if why.reason == reason.NotAuthorized && !l.closed {
+		l.session.dismiss(l.handle, why)
+	}
 	l.endIfSettled()
 }
 
