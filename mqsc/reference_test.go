@@ -38,7 +38,8 @@ This page is generated from the table in ` + "`mqsc/table*.go` by `go test ./mqs
 | kept, fails closed | A restriction that Siding cannot enforce: while it is set, the channel admits nobody |
 | read-only | Shown by DISPLAY |
 
-Siding does not speak IBM MQ's client or channel protocols.
+Siding does not speak IBM MQ's client or channel protocols: applications use AMQP 1.0 or HTTP, and a channel leads only to another Siding.
+It never runs a program that MQSC names. A secret, such as a PASSWORD, is stored but appears in no DISPLAY, dump or log.
 `
 
 func reference() string {
@@ -56,7 +57,7 @@ func reference() string {
 		b.WriteString(strings.Repeat("|---", len(headings)) + "|\n")
 	}
 
-	b.WriteString("\n## Commands\n\nDEFINE and ALTER also take their object's attributes. DISPLAY takes their names, `ALL` and `WHERE`.\n")
+	b.WriteString("\n## Commands\n\nDEFINE, ALTER and SET also take their object's attributes. DISPLAY takes their names, `ALL` and `WHERE`.\n")
 	table("Command", "Does", "Options")
 	for _, verb := range verbs() {
 		for _, noun := range nouns(Verb(verb)) {
@@ -69,6 +70,9 @@ func reference() string {
 		fmt.Fprintf(&b, "\n## %s\n\n%s.", kind.kind, kind.help)
 		if kind.template != "" {
 			fmt.Fprintf(&b, " DEFINE takes its defaults from `%s`.", kind.template)
+		}
+		if kind.inert != "" {
+			fmt.Fprintf(&b, " **The whole object is kept, with a notice**: %s.", kind.inert)
 		}
 		b.WriteString("\n")
 		if kind.family == "" {
@@ -87,10 +91,13 @@ func reference() string {
 			case shapeName:
 				values = "a name"
 			}
-			if !a.use.settable() {
+			use := a.use
+			if !use.settable() {
 				values, initial = "", ""
+			} else if kind.inert != "" {
+				use = kept
 			}
-			row("`"+string(a.name)+"`", values, initial, a.use.String(), a.help)
+			row("`"+string(a.name)+"`", values, initial, use.String(), a.help)
 		}
 	}
 	return b.String()

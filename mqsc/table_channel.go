@@ -2,7 +2,6 @@ package mqsc
 
 var (
 	sender    = on(KindClusSdr)
-	receiver  = on(KindClusRcvr)
 	serverEnd = on(KindSvrConn)
 	clientEnd = on(KindClntConn)
 	amqp      = on(KindAMQP)

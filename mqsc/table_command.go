@@ -120,7 +120,7 @@ var displayForms = []form{
 		done: say("AMQ8450I", "Display queue status details."), help: "Show the depth and use of local queues"},
 	{verb: Display, noun: "CHANNEL", naming: generic, kinds: channels, selectors: []Attr{"CHLTYPE"}, aliases: map[Attr]Attr{"TYPE": "CHLTYPE"},
 		done: say("AMQ8414I", "Display Channel details."), help: "Show the channels that were defined here"},
-	{verb: Display, noun: "CHSTATUS", naming: generic, kinds: channelStatus, selectors: []Attr{"CONNAME", "XMITQ"}, options: []attribute{monitor},
+	{verb: Display, noun: "CHSTATUS", naming: generic, kinds: channelStatus, selectors: []Attr{"CONNAME", "XMITQ", "CHLTYPE"}, options: []attribute{monitor},
 		done: say("AMQ8417I", "Display Channel Status details."), help: "Show the state of channels, automatic ones too"},
 	{verb: Display, noun: "CLUSQMGR", naming: generic, kinds: member, selectors: []Attr{"CHANNEL", "CLUSTER"},
 		done: say("AMQ8441I", "Display Cluster Queue Manager details."), help: "Show the members of clusters"},

@@ -1,5 +1,10 @@
 package mqsc
 
+import (
+	"slices"
+	"strings"
+)
+
 var (
 	queueStatus    = on(KindQStatus)
 	channelStatus  = on(KindChStatus)
@@ -7,7 +12,24 @@ var (
 	managerStatus  = on(KindQMStatus)
 )
 
-var statusAttributes = []attribute{
+// unmeasured returns rows for IBM MQ's status attributes that have no meaning here. A monitor may ask for them, and gets the others that it names.
+func unmeasured(kinds []Kind, names string) []attribute {
+	var rows []attribute
+	for _, name := range strings.Fields(names) {
+		rows = append(rows, attribute{Attr(name), kinds, text(64), "", shown, "Accepted, and never shown"})
+	}
+	return rows
+}
+
+var statusAttributes = slices.Concat(measured,
+	unmeasured(queueStatus, "CURFSIZE CURMAXFS MEDIALOG QTIME"),
+	unmeasured(channelStatus, `BATCHSZ BUFSRCVD BUFSSENT COMPHDR COMPMSG COMPRATE COMPTIME CURLUWID CURSEQNO CURSHCNV EXITTIME HBINT JOBNAME
+		LOCLADDR LSTLUWID LSTSEQNO MAXSHCNV MCASTAT MONCHL NETTIME NPMSPEED RAPPLTAG RPRODUCT RVERSION SECPROT SSLCERTI
+		SSLCIPH SSLKEYDA SSLKEYTI SSLRKEYS STATCHL STOPREQ XBATCHSZ XQTIME`),
+	unmeasured(managerStatus, "ARCHLOG CHINIT CMDSERV CURRLOG INSTDESC INSTNAME INSTPATH LDAPCONN LOGINUSE LOGPATH LOGUTIL MEDIALOG RECLOG STANDBY"),
+)
+
+var measured = []attribute{
 	{"TYPE", queueStatus, choice("QUEUE", "HANDLE"), "", always, "The type of status; HANDLE shows who has the queue open"},
 	{"CURDEPTH", queueStatus, count, "", always, "Messages on the queue"},
 	{"IPPROCS", queueStatus, count, "", shown, "Consumers"},

@@ -178,6 +178,8 @@ func TestEveryCommandOfTheLanguageRuns(t *testing.T) {
 	needs := map[string]string{
 		"DEFINE CHANNEL": "CHLTYPE(CLUSRCVR)", "SUSPEND QMGR": "CLUSTER(X)", "RESUME QMGR": "CLUSTER(X)",
 		"RESOLVE CHANNEL": "ACTION(COMMIT)", "RESET CLUSTER": "ACTION(FORCEREMOVE) QMNAME(Y)",
+		"DEFINE AUTHINFO": "AUTHTYPE(IDPWOS)", "SET AUTHREC": "OBJTYPE(QMGR)", "DELETE AUTHREC": "OBJTYPE(QMGR)",
+		"REFRESH QMGR": "TYPE(CONFIGEV)", "RESET QMGR": "TYPE(STATISTICS)",
 	}
 	_, verbs := mqsc.Complete("", nil)
 	ran := 0

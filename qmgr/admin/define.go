@@ -79,9 +79,9 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err != nil {
 		return nil, refuse(reason.BadValue, "%v", err)
 	}
-	if old.Text("SHARE") == "YES" && object.Text("SHARE") == "NO" && !command.Flag("FORCE") {
-		if status, _ := a.manager.QueueStatus(object.Name); status.Consumers > 0 {
-			return nil, refuse(reason.InUse, "%s has consumers; to set NOSHARE anyway, use ALTER with FORCE", object.Name)
+	if !command.Flag("FORCE") {
+		if err := a.checkUnforced(old, object); err != nil {
+			return nil, err
 		}
 	}
 	now := time.Now()
