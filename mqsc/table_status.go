@@ -42,7 +42,7 @@ var measured = []attribute{
 	{"OPPROCS", queueStatus, count, "", shown, "Producers"},
 	{"REDISTIN", queueStatus, count, "", shown, "Messages redistributed to this queue since the queue manager started"},
 	{"REDISTOUT", queueStatus, count, "", shown, "Messages redistributed from it"},
-	{"UNCOM", queueStatus, number(0, most, no), "", shown, "Messages that are delivered and not yet settled"},
+	{"UNCOM", queueStatus, number(0, most, no), "", shown, "Messages that are delivered and not yet settled, or put in a unit of work that is still open"},
 
 	{"CHLTYPE", channelStatus, choice(kindsTypedBy("CHLTYPE")...), "", always, "Which end this is"},
 	{"BATCHES", channelStatus, count, "", shown, "Batches carried"},
