@@ -77,7 +77,7 @@ func (d *goDriver) connect(ctx context.Context, r clientRequest) error {
 		if err != nil {
 			return err
 		}
-		options.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "localhost"}
+		options.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
 		options.TLSConfig.RootCAs.AppendCertsFromPEM(authority)
 	}
 	if r.has("cert") {

@@ -36,10 +36,11 @@ type connection struct {
 	container string
 	leave     func() // gives up the container id
 
-	frames     frameReader
-	opened     bool          // the handshake is over
-	frameBytes int           // the largest frame to send
-	heartbeat  time.Duration // how often the client must hear from us; 0 for never
+	frames      frameReader
+	opened      bool          // the handshake is over
+	frameBytes  int           // the largest frame to send
+	heartbeat   time.Duration // how often the client must hear from us; 0 for never
+	stagedBytes int           // put in transactions since the reader last waited for the disk
 
 	workers   sync.WaitGroup
 	wake      chan struct{} // the writer has work

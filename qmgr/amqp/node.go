@@ -66,8 +66,6 @@ func (n *node) openSource(c *connection, a *attach) (t terminus, consumer *qmgr.
 	case t.address == "":
 		err = failf(invalidField, "the link names no queue: give its source an address, or make it dynamic")
 	case t.subscribes():
-		// "copy" is what a topic does by nature, and asks for no browser.
-		t.browse = false
 		if n.subscriber, err = c.client.Subscribe(t.subscription(c.container, a.name)); err == nil {
 			consumer = n.subscriber.Consumer
 		}

@@ -106,7 +106,15 @@ func (l *incoming) submit(a arrival, producer *qmgr.Producer, m qmgr.Message) (e
 // stage puts within a transaction, and answers at once: only the commit promises anything.
 func (l *incoming) stage(a arrival, in *transaction, producer *qmgr.Producer, m qmgr.Message) (err error) {
 	c := l.session.conn
-	c.unlocked(func() { err = producer.PutIn(c.ctx, in.unit, m) })
+	c.unlocked(func() {
+		// No confirmation holds the client back here, so the disk must.
+		if c.stagedBytes += len(m.Data); c.stagedBytes > maxUnconfirmedBytes {
+			c.stagedBytes, err = len(m.Data), c.manager.Sync()
+		}
+		if err == nil {
+			err = producer.PutIn(c.ctx, in.unit, m)
+		}
+	})
 	if err == nil && !a.settled {
 		l.session.settle(roleReceiver, a.id, a.id, in.state(stateAccepted))
 	}

@@ -54,6 +54,7 @@ func readTerminus(v codec.Value, want codec.Descriptor) (terminus, *failure) {
 		f.Skip(1) // outcomes
 	}
 	t.readCapabilities(f.Next())
+	t.browse = t.browse && t.routing != qmgr.Multicast // "copy" is what a topic does by nature
 	if f.Err() != nil {
 		return t, failf(decodeError, "malformed source or target: %v", f.Err())
 	}

@@ -52,7 +52,7 @@ async function attached(name, link, role, end) {
 const verbs = {
   async connect(name, r) {
     const options = { host: '127.0.0.1', port: Number(r.port), reconnect: false, username: r.user, password: r.password };
-    if (r.ca) Object.assign(options, { transport: 'tls', servername: 'localhost', ca: [readFileSync(r.ca)] });
+    if (r.ca) Object.assign(options, { transport: 'tls', servername: '', ca: [readFileSync(r.ca)] });
     if (r.cert) Object.assign(options, { cert: readFileSync(r.cert), key: readFileSync(r.key), enable_sasl_external: true });
     else options.username ??= 'anonymous';
     const container = rhea.create_container({ id: r.container ?? randomUUID() });
