@@ -32,6 +32,7 @@ var statusAttributes = slices.Concat(measured,
 var measured = []attribute{
 	{"TYPE", queueStatus, choice("QUEUE", "HANDLE"), "", always, "The type of status; HANDLE shows who has the queue open"},
 	{"CURDEPTH", queueStatus, count, "", always, "Messages on the queue"},
+	{"HELD", queueStatus, count, "", shown, "On the cluster transmission queue, the messages that wait for a consumer under ON_DEMAND"},
 	{"IPPROCS", queueStatus, count, "", shown, "Consumers"},
 	{"LGETDATE", queueStatus, date, "", shown, "Date of the last get since the queue manager started"},
 	{"LGETTIME", queueStatus, clock, "", shown, "Time of that get"},

@@ -111,7 +111,7 @@ func (m *QueueManager) source(name string) (*queue.Queue, error) {
 		}
 	}
 	if len(m.mover.RoutesOf(name)) > 0 {
-		return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name and no anycast queue at that address; get from a queue manager that hosts one, or name a multicast queue", m.Name())
+		return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name and no anycast queue at that address; DISPLAY QCLUSTER(*) CLUSQMGR ADDRESS shows where to get from", m.Name())
 	}
 	return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Name())
 }

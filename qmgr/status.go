@@ -3,6 +3,7 @@ package qmgr
 import (
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
@@ -48,6 +49,9 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	}
 	status := q.Status()
 	status.Depth += m.mover.Depth(name)
+	if name == catalog.TransmitQueue {
+		status.Held = m.mover.Held()
+	}
 	return status, true
 }
 
@@ -62,5 +66,8 @@ func (m *QueueManager) Members() []MemberStatus { return read(m, m.mover.Members
 // ClusterQueues returns the advertised instances of queues, local ones included, by name.
 func (m *QueueManager) ClusterQueues() []ClusterQueue { return read(m, m.mover.ClusterQueues) }
 
-// Listeners returns the listeners that have been started, by name.
-func (m *QueueManager) Listeners() []ListenerStatus { return read(m, m.mover.Listeners) }
+// Listeners returns the listeners that have been started, by name, and then the ports that are open without one.
+func (m *QueueManager) Listeners() []ListenerStatus { return m.mover.AllListeners() }
+
+// PortProblem says why a port that channels should come in by is not open, or is nil.
+func (m *QueueManager) PortProblem() error { return m.mover.PortProblem() }

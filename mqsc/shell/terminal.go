@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/chzyer/readline"
@@ -111,7 +112,8 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the terminal: %w", err)
 	}
-	return readline.NewEx(&readline.Config{
+	var opened atomic.Pointer[readline.Instance]
+	editor, err := readline.NewEx(&readline.Config{
 		Stdin: readline.NewCancelableStdin(t.Device), Stdout: t.Screen, Stderr: t.Screen,
 		HistoryFile: t.History, HistoryLimit: historyLimit, HistorySearchFold: true, DisableAutoSaveHistory: true,
 		AutoComplete: completer, InterruptPrompt: "^C", EOFPrompt: "END",
@@ -136,9 +138,18 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 			if r == readline.CharCtrlZ {
 				r = readline.CharBell
 			}
+			// Ctrl-C would otherwise only close a list of completions or a search, and keep the line.
+			if editor := opened.Load(); r == readline.CharInterrupt && editor != nil {
+				editor.Operation.ExitCompleteMode(true)
+				if editor.Operation.IsSearchMode() {
+					editor.Operation.ExitSearchMode(true)
+				}
+			}
 			return r, true
 		},
 	})
+	opened.Store(editor)
+	return editor, err
 }
 
 // completer answers Tab, with the earlier lines of a continued command in mind.

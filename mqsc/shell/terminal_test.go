@@ -150,6 +150,14 @@ func TestCtrlCDropsTheWholeCommand(t *testing.T) {
 	c.leave(ctrlD, mqsc.Tally{Read: 1})
 }
 
+func TestCtrlCDropsTheLineWhileCompletionsShow(t *testing.T) {
+	c := openConsole(t, "")
+	c.press("DEF QL(A) CLWL\t", "CLWLPRTY(")
+	c.press("\t"+ctrlC, "^C", "\n", "QM1> ")
+	c.run("PING QMGR\r", "PING QMGR")
+	c.leave(ctrlD, mqsc.Tally{Read: 1})
+}
+
 func TestCtrlCStopsWaitingAndTheShellGoesOn(t *testing.T) {
 	c := openConsole(t, "")
 	c.press("PING CHL(SLOW)\r", "stopped waiting", "QM1> ")

@@ -94,5 +94,11 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err := a.manager.Define(object.With(dates)); err != nil {
 		return nil, err
 	}
-	return append(command.Notices(object), auth.Doubts(object)...), nil
+	notices := append(command.Notices(object), auth.Doubts(object)...)
+	if object.Kind == mqsc.KindClusRcvr {
+		if problem := a.manager.PortProblem(); problem != nil {
+			notices = append(notices, "no channel can come in yet: "+problem.Error())
+		}
+	}
+	return notices, nil
 }

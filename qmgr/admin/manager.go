@@ -21,6 +21,7 @@ type observer interface {
 	MatchRules(qmgr.Caller) (rule mqsc.Object, user string, blocked bool)
 	Connections() []qmgr.ConnectionStatus
 	Listeners() []qmgr.ListenerStatus
+	PortProblem() error
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
 }

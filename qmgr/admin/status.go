@@ -53,7 +53,7 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 		v := values{
 			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
 			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": "",
-			"REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
+			"HELD": number(status.Held), "REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
 		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut)

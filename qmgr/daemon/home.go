@@ -173,6 +173,9 @@ func (f Folder) Delete() error {
 }
 
 func (f Folder) notFound() error {
+	if upper := (Folder{home: f.home, name: strings.ToUpper(f.name)}); upper.exists() {
+		return fmt.Errorf("queue manager %s %w; names are case-sensitive, and %s exists", f.name, ErrNotFound, upper.name)
+	}
 	return fmt.Errorf("queue manager %s %w in %q; create it with: siding run %[1]s", f.name, ErrNotFound, f.home)
 }
 

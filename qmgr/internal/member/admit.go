@@ -18,7 +18,7 @@ func (d *Directory) Clash(name string, member cluster.QMID, receivers []string) 
 			return nil
 		}
 	}
-	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; choose another, or remove that member with RESET CLUSTER", name, member, what, holder)
+	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; if it is that member rebuilt, it is admitted once it answers at the same address; otherwise choose another, or remove that member with RESET CLUSTER", name, member, what, holder)
 	d.complain(holder, err.Error())
 	d.watcher.Challenged(holder)
 	return err

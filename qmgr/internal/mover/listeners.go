@@ -33,6 +33,7 @@ type ListenerStatus struct {
 type port struct {
 	address  string
 	listener *channel.Listener
+	opened   time.Time
 }
 
 type listeners struct {
@@ -41,6 +42,8 @@ type listeners struct {
 	open map[int]*port
 	// begun is true from Start.
 	begun bool
+	// problem is why the last attempt to open the ports failed.
+	problem error
 
 	// These two are under the queue manager's lock.
 	started map[string]ListenerStatus
@@ -51,6 +54,28 @@ type listeners struct {
 // Listeners returns those that have been started, by name.
 func (m *Mover) Listeners() []ListenerStatus {
 	return slices.SortedFunc(maps.Values(m.listeners.started), func(a, b ListenerStatus) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// AllListeners adds to Listeners the ports that --port or a receiver opened. The caller does not hold the lock.
+func (m *Mover) AllListeners() []ListenerStatus {
+	m.listeners.mu.Lock()
+	defer m.listeners.mu.Unlock()
+	m.Lock.Lock()
+	all := m.Listeners()
+	m.Lock.Unlock()
+	for _, number := range slices.Sorted(maps.Keys(m.listeners.open)) {
+		if p := m.listeners.open[number]; !slices.ContainsFunc(all, func(l ListenerStatus) bool { return l.Port == number }) {
+			all = append(all, ListenerStatus{fmt.Sprint("SYSTEM.LISTENER.UDP.", number), p.address, number, p.opened})
+		}
+	}
+	return all
+}
+
+// PortProblem says why a port is not open, or is nil. The caller does not hold the lock.
+func (m *Mover) PortProblem() error {
+	m.listeners.mu.Lock()
+	defer m.listeners.mu.Unlock()
+	return m.listeners.problem
 }
 
 func (m *Mover) noteStarted(l *catalog.Listener) {
@@ -69,7 +94,11 @@ func (m *Mover) startListeners() error {
 	}
 	m.Lock.Unlock()
 	m.listeners.begun = true
-	return m.syncPorts()
+	err := m.syncPorts()
+	if err != nil && (m.Port == 0 || m.listeners.open[m.Port] != nil) {
+		return fmt.Errorf("%w; to change the definition that names it, run with --isolated", err)
+	}
+	return err
 }
 
 // StartListener starts a listener. The caller does not hold the lock.
@@ -177,6 +206,7 @@ func (m *Mover) syncPorts() error {
 	if opened {
 		m.greet()
 	}
+	m.listeners.problem = failed
 	return failed
 }
 
@@ -192,7 +222,7 @@ func (m *Mover) listen(host string, number int) error {
 	case err != nil:
 		return fmt.Errorf("cannot listen on UDP port %d of %s: %w", number, host, err)
 	}
-	m.listeners.open[number] = &port{host, listener}
+	m.listeners.open[number] = &port{host, listener, time.Now()}
 	m.Log.Info("listening for channels", "address", host, "port", number)
 	return nil
 }

@@ -69,6 +69,16 @@ func (m *Mover) enqueue(to Destination, ref xmitq.Ref, isNew bool) {
 // Depth returns the number of messages on a transmission queue.
 func (m *Mover) Depth(transmit string) int { return m.depths[transmit] }
 
+// Held returns the number of messages that wait for a consumer.
+func (m *Mover) Held() (count int) {
+	for _, l := range m.lanes {
+		if l.held() {
+			count += l.Len()
+		}
+	}
+	return count
+}
+
 // ClearWaiting deletes up to limit of a transmission queue's waiting messages, and reports whether none is
 // left. Those in doubt or unresolved stay.
 func (m *Mover) ClearWaiting(transmit string, limit int) bool {

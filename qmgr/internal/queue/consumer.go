@@ -50,7 +50,7 @@ func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error
 	c := &Consumer{queue: q, browse: browse, selector: wants, held: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
 	switch {
 	case q.Definition.Transmission:
-		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue; DISPLAY CHSTATUS shows what waits there")
+		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue; DISPLAY CHSTATUS shows what waits for each channel, and DISPLAY QSTATUS what is HELD for a consumer")
 	case q.Definition.GetDisabled:
 		return nil, q.getInhibited()
 	case browse:

@@ -51,10 +51,19 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 	q.Add(ref)
 }
 
-// Expire moves a message whose time is up to its address's EXPIRYQ, or, if none can take it, deletes it.
+// Expire moves a message whose time is up to its address's EXPIRYQ, or to the
+// DEADQ if that one cannot take it. With no EXPIRYQ it deletes the message.
 func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
-	q := s.behind(s.catalog.Policy(address).ExpiryQueue)
-	if q == nil || q.name == why.Queue || q.Check(int(ref.Size)) != nil {
+	name := s.catalog.Policy(address).ExpiryQueue
+	q := s.behind(name)
+	if name != "" && (q == nil || q.Check(int(ref.Size)) != nil) {
+		var err error
+		if q, err = s.DeadQueue(address, int(ref.Size)); err != nil && time.Since(s.lastDiscard) > time.Minute {
+			s.lastDiscard = time.Now()
+			s.log.Warn("expired messages are being deleted, since their EXPIRYQ is missing, full or disabled", "address", address, "expiryq", name, "and", err)
+		}
+	}
+	if q == nil || q.name == why.Queue {
 		s.store.DeleteMessage(ref)
 		return
 	}

@@ -56,6 +56,8 @@ type Status struct {
 	LastPut, LastGet                       time.Time
 	// Uncommitted counts the puts and gets of open units of work, and Staged the puts alone.
 	Uncommitted, Staged int
+	// Held counts, on the cluster transmission queue, the messages that wait for a consumer.
+	Held int
 	// MovedIn and MovedOut count what has been redistributed since the start.
 	MovedIn, MovedOut uint64
 }

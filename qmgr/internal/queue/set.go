@@ -52,6 +52,8 @@ type Set struct {
 	store   *store.Store
 	catalog *catalog.Catalog
 	log     *slog.Logger
+	// lastDiscard is when a failed EXPIRYQ was last logged.
+	lastDiscard time.Time
 	// consumed has the queues with consumers, and selectorBytes the size of their selectors.
 	consumed      map[*Queue]struct{}
 	selectorBytes int
