@@ -45,6 +45,20 @@ func (m *QueueManager) Stage(o mqsc.Object) error {
 	})
 }
 
+// ReplaceRecords removes and adds CHLAUTH, AUTHREC or POLICY records in one commit. No client is judged by half of the change.
+func (m *QueueManager) ReplaceRecords(remove, add []mqsc.Object) error {
+	return m.change(func() error {
+		for _, record := range remove {
+			m.catalog.Delete(record.Kind.Family(), record.Name)
+		}
+		for _, record := range add {
+			m.catalog.Set(record)
+		}
+		m.accessChanged()
+		return nil
+	})
+}
+
 // CheckDefine returns the refusal that Define would give now, and changes nothing.
 func (m *QueueManager) CheckDefine(o mqsc.Object) error {
 	return cmp.Or(m.checkFilter(o), read(m, func() error { return m.checkUsage(o) }))

@@ -31,6 +31,7 @@ type manager interface {
 	observer
 	Define(mqsc.Object) error
 	Delete(family mqsc.Family, name string, purge bool) error
+	ReplaceRecords(remove, add []mqsc.Object) error
 	ClearQueue(name string) error
 	StartListener(name string) error
 	StopListener(name string) error

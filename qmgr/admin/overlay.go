@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -114,6 +115,16 @@ func (o *overlay) Delete(family mqsc.Family, name string, purge bool) error {
 	}
 	o.objects[objectKey{family, name}], o.changes = mqsc.Object{}, append(o.changes, change)
 	return nil
+}
+
+func (o *overlay) ReplaceRecords(remove, add []mqsc.Object) (err error) {
+	for _, record := range remove {
+		err = errors.Join(err, o.Delete(record.Kind.Family(), record.Name, false))
+	}
+	for _, record := range add {
+		err = errors.Join(err, o.Define(record))
+	}
+	return err
 }
 
 func (o *overlay) ClearQueue(name string) error {

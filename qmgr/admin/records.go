@@ -22,16 +22,12 @@ func (a *Admin) editRecords(command *mqsc.Command) (notices []string, err error)
 	case err != nil:
 		return nil, refuse(reason.BadValue, "%v", err)
 	}
-	for _, record := range edit.Remove {
-		if err := a.manager.Delete(record.Kind.Family(), record.Name, false); err != nil {
-			return nil, err
-		}
-	}
-	for _, record := range edit.Store {
-		if err := a.manager.Define(record.With(values{}.at("ALTDATE", "ALTTIME", time.Now()))); err != nil {
-			return nil, err
-		}
+	for i, record := range edit.Store {
+		edit.Store[i] = record.With(values{}.at("ALTDATE", "ALTTIME", time.Now()))
 		notices = append(append(notices, command.Notices(record)...), auth.Doubts(record)...)
+	}
+	if err := a.manager.ReplaceRecords(edit.Remove, edit.Store); err != nil {
+		return nil, err
 	}
 	return notices, nil
 }
