@@ -184,7 +184,7 @@ func (s *story) finish(races string) {
 func (s *story) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.binary, args...)
 	cmd.Dir = s.MkAbs(".")
-	for _, name := range []string{"SIDING_HOME", "GORACE", "TMPDIR", "HOME"} {
+	for _, name := range []string{"SIDING_HOME", "SIDING_PASSWORD", "GORACE", "TMPDIR", "HOME"} {
 		cmd.Env = append(cmd.Env, name+"="+s.Getenv(name))
 	}
 	return cmd

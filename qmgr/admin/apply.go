@@ -67,7 +67,10 @@ func check(script []byte) ([]step, error) {
 			continue
 		}
 		command, err := statement.Parse()
-		if err != nil {
+		if err != nil && mqsc.HoldsSecret(statement.Text) {
+			// The error would quote the command, and is bound for the log.
+			return nil, fmt.Errorf("line %d: a command that holds a secret has a syntax error; see it with siding mqsc -v -f", statement.Line)
+		} else if err != nil {
 			return nil, err
 		}
 		steps = append(steps, step{statement.Line, statement.Ignored != "", command})

@@ -142,6 +142,9 @@ func TestTheLogOfChangesHidesSecrets(t *testing.T) {
 	if log := f.logged.String(); strings.Contains(log, "hunter2") || !strings.Contains(log, "KEYRPWD(********)") {
 		t.Error(log)
 	}
+	if err := f.Apply(t.Context(), "setup.mqsc", []byte("ALTER QMGR KEYRPWD('hunter2' X")); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("a start-up file's error: %v", err)
+	}
 }
 
 func TestRightsAreCheckedOnTheNameUsed(t *testing.T) {
