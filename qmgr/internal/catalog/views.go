@@ -76,7 +76,7 @@ func (c *Catalog) queueOf(o mqsc.Object) *Queue {
 		Queue:        advertisedOf(o, cluster.LocalQueue),
 		Clusters:     c.clusters(o, "CLUSTER", "CLUSNL"),
 		Temporary:    o.Text("DEFTYPE") == "TEMPDYN",
-		Triggered:    o.Text("TRIGGER") == "YES",
+		Triggered:    o.Text("TRIGGER") == "YES" && o.Text("TRIGTYPE") != "NONE",
 		TriggerData:  o.Text("TRIGDATA"),
 		UseQueue:     UseQueue(o.Text("CLWLUSEQ")),
 		MaxDepth:     o.Int("MAXDEPTH"),

@@ -31,6 +31,12 @@ func (l *lane) chooseChannel() {
 	}
 }
 
+// getDisabled reports whether the lane's transmission queue is GET(DISABLED), which holds its messages.
+func (l *lane) getDisabled() bool {
+	q := l.mover.Catalog.Queues[l.transmit]
+	return q != nil && q.GetDisabled
+}
+
 // clusterSender applies the routing steps to the channels of the lane's member alone.
 func (l *lane) clusterSender() (chosen *sender) {
 	m := l.mover

@@ -65,6 +65,11 @@ func (m *Mover) StartChannel(name string) error {
 	if s != nil && s.addressless() && !m.stopped[name] {
 		return reason.Failed.Refuse("START CHANNEL "+name, "it has no CONNAME; set one, or start the requester at the other end")
 	}
+	if s != nil && s.direct() {
+		if q := m.Catalog.Queues[s.defined.TransmitQueue]; q == nil || !q.Transmission {
+			m.Log.Warn("the channel has nothing to send from: its XMITQ is not a local queue with USAGE(XMITQ)", "channel", name, "xmitq", s.defined.TransmitQueue)
+		}
+	}
 	m.setStopped(name, false)
 	if c := m.Catalog.Receivers[name]; c != nil && c.Kind == mqsc.KindRqstr {
 		return m.request(c)

@@ -22,12 +22,13 @@ var errStreamEnded = errors.New("the lane's stream has ended")
 // outbox feeds one stream of a lane. The channel calls it without the lock.
 // Once it is no longer its lane's outbox, it does nothing.
 type outbox struct {
-	lane    *lane
-	sender  *sender
-	link    *channel.Link
-	cut     func()
-	work    chan struct{}
-	lastUse time.Time
+	lane     *lane
+	sender   *sender
+	link     *channel.Link
+	cut      func()
+	work     chan struct{}
+	lastUse  time.Time
+	accepted uint64
 }
 
 func (l *lane) openStream() {
@@ -159,7 +160,8 @@ func (o *outbox) collect(probed bool) (drafts []draft, probe bool, err error) {
 		}
 		size += bytes
 		o.lastUse = now
-		o.sender.traffic.count(len(refs), bytes, now)
+		o.sender.traffic.Batches++
+		o.sender.traffic.Bytes += uint64(bytes)
 	}
 	return drafts, probe, nil
 }
@@ -216,6 +218,11 @@ func (o *outbox) Confirm(r xmitq.Receipt) (err error) {
 	l.settle(func() { refused, err = l.Confirm(r) })
 	if err != nil {
 		return err
+	}
+	// Only what is confirmed counts, or a message refused again and again would look like traffic.
+	if r.Accepted > o.accepted {
+		o.sender.traffic.Messages += r.Accepted - o.accepted
+		o.accepted, o.sender.traffic.LastMessage = r.Accepted, time.Now()
 	}
 	if r.Text != "" || r.Accepted > 0 {
 		l.problem = r.Text

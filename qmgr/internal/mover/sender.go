@@ -178,7 +178,7 @@ func (s *sender) exhausted() bool { return s.failure != nil && s.failure.Next.Is
 
 // carries reports whether a lane's messages can flow now.
 func (s *sender) carries(l *lane) bool {
-	return s.mover.online && s.state() == Running && (l.Via != "" || !s.direct() && s.link.Peer.QMID == string(l.Member))
+	return s.mover.online && s.state() == Running && !l.getDisabled() && (l.Via != "" || !s.direct() && s.link.Peer.QMID == string(l.Member))
 }
 
 func (s *sender) state() State {

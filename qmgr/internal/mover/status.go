@@ -156,10 +156,12 @@ func (l *lane) trouble() string {
 		return fmt.Sprintf("%d messages for %s may or may not have arrived; discard them with RESOLVE CHANNEL ACTION(COMMIT), or send them again with ACTION(BACKOUT)", unknown, l.Queue)
 	case l.Len() == 0:
 		return ""
+	case l.getDisabled():
+		return l.transmit + " is GET(DISABLED)"
 	case l.Via != "" && l.sender != nil && l.sender.addressless():
 		return "the channel has no CONNAME, so it waits for a requester to start it"
 	case l.Via != "" && l.sender != nil && !l.sender.mayStart():
-		return "the channel has not been started; use START CHANNEL, or set TRIGGER on " + l.Via
+		return fmt.Sprintf("the channel has not been started; use START CHANNEL, or give %s TRIGGER, a TRIGTYPE other than NONE and TRIGDATA(%s)", l.Via, l.Channel)
 	case l.sender == nil && l.stuck == "" && l.Via == "":
 		return fmt.Sprintf("messages for %s wait for a queue manager that is in none of this one's clusters", l.Queue)
 	}
