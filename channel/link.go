@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/quic-go/quic-go"
+
+	"github.com/siding-mq/siding/xmitq"
 )
 
 const (
@@ -73,6 +75,11 @@ func (l *Link) Send(payload []byte) { l.queue(frameControl, payload) }
 
 // Hold tells the sender why no messages are taken, or, with "", that they are again.
 func (l *Link) Hold(why string) { l.queue(frameHold, []byte(why)) }
+
+// Retire tells the receiver that a lane, settled at that position, has been forgotten.
+func (l *Link) Retire(queue string, last xmitq.Position) {
+	l.queue(frameRetire, append(appendPosition(nil, last), queue...))
+}
 
 // Close ends the connection and tells the peer why.
 func (l *Link) Close(cause error) { l.end(cause) }
@@ -163,6 +170,7 @@ func (l *Link) run(session Session) error {
 
 func (l *Link) readControl(session Session) error {
 	r := bufio.NewReader(hearing{l, l.control})
+	receiver, receives := session.(ReceiverSession)
 	for {
 		kind, payload, err := readFrame(r, maxControlFrame)
 		if err != nil {
@@ -175,6 +183,8 @@ func (l *Link) readControl(session Session) error {
 			}
 		case kind == frameHold:
 			session.Held(string(payload))
+		case kind == frameRetire && receives && len(payload) > positionBytes:
+			receiver.Retired(string(payload[positionBytes:]), parsePosition(payload))
 		case kind == framePing && len(payload) >= 8:
 			l.queue(framePong, payload[:8])
 		case kind == framePong && len(payload) >= 8:

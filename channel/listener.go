@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/quic-go/quic-go"
+
+	"github.com/siding-mq/siding/xmitq"
 )
 
 // helloWait is how long a new connection has to say hello, or to hang up after a last answer.
@@ -26,6 +28,8 @@ type ReceiverSession interface {
 	Session
 	// Inbox opens the lane to a queue, and shuts out its earlier stream.
 	Inbox(queue string) Inbox
+	// Retired says that the sender has forgotten a lane, which it last knew at that position.
+	Retired(queue string, last xmitq.Position)
 }
 
 // Listener accepts channels on one UDP port.

@@ -27,6 +27,7 @@ const (
 	frameStated                       // the receiver's position
 	frameBatch                        // a header, followed by its messages
 	frameReceipt                      // counts, credit and any refusal
+	frameRetire                       // the last position and the name of a lane that its sender has forgotten
 )
 
 // Limits on what a peer may send.

@@ -70,6 +70,8 @@ type Queue struct {
 	Address   string `json:",omitempty"`
 	Multicast bool   `json:",omitempty"`
 	Filter    string `json:",omitempty"`
+	// Temporary means that it goes, with its messages, when its creator does.
+	Temporary bool `json:",omitempty"`
 	// OnDemand says that its owner routes it so, which members with no instance then do too.
 	OnDemand bool `json:",omitempty"`
 

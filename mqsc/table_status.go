@@ -87,6 +87,7 @@ var measured = []attribute{
 
 	{"STATUS", managerStatus, choice("RUNNING"), "", always, "The state of the queue manager"},
 	{"CONNS", managerStatus, count, "", shown, "Open producers and consumers"},
+	{"LANES", managerStatus, count, "", shown, "Ends of lanes, sending and receiving, that it keeps"},
 	{"QMID", managerStatus, memberID, "", shown, "The queue manager's identifier"},
 	{"STARTDA", managerStatus, date, "", shown, "Date when it started"},
 	{"STARTTI", managerStatus, clock, "", shown, "Time when it started"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -74,7 +75,7 @@ func (m *QueueManager) fromModel(name, manager string) *Dynamic {
 		return nil
 	}
 	// The random part keeps a late reply from reaching a queue made after a restore.
-	unique := fmt.Sprintf("AMQ.%08X%08X", m.store.NextID(), rand.Uint32())
+	unique := fmt.Sprintf("%s%08X%08X", catalog.DynamicPrefix, m.store.NextID(), rand.Uint32())
 	return m.create(m.catalog.Copy(name, unique, map[mqsc.Attr]string{"DEFTYPE": model.Text("DEFTYPE")}))
 }
 

@@ -36,6 +36,36 @@ func TestATemporaryQueueTakesRepliesFromAnyMember(t *testing.T) {
 	c[0].attach(deadQueue, "").receives(late)
 }
 
+func (c mesh) awaitNoLanes() {
+	eventually(c[0].t, func() error { return differs("lanes", c[0].Status().Lanes+c[1].Status().Lanes, 0) })
+}
+
+func TestTheLaneToATemporaryQueueIsForgottenAndCanStartAgain(t *testing.T) {
+	c := start(t, 2)
+	d := c[0].dynamic("")
+	taker := c[0].attach(d.Address(), "")
+	for range 2 {
+		taker.receives(c[1].put(d.Address(), 3, plain))
+		c.awaitNoLanes()
+	}
+}
+
+func TestCopiesForAnEndedTemporarySubscriptionAreDiscarded(t *testing.T) {
+	for _, mode := range []string{"STRICT", "ON_DEMAND"} {
+		c := start(t, 2, "ALTER QMGR DEADQ(' ') CLWLMODE("+mode+")")
+		d, err := c[0].DefineTemporary(mqsc.Object{Kind: mqsc.KindQLocal, Name: "SUB", Values: map[mqsc.Attr]string{
+			"ADDRESS": "NEWS", "ROUTING": "MULTICAST", "CLUSTER": c[0].setting("REPOS"),
+		}})
+		must(t, err)
+		c.settle()
+		c[1].run("STOP CHANNEL(" + c[1].receiversOf(c[0])[0].Name + ")")
+		c[1].put("NEWS", 5, plain)
+		must(t, d.Close())
+		eventually(t, c.nothingInTransit)
+		c.awaitNoLanes()
+	}
+}
+
 func TestClosingATemporaryQueueEndsAllThatUseIt(t *testing.T) {
 	n := start(t, 1, queueQ)[0]
 	d := n.dynamic("")

@@ -29,12 +29,14 @@ type Status struct {
 	Created, Started time.Time
 	// Handles counts the open producers and consumers.
 	Handles int
+	// Lanes counts the sending and receiving ends of lanes that it keeps.
+	Lanes int
 }
 
 // Status returns the queue manager's own state.
 func (m *QueueManager) Status() Status {
 	return read(m, func() Status {
-		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles}
+		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.mover.Lanes()}
 	})
 }
 

@@ -91,6 +91,9 @@ func (l *Lane) InDoubt() int { return len(l.flight) }
 // Unresolved returns the number of messages that wait for Resolve.
 func (l *Lane) Unresolved() int { return len(l.unresolved) }
 
+// Settled returns where the receiver was last known to be.
+func (l *Lane) Settled() Position { return l.progress.Settled }
+
 // Abandon is for a receiver that is gone for good. The fate of the messages in
 // doubt cannot be learnt, so they wait for Resolve; numbering starts afresh.
 func (l *Lane) Abandon() {

@@ -38,7 +38,7 @@ func pick(condition bool, ifTrue, ifFalse string) string {
 
 func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
 	status := a.manager.Status()
-	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "QMID": status.QMID}
+	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "LANES": number(status.Lanes), "QMID": status.QMID}
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)}}
 }
 

@@ -11,6 +11,8 @@ import (
 const (
 	// TransmitQueue is the name of the default cluster transmission queue.
 	TransmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
+	// DynamicPrefix starts the name of each queue that an application makes from a model.
+	DynamicPrefix = "AMQ."
 	// TransmitModel is what DEFCLXQ(CHANNEL) makes each channel's queue from.
 	TransmitModel = "SYSTEM.CLUSTER.TRANSMIT.MODEL.QUEUE"
 )

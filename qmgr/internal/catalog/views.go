@@ -62,7 +62,6 @@ type Queue struct {
 	FIFO         bool
 	Exclusive    bool
 	Transmission bool
-	Temporary    bool
 	// A Triggered transmission queue starts its channel: the one in TriggerData, if that names one.
 	Triggered   bool
 	TriggerData string
@@ -75,7 +74,6 @@ func (c *Catalog) queueOf(o mqsc.Object) *Queue {
 	return &Queue{
 		Queue:        advertisedOf(o, cluster.LocalQueue),
 		Clusters:     c.clusters(o, "CLUSTER", "CLUSNL"),
-		Temporary:    o.Text("DEFTYPE") == "TEMPDYN",
 		Triggered:    o.Text("TRIGGER") == "YES" && o.Text("TRIGTYPE") != "NONE",
 		TriggerData:  o.Text("TRIGDATA"),
 		UseQueue:     UseQueue(o.Text("CLWLUSEQ")),
@@ -101,6 +99,7 @@ func advertisedOf(o mqsc.Object, kind cluster.QueueKind) cluster.Queue {
 		Binding:           cluster.Binding(o.Text("DEFBIND")),
 		Address:           o.Text("ADDRESS"),
 		Multicast:         o.Text("ROUTING") == "MULTICAST",
+		Temporary:         o.Text("DEFTYPE") == "TEMPDYN",
 		Filter:            o.Text("FILTER"),
 		DefaultPriority:   uint8(o.Int("DEFPRTY")),
 		DefaultPersistent: o.Text("DEFPSIST") == "YES",

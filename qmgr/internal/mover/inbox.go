@@ -54,21 +54,6 @@ func (m *Mover) inlet(key laneKey) *inlet {
 	return m.inlets[key]
 }
 
-// pruneInlets forgets the lanes from members that are gone.
-func (m *Mover) pruneInlets() {
-	for key, in := range m.inlets {
-		heir, removed := m.Directory.Fate(key.Member)
-		// An SDR goes on sending after its queue manager has left the cluster.
-		direct := strings.Contains(key.Queue, " ")
-		if in.inbox == nil && (removed && !direct || heir != key.Member) && !m.hears(key.Member) {
-			delete(m.inlets, key)
-			inletTable.Delete(m.Store, in.name())
-			m.Store.DeleteProgress(in.ID)
-			m.Store.CommitLazily()
-		}
-	}
-}
-
 // inbox takes one stream of a lane. The channel calls it without the lock.
 type inbox struct {
 	mover   *Mover

@@ -18,9 +18,6 @@ import (
 
 const (
 	laneTable store.Table[laneRecord] = "lane"
-
-	// streamIdle is how long a lane keeps a stream that it has no use for.
-	streamIdle = 30 * time.Second
 )
 
 // laneKey names a lane by its other end and its queue.
@@ -47,6 +44,8 @@ type laneRecord struct {
 	ID uint64
 	// Channel is the one last used, under which the lane is shown when its member is gone.
 	Channel string `json:",omitempty"`
+	// Temporary means that its queue was advertised as such.
+	Temporary bool `json:",omitempty"`
 	// Peer is who last answered for a lane with Via.
 	Peer string `json:",omitempty"`
 }
@@ -67,6 +66,7 @@ type lane struct {
 	removed bool
 
 	retryAt    time.Time // no stream before then
+	endedAt    time.Time // when its last stream ended, which the receiver learns a little later
 	avoidUntil time.Time
 	problem    string // what the receiver last said against it
 	logged     int    // the last reason for a refusal that was logged
@@ -178,25 +178,9 @@ func (m *Mover) serveLanes() {
 			l.chooseChannel()
 		}
 		l.serve()
-		if (l.removed || l.held()) && l.Len() == 0 && l.outbox == nil {
-			m.deleteLane(l)
-		}
+		l.retire()
 	}
 	m.rechoose = false
-	m.Store.CommitLazily()
-}
-
-func (m *Mover) deleteLane(l *lane) {
-	delete(m.lanes, l.laneKey)
-	delete(m.byPlace, l.ID)
-	for id, lanes := range m.holding {
-		if delete(lanes, l); len(lanes) == 0 {
-			delete(m.holding, id)
-		}
-	}
-	l.tellSuitors()
-	laneTable.Delete(m.Store, l.name())
-	m.Store.DeleteProgress(l.ID)
 	m.Store.CommitLazily()
 }
 
@@ -211,7 +195,7 @@ func (l *lane) serve() {
 		if busy && l.sender != nil && l.sender.carries(l) && !time.Now().Before(l.retryAt) {
 			l.openStream()
 		}
-	case !o.wanted() && l.InDoubt() == 0, !busy && time.Since(o.lastUse) > streamIdle:
+	case !o.wanted() && l.InDoubt() == 0, !busy && time.Since(o.lastUse) > l.idleLimit():
 		o.end()
 	case busy:
 		o.wake()

@@ -59,7 +59,7 @@ func (o *outbox) mayNumber() bool { return o.wanted() && !o.lane.strayed() }
 
 func (o *outbox) end() {
 	o.lane.settle(o.lane.Break)
-	o.lane.outbox = nil
+	o.lane.outbox, o.lane.endedAt = nil, time.Now()
 	o.lane.tellSuitors()
 	o.sender.streams--
 	o.cut()
@@ -77,7 +77,8 @@ func (o *outbox) Opened(stated xmitq.Position) {
 	}
 	var found xmitq.Finding
 	l.settle(func() { found = l.Open(stated, newEpoch(), o.wake) })
-	if !found.Diverged {
+	// A transient lane may have been retired at one end only.
+	if !found.Diverged || l.transient() && found.Unresolved == 0 {
 		return
 	}
 	what := fmt.Sprintf("%s or %s was restored from an older copy", m.Self.Name, o.link.Peer.Name)

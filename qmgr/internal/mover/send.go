@@ -51,6 +51,10 @@ func (m *Mover) place(to Destination, ref xmitq.Ref) {
 // enqueue puts a message on its lane. A new one is numbered at once if the lane is ready.
 func (m *Mover) enqueue(to Destination, ref xmitq.Ref, isNew bool) {
 	l := m.lane(to.Instance)
+	if to.Defaults.Temporary && !l.Temporary {
+		l.Temporary = true
+		l.save()
+	}
 	ready := isNew && !to.unchecked && l.outbox != nil && l.outbox.mayNumber() && l.outbox.link.Fresh()
 	if ref.Target = 0; !ref.Flags.Has(xmitq.Bound) {
 		ref.Target = m.targetID(to.route.Target)
@@ -83,13 +87,11 @@ func (m *Mover) Held() (count int) {
 // left. Those in doubt or unresolved stay.
 func (m *Mover) ClearWaiting(transmit string, limit int) bool {
 	for _, l := range m.lanes {
-		for ; l.transmit == transmit && l.Waiting.Len() > 0; limit-- {
-			if limit == 0 {
-				return false
-			}
-			ref, _ := l.Waiting.First(0)
-			l.remove(ref)
-			m.Store.DeleteMessage(ref)
+		if l.transmit != transmit {
+			continue
+		}
+		if limit -= l.clear(limit); l.Waiting.Len() > 0 {
+			return false
 		}
 	}
 	return true

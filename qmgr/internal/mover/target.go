@@ -84,14 +84,19 @@ func (m *Mover) targetID(t Target) uint32 {
 
 // pruneTargets forgets, at start, those that no message names.
 func (m *Mover) pruneTargets() {
-	for id, t := range m.targets.byID {
+	for id := range m.targets.byID {
 		if len(m.holding[id]) == 0 {
-			delete(m.targets.byID, id)
-			delete(m.targets.ids, t)
-			targetTable.Delete(m.Store, strconv.Itoa(int(id)))
-			m.Store.CommitLazily()
+			m.forgetTarget(id)
 		}
 	}
+}
+
+func (m *Mover) forgetTarget(id uint32) {
+	delete(m.holding, id)
+	delete(m.targets.ids, m.targets.byID[id])
+	delete(m.targets.byID, id)
+	targetTable.Delete(m.Store, strconv.Itoa(int(id)))
+	m.Store.CommitLazily()
 }
 
 // advertised is another member's instance of a queue.
