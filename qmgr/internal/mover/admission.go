@@ -66,6 +66,12 @@ func (s *sender) vet(link *channel.Link) error {
 	if err := m.Guard.Policy().CheckGate(callerOf(link, s.name)); err != nil {
 		return fmt.Errorf("the receiver is not trusted: %w", err)
 	}
+	// The address came from a request, so whoever answers there must still be one who may ask.
+	if s.direct() && s.defined.Conname == "" {
+		if _, err := m.Guard.Policy().AdmitPeer(callerOf(link, s.name), m.Trust.Operator()); err != nil {
+			return fmt.Errorf("the requester %s is not admitted: %w", link.Peer.Name, err)
+		}
+	}
 	return nil
 }
 
