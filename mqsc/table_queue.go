@@ -87,6 +87,7 @@ var queueAttributes = []attribute{
 	{"STATQ", storing, ownOnOff, "QMGR", kept, "Statistics"},
 	{"STREAMQ", storing, queueName, "", missed, "The queue for a copy of each message; Siding makes no copies"},
 	{"STRMQOS", storing, choice("BESTEF", "MUSTDUP"), "BESTEF", kept, "Whether the copy must succeed"},
+	{"SUBUSER", local, text(64), "", acts, "On a durable subscription's queue, the only user but an admin who may resume, replace or end it; if blank, any subscriber may"},
 	{"TARGET", alias, anyQueueName, "", acts, "The queue that the alias stands for; TARGQ is the same"},
 	{"TARGTYPE", alias, choice("QUEUE", "TOPIC"), "QUEUE", acts, "What TARGET names; an alias of a topic cannot be opened"},
 	{"TRIGDATA", storing, text(64), "", acts, "On a transmission queue, the channel that TRIGGER starts"},

@@ -26,7 +26,7 @@ func (c *Connection) Allow(right Right, of ObjectType, name string) error {
 // AllowAdmin refuses unless the connection is the owner's or an admin's.
 func (c *Connection) AllowAdmin() error {
 	return read(c.m, func() error {
-		if c.ended != nil || c.door == DoorOwner || c.m.policy().User(c.user).Admin {
+		if c.ended != nil || c.isAdmin() {
 			return orNil(c.ended)
 		}
 		return reason.NotAuthorized.Refuse("the request was", "it is only for an admin, and %s is not one", c.user)
@@ -39,6 +39,10 @@ func (c *Connection) AllowSubscription(address string) error {
 }
 
 // The rest of this file runs under the lock.
+
+func (c *Connection) isAdmin() bool {
+	return c.door == DoorOwner || c.m.policy().User(c.user).Admin
+}
 
 func (c *Connection) has(right Right, of ObjectType, name string) bool {
 	return c.ended == nil && (c.door == DoorOwner || c.m.policy().Allows(c.user, right, of, name))

@@ -92,6 +92,7 @@ func (m *QueueManager) DurableSubscription(client, name string) (Subscription, b
 
 // Subscribe makes or joins a subscription. One that exists with another address
 // or selector is replaced, and its messages dropped, unless it has a consumer.
+// One that is durable and not shared belongs to the user who made it, and is refused to others but admins.
 func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	m, action := c.m, fmt.Sprintf("subscribing to %.300q", s.Address)
 	if !mqsc.ValidQueueName(s.Address) {
@@ -123,6 +124,12 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 // provide sees to it that a subscription has its queue. The caller holds both locks.
 func (c *Connection) provide(action, name string, s Subscription) error {
 	m := c.m
+	existing, taken := m.catalog.Object(mqsc.FamilyQueue, name)
+	if taken && existing.Kind == mqsc.KindQLocal {
+		if user := existing.Text("SUBUSER"); user != "" && user != c.user && !c.isAdmin() {
+			return reason.NotAuthorized.Refuse(action, "subscription %s belongs to another user; choose another container id or link name", name)
+		}
+	}
 	if q := m.queues.Get(name); q != nil {
 		d := q.Definition
 		switch {
@@ -149,7 +156,7 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	if _, taken := m.catalog.Object(mqsc.FamilyQueue, name); taken {
 		return reason.InUse.Refuse(action, "%s exists, and is not a local queue", name)
 	}
-	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s)))
+	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.user)))
 	return nil
 }
 
@@ -162,16 +169,19 @@ func (m *QueueManager) countDurable() (count int) {
 	return count
 }
 
-func (m *QueueManager) subscriptionValues(s Subscription) map[mqsc.Attr]string {
+func (m *QueueManager) subscriptionValues(s Subscription, user string) map[mqsc.Attr]string {
 	values := map[mqsc.Attr]string{
 		"DESCR": "A subscription", "ADDRESS": s.Address, "ROUTING": "MULTICAST", "FILTER": s.Selector,
-		"DEFBIND": "NOTFIXED", "SHARE": "NO", "DEFSOPT": "SHARED", "DEFTYPE": "TEMPDYN",
+		"DEFBIND": "NOTFIXED", "SHARE": "NO", "DEFSOPT": "SHARED", "DEFTYPE": "TEMPDYN", "SUBUSER": "",
 	}
 	if s.Shared {
 		values["SHARE"] = "YES"
 	}
 	if s.Durable {
 		values["DEFTYPE"] = "PERMDYN"
+	}
+	if s.Durable && !s.Shared {
+		values["SUBUSER"] = user
 	}
 	// Unless the default queue names its clusters, it goes in that of the first cluster-receiver.
 	if template, _ := m.catalog.Object(mqsc.FamilyQueue, mqsc.KindQLocal.Template()); template.Text("CLUSTER")+template.Text("CLUSNL") != "" {
