@@ -57,6 +57,9 @@ func (c *Connection) need(right Right, of ObjectType, name string) *Refusal {
 	if of != auth.Manager {
 		object, profile = name, " PROFILE('"+name+"')"
 	}
+	if of != auth.Manager && strings.HasPrefix(name, catalog.DynamicPrefix) {
+		profile = " PROFILE('" + catalog.DynamicPrefix + "**')" // the name is used once only
+	}
 	return reason.NotAuthorized.Refuse(string(right)+" on "+object,
 		"an admin can grant it with SET AUTHREC%s OBJTYPE(%s) PRINCIPAL('%s') AUTHADD(%s)", profile, of, c.user, right)
 }

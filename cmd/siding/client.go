@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"time"
@@ -73,6 +74,9 @@ func greet(ctx context.Context, name string, socket net.Conn, options goamqp.Con
 		// go-amqp has no error type for a refused login.
 		if strings.Contains(err.Error(), "auth failed with code 0x1") || strings.Contains(err.Error(), "no supported auth mechanism") {
 			return nil, fmt.Errorf("the login to %s was refused: not authorized (2035); give a user and password, or a certificate, that its channel admits", name)
+		}
+		if errors.Is(err, io.EOF) && strings.HasPrefix(name, "amqp:") {
+			return nil, fmt.Errorf("%s hung up before the login (2059); if its channel has an SSLCIPH, use amqps://", name)
 		}
 		return nil, fmt.Errorf("cannot connect to queue manager %s (2059): %w", c.name, err)
 	}

@@ -153,6 +153,9 @@ func (e *endpoint) dial(ctx context.Context) (conn net.Conn, err error) {
 }
 
 func adviseOnTrust(err error) error {
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return fmt.Errorf("%w; the port does not use TLS, so leave the s out of the URL's scheme", err)
+	}
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
 		return fmt.Errorf("%w; give that authority's certificate with --ca FILE", err)
 	}

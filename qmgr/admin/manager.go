@@ -22,6 +22,7 @@ type observer interface {
 	Connections() []qmgr.ConnectionStatus
 	Listeners() []qmgr.ListenerStatus
 	PortProblem() error
+	Users() []qmgr.User
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
 }

@@ -2,6 +2,9 @@ package admin
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -25,11 +28,25 @@ func (a *Admin) editRecords(command *mqsc.Command) (notices []string, err error)
 	for i, record := range edit.Store {
 		edit.Store[i] = record.With(values{}.at("ALTDATE", "ALTTIME", time.Now()))
 		notices = append(append(notices, command.Notices(record)...), auth.Doubts(record)...)
+		notices = append(notices, a.miscased(record.Text("ENTITY"))...)
 	}
 	if err := a.manager.ReplaceRecords(edit.Remove, edit.Store); err != nil {
 		return nil, err
 	}
 	return notices, nil
+}
+
+// miscased warns of a right given to, or taken from, a name that is a user's or group's only in another case.
+func (a *Admin) miscased(entity string) []string {
+	var names []string
+	for _, user := range a.manager.Users() {
+		names = append(append(names, user.Name), user.Groups...)
+	}
+	i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, entity) })
+	if i < 0 || slices.Contains(names, entity) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s is not %s, whose rights are unchanged. MQSC folds unquoted names to upper case, so write '%[2]s'.", entity, names[i])}
 }
 
 // notFound is the reason that a command gives when nothing has the name that it asks for.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 )
@@ -42,6 +43,9 @@ type rule struct {
 	blocks, warns bool
 	user          string
 	check         string // CHCKCLNT
+	// revokes marks a block on a certificate's serial number for all channels. It stands
+	// in for a revocation list, so no more specific rule and no other door gets round it.
+	revokes bool
 }
 
 func rulesOf(records []mqsc.Object) []rule {
@@ -69,6 +73,7 @@ func ruleOf(o mqsc.Object) rule {
 	}
 	r.channel = parseGeneric(r.profile)
 	r.blocks = r.kind == blockAddress || r.kind == blockUser || o.Text("USERSRC") == "NOACCESS"
+	r.revokes = r.kind == subjectMap && r.blocks && r.profile == "*" && strings.Contains(strings.ToUpper(o.Text("SSLPEER")), "SERIALNUMBER")
 	if o.Text("USERSRC") != "CHANNEL" {
 		r.user = o.Text("MCAUSER")
 	}
@@ -119,9 +124,9 @@ func (p *Policy) first(v *Verdict, fits func(*rule) bool) *rule {
 	return nil
 }
 
-// mapping returns the rule that admits a caller, if there is one. HTTP has no channel, so only BLOCKADDR applies to it.
+// mapping returns the rule that admits a caller, if there is one. HTTP has no channel, so only BLOCKADDR and revocations apply to it.
 func (p *Policy) mapping(c Caller, v *Verdict) (*rule, error) {
-	r := p.first(v, func(r *rule) bool { return r.kind == blockAddress && r.fits(c) })
+	r := p.first(v, func(r *rule) bool { return (r.kind == blockAddress || r.revokes) && r.fits(c) })
 	if r == nil && c.Channel != "" {
 		r = p.first(v, func(r *rule) bool { return slices.Contains(precedence, r.kind) && r.fits(c) })
 	}
