@@ -44,6 +44,8 @@ var measured = []attribute{
 	{"LPUTTIME", queueStatus, clock, "", shown, "Time of that put"},
 	{"MONQ", queueStatus, ownLevel, "", shown, "The queue's MONQ, or the queue manager's"},
 	{"MSGAGE", queueStatus, count, "", shown, "Always blank: Siding does not measure the age of the oldest message"},
+	{"MSGSIN", queueStatus, count, "", shown, "Messages that have arrived since the queue manager started; for a transmission queue, see its channels' MSGS"},
+	{"MSGSOUT", queueStatus, count, "", shown, "Messages that consumers have accepted since then"},
 	{"OPPROCS", queueStatus, count, "", shown, "Producers"},
 	{"REDISTIN", queueStatus, count, "", shown, "Messages redistributed to this queue since the queue manager started"},
 	{"REDISTOUT", queueStatus, count, "", shown, "Messages redistributed from it"},

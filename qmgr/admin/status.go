@@ -54,6 +54,7 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
 			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": "",
 			"HELD": number(status.Held), "REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
+			"MSGSIN": number(status.Puts), "MSGSOUT": number(status.Gets),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
 		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut)

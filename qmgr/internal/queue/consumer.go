@@ -143,6 +143,7 @@ func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
 	q.unsettled--
 	switch outcome {
 	case Accepted:
+		q.status.Gets++
 		q.discard(ref)
 	case Released:
 		q.offer(ref)

@@ -60,6 +60,9 @@ type Status struct {
 	Held int
 	// MovedIn and MovedOut count what has been redistributed since the start.
 	MovedIn, MovedOut uint64
+	// Puts counts the messages that have arrived since the start, by any way. Gets counts
+	// those that a consumer has accepted, and Expired those whose time ran out here.
+	Puts, Gets, Expired uint64
 }
 
 // Status returns the queue's counters. Its depth leaves out what is not yet on disk, and so cannot be got.
@@ -133,6 +136,7 @@ func (q *Queue) Add(ref xmitq.Ref) {
 		q.moved++
 		q.status.MovedIn++
 	}
+	q.status.Puts++
 	q.status.LastPut = time.Now()
 	q.arrive(ref)
 }
@@ -199,6 +203,7 @@ func (q *Queue) left(ref xmitq.Ref) xmitq.Ref {
 
 // expire disposes of a message that has been taken off the queue because its time is up.
 func (q *Queue) expire(ref xmitq.Ref) {
+	q.status.Expired++
 	q.set.Expire(ref, q.Definition.BoundTo(), DeadLetter{Queue: q.name, QueueManager: q.set.manager})
 	q.set.store.CommitLazily()
 	q.announceRoom()
