@@ -63,6 +63,7 @@ func (b *bodies) cache(id uint64, data []byte) {
 	if cap(data) > cacheBytes/2 {
 		return
 	}
+	b.young.remove(id)
 	if b.young.bytes+cap(data) > cacheBytes/2 {
 		b.old, b.young = b.young, generation{}
 	}

@@ -14,8 +14,9 @@ const (
 
 	// Badger takes a transaction of under 15% of a memtable, counting about 100
 	// bytes for each entry. Folding stops well short. A unit that is larger goes through the journal.
-	foldCost  = memTableBytes / 10
-	entryCost = 100
+	transactionCost = memTableBytes / 8
+	foldCost        = memTableBytes / 10
+	entryCost       = 100
 	// foldBytes keeps one commit from delaying the next for long.
 	foldBytes = 8 << 20
 
@@ -33,11 +34,12 @@ type callback struct {
 }
 
 // mark is the end of a unit: totals from the start of the pending work.
-type mark struct{ writes, callbacks, cost, bytes int }
+type mark struct{ writes, changes, callbacks, cost, bytes int }
 
 // pending is the work that waits for the committer.
 type pending struct {
 	writes      []write
+	changes     []change
 	callbacks   []callback
 	cost, bytes int
 	units       []mark
@@ -49,6 +51,23 @@ func (s *Store) write(key, value []byte) {
 	p.writes = append(p.writes, write{key, value})
 	p.cost += write{key, value}.cost()
 	p.bytes += len(value)
+}
+
+// change adds a change to a page, with a guess at what it will come to.
+func (s *Store) change(c change, cost, bytes int) {
+	p := &s.pending
+	p.changes, p.cost, p.bytes = append(p.changes, c), p.cost+cost, p.bytes+bytes
+}
+
+// emptied returns the buffers of finished work, for the next to use.
+func (p *pending) emptied() pending {
+	if len(p.writes)+len(p.changes)+len(p.callbacks) > 8*UnitMessages {
+		return pending{}
+	}
+	clear(p.writes)
+	clear(p.changes)
+	clear(p.callbacks)
+	return pending{writes: p.writes[:0], changes: p.changes[:0], callbacks: p.callbacks[:0], units: p.units[:0]}
 }
 
 func (w write) cost() int {
@@ -115,7 +134,7 @@ func (s *Store) endUnit() bool {
 	if len(p.units) > 0 {
 		last = p.units[len(p.units)-1]
 	}
-	if end := (mark{len(p.writes), len(p.callbacks), p.cost, p.bytes}); end != last {
+	if end := (mark{len(p.writes), len(p.changes), len(p.callbacks), p.cost, p.bytes}); end != last {
 		p.units = append(p.units, end)
 	}
 	return len(p.units) > 0
@@ -145,8 +164,9 @@ func (s *Store) commitPending() {
 	s.lock.Lock()
 	s.endUnit()
 	work, lastID := s.pending, s.nextID
-	s.pending = pending{}
+	s.pending = s.spare
 	s.lock.Unlock()
+	defer func() { s.spare = work.emptied() }()
 
 	var from mark
 	for i, to := range work.units {
@@ -154,12 +174,8 @@ func (s *Store) commitPending() {
 			continue
 		}
 		if s.Err() == nil {
-			transact := s.transact
-			if to.cost-from.cost > foldCost {
-				transact = s.transactLarge
-			}
 			s.writing.Lock()
-			err := transact(work.writes[from.writes:to.writes], lastID)
+			err := s.commit(work.writes[from.writes:to.writes], work.changes[from.changes:to.changes], lastID)
 			s.writing.Unlock()
 			if err != nil {
 				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
@@ -168,6 +184,23 @@ func (s *Store) commitPending() {
 		s.report(work.callbacks[from.callbacks:to.callbacks], s.Err())
 		from = to
 	}
+}
+
+// commit stores some whole units, all or none.
+func (s *Store) commit(writes []write, changes []change, lastID uint64) error {
+	writes, err := s.lay(writes, changes)
+	if err != nil {
+		return err
+	}
+	defer clear(writes)
+	cost := 0
+	for _, w := range writes {
+		cost += w.cost()
+	}
+	if cost > transactionCost {
+		return s.transactLarge(writes, lastID)
+	}
+	return s.transact(writes, lastID)
 }
 
 func (s *Store) transact(writes []write, lastID uint64) error {
@@ -187,12 +220,16 @@ func (s *Store) transact(writes []write, lastID uint64) error {
 			return err
 		}
 	}
+	// Badger is done with the values once it has committed, so one buffer serves every transaction.
+	s.sealed = reuse(s.sealed)
 	for _, w := range writes {
 		var err error
 		if w.value == nil {
 			err = txn.Delete(w.key)
 		} else {
-			err = txn.Set(w.key, seal(w.key, w.value))
+			start := len(s.sealed)
+			s.sealed = appendSealed(s.sealed, w.key, w.value)
+			err = txn.Set(w.key, s.sealed[start:])
 		}
 		if err != nil {
 			return err

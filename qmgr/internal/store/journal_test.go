@@ -24,7 +24,7 @@ func TestALargeUnitIsAllOrNothing(t *testing.T) {
 		}
 		o.Atomically(func() {
 			for range count {
-				o.put(xmitq.Persistent, nil)
+				o.put(xmitq.Persistent, make([]byte, 100))
 			}
 			o.DeleteMessage(old)
 		})

@@ -52,16 +52,25 @@ func (s *Store) loadHeader() error {
 // the same hold of the lock as any writes before it.
 func (s *Store) LoadMessages(visit func(Message) error) error {
 	var named []uint64
+	var records []placed
 	err := s.scan([]byte{messagePrefix}, true, func(key, packed []byte) error {
-		m, err := unpackMessage(keyID(key), packed)
-		if err != nil {
+		var err error
+		if records, err = appendRecords(records[:0], key, packed); err != nil {
 			return err
 		}
-		named = append(named, m.Ref.ID)
-		if m.Ref.Flags.Has(xmitq.DeadLetter) {
-			named = append(named, m.Ref.ID|noteBit)
+		s.noteSparse(records)
+		for _, p := range records {
+			if len(named) == 0 || named[len(named)-1] != p.bodyID() {
+				named = append(named, p.bodyID())
+			}
+			if p.Ref.Flags.Has(xmitq.DeadLetter) {
+				named = append(named, p.Ref.ID|noteBit)
+			}
+			if err := visit(p.Message); err != nil {
+				return err
+			}
 		}
-		return visit(m)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -72,6 +81,7 @@ func (s *Store) LoadMessages(visit func(Message) error) error {
 		}
 	}
 	slices.Sort(named)
+	named = slices.Compact(named)
 	err = s.scan([]byte{bodyPrefix}, false, func(key, _ []byte) error {
 		switch id := keyID(key); {
 		case len(named) > 0 && named[0] == id:
@@ -92,6 +102,10 @@ func (s *Store) LoadMessages(visit func(Message) error) error {
 func (s *Store) scan(prefix []byte, values bool, visit func(key, value []byte) error) error {
 	txn := s.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
+	return s.scanIn(txn, prefix, values, visit)
+}
+
+func (s *Store) scanIn(txn *badger.Txn, prefix []byte, values bool, visit func(key, value []byte) error) error {
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 	defer it.Close()
 	for it.Rewind(); it.Valid(); it.Next() {

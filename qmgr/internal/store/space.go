@@ -43,6 +43,7 @@ func (s *Store) keepHouse(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		s.repack(time.Second)
 		garbage := s.garbage.Load()
 		if s.Err() == nil && (garbage >= busyGarbage || garbage >= idleGarbage && garbage == before) {
 			s.garbage.Add(-garbage)

@@ -41,7 +41,8 @@ type Store struct {
 	loadedID uint64            // the last id of earlier runs
 	overflow map[string]uint64 // the body that holds each long named record
 	pending  pending
-	joined   int // how many calls of Atomically are under way
+	spare    pending // the committer's: empty buffers for the next
+	joined   int     // how many calls of Atomically are under way
 	closed   bool
 
 	bodies bodies
@@ -54,6 +55,8 @@ type Store struct {
 	writing sync.Mutex
 	version uint64
 	savedID uint64
+	layout  layout
+	sealed  []byte
 	// beforeCommit, which tests set, can fail a transaction.
 	beforeCommit func() error
 
@@ -80,6 +83,7 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	}
 	s := &Store{
 		db: db, dir: dir, lock: lock, log: log, version: db.MaxVersion(),
+		layout:   layout{sparse: map[uint64]time.Time{}},
 		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}),
 	}
 	if err := errors.Join(s.loadHeader(), syncDir(dir), syncDir(filepath.Dir(dir))); err != nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -92,6 +93,7 @@ func TestABodyThatNoRecordNamesIsSweptNotServed(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	ref := o.put(xmitq.Persistent, make([]byte, 1024))
 	o.DeleteMessage(ref)
+	check(t, o.Wait())
 	o.write(idKey(bodyPrefix, ref.ID), make([]byte, 1024))
 	o = o.reopen(t)
 	defer func() { check(t, o.close()) }()
@@ -107,9 +109,12 @@ func TestRecordsThatSayWhatExistsStayOutOfTheValueLog(t *testing.T) {
 	for size := smallBytes - 16; size < smallBytes+16; size++ {
 		table.Save(o.Store, strings.Repeat("k", size), strings.Repeat("v", size))
 	}
-	worst := xmitq.Ref{ID: 1, Order: 1<<64 - 1, Expiry: -1, Size: 1<<32 - 1, Flags: xmitq.Persistent}
-	o.SaveBody(worst, nil)
-	o.SaveMessage(1<<64-1, worst, xmitq.Position{Epoch: 1<<64 - 1, Number: 1<<64 - 1})
+	const most = 1<<64 - 1
+	ref := xmitq.Ref{ID: most, Order: most, Due: -1, Expiry: -1, Size: 1<<32 - 1, Target: 1<<32 - 1, Attempts: 1<<16 - 1, Flags: 1<<16 - 1, Priority: 255, Hops: 255}
+	worst := placed{Message{most, ref, xmitq.Position{Epoch: most, Number: most}}, most, 1<<32 - 1, 1<<32 - 1}
+	if size := len(seal(nil, appendPage(nil, slices.Repeat([]placed{worst}, pageIDs)))); size >= smallBytes {
+		t.Errorf("a page can have %d bytes", size)
+	}
 	for _, w := range o.pending.writes {
 		if size := len(seal(w.key, w.value)); w.key[0] != bodyPrefix && size >= smallBytes {
 			t.Errorf("key %.12q has a value of %d bytes", w.key, size)
@@ -133,7 +138,7 @@ func TestMoreWorkThanOneTransactionHoldsIsCommittedInOrder(t *testing.T) {
 	const count = 30000
 	confirmed := 0
 	for i := range count {
-		o.put(xmitq.Persistent, make([]byte, smallBytes-8))
+		o.put(xmitq.Persistent, make([]byte, 100))
 		o.Confirm(func(err error) {
 			if err == nil && confirmed == i {
 				confirmed++
@@ -169,11 +174,13 @@ func TestNothingIsConfirmedOrWrittenAfterAFailure(t *testing.T) {
 func TestDamageAndNewerFormatsAreRefused(t *testing.T) {
 	for want, spoil := range map[string]func(*opened, xmitq.Ref){
 		"has no body":        func(o *opened, ref xmitq.Ref) { o.write(idKey(bodyPrefix, ref.ID), nil) },
-		"cut short":          func(o *opened, ref xmitq.Ref) { o.write(idKey(messagePrefix, ref.ID), []byte{1}) },
+		"cut short":          func(o *opened, ref xmitq.Ref) { o.write(pageKey(ref.ID), []byte{1}) },
 		"use a newer siding": func(o *opened, _ xmitq.Ref) { o.write([]byte{headerPrefix}, packNumbers(formatVersion+1)) },
 	} {
 		o := must(open(t.TempDir()))(t)
-		spoil(o, o.put(xmitq.Persistent, nil))
+		ref := o.put(xmitq.Persistent, nil)
+		check(t, o.Wait())
+		spoil(o, ref)
 		check(t, o.close())
 		if _, err := open(o.dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("open gave %v, want %q", err, want)
