@@ -174,9 +174,11 @@ func (s *Store) commitPending() {
 			continue
 		}
 		if s.Err() == nil {
+			s.meter.begin()
 			s.writing.Lock()
 			err := s.commit(work.writes[from.writes:to.writes], work.changes[from.changes:to.changes], lastID)
 			s.writing.Unlock()
+			s.meter.end(to.cost > from.cost)
 			if err != nil {
 				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
 			}

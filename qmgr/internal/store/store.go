@@ -46,6 +46,7 @@ type Store struct {
 	closed   bool
 
 	bodies bodies
+	meter  meter
 	free   atomic.Int64 // bytes of disk, as last measured
 
 	// garbage counts the bytes of bodies deleted since space was last reclaimed.
