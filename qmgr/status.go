@@ -51,6 +51,9 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	}
 	status := q.Status()
 	status.Depth += m.mover.Depth(name)
+	if q.Definition.Transmission {
+		status.Oldest = m.mover.Oldest(name)
+	}
 	if name == catalog.TransmitQueue {
 		status.Held = m.mover.Held()
 	}

@@ -47,7 +47,9 @@ type Ref struct {
 	// Expiry is when it is no longer delivered, and Due when it first may be, in Unix milliseconds. Zero means no such time.
 	Due    int64
 	Expiry int64
-	Size   uint32
+	// Since is when it was put on this queue manager, or last joined a local queue, in Unix milliseconds.
+	Since int64
+	Size  uint32
 	// Target stands for what a waiting message is routed by, if it may be routed again. Otherwise it is zero.
 	Target   uint32
 	Attempts uint16

@@ -44,6 +44,7 @@ func (m *Mover) place(to Destination, ref xmitq.Ref) {
 	if to.Member == m.self {
 		m.Queues.Get(to.Queue).Add(ref)
 	} else {
+		ref.Since = time.Now().UnixMilli()
 		m.enqueue(to, ref, true)
 	}
 }

@@ -54,6 +54,8 @@ type Queue struct {
 type Status struct {
 	Depth, Consumers, Producers, Unsettled int
 	LastPut, LastGet                       time.Time
+	// Oldest is when the oldest ready message came. It is zero if there is none.
+	Oldest time.Time
 	// Uncommitted counts the puts and gets of open units of work, and Staged the puts alone.
 	Uncommitted, Staged int
 	// Held counts, on the cluster transmission queue, the messages that wait for a consumer.
@@ -70,6 +72,7 @@ func (q *Queue) Status() Status {
 	s := q.status
 	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.takers, q.Producers, q.unsettled
 	s.Uncommitted, s.Staged = q.staged+len(q.enlisted), q.staged
+	s.Oldest = q.ready.Oldest()
 	return s
 }
 
@@ -138,6 +141,7 @@ func (q *Queue) Add(ref xmitq.Ref) {
 	}
 	q.status.Puts++
 	q.status.LastPut = time.Now()
+	ref.Since = q.status.LastPut.UnixMilli()
 	q.arrive(ref)
 }
 

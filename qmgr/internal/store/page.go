@@ -48,7 +48,7 @@ func appendPage(dst []byte, records []placed) []byte {
 		for _, n := range [...]uint64{
 			r.ID % pageIDs, p.Place, uint64(r.Order.Band()), r.Order.Arrival(), uint64(r.Expiry), uint64(r.Due), uint64(r.Size),
 			uint64(r.Attempts), uint64(r.Priority), uint64(r.Flags), uint64(r.Target), uint64(r.Hops),
-			p.At.Epoch, p.At.Number, p.pack, uint64(p.offset), uint64(p.packBytes),
+			p.At.Epoch, p.At.Number, p.pack, uint64(p.offset), uint64(p.packBytes), uint64(r.Since),
 		} {
 			dst = binary.AppendUvarint(dst, n)
 		}
@@ -59,7 +59,7 @@ func appendPage(dst []byte, records []placed) []byte {
 // appendRecords decodes the value of a page's key.
 func appendRecords(records []placed, key, packed []byte) ([]placed, error) {
 	for next := uint64(0); len(packed) > 0; {
-		var n [17]uint64
+		var n [18]uint64
 		var err error
 		if packed, err = cutNumbers(packed, n[:]); err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func appendRecords(records []placed, key, packed []byte) ([]placed, error) {
 				Place: n[1],
 				Ref: xmitq.Ref{
 					ID: keyID(key)*pageIDs + n[0], Order: xmitq.NewOrder(uint8(9-n[2]), n[3]), Expiry: int64(n[4]), Due: int64(n[5]), Size: uint32(n[6]),
-					Attempts: uint16(n[7]), Priority: uint8(n[8]), Flags: xmitq.Flags(n[9]), Target: uint32(n[10]), Hops: uint8(n[11]),
+					Attempts: uint16(n[7]), Priority: uint8(n[8]), Flags: xmitq.Flags(n[9]), Target: uint32(n[10]), Hops: uint8(n[11]), Since: int64(n[17]),
 				},
 				At: xmitq.Position{Epoch: n[12], Number: n[13]},
 			},
