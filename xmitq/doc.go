@@ -5,7 +5,8 @@
 // A commit gives it its lane's next number; from then on it is in doubt, and
 // stays where it is until the receiver says how far it got. Nothing is sent
 // before that commit is on disk. All of a lane's messages in doubt share one
-// epoch, so leaving the epoch takes them all back with one write.
+// epoch, so leaving the epoch takes them all back with one write. An Inlet is
+// the other end: it stores the number with the messages, and confirms only then.
 //
 // The package does no I/O, reads no clock and takes no lock. It stores through
 // Store, and its caller serialises every call, callbacks included.

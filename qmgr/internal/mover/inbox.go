@@ -9,23 +9,16 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
-const (
-	inletTable store.Table[laneRecord] = "inlet"
-
-	// creditBytes is how far a lane's sender may run ahead of this end's disk.
-	creditBytes = 8 << 20
-)
+const inletTable store.Table[laneRecord] = "inlet"
 
 // inlet is the receiving end of a lane.
 type inlet struct {
 	laneRecord
-	position xmitq.Position
-	inbox    *inbox // the only stream that may deliver
+	*xmitq.Inlet
 	// fullSince is when the first message in line was first refused by a full queue.
 	fullSince time.Time
 	// pauseUntil holds back credit after a queue beyond an alias was found full.
@@ -37,19 +30,18 @@ func (m *Mover) loadInlets() error {
 	err := inletTable.Load(m.Store, func(_ string, r laneRecord) {
 		progress, err := m.Store.Progress(r.ID)
 		failed = errors.Join(failed, err)
-		m.inlets[r.laneKey] = &inlet{laneRecord: r, position: progress.Settled}
+		m.inlets[r.laneKey] = &inlet{laneRecord: r, Inlet: xmitq.LoadInlet(r.ID, m.Store, progress)}
 	})
 	return errors.Join(err, failed)
 }
 
-// inlet returns a lane's receiving end. A new one starts in an epoch of its own,
-// so that a sender can tell an end that has forgotten it from one that has had nothing.
+// inlet returns a lane's receiving end, which it makes if there is none.
 func (m *Mover) inlet(key laneKey) *inlet {
 	if m.inlets[key] == nil {
-		in := &inlet{laneRecord: laneRecord{laneKey: key, ID: m.Store.NextID()}, position: xmitq.Position{Epoch: newEpoch()}}
+		in := &inlet{laneRecord: laneRecord{laneKey: key, ID: m.Store.NextID()}}
 		m.inlets[key] = in
 		inletTable.Save(m.Store, in.name(), in.laneRecord)
-		m.Store.SaveProgress(in.ID, xmitq.Progress{Settled: in.position})
+		in.Inlet = xmitq.NewInlet(in.ID, m.Store, newEpoch())
 	}
 	return m.inlets[key]
 }
@@ -62,12 +54,9 @@ type inbox struct {
 	news    chan struct{}
 	// onward resolves what the lane names, where that is not simply a local queue.
 	onward *Handle
-
-	taken      uint64 // messages placed, on disk or not
-	takenBytes uint64
-	refused    bool
-	// durable is what may be said to the sender, and told what has been.
-	durable, told xmitq.Receipt
+	intake *xmitq.Intake
+	// told is the last receipt given to the sender.
+	told xmitq.Receipt
 }
 
 // Inbox opens a lane, and shuts out its earlier stream.
@@ -76,15 +65,11 @@ func (c *incoming) Inbox(queueName string) channel.Inbox {
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
 	b := &inbox{mover: m, inlet: m.inlet(laneKey{Member: c.member, Queue: queueName}), channel: c, news: make(chan struct{}, 1)}
-	b.durable.MaxBytes = creditBytes
 	destination, _, _ := strings.Cut(queueName, " ")
 	name, manager, _ := strings.Cut(destination, "@")
 	b.onward = m.NewHandle(name, manager)
 	b.onward.arrived = true
-	if old := b.inlet.inbox; old != nil {
-		queue.Signal(old.news)
-	}
-	b.inlet.inbox = b
+	b.intake = b.inlet.Open(func() { queue.Signal(b.news) })
 	m.streams++
 	return b
 }
@@ -93,57 +78,31 @@ func (c *incoming) Inbox(queueName string) channel.Inbox {
 func (b *inbox) Position(context.Context) (xmitq.Position, error) {
 	b.mover.Lock.Lock()
 	defer b.mover.Lock.Unlock()
-	position := b.inlet.position
+	position := b.inlet.Position()
 	return position, b.mover.Store.Wait()
 }
 
 // Deliver places a batch, and the lane's new number, in one unit.
-func (b *inbox) Deliver(batch channel.Batch) error {
-	m, in := b.mover, b.inlet
+func (b *inbox) Deliver(batch channel.Batch) (err error) {
+	m := b.mover
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
-	if in.inbox != b || b.refused {
-		return nil
+	now, count, bytes := time.Now(), 0, 0
+	place := func(i int) (xmitq.Ref, *xmitq.Refusal) {
+		message := batch.Messages[i]
+		if refusal := b.place(message, now); refusal != nil {
+			return xmitq.Ref{}, &xmitq.Refusal{Reason: int(refusal.Code), Text: refusal.Text}
+		}
+		count, bytes = count+1, bytes+len(message.Data)
+		return xmitq.Ref{Flags: message.Flags, Size: uint32(len(message.Data))}, nil
 	}
-	if batch.After.Number != in.position.Number || batch.After.Epoch == 0 {
-		return fmt.Errorf("a batch for %s follows number %d, but the lane is at %d", in.Queue, batch.After.Number, in.position.Number)
+	m.Store.Atomically(func() { err = b.intake.Accept(batch.After, len(batch.Messages), place) })
+	if err != nil {
+		return fmt.Errorf("a batch for %s: %w", b.inlet.Queue, err)
 	}
-	if b.takenBytes >= b.durable.MaxBytes {
-		return fmt.Errorf("a batch for %s is beyond the lane's credit", in.Queue)
-	}
-	m.Store.Atomically(func() { b.accept(batch) })
 	m.Store.Commit()
+	b.channel.traffic.count(count, bytes, now)
 	return nil
-}
-
-func (b *inbox) accept(batch channel.Batch) {
-	m, in := b.mover, b.inlet
-	now, before := time.Now(), in.position
-	count, bytes := b.taken, b.takenBytes
-	var refusal *reason.Error
-	for _, message := range batch.Messages {
-		if refusal = b.place(message, now); refusal != nil {
-			b.refused = true
-			break
-		}
-		b.taken++
-		b.takenBytes += uint64(len(message.Data))
-		if message.Flags.Has(xmitq.Persistent) {
-			in.position = xmitq.Position{Epoch: batch.After.Epoch, Number: in.position.Number + 1}
-		}
-	}
-	if in.position != before {
-		m.Store.SaveProgress(in.ID, xmitq.Progress{Settled: in.position})
-	}
-	b.channel.traffic.count(int(b.taken-count), int(b.takenBytes-bytes), now)
-	receipt := xmitq.Receipt{Accepted: b.taken, MaxBytes: b.takenBytes + creditBytes}
-	if refusal != nil {
-		receipt.Refused, receipt.Reason, receipt.Text = true, int(refusal.Code), refusal.Text
-	}
-	m.Store.After(func() {
-		b.durable = receipt
-		queue.Signal(b.news)
-	})
 }
 
 // Receipt waits until there is something new to tell the sender.
@@ -169,19 +128,18 @@ func (b *inbox) Receipt(ctx context.Context) (xmitq.Receipt, error) {
 func (b *inbox) receipt() (r xmitq.Receipt, isNew bool, again time.Time, err error) {
 	b.mover.Lock.Lock()
 	defer b.mover.Lock.Unlock()
-	if b.inlet.inbox != b {
+	if !b.intake.Current() {
 		return r, false, again, errStreamEnded
 	}
-	if r = b.durable; !r.Refused {
-		room, full, until := b.room()
-		if q := b.local(); q != nil {
-			if r.MaxMoved = b.taken + uint64(min(q.Spare(), xmitq.MaxInDoubt)); q.HasMoved() {
-				q.OnRoom(b.news)
-			}
+	room, full, again := b.room()
+	spare := 0
+	if q := b.local(); q != nil {
+		if spare = q.Spare(); q.HasMoved() {
+			q.OnRoom(b.news)
 		}
-		if r.MaxMessages, again = b.taken+uint64(room), until; full != nil {
-			r.Reason, r.Text = int(full.Code), full.Text
-		}
+	}
+	if r = b.intake.Receipt(room, spare); full != nil && !r.Refused {
+		r.Reason, r.Text = int(full.Code), full.Text
 	}
 	isNew, b.told = r != b.told, r
 	return r, isNew, again, nil
@@ -191,8 +149,6 @@ func (b *inbox) receipt() (r xmitq.Receipt, isNew bool, again time.Time, err err
 func (b *inbox) Closed() {
 	b.mover.Lock.Lock()
 	defer b.mover.Lock.Unlock()
-	if b.inlet.inbox == b {
-		b.inlet.inbox = nil
-	}
+	b.intake.Close()
 	b.mover.streamClosed()
 }

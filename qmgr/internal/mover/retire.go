@@ -89,7 +89,7 @@ func (c *incoming) Retired(queueName string, last xmitq.Position) {
 	m := c.mover
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
-	if in := m.inlets[laneKey{Member: c.member, Queue: queueName}]; in != nil && in.inbox == nil && in.position == last {
+	if in := m.inlets[laneKey{Member: c.member, Queue: queueName}]; in != nil && !in.Busy() && in.Position() == last {
 		m.deleteInlet(in)
 	}
 }
@@ -100,7 +100,7 @@ func (m *Mover) pruneInlets() {
 		heir, removed := m.Directory.Fate(key.Member)
 		// An SDR goes on sending after its queue manager has left the cluster.
 		direct := strings.Contains(key.Queue, " ")
-		if in.inbox == nil && (removed && !direct || heir != key.Member) && !m.hears(key.Member) {
+		if !in.Busy() && (removed && !direct || heir != key.Member) && !m.hears(key.Member) {
 			m.deleteInlet(in)
 		}
 	}
