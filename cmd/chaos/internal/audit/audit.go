@@ -6,7 +6,7 @@
 // and the cluster settles. What the promises leave out is counted apart, and only
 // for the messages that the caller names.
 //
-// An Audit may be called from many goroutines, and takes 12 bytes for each message.
+// An Audit may be called from many goroutines, and takes a dozen bytes for each message.
 // Except for Arrived, calls about one message may come in any order.
 package audit
 
@@ -45,6 +45,8 @@ const (
 	// Unresolved: the message was left for RESOLVE CHANNEL. It may be missing, or
 	// met once more and out of order, as the operator decides.
 	Unresolved
+	// Volatile: the message is not persistent, and a crash or a broken stream caught it. It may be missing.
+	Volatile
 	exceptions
 )
 

@@ -75,7 +75,7 @@ func (r *Report) judge(id ID, m *message) {
 		}
 	case m.confirmed:
 		r.Confirmed++
-		if !seen && m.exceptions[Destroyed] == 0 && m.exceptions[Unresolved] == 0 {
+		if !seen && m.exceptions[Destroyed] == 0 && m.exceptions[Unresolved] == 0 && m.exceptions[Volatile] == 0 {
 			r.breach(Lost, "message %d was confirmed, and is nowhere", id)
 		}
 	default:
@@ -128,8 +128,8 @@ func (r Report) String() string {
 	var s strings.Builder
 	fmt.Fprintf(&s, "puts:          confirmed %d, refused %d, unanswered %d (of which %d arrived)\n", r.Confirmed, r.Refused, r.Unanswered, r.Surfaced)
 	fmt.Fprintf(&s, "confirmed:     %s\n", describeFates(r.Fates[Consumed], r.Fates[Queued], r.Fates[Expired], r.Fates[DeadLettered]))
-	fmt.Fprintf(&s, "counted apart: acknowledgement unanswered %d, destroyed %d, revived %d, left for RESOLVE CHANNEL %d\n",
-		r.Excepted[Unacknowledged], r.Excepted[Destroyed], r.Excepted[Revived], r.Excepted[Unresolved])
+	fmt.Fprintf(&s, "counted apart: acknowledgement unanswered %d, destroyed %d, revived %d, left for RESOLVE CHANNEL %d, not persistent %d\n",
+		r.Excepted[Unacknowledged], r.Excepted[Destroyed], r.Excepted[Revived], r.Excepted[Unresolved], r.Excepted[Volatile])
 	fmt.Fprintf(&s, "checked:       order of %d arrivals, rank of %d decisions\n", r.Ordered, r.Decisions)
 	var counts []string
 	for b, n := range r.Breaches {
