@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/proxy"
+)
+
+const (
+	clusterName = "CHAOS"
+	// quickRetries lets a round settle in seconds.
+	quickRetries = " SHORTTMR(1) SHORTRTY(999999999)"
+	roomy        = " MAXDEPTH(999999999)"
+)
+
+// A cluster is members whose channels all pass through a proxy. The first two are its repositories.
+type cluster struct {
+	members []*member
+	proxy   *proxy.Proxy
+	// addresses has the CONNAME of each member, which is a port of the proxy.
+	addresses map[string]string
+}
+
+// add gives the cluster a member, which is not started.
+func (c *cluster) add(m *member) error {
+	c.members = append(c.members, m)
+	port, err := c.proxy.Front(m.name, m.port)
+	c.addresses[m.name] = fmt.Sprintf("CONNAME('127.0.0.1(%d)')", port)
+	return err
+}
+
+func newCluster(seed uint64) *cluster {
+	c := &cluster{addresses: map[string]string{}}
+	c.proxy = proxy.New(seed, c.owner)
+	return c
+}
+
+func (c *cluster) close() {
+	for _, m := range c.members {
+		m.kill()
+		_ = m.twin.Close()
+	}
+	c.proxy.Close()
+}
+
+func (c *cluster) member(name string) *member {
+	return c.members[slices.IndexFunc(c.members, func(m *member) bool { return m.name == name })]
+}
+
+// owner names the member that has a UDP port open. Senders dial from a port that
+// the kernel picks, and the datagrams are encrypted, so only the kernel can tell.
+func (c *cluster) owner(address netip.AddrPort) string {
+	table, _ := os.ReadFile("/proc/net/udp") // without it no channel runs, and the cluster does not form
+	for line := range strings.Lines(string(table)) {
+		const local, inode = 1, 9
+		columns := strings.Fields(line)
+		if len(columns) <= inode || !strings.HasSuffix(columns[local], fmt.Sprintf(":%04X", address.Port())) {
+			continue
+		}
+		for _, m := range c.members {
+			if p := m.process.Load(); p != nil && hasOpen(p.Pid, "socket:["+columns[inode]+"]") {
+				return m.name
+			}
+		}
+	}
+	return ""
+}
+
+func hasOpen(pid int, file string) bool {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)) // the pattern is sound
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		target, _ := os.Readlink(descriptor) // it may have been closed
+		return target == file
+	})
+}
+
+// form starts and joins the members, and waits until each knows every other's
+// queues. Script returns a member's own commands.
+func (c *cluster) form(ctx context.Context, script func(*member) []string) error {
+	channel := func(kind string, to *member) string {
+		return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, kind, clusterName, c.addresses[to.name]) + quickRetries
+	}
+	instances := 0
+	for i, m := range c.members {
+		commands := []string{channel("CLUSRCVR", m), channel("CLUSSDR", c.members[1-i%2])}
+		if i < 2 {
+			commands = append(commands, "ALTER QMGR REPOS("+clusterName+")")
+		}
+		commands = append(commands, script(m)...)
+		if err := m.start(ctx); err != nil {
+			return err
+		}
+		own, err := m.run(ctx, append(commands, "DISPLAY QLOCAL(*) CLUSTER")...)
+		if err != nil {
+			return err
+		}
+		instances += len(slices.DeleteFunc(own, func(r record) bool { return r["CLUSTER"] != clusterName }))
+	}
+	return eventually(ctx, func() error {
+		for _, m := range c.members {
+			if known, err := m.run(ctx, "DISPLAY QCLUSTER(*)"); len(known) != instances {
+				return errors.Join(fmt.Errorf("the cluster did not form: %s knows %d of %d queues", m.name, len(known), instances), err)
+			}
+		}
+		return nil
+	})
+}
+
+// unrest lists all that a settled cluster would not have: a message, a channel
+// in trouble, or members that disagree about the cluster.
+func (c *cluster) unrest(ctx context.Context) (signs []string, err error) {
+	var firstView []string
+	for _, m := range c.members {
+		note := func(format string, args ...any) { signs = append(signs, m.name+": "+fmt.Sprintf(format, args...)) }
+		records, err := m.run(ctx, "DISPLAY QSTATUS(*) CURDEPTH UNCOM", "DISPLAY CHSTATUS(*) CURMSGS", "DISPLAY QCLUSTER(*) CLUSQMGR PUT", "DISPLAY CLUSQMGR(*) SUSPEND")
+		if err != nil {
+			return nil, err
+		}
+		var view []string
+		for _, r := range records {
+			switch status := r["STATUS"]; {
+			case r["CLUSQMGR"] != "":
+				view = append(view, r["QUEUE"]+"@"+r["CLUSQMGR"]+" "+r["PUT"]+r["SUSPEND"])
+			case r.number("CURDEPTH")+r.number("UNCOM") > 0:
+				note("queue %s has CURDEPTH(%s) UNCOM(%s)", r["QUEUE"], r["CURDEPTH"], r["UNCOM"])
+			case status != "" && status != "RUNNING" && status != "INACTIVE", r.number("CURMSGS")+r.number("UNRESOLV") > 0:
+				note("channel %s is %s with CURMSGS(%s) LASTERR(%s)", r["CHANNEL"], status, r["CURMSGS"], r["LASTERR"])
+			}
+		}
+		if slices.Sort(view); firstView == nil {
+			firstView = view
+		} else if !slices.Equal(view, firstView) {
+			note("knows the cluster as %q, and %s as %q", view, c.members[0].name, firstView)
+		}
+	}
+	return signs, nil
+}

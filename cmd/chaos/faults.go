@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/proxy"
+)
+
+// A fault is one blow and the recovery from it. The seed decides all of it.
+type fault struct {
+	kind *kind
+	// a is the member that it strikes, and b another.
+	a, b  *member
+	lasts time.Duration
+	// severity is from 0 to 1.
+	severity float64
+}
+
+// A kind of fault either harms datagrams or acts on a member, which no other fault does meanwhile.
+type kind struct {
+	name   string
+	weight int
+	harm   func(fault) proxy.Harm
+	act    func(context.Context, fault) error
+}
+
+var kinds = []kind{
+	{name: "SIGKILL", weight: 5, act: func(ctx context.Context, f fault) error {
+		f.a.kill()
+		sleep(ctx, f.lasts/2)
+		return f.a.start(ctx)
+	}},
+	{name: "SIGKILL twice", weight: 1, act: func(ctx context.Context, f fault) error {
+		f.a.kill()
+		err := f.a.launch()
+		sleep(ctx, f.lasts/8) // so that the second often falls in the recovery
+		f.a.kill()
+		return errors.Join(err, f.a.start(ctx))
+	}},
+	{name: "SIGSTOP", weight: 3, act: func(ctx context.Context, f fault) error {
+		err := f.a.signal(syscall.SIGSTOP)
+		sleep(ctx, f.lasts)
+		return errors.Join(err, f.a.signal(syscall.SIGCONT))
+	}},
+	{name: "SIGTERM", weight: 1, act: func(ctx context.Context, f fault) error {
+		if err := f.a.stop(); err != nil {
+			return err
+		}
+		sleep(ctx, f.lasts/2)
+		return f.a.start(ctx)
+	}},
+	{name: "operator", weight: 2, act: func(ctx context.Context, f fault) error {
+		do, undo := f.commands()
+		if _, err := f.a.run(ctx, do); err != nil {
+			return err
+		}
+		sleep(ctx, f.lasts/2)
+		_, err := f.a.run(ctx, undo...)
+		return err
+	}},
+	{name: "partition", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 1} }},
+	{name: "one-way partition", weight: 3, harm: func(f fault) proxy.Harm {
+		outwards := f.lasts.Milliseconds()%2 == 0
+		return proxy.Harm{Paths: f.paths(outwards, !outwards), Loss: 1}
+	}},
+	{name: "loss", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 0.05 + f.severity/2} }},
+	{name: "delay", weight: 2, harm: func(f fault) proxy.Harm {
+		return proxy.Harm{Paths: f.paths(true, true), Delay: time.Duration(f.severity * float64(f.lasts/2)), Jitter: f.lasts / 20, Repeat: 0.1}
+	}},
+}
+
+// drawFaults deals the kinds from a shuffled pack, so that a short run meets them all.
+func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
+	for len(faults) < n {
+		var pack []fault
+		for i := range kinds {
+			for range kinds[i].weight {
+				two := random.Perm(len(c.members))
+				// Half outlast PEERTMO.
+				lasts := time.Duration(100+random.IntN(1900)) * time.Millisecond
+				pack = append(pack, fault{&kinds[i], c.members[two[0]], c.members[two[1]], lasts, random.Float64()})
+			}
+		}
+		random.Shuffle(len(pack), func(i, j int) { pack[i], pack[j] = pack[j], pack[i] })
+		faults = append(faults, pack...)
+	}
+	return faults[:n]
+}
+
+// paths returns those out of and into a: with b, or for a severe fault with every member.
+func (f fault) paths(out, in bool) (paths []proxy.Path) {
+	others := f.b.name
+	if f.severity > 0.5 {
+		others = strings.ReplaceAll(members, f.a.name, "")
+	}
+	for _, other := range others {
+		if out {
+			paths = append(paths, proxy.Path{From: f.a.name, To: string(other)})
+		}
+		if in {
+			paths = append(paths, proxy.Path{From: string(other), To: f.a.name})
+		}
+	}
+	return paths
+}
+
+// commands returns what an operator does to a, and how it is undone.
+func (f fault) commands() (do string, undo []string) {
+	sender, receiver, queue := "CHANNEL(TO."+f.b.name+")", "CHANNEL(TO."+f.a.name+")", "ALTER QLOCAL("+disabled+") PUT"
+	choices := [][]string{
+		{"STOP " + sender + " MODE(FORCE)", "START " + sender},
+		{"STOP " + receiver + " MODE(FORCE)", "START " + receiver},
+		{"SUSPEND QMGR CLUSTER(" + clusterName + ")", "RESUME QMGR CLUSTER(" + clusterName + ")"},
+		{"REFRESH CLUSTER(" + clusterName + ")"},
+	}
+	if strings.Contains(flowTo(disabled).hosts[1:], f.a.name) {
+		choices = append(choices, []string{queue + "(DISABLED)", queue + "(ENABLED)"})
+	}
+	choice := choices[int(f.severity*float64(len(choices)))]
+	return choice[0], choice[1:]
+}
+
+func (f fault) String() string {
+	what := f.a.name
+	if f.kind.harm != nil {
+		var paths []string
+		for _, path := range f.kind.harm(f).Paths {
+			paths = append(paths, path.From+">"+path.To)
+		}
+		what = strings.Join(paths, " ")
+	} else if f.kind.name == "operator" {
+		do, _ := f.commands()
+		what += ": " + do
+	}
+	return fmt.Sprintf("%-17s %s", f.kind.name, what)
+}
+
+// inflict returns when the fault is over.
+func (f fault) inflict(ctx context.Context, network *proxy.Proxy) error {
+	if f.kind.act != nil {
+		return f.kind.act(ctx, f)
+	}
+	defer network.Inflict(f.kind.harm(f))()
+	sleep(ctx, f.lasts)
+	return nil
+}

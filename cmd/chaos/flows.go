@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// members names the queue managers, one letter each.
+const members = "ABCD"
+
+const (
+	deadQueue    = "DEAD"
+	expiredQueue = "EXPIRED"
+)
+
+// A flow is the traffic to one address. Its sets of members are strings of their names.
+type flow struct {
+	address string
+	// queues, if there are any, are multicast queues that each get a copy. Otherwise the queue is named as the address.
+	queues []string
+	// attributes are for every instance, and special for those on one member.
+	attributes string
+	special    map[string]string
+
+	producers, hosts string
+	// visitors are the hosts whose consumers are away while the cluster settles, so what they leave must be redistributed.
+	visitors string
+	// forwardTo makes each consumer put what it gets to another flow's address, in the same transaction.
+	forwardTo string
+	// weight is its share of the load.
+	weight int
+
+	// ordered means that nothing is rerouted, so each consumer sees each producer's messages in the order of their puts.
+	ordered bool
+	// top is the host that outranks the others.
+	top string
+	// local means that each message stays where it was put.
+	local    bool
+	together binding
+	// mayRefuse is the reason code with which a put may be refused.
+	mayRefuse string
+	// mortal means that some messages expire, are rejected, or find their queue disabled.
+	mortal bool
+}
+
+// binding says which messages must all reach one host.
+type binding uint8
+
+const (
+	unbound binding = iota
+	byHandle
+	byGroup
+)
+
+const (
+	clustered = "CLUSTER(" + clusterName + ") "
+	anywhere  = clustered + "CLWLUSEQ(ANY) "
+	balanced  = anywhere + "DEFBIND(NOTFIXED) "
+	// disabled is the queue that an operator's fault disables, on any host but the first.
+	disabled = "MORTAL"
+)
+
+var flows = []flow{
+	{address: "RANKED", attributes: balanced, special: map[string]string{"C": "CLWLRANK(9)"}, producers: "AD", hosts: "CD", weight: 3, ordered: true, top: "C"},
+	{address: "STANDBY", attributes: balanced, special: map[string]string{"D": "CLWLPRTY(9)"}, producers: "AB", hosts: "BCD", weight: 2},
+	{address: "SHARED", attributes: balanced, producers: "AC", hosts: "BCD", weight: 3},
+	{address: "BOUND", attributes: anywhere + "DEFBIND(OPEN)", producers: "AB", hosts: "BCD", weight: 2, ordered: true, together: byHandle},
+	{address: "GROUPED", attributes: anywhere + "DEFBIND(GROUP)", producers: "D", hosts: "ABD", weight: 2, ordered: true, together: byGroup},
+	{address: "NARROW", attributes: clustered, special: map[string]string{"B": "MAXDEPTH(40)"}, producers: "BC", hosts: "B", weight: 1, ordered: true, mayRefuse: "(2053)"},
+	{address: disabled, attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, mortal: true},
+	{address: "DEMAND", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(0)", producers: "AB", hosts: "BCD", visitors: "BD", weight: 4},
+	{address: "LOCAL", attributes: clustered + "CLWLMODE(OFF)", producers: "AC", hosts: "AC", weight: 1, ordered: true, local: true},
+	{address: "SPILL", attributes: clustered + "CLWLMODE(OFF_WITH_REDISTRIBUTION) REDISTDL(20)", producers: "CD", hosts: "ACD", visitors: "CD", weight: 3},
+	{address: "STAGE", attributes: balanced, producers: "C", hosts: "AD", forwardTo: "SHARED", weight: 3},
+	{address: "NEWS", queues: []string{"NEWS.1", "NEWS.2"}, attributes: balanced + "ADDRESS(NEWS) ROUTING(MULTICAST)", producers: "B", hosts: "AC", weight: 1},
+	{address: "DIRECT", producers: "C", hosts: "A", weight: 2, ordered: true}, // by the SDR channel that script defines
+}
+
+func (f *flow) queueNames() []string {
+	if f.queues == nil {
+		return []string{f.address}
+	}
+	return f.queues
+}
+
+// script returns the commands that set a member up for the flows.
+func (c *cluster) script(m *member) []string {
+	commands := []string{
+		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)" + roomy,
+		"DEFINE QLOCAL(" + deadQueue + ")",
+		"DEFINE QLOCAL(" + expiredQueue + ")",
+		"ALTER QMGR PEERTMO(1) DEADQ(" + deadQueue + ") EXPIRYQ(" + expiredQueue + ")",
+	}
+	for _, f := range flows {
+		for _, queue := range f.queueNames() {
+			if strings.Contains(f.hosts, m.name) {
+				commands = append(commands, fmt.Sprintf("DEFINE QLOCAL(%s) %s %s", queue, f.attributes, f.special[m.name]))
+			}
+		}
+	}
+	switch m.name {
+	case "A":
+		commands = append(commands, "DEFINE CHANNEL(C.A) CHLTYPE(RCVR)")
+	case "C":
+		commands = append(commands,
+			"DEFINE QLOCAL(FOR.A) USAGE(XMITQ)",
+			"DEFINE QREMOTE(DIRECT) RNAME(DIRECT) RQMNAME(A) XMITQ(FOR.A)",
+			"DEFINE CHANNEL(C.A) CHLTYPE(SDR) XMITQ(FOR.A) "+c.addresses["A"]+quickRetries,
+			"START CHANNEL(C.A)")
+	}
+	return commands
+}
+
+func flowTo(address string) *flow {
+	return &flows[slices.IndexFunc(flows, func(f flow) bool { return f.address == address })]
+}

@@ -1,0 +1,217 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+)
+
+// maxProblems bounds those that are spelt out.
+const maxProblems = 20
+
+// A ledger feeds the audit with what clients did and saw, and checks what the
+// audit does not: bindings, whole transactions, and the marking of redeliveries.
+type ledger struct {
+	// Non-persistent messages are never noted as confirmed: they may be lost, but not doubled.
+	persistent, transient audit.Audit
+
+	mu sync.Mutex
+	// seen has the queue on which each persistent message was last seen, as an index of places from 1.
+	seen      []uint8
+	places    []place
+	hostOfTie map[uint64]string
+	// undecided are the puts of each transaction whose commit was not answered.
+	undecided                   [][]label
+	confirmed, sightings        int
+	commits, rollbacks, unknown int
+	problems                    []string
+	problemCount                int
+}
+
+type place struct{ host, queue string }
+
+func (l *ledger) problem(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.problemLocked(format, args...)
+}
+
+func (l *ledger) problemLocked(format string, args ...any) {
+	if l.problemCount++; len(l.problems) < maxProblems {
+		l.problems = append(l.problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *ledger) audit(m label) *audit.Audit {
+	if m.Persistent {
+		return &l.persistent
+	}
+	return &l.transient
+}
+
+// put names each copy of a message that is about to be put.
+func (l *ledger) put(m *label) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range m.flow().queueNames() {
+		if id := l.audit(*m).Put(); i == 0 {
+			m.ID = id
+		}
+		if m.Persistent {
+			l.seen = append(l.seen, 0)
+		}
+	}
+}
+
+// answered notes that puts were confirmed, or else refused or rolled back.
+func (l *ledger) answered(confirmed bool, messages ...label) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range messages {
+		for i := range m.flow().queueNames() {
+			if id := m.ID + audit.ID(i); !confirmed {
+				l.audit(m).Refused(id)
+			} else if m.Persistent {
+				l.persistent.Confirmed(id)
+				l.confirmed++
+			}
+		}
+	}
+}
+
+// ended notes how a transaction with those puts ended. Unless the end was
+// answered, it is not known whether a commit took place.
+func (l *ledger) ended(commit, answered bool, puts []label) {
+	if answered || !commit {
+		l.answered(commit, puts...)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case !commit:
+		l.rollbacks++
+	case answered:
+		l.commits++
+	default:
+		l.unknown++
+		l.undecided = append(l.undecided, puts)
+	}
+}
+
+// saw checks a delivery, and makes its ID that of the copy.
+func (l *ledger) saw(s *sighting) {
+	f, a := s.flow(), l.audit(s.label)
+	s.ID += audit.ID(max(0, slices.Index(f.queues, s.queue)))
+	if f.ordered && s.Persistent {
+		a.Arrived(s.ID, audit.Lane{From: string(s.From), To: s.host, Queue: s.queue, Priority: s.Priority}, uint64(s.ID))
+	}
+	if f.top != "" {
+		top := audit.Instance{Name: f.top, QueueRank: 9}
+		chosen := top
+		if s.host != f.top {
+			chosen = audit.Instance{Name: s.host}
+		}
+		a.Routed(s.ID, chosen, []audit.Instance{top})
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sightings++
+	wrong := func(why string) {
+		l.problemLocked("message %d, put to %s on %c, was got from %s on %s, %s", s.ID, f.address, s.From, s.queue, s.host, why)
+	}
+	if dead := s.queue == deadQueue || s.queue == expiredQueue; !slices.Contains(f.queueNames(), s.queue) && s.queue != f.forwardTo && (!dead || !f.mortal) {
+		wrong("where it has no cause to be")
+	}
+	if f.local && s.host != string(s.From) {
+		wrong("though its mode forwards nothing")
+	}
+	if s.Tie != 0 && s.Persistent {
+		if l.hostOfTie == nil {
+			l.hostOfTie = map[uint64]string{}
+		}
+		if host, ok := l.hostOfTie[s.Tie]; ok && host != s.host {
+			wrong("though it is bound with others that went to " + host)
+		}
+		l.hostOfTie[s.Tie] = s.host
+	}
+	if s.Persistent && s.ID > 0 && int(s.ID) <= len(l.seen) {
+		here := l.placeNumber(place{s.host, s.queue})
+		if last := l.seen[s.ID-1]; last != 0 && !s.marked && l.places[last-1].queue == s.queue {
+			wrong("not marked as delivered before, though it was, on " + l.places[last-1].host)
+		}
+		l.seen[s.ID-1] = here
+	}
+}
+
+func (l *ledger) placeNumber(p place) uint8 {
+	if !slices.Contains(l.places, p) {
+		l.places = append(l.places, p)
+	}
+	return uint8(slices.Index(l.places, p) + 1)
+}
+
+// taken notes that messages were acknowledged. Unless that was answered, they may come again.
+func (l *ledger) taken(answered bool, messages []sighting) {
+	for _, s := range messages {
+		switch a := l.audit(s.label); {
+		case !answered:
+			a.Except(s.ID, audit.Unacknowledged)
+		case s.queue == deadQueue:
+			a.Ended(s.ID, audit.DeadLettered)
+		case s.queue == expiredQueue:
+			a.Ended(s.ID, audit.Expired)
+		default:
+			a.Ended(s.ID, audit.Consumed)
+		}
+	}
+}
+
+// progress returns the persistent messages confirmed and the deliveries seen, so far.
+func (l *ledger) progress() (confirmed, sightings int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.confirmed, l.sightings
+}
+
+// judge says whether every promise has been kept. The cluster must have settled.
+func (l *ledger) judge() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, puts := range l.undecided {
+		var met, missing []audit.ID
+		for _, m := range puts {
+			for i := range m.flow().queueNames() {
+				if id := m.ID + audit.ID(i); m.Persistent && l.seen[id-1] != 0 {
+					met = append(met, id)
+				} else if m.Persistent {
+					missing = append(missing, id)
+				}
+			}
+		}
+		if met != nil && missing != nil {
+			l.problemLocked("a transaction was committed in part: messages %v arrived, and %v did not", met, missing)
+		}
+	}
+	l.undecided = nil
+	return l.problemCount == 0 && l.persistent.Report().OK() && l.transient.Report().OK()
+}
+
+func (l *ledger) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	transient := l.transient.Report()
+	s := l.persistent.Report().String()
+	s += fmt.Sprintf("transactions:  committed %d, rolled back %d, commit unanswered %d\n", l.commits, l.rollbacks, l.unknown)
+	s += fmt.Sprintf("non-persistent: put %d, arrived %d, doubled %d\n", transient.Unanswered, transient.Surfaced, transient.Breaches[audit.Doubled])
+	s += fmt.Sprintf("other problems: %d\n", l.problemCount)
+	for _, example := range transient.Examples {
+		s += "  non-persistent, " + example + "\n"
+	}
+	for _, problem := range l.problems {
+		s += "  " + problem + "\n"
+	}
+	return s
+}

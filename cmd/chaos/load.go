@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+)
+
+// A load is the applications: the producers and consumers of every flow.
+type load struct {
+	ledger *ledger
+	// fail ends the run.
+	fail    func(error)
+	workers sync.WaitGroup
+	// producers has each as often as its flow's weight.
+	producers []*producer
+	// calm is set while the cluster settles. Clients then stop misbehaving, and visitors stay away.
+	calm atomic.Bool
+	ties atomic.Uint64
+	// acknowledging counts the consumers that the ledger has still to hear from.
+	acknowledging atomic.Int32
+}
+
+// An application is one client, which connects again whenever its connection ends.
+type application struct {
+	*load
+	member *member
+	queue  string
+	random *rand.Rand
+	// orderly clients never vanish: a new connection could overtake what the old one had left unfinished.
+	orderly bool
+}
+
+// errVanished ends a connection that the client means to drop.
+var errVanished = errors.New("the client vanished")
+
+func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
+	seeds := rand.New(rand.NewPCG(seed, 1))
+	app := func(member rune, queue string, orderly bool) application {
+		return application{l, c.member(string(member)), queue, rand.New(rand.NewPCG(seeds.Uint64(), 0)), orderly}
+	}
+	for i, f := range flows {
+		for _, name := range f.producers {
+			p := &producer{application: app(name, f.address, f.ordered), flow: uint8(i), orders: make(chan int, maxOrders)}
+			for range f.weight {
+				l.producers = append(l.producers, p)
+			}
+			l.workers.Go(func() { p.reconnect(ctx, p.produce) })
+		}
+		for _, name := range f.hosts {
+			for _, queue := range f.queueNames() {
+				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, rejects: f.mortal, visitor: strings.ContainsRune(f.visitors, name)}
+				l.workers.Go(func() { c.reconnect(ctx, c.consume) })
+			}
+		}
+	}
+	for _, name := range members {
+		for _, queue := range []string{deadQueue, expiredQueue} {
+			c := consumer{application: app(name, queue, false)}
+			l.workers.Go(func() { c.reconnect(ctx, c.consume) })
+		}
+	}
+}
+
+// reconnect works on one connection after another. Only the end of its process may break one.
+func (a *application) reconnect(ctx context.Context, work func(context.Context, *client.Conn) error) {
+	for pause := time.Duration(0); sleep(ctx, pause); {
+		pause = time.Duration(10+a.random.IntN(60)) * time.Millisecond
+		served := a.member.process.Load()
+		conn, err := a.member.connect()
+		if err != nil {
+			continue
+		}
+		if err = work(ctx, conn); err == nil {
+			err = conn.Close()
+		}
+		conn.Drop()
+		switch about := fmt.Sprintf("a client of %s on %s", a.queue, a.member.name); {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			a.ledger.persistent.Stuck("%s had no answer in %v", about, patience)
+			a.fail(errUnsettled)
+		case err != nil && !errors.Is(err, errVanished) && !served.doomed.Load() && ctx.Err() == nil:
+			a.ledger.problem("%s failed with no fault to explain it: %v", about, err)
+		}
+	}
+}
+
+// sometimes is true once in n times, unless the cluster is settling.
+func (a *application) sometimes(n int) bool { return a.random.IntN(n) == 0 && !a.calm.Load() }
+
+func (a *application) vanishes() bool { return !a.orderly && a.sometimes(60) }
+
+// finish ends a transaction, mostly by a commit, and notes what became of its puts.
+func (a *application) finish(conn *client.Conn, t client.Transaction, puts []label) (commit bool, err error) {
+	if a.vanishes() {
+		a.ledger.ended(false, false, puts)
+		return false, errVanished
+	}
+	commit = !a.sometimes(6)
+	err = conn.End(t, commit)
+	a.ledger.ended(commit, err == nil, puts)
+	return commit, err
+}

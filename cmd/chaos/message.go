@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+)
+
+// A label is what a message says of itself. Its body is the label, random bytes and a checksum of both.
+type label struct {
+	// ID is that of the first copy; the others follow it.
+	ID audit.ID
+	// Tie is shared by the messages that must reach one host, or is 0.
+	Tie        uint64
+	Flow       uint8
+	From       byte
+	Priority   uint8
+	Persistent bool
+}
+
+func (l label) flow() *flow { return &flows[l.Flow] }
+
+// encode draws the message's size and lifetime. Sizes lie on both sides of where the store stops packing bodies.
+func (l label) encode(random *rand.Rand) ([]byte, error) {
+	size := random.IntN(400)
+	switch chance := random.IntN(1000); {
+	case chance < 1:
+		size = random.IntN(300 << 10)
+	case chance < 10:
+		size = random.IntN(32 << 10)
+	}
+	body, err := binary.Append(make([]byte, 0, size+64), binary.BigEndian, l)
+	if err != nil {
+		return nil, err
+	}
+	for range size / 8 {
+		body = binary.BigEndian.AppendUint64(body, random.Uint64())
+	}
+	m := amqp.NewMessage(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+	m.Header = &amqp.MessageHeader{Durable: l.Persistent, Priority: l.Priority}
+	if l.flow().together == byGroup {
+		m.Properties = &amqp.MessageProperties{GroupID: new(strconv.FormatUint(l.Tie, 10))}
+	}
+	if l.flow().mortal && random.IntN(2) == 0 {
+		m.Header.TTL = time.Duration(1+random.IntN(1000)) * time.Millisecond
+	}
+	return m.MarshalBinary()
+}
+
+// A sighting is a message as a consumer got it.
+type sighting struct {
+	label
+	host, queue string
+	// marked means that it came as one that may have been delivered before.
+	marked bool
+}
+
+func decode(data []byte) (s sighting, err error) {
+	var m amqp.Message
+	if err := m.UnmarshalBinary(data); err != nil {
+		return s, err
+	}
+	body := m.GetData()
+	end := len(body) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(body[end:]) != crc32.ChecksumIEEE(body[:end]) {
+		return s, errors.New("its body is not one that was put")
+	}
+	if _, err := binary.Decode(body, binary.BigEndian, &s.label); err != nil {
+		return s, err
+	}
+	if m.Header == nil || m.Header.Durable != s.Persistent || m.Header.Priority != s.Priority {
+		return s, errors.New("its persistence or priority has changed")
+	}
+	s.marked = m.Header.DeliveryCount > 0
+	return s, nil
+}

@@ -1,0 +1,255 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// roundFaults is how many faults pass before the cluster must settle. A later
+	// fault could otherwise shake loose what an earlier one had left stuck.
+	roundFaults = 25
+	// maxAtOnce bounds the faults that overlap.
+	maxAtOnce = 3
+)
+
+var (
+	errUnsettled = errors.New("the cluster did not settle, so what it still holds counts as lost")
+	errBreach    = errors.New("a promise was broken")
+
+	// alarming matches the log lines that no fault of this program should cause.
+	alarming = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
+)
+
+type options struct {
+	seed             uint64
+	faults, messages int
+	program          string
+	home             string
+}
+
+// A run injects faults into a cluster under load. Traffic paces the faults, so a slow machine does the same work in more time.
+type run struct {
+	options
+	out      io.Writer
+	began    time.Time
+	cluster  *cluster
+	ledger   ledger
+	load     load
+	injected map[*kind]int
+	done     int
+}
+
+// execute prints the faults and the audit, and returns an error unless every promise was kept.
+func execute(ctx context.Context, opts options, out io.Writer) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), injected: map[*kind]int{}}
+	r.load.ledger, r.load.fail = &r.ledger, fail
+	defer r.cluster.close()
+	for _, name := range members {
+		m, err := newMember(string(name), opts.home, []string{opts.program}, fail)
+		if err == nil {
+			err = r.cluster.add(m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.cluster.form(ctx, r.cluster.script); err != nil {
+		return err
+	}
+
+	working, finish := context.WithCancel(ctx)
+	r.load.start(working, r.cluster, r.seed)
+	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), roundFaults) {
+		if err := r.round(ctx, round); err != nil {
+			fail(err)
+			break
+		}
+	}
+	finish()
+	if ctx.Err() == nil {
+		r.load.workers.Wait()
+		if err := r.restart(ctx); err != nil {
+			fail(err)
+		}
+	}
+	err := context.Cause(ctx)
+	if errors.Is(err, errUnsettled) {
+		for _, m := range r.cluster.members {
+			_ = m.end(syscall.SIGQUIT) // writes its goroutines to its log
+		}
+	}
+	r.cluster.close()
+	r.load.workers.Wait()
+	return r.report(err)
+}
+
+func (r *run) say(format string, args ...any) {
+	confirmed, _ := r.ledger.progress()
+	_, _ = fmt.Fprintf(r.out, "%s %9d  %s\n", time.Now().Format("15:04:05.000"), confirmed, fmt.Sprintf(format, args...))
+}
+
+// round injects some faults, and then lets the cluster settle and audits it.
+func (r *run) round(ctx context.Context, faults []fault) (err error) {
+	r.load.calm.Store(false)
+	slots := make(chan struct{}, maxAtOnce)
+	var active, trickling sync.WaitGroup
+	busy, rest := context.WithCancel(ctx)
+	trickling.Go(func() { r.trickle(busy) })
+	for _, f := range faults {
+		slots <- struct{}{}
+		if f.kind.act != nil {
+			f.a.turn.Lock()
+		}
+		if err = r.feed(ctx, (r.done+1)*r.messages/r.faults); err != nil {
+			break
+		}
+		r.done++
+		r.injected[f.kind]++
+		r.say("%4d %v", r.done, f)
+		active.Go(func() {
+			if err := f.inflict(ctx, r.cluster.proxy); err != nil {
+				r.load.fail(err)
+			}
+			if f.kind.act != nil {
+				f.a.turn.Unlock()
+			}
+			<-slots
+		})
+	}
+	active.Wait()
+	rest()
+	trickling.Wait()
+	if err != nil {
+		return err
+	}
+	healed := time.Now()
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	r.say("settled in %.1fs", time.Since(healed).Seconds())
+	if !r.ledger.judge() {
+		return errBreach
+	}
+	return nil
+}
+
+// order asks any producer for a batch, and reports whether it had room for that.
+func (r *run) order(most int) bool {
+	return r.load.producers[rand.IntN(len(r.load.producers))].order(1 + rand.IntN(most))
+}
+
+// trickle keeps some traffic going between the floods that feed makes, for members to recover under.
+func (r *run) trickle(ctx context.Context) {
+	for sleep(ctx, 25*time.Millisecond) {
+		r.order(5)
+	}
+}
+
+// feed floods the cluster until that many messages have been confirmed, so that the next fault falls on a busy one.
+func (r *run) feed(ctx context.Context, goal int) error {
+	last, moved := -1, time.Now()
+	for {
+		confirmed, _ := r.ledger.progress()
+		for range 4 {
+			r.order(maxBatch)
+		}
+		switch {
+		case !sleep(ctx, 5*time.Millisecond):
+			return context.Cause(ctx)
+		case confirmed >= goal:
+			return nil
+		case confirmed > last:
+			last, moved = confirmed, time.Now()
+		case time.Since(moved) > patience:
+			r.ledger.persistent.Stuck("no put was confirmed in %v", patience)
+			return errUnsettled
+		}
+	}
+}
+
+// settle waits until all is consumed and quiet. Members cannot be asked at one
+// instant, so it takes two clean looks with no delivery between them.
+func (r *run) settle(ctx context.Context) error {
+	r.load.calm.Store(true)
+	last, moved, clean := -1, time.Now(), 0
+	for clean < 2 {
+		if !sleep(ctx, 100*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+		putting := slices.ContainsFunc(r.load.producers, func(p *producer) bool { return p.unfilled.Load() > 0 })
+		signs, err := r.cluster.unrest(ctx)
+		if err != nil {
+			return err
+		}
+		if putting || r.load.acknowledging.Load() > 0 {
+			signs = append(signs, "a client waits for an answer")
+		}
+		if _, sightings := r.ledger.progress(); sightings != last {
+			last, moved, clean = sightings, time.Now(), 0
+		}
+		if clean++; len(signs) > 0 {
+			clean = 0
+		}
+		if len(signs) > 0 && time.Since(moved) > patience {
+			for _, sign := range signs {
+				r.ledger.persistent.Stuck("%s", sign)
+			}
+			return errUnsettled
+		}
+	}
+	return nil
+}
+
+// restart shows that nothing which was consumed comes back after a crash, and that all can stop cleanly.
+func (r *run) restart(ctx context.Context) (err error) {
+	for _, m := range r.cluster.members {
+		m.kill()
+	}
+	for _, m := range r.cluster.members {
+		if err := m.start(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	for _, m := range r.cluster.members {
+		err = errors.Join(err, m.stop())
+	}
+	return err
+}
+
+func (r *run) report(failure error) error {
+	for _, m := range r.cluster.members {
+		log, err := os.ReadFile(m.logFile())
+		failure = errors.Join(failure, err)
+		for _, line := range alarming.FindAll(log, maxProblems) {
+			r.ledger.problem("%s logged: %s", m.name, line)
+		}
+	}
+	if !r.ledger.judge() && failure == nil {
+		failure = errBreach
+	}
+	var counts []string
+	for i := range kinds {
+		counts = append(counts, fmt.Sprintf("%s %d", kinds[i].name, r.injected[&kinds[i]]))
+	}
+	datagrams := r.cluster.proxy.Counts()
+	_, err := fmt.Fprintf(r.out, "\nseed %d, %v\nfaults:        %d: %s\ndatagrams:     %d: lost %d, delayed %d, repeated %d\n%v",
+		r.seed, time.Since(r.began).Round(time.Second), r.done, strings.Join(counts, ", "),
+		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, &r.ledger)
+	return errors.Join(failure, err)
+}
