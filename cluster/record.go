@@ -72,8 +72,8 @@ type Queue struct {
 	Filter    string `json:",omitempty"`
 	// Temporary means that it goes, with its messages, when its creator does.
 	Temporary bool `json:",omitempty"`
-	// OnDemand says that its owner routes it so, which members with no instance then do too.
-	OnDemand bool `json:",omitempty"`
+	// Mode is its owner's. Members with no instance follow it if it is OnDemand.
+	Mode Mode `json:",omitempty"`
 
 	DefaultPriority   uint8 `json:",omitempty"`
 	DefaultPersistent bool  `json:",omitempty"`

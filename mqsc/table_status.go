@@ -43,7 +43,7 @@ var measured = []attribute{
 	{"LPUTDATE", queueStatus, date, "", shown, "Date of the last put since the queue manager started"},
 	{"LPUTTIME", queueStatus, clock, "", shown, "Time of that put"},
 	{"MONQ", queueStatus, ownLevel, "", shown, "The queue's MONQ, or the queue manager's"},
-	{"MSGAGE", queueStatus, count, "", shown, "Always blank: Siding does not measure the age of the oldest message"},
+	{"MSGAGE", queueStatus, count, "", shown, "Seconds since the oldest ready message came; 0 if there is none"},
 	{"MSGSIN", queueStatus, count, "", shown, "Messages that have arrived since the queue manager started; for a transmission queue, see its channels' MSGS"},
 	{"MSGSOUT", queueStatus, count, "", shown, "Messages that consumers have accepted since then"},
 	{"OPPROCS", queueStatus, count, "", shown, "Producers"},

@@ -14,6 +14,7 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindQStatus:  (*Admin).queuesOrHandles,
 	mqsc.KindConn:     (*Admin).connections,
 	mqsc.KindChStatus: (*Admin).channelStatuses,
+	mqsc.KindXmitStat: (*Admin).transmissions,
 	mqsc.KindLsStatus: (*Admin).listenerStatuses,
 	mqsc.KindChlAuth:  (*Admin).records,
 	mqsc.KindAuthRec:  (*Admin).records,
@@ -26,7 +27,12 @@ func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Messag
 	}
 	var objects []mqsc.Object
 	for _, kind := range command.Kinds() {
-		if view, ok := views[kind]; ok {
+		if kind == mqsc.KindRoute {
+			var err error
+			if objects, err = a.routes(who, command); err != nil {
+				return report(command, err, emit)
+			}
+		} else if view, ok := views[kind]; ok {
 			objects = append(objects, view(a, command)...)
 		} else {
 			objects = append(objects, a.definitions(command, kind)...)

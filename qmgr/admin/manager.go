@@ -15,6 +15,9 @@ type observer interface {
 	Object(family mqsc.Family, name string) (mqsc.Object, bool)
 	Objects(family mqsc.Family) []mqsc.Object
 	QueueStatus(name string) (qmgr.QueueStatus, bool)
+	Backlog(name string) qmgr.Diagnosis
+	Transmissions() []qmgr.TransmitStatus
+	ExplainRoute(qmgr.RouteQuery) ([]qmgr.RouteGroup, error)
 	Channels() []qmgr.ChannelStatus
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue

@@ -52,7 +52,7 @@ func (a *Admin) miscased(entity string) []string {
 // notFound is the reason that a command gives when nothing has the name that it asks for.
 func notFound(command *mqsc.Command) reason.Code {
 	switch command.Noun {
-	case "CHSTATUS":
+	case "CHSTATUS", "XMITSTAT":
 		return reason.NoStatus
 	case "CHLAUTH":
 		return reason.RuleNotFound

@@ -40,7 +40,7 @@ var (
 	}
 	nounTypes = map[mqsc.Noun]qmgr.ObjectType{
 		"QUEUE": auth.Queue, "QLOCAL": auth.Queue, "QALIAS": auth.Queue, "QREMOTE": auth.Queue, "QMODEL": auth.Queue,
-		"QCLUSTER": auth.Queue, "QSTATUS": auth.Queue, "CHANNEL": "CHANNEL", "CHSTATUS": "CHANNEL",
+		"QCLUSTER": auth.Queue, "QSTATUS": auth.Queue, "CHANNEL": "CHANNEL", "CHSTATUS": "CHANNEL", "XMITSTAT": "CHANNEL", "ROUTE": auth.Queue,
 		"LISTENER": "LISTENER", "LSSTATUS": "LISTENER", "NAMELIST": "NAMELIST", "PROCESS": "PROCESS", "SERVICE": "SERVICE", "TOPIC": auth.Topic,
 		"QMGR": auth.Manager, "QMSTATUS": auth.Manager, "CLUSTER": auth.Manager, "CLUSQMGR": auth.Manager, "CONN": auth.Manager, "ADDRSET": auth.Manager,
 	}
@@ -52,6 +52,8 @@ func allow(who caller, verb mqsc.Verb, noun mqsc.Noun, name string) error {
 	switch {
 	case right == "" || of == "":
 		return who.AllowAdmin()
+	case noun == "XMITSTAT" && name == "": // messages that are held for a consumer have no channel
+		of = auth.Manager
 	case of != auth.Manager:
 		return who.Allow(right, of, name)
 	case verb == mqsc.Define || verb == mqsc.Delete:

@@ -52,12 +52,12 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 		}
 		v := values{
 			"TYPE": "QUEUE", "CURDEPTH": number(status.Depth), "IPPROCS": number(status.Consumers), "OPPROCS": number(status.Producers),
-			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": "",
+			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": age(status.Oldest),
 			"HELD": number(status.Held), "REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
 			"MSGSIN": number(status.Puts), "MSGSOUT": number(status.Gets),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
-		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut)
+		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut).diagnosed(a.manager.Backlog(queue.Name))
 		records = append(records, mqsc.Object{Kind: mqsc.KindQStatus, Name: queue.Name, Values: v})
 	}
 	return records

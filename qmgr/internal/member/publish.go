@@ -54,7 +54,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	for _, q := range d.catalog.Queues {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
-			advertised.OnDemand = d.catalog.PolicyOf(q).Mode == cluster.OnDemand
+			advertised.Mode = d.catalog.PolicyOf(q).Mode
 			next.Queues[q.Name] = advertised
 		}
 	}

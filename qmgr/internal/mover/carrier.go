@@ -40,10 +40,21 @@ func (l *lane) getDisabled() bool {
 // clusterSender applies the routing steps to the channels of the lane's member alone.
 func (l *lane) clusterSender() (chosen *sender) {
 	m := l.mover
+	channels := m.channelsTo(l.laneKey)
+	for _, i := range m.router.Survivors(nil, &channels) {
+		if name := channels.Candidates[i].Channel; chosen == nil || name == l.Channel {
+			chosen = m.senders[name]
+		}
+	}
+	return chosen
+}
+
+// channelsTo returns the receivers of an instance's member: in the clusters that have the queue, or else in any.
+func (m *Mover) channelsTo(at Instance) cluster.Group {
 	var hosting, others cluster.Group
-	for _, record := range m.Directory.Of(l.Member) {
+	for _, record := range m.Directory.Of(at.Member) {
 		group := &others
-		if _, hosts := record.Queues[l.advertisedName()]; hosts {
+		if _, hosts := record.Queues[at.advertisedName()]; hosts {
 			group = &hosting
 		}
 		for _, receiver := range record.Receivers {
@@ -51,14 +62,9 @@ func (l *lane) clusterSender() (chosen *sender) {
 		}
 	}
 	if len(hosting.Candidates) == 0 {
-		hosting = others
+		return others
 	}
-	for _, i := range m.router.Survivors(nil, &hosting) {
-		if name := hosting.Candidates[i].Channel; chosen == nil || name == l.Channel {
-			chosen = m.senders[name]
-		}
-	}
-	return chosen
+	return hosting
 }
 
 // senderFrom returns the SDR or SVR that serves a transmission queue: of several, the one in the best state.

@@ -116,7 +116,7 @@ func (m *Mover) subscribe() {
 		}
 		for _, q := range record.Queues {
 			locals := m.locals(groupOf(&q))
-			if m.policy(locals, q.BoundTo(), q.OnDemand).Mode == cluster.OnDemand ||
+			if m.policy(locals, q.BoundTo(), q.Mode == cluster.OnDemand).Mode == cluster.OnDemand ||
 				slices.ContainsFunc(locals, func(q *queue.Queue) bool { return m.Catalog.PolicyOf(q.Definition).Redistributes() }) {
 				m.subscribed[record.Member] = true
 				break

@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -68,8 +69,9 @@ type lane struct {
 	retryAt    time.Time // no stream before then
 	endedAt    time.Time // when its last stream ended, which the receiver learns a little later
 	avoidUntil time.Time
-	problem    string // what the receiver last said against it
-	logged     int    // the last reason for a refusal that was logged
+	problem    string      // what the receiver last said against it
+	refusal    reason.Code // and its code
+	logged     int         // the last reason for a refusal that was logged
 
 	// For a route that depends on the message, checked has the fingerprint under
 	// which all its messages here belong here, and checking that of the pass under way.

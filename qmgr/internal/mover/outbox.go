@@ -226,7 +226,7 @@ func (o *outbox) Confirm(r xmitq.Receipt) (err error) {
 		o.accepted, o.sender.traffic.LastMessage = r.Accepted, time.Now()
 	}
 	if r.Text != "" || r.Accepted > 0 {
-		l.problem = r.Text
+		l.problem, l.refusal = r.Text, reason.Code(r.Reason)
 	}
 	if r.Refused {
 		o.end()

@@ -95,7 +95,7 @@ func (m *Mover) route(t Target) *Route {
 		return r // and is not remembered, or clients could fill the cache with unknown names
 	}
 	r.Defaults = r.instances[0].Queue
-	r.policy = m.policy(r.Locals, r.Defaults.BoundTo(), slices.ContainsFunc(r.instances, func(in instance) bool { return in.OnDemand }))
+	r.policy = m.policy(r.Locals, r.Defaults.BoundTo(), slices.ContainsFunc(r.instances, func(in instance) bool { return in.Mode == cluster.OnDemand }))
 	if t.Manager != "" {
 		// Modes do not govern a put to a named queue manager.
 		r.policy.Mode = cluster.Strict

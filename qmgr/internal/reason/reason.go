@@ -109,13 +109,15 @@ func (c Code) Name() string {
 type Error struct {
 	Code Code
 	Text string
+	// Unknown is set if the cause is a name that names nothing.
+	Unknown Unknown
 }
 
 func (e *Error) Error() string { return e.Text }
 
 // Refuse builds the sentence "ACTION refused: CAUSE (CODE), DETAIL".
 func (c Code) Refuse(action, detail string, args ...any) *Error {
-	return &Error{c, fmt.Sprintf("%s refused: %s (%d), %s", action, catalogue[c].text, int(c), fmt.Sprintf(detail, args...))}
+	return &Error{Code: c, Text: fmt.Sprintf("%s refused: %s (%d), %s", action, catalogue[c].text, int(c), fmt.Sprintf(detail, args...))}
 }
 
 // Of returns the code of a refusal, or zero for any other error.

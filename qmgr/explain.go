@@ -1,0 +1,71 @@
+package qmgr
+
+import (
+	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+type (
+	// TransmitStatus describes the messages that wait for one destination.
+	TransmitStatus = mover.TransmitStatus
+	// Diagnosis says why messages wait, and what an operator can do about it.
+	Diagnosis = mover.Diagnosis
+	// Command is an MQSC command, with the queue manager to run it on.
+	Command = mover.Command
+	// Why says in a word why messages are where they are. DISPLAY XMITSTAT and QSTATUS show it as WHY.
+	Why = mover.Why
+	// RouteGroup explains where one copy of a message would go.
+	RouteGroup = mover.RouteGroup
+	// RouteCandidate is a queue instance with a channel to it, and how it fared.
+	RouteCandidate = mover.RouteCandidate
+	// Fate is DELIVERED, PARKED, HELD, REFUSED or SKIPPED.
+	Fate = mover.Fate
+)
+
+// Transmissions describes each destination that messages wait for, by channel and queue.
+func (m *QueueManager) Transmissions() []TransmitStatus { return read(m, m.mover.Transmissions) }
+
+// Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
+func (m *QueueManager) Backlog(name string) (d Diagnosis) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if q := m.queues.Get(name); q != nil {
+		d = m.mover.Backlog(q)
+	}
+	return d
+}
+
+// RouteQuery describes a put that is not made.
+type RouteQuery struct {
+	// Address is as for OpenProducer.
+	Address string
+	// Properties are each NAME=TEXT, or NAME:TYPE=VALUE with a type of int, float or bool.
+	Properties []string
+	// Priority is 0-9, or PriorityAsQueue.
+	Priority int
+	Group    string
+	// Down names members and channels to suppose down.
+	Down []string
+}
+
+// ExplainRoute runs the workload algorithm for each group that would get a copy of a message. It changes nothing.
+func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
+	name, manager, named := strings.Cut(query.Address, "@")
+	if !plainAddress(name) || named && !plainAddress(manager) {
+		return nil, reason.UnknownObject.Refuse("put", "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", query.Address)
+	}
+	if _, queueName, qualified := strings.Cut(name, "::"); qualified && named {
+		name = queueName
+	}
+	data, err := message.Sample(query.Properties, query.Group)
+	if err != nil {
+		return nil, reason.BadValue.Refuse("the properties were", "%v", err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	groups, refusal := m.mover.Explain(name, manager, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
+	return groups, orNil(refusal)
+}
