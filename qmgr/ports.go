@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -92,7 +93,7 @@ func (m *QueueManager) openPorts() {
 		p, err := m.openPort(channel)
 		if err != nil {
 			p.problem = err.Error()
-			m.ports.log.Error("AMQP channel did not start", "channel", name, "cause", err)
+			mover.LogState(m.ports.log, slog.LevelError, name, mover.Stopped, p.problem)
 		}
 		m.mu.Lock()
 		m.ports.started[name] = p
@@ -125,7 +126,7 @@ func (m *QueueManager) openPort(channel mqsc.Object) (port, error) {
 		return p, err
 	}
 	p.address = fmt.Sprintf("%s(%d)", host, listener.Addr().(*net.TCPAddr).Port)
-	m.ports.log.Info("listening for AMQP clients", "channel", channel.Name, "address", p.address, "tls", channel.Text("SSLCIPH") != "")
+	mover.LogState(m.ports.log, slog.LevelInfo, channel.Name, mover.Running, "it listens for AMQP clients", "address", p.address, "tls", channel.Text("SSLCIPH") != "")
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var serving sync.WaitGroup
 	serve := m.ports.serve
@@ -174,7 +175,7 @@ func (m *QueueManager) stopPort(name string) error {
 	}
 	if p.stop != nil {
 		p.stop(&Refusal{Code: reason.NotAvailable, Text: fmt.Sprintf("channel %s was stopped (%d)", name, int(reason.NotAvailable))})
-		m.ports.log.Info("stopped listening for AMQP clients", "channel", name)
+		mover.LogState(m.ports.log, slog.LevelInfo, name, mover.Stopped, "an operator stopped it")
 	}
 	return m.change(func() error {
 		delete(m.ports.started, name)

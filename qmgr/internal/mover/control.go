@@ -36,6 +36,7 @@ func (m *Mover) setStopped(name string, stopped bool) {
 	}
 	m.Store.Commit()
 	m.updateHolds()
+	m.logUnconnected(name)
 }
 
 // ChannelDeleted forgets what an operator did to a channel. A cluster sender may live on as an automatic one.

@@ -61,6 +61,7 @@ type incoming struct {
 	exchange
 	clusters []string
 	hold     string
+	shown    State // as last logged
 	told     map[string]cluster.Demand
 	traffic  Traffic
 	// user, unless it is blank, limits where the peer may put. Refused says why it is no longer admitted.
@@ -111,14 +112,17 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	}
 	key := incomingKey{hello.Channel, from, contact}
 	if old := m.incoming[key]; old != nil {
-		old.link.Close(errors.New("the sender has connected again"))
+		// Logged now, since its end may be reported after the new one's start.
+		again := errors.New("the sender has connected again")
+		old.logState(Inactive, again.Error())
+		old.link.Close(again)
 	}
 	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, user: user, traffic: Traffic{Started: time.Now()}}
 	c.hold = m.holdFor(c)
 	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
 	m.incoming[key] = c
 	c.advertise(m.Queues.Demand())
-	m.Log.Info("receiver connected", "channel", c.name, "from", hello.From.Name, "address", link.Address())
+	c.logHold()
 	return c, c.hold, nil
 }
 
@@ -156,6 +160,7 @@ func (m *Mover) updateHolds() {
 		if hold := m.holdFor(c); hold != c.hold {
 			c.hold = hold
 			c.link.Hold(hold)
+			c.logHold()
 		}
 	}
 }
@@ -202,5 +207,5 @@ func (c *incoming) Closed(cause error) {
 	if m.incoming[c.incomingKey] == c {
 		delete(m.incoming, c.incomingKey)
 	}
-	m.Log.Info("receiver disconnected", "channel", c.name, "from", c.link.Peer.Name, "cause", cause)
+	c.logState(Inactive, fmt.Sprint(cause))
 }

@@ -124,9 +124,6 @@ func (r *run) Failed(f channel.Failure) {
 	if s.run != r {
 		return
 	}
-	if s.failure != nil && s.failure.Cause.Error() != f.Cause.Error() {
-		s.mover.Log.Warn("channel still down", "channel", s.name, "cause", f.Cause)
-	}
 	r.failures++
 	s.link, s.failure, s.held = nil, &f, ""
 	if s.exhausted() {

@@ -36,6 +36,9 @@ type sender struct {
 	traffic Traffic
 
 	shown State
+	// causes are those logged since it took that state, and ended is why it is disconnecting.
+	causes []string
+	ended  error
 	// changed is closed and replaced at each change of state.
 	changed chan struct{}
 }
@@ -98,8 +101,10 @@ func (m *Mover) tendSenders(now time.Time) {
 			if _, defined := m.Catalog.Object(mqsc.FamilyChannel, name); !defined {
 				m.setStopped(name, false)
 			}
+		case s.run != nil && m.stopped[name]:
+			s.disconnect(errors.New("an operator stopped the channel"))
 		case s.run != nil:
-			s.disconnect(errors.New("the channel is idle or stopped"))
+			s.disconnect(errors.New("the channel has been idle for its DISCINT"))
 		}
 		s.show()
 	}
@@ -154,8 +159,9 @@ func (s *sender) disconnect(cause error) {
 	if s.run != nil {
 		s.run.connection.Stop(cause)
 	}
-	s.run, s.link, s.failure, s.held = nil, nil, nil, ""
+	s.run, s.link, s.failure, s.held, s.ended = nil, nil, nil, "", cause
 	s.show()
+	s.ended = nil
 }
 
 // endStreams ends its lanes' streams: all of them, or only those with nothing in doubt.
@@ -208,13 +214,10 @@ func (s *sender) problem() string {
 func (s *sender) show() {
 	m, state := s.mover, s.state()
 	if state == s.shown {
+		s.logCause()
 		return
 	}
-	if problem := s.problem(); problem != "" {
-		m.Log.Warn("channel state", "channel", s.name, "state", state, "cause", problem)
-	} else {
-		m.Log.Info("channel state", "channel", s.name, "state", state)
-	}
+	s.logState(state)
 	m.routingChanged()
 	s.shown = state
 	close(s.changed)
