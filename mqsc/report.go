@@ -117,25 +117,6 @@ func (m Message) String() string {
 	return b.String()
 }
 
-// Printable spells out, as Go escapes, the characters that could steer a terminal or forge a line.
-func Printable(s string) string {
-	unsafe := func(r rune) bool {
-		return r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-	}
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {
-		return s
-	}
-	var b strings.Builder
-	for _, r := range s {
-		if unsafe(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
 // Banner returns the opening of a report. A blank name means that syntax alone is checked.
 func Banner(version, manager string) string {
 	second := "Starting MQSC syntax check."

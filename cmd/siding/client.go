@@ -11,6 +11,7 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
@@ -93,7 +94,7 @@ func (c *client) close() { _ = c.conn.Close() }
 // explain replaces go-amqp's dump of an error with the queue manager's own sentence.
 func (c *client) explain(err error) error {
 	if remote, ok := errors.AsType[*goamqp.Error](err); ok {
-		return errors.New(remote.Description)
+		return errors.New(mqsc.Printable(remote.Description))
 	}
 	if _, ok := errors.AsType[*goamqp.ConnError](err); ok && isURL(c.name) {
 		return fmt.Errorf("the connection to %s broke (2009); the queue manager's log has the cause", c.name)

@@ -14,6 +14,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 	"golang.org/x/term"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
@@ -167,5 +168,6 @@ func encodeJSON(buf []byte, value any) []byte {
 	if err := encoder.Encode(value); err != nil {
 		panic(err)
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	text := out.Bytes()
+	return append(text[:len(buf)], mqsc.PrintableJSON(text[len(buf):len(text)-1])...)
 }

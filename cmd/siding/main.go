@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/mqsc"
 )
 
 // exitCode is returned by a command that has already said what went wrong.
@@ -24,7 +27,9 @@ func main() {
 		os.Exit(int(code))
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "siding:", err)
+		for line := range strings.SplitSeq("siding: "+err.Error(), "\n") {
+			fmt.Fprintln(os.Stderr, mqsc.Printable(line))
+		}
 		os.Exit(1)
 	}
 }
@@ -37,6 +42,7 @@ func rootCommand() *cobra.Command {
 
 Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 ~/.local/share/siding). To see a cluster at work, try: siding demo`,
+		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -47,6 +53,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), demoCommand(), versionCommand(),
 	)
+	addCompletion(root)
 	return root
 }
 

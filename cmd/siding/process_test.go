@@ -117,7 +117,7 @@ func launch(name string, cmd *exec.Cmd) (*daemonProcess, error) {
 }
 
 func (d *daemonProcess) Write(p []byte) (int, error) {
-	const sign = `msg="queue manager running"`
+	const sign = `"queue manager running"`
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	from := max(0, d.output.Len()-len(sign))

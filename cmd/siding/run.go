@@ -13,6 +13,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var opts daemon.Options
+	format := textLog
 	cmd := &cobra.Command{
 		Use:   "run QM",
 		Short: "Run a queue manager in the foreground, creating it on first use",
@@ -38,10 +39,15 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 			if err != nil {
 				return err
 			}
-			opts.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)).With("qmgr", folder.Name())
+			opts.Log = format.logger(cmd.ErrOrStderr()).With("qmgr", folder.Name())
+			slog.SetDefault(opts.Log) // for the libraries that write to package log
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return folder.Run(ctx, opts)
+			if err = folder.Run(ctx, opts); err != nil && format == jsonLog {
+				opts.Log.Error("queue manager failed", "cause", err)
+				return exitCode(1)
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -52,5 +58,6 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 	flags.IntVar(&opts.HTTP, "http", 0, "serve the REST API on TCP port `PORT`, with TLS if the queue manager has a certificate")
 	flags.BoolVar(&opts.HTTPPlaintext, "http-plaintext", false, "serve --http without TLS, even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.Isolated, "isolated", false, "open no network port and dial nobody")
+	flags.Var(&format, "log-format", "write the log as `text|json`")
 	return cmd
 }

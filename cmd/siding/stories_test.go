@@ -33,6 +33,7 @@
 //	mute QM BYTES, unmute QM    have the relay drop QM's answers once BYTES more have reached it
 //	forge QM ADDRESS NUMBERS    put, with properties named like Siding's own and of the wrong types
 //	rubbish QM                  send nonsense to its two sockets and its port
+//	heckle NAME                 play a peer at $NAME_ADDR that refuses channels in words full of escapes
 //	corrupt QM TEXT             change TEXT wherever it is in the files of one that has ended
 //
 //	await [-within=D] [-count=N] PATTERN COMMAND...
@@ -142,6 +143,7 @@ func storyCommands() map[string]storyCommand {
 		"unmute":   {run: (*story).unmute, minArgs: 1},
 		"forge":    {run: (*story).forge, minArgs: 3},
 		"rubbish":  {run: (*story).rubbish, minArgs: 1},
+		"heckle":   {run: (*story).heckle, minArgs: 1},
 		"corrupt":  {run: (*story).corrupt, minArgs: 2},
 		"exits":    {run: (*story).exits, minArgs: 2},
 		"put":      {run: (*story).put, minArgs: 3, negatable: true},

@@ -91,7 +91,7 @@ func (f *jsonFormat) end(r result) error {
 		return err
 	}
 	// Its members continue the object that is open.
-	_, err = fmt.Fprintf(f.report, "],%s\n", rest[1:])
+	_, err = fmt.Fprintf(f.report, "],%s\n", mqsc.PrintableJSON(rest[1:]))
 	return err
 }
 
@@ -108,5 +108,5 @@ func jsonValue(field mqsc.Field) json.RawMessage {
 
 func jsonString(s string) json.RawMessage {
 	quoted, _ := json.Marshal(s) // a string always can be
-	return quoted
+	return mqsc.PrintableJSON(quoted)
 }

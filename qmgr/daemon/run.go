@@ -130,6 +130,8 @@ func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
 		doors.Go(func() { ended <- p.web.Serve(ctx) })
 	}
 	p.log.Info("queue manager running", "pid", os.Getpid())
+	p.notify("READY=1")
+	defer p.notify("STOPPING=1")
 
 	select {
 	case <-ctx.Done():
