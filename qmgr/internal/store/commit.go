@@ -242,7 +242,7 @@ func (s *Store) transact(writes []write, lastID uint64) error {
 		return err
 	}
 	s.savedID = lastID
-	s.db.SetDiscardTs(s.version)
+	s.db.SetDiscardTs(s.discardTs())
 	s.measureSpace()
 	return nil
 }

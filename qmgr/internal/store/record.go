@@ -24,7 +24,10 @@ func (t Table[T]) Save(s *Store, name string, value T) {
 		s.Fail(fmt.Errorf("encode %s record %q: %w", t, name, err))
 		return
 	}
-	key := t.key(name)
+	s.saveRecord(t.key(name), data)
+}
+
+func (s *Store) saveRecord(key string, data []byte) {
 	s.dropOverflow(key)
 	if 1+len(data)+crc32.Size < smallBytes {
 		s.write([]byte(key), append([]byte{inlineRecord}, data...))

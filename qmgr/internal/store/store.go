@@ -58,6 +58,7 @@ type Store struct {
 	savedID uint64
 	layout  layout
 	sealed  []byte
+	pins    []*pin // oldest first
 	// beforeCommit, which tests set, can fail a transaction.
 	beforeCommit func() error
 
@@ -74,6 +75,9 @@ type Store struct {
 // Open opens or creates the store in dir, which no other process may be using.
 // Call LoadMessages before saving any message.
 func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
+	if err := claimFormat(dir); err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
 	if err := prepare(dir); err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}

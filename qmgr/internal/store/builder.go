@@ -1,0 +1,79 @@
+package store
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// MaxID bounds the ids of messages, queues and lanes.
+const MaxID = 1<<60 - 1
+
+// Builder is a Visitor that fills a new store. Until Close has succeeded the store is worth nothing.
+type Builder struct{ store *Store }
+
+// NewBuilder makes a store in dir that will give only ids above lastID.
+func NewBuilder(dir string, lastID uint64) (*Builder, error) {
+	s, err := Open(dir, &sync.Mutex{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	b := &Builder{s}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.nextID = max(s.nextID, lastID)
+	return b, nil
+}
+
+// NextID returns an id that nothing in the store has.
+func (b *Builder) NextID() uint64 {
+	b.store.lock.Lock()
+	defer b.store.lock.Unlock()
+	return b.store.NextID()
+}
+
+// Record adds a named record.
+func (b *Builder) Record(name string, value []byte) error {
+	return b.add(len(value), func(s *Store) { s.saveRecord(string(recordPrefix)+name, value) })
+}
+
+// Progress adds a lane's numbering.
+func (b *Builder) Progress(lane uint64, p xmitq.Progress) error {
+	return b.add(0, func(s *Store) { s.SaveProgress(lane, p) })
+}
+
+// Message adds a message.
+func (b *Builder) Message(m Message, body, note []byte) error {
+	return b.add(len(body), func(s *Store) {
+		s.SaveBody(m.Ref, body)
+		if m.Ref.Flags.Has(xmitq.DeadLetter) {
+			s.SaveNote(m.Ref, note)
+		}
+		s.SaveMessage(m.Place, m.Ref, m.At)
+	})
+}
+
+// Amend replaces the record of a message that has been added.
+func (b *Builder) Amend(m Message) error {
+	return b.add(0, func(s *Store) { s.SaveMessage(m.Place, m.Ref, m.At) })
+}
+
+// add waits for the disk after each transaction's worth, which bounds memory.
+func (b *Builder) add(size int, write func(*Store)) error {
+	s := b.store
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if !s.HasSpace(size) {
+		return fmt.Errorf("the disk of %s is too full to hold the store and keep %d MiB free; free some space", s.dir, ReserveBytes>>20)
+	}
+	write(s)
+	if s.pending.cost > foldCost/2 || s.pending.bytes > foldBytes {
+		return s.Wait()
+	}
+	return nil
+}
+
+// Close puts the rest on disk.
+func (b *Builder) Close() error { return b.store.Close() }
