@@ -1,0 +1,98 @@
+package main
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// history writes to a ledger as clients would.
+type history struct{ ledger }
+
+func (h *history) sent(address string, tie uint64) label {
+	m := label{Flow: uint8(slices.IndexFunc(flows, func(f flow) bool { return f.address == address })), Tie: tie, From: 'A', Persistent: true}
+	h.put(&m)
+	return m
+}
+
+func (h *history) confirmedPut(address string, tie uint64) label {
+	m := h.sent(address, tie)
+	h.answered(true, m)
+	return m
+}
+
+func (h *history) got(m label, queue, host string) []sighting {
+	s := sighting{label: m, queue: queue, host: host}
+	h.saw(&s)
+	return []sighting{s}
+}
+
+func (h *history) consumed(m label, queue, host string) { h.taken(true, h.got(m, queue, host)) }
+
+func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
+	for want, play := range map[string]func(*history){
+		"lost 1": func(h *history) { h.consumed(h.confirmedPut("NEWS", 0), "NEWS.1", "A") },
+		"doubled 1": func(h *history) {
+			m := h.confirmedPut(disabled, 0)
+			h.consumed(m, disabled, "A")
+			h.consumed(m, deadQueue, "A")
+		},
+		"invented 1": func(h *history) {
+			m := h.sent("SHARED", 0)
+			h.ended(false, true, []label{m})
+			h.consumed(m, "SHARED", "B")
+		},
+		"out of order 1": func(h *history) {
+			first, second := h.confirmedPut("RANKED", 0), h.confirmedPut("RANKED", 0)
+			h.consumed(second, "RANKED", "C")
+			h.consumed(first, "RANKED", "C")
+		},
+		"outranked 1":      func(h *history) { h.consumed(h.confirmedPut("RANKED", 0), "RANKED", "D") },
+		"forwards nothing": func(h *history) { h.consumed(h.confirmedPut("LOCAL", 0), "LOCAL", "C") },
+		"no cause to be":   func(h *history) { h.consumed(h.confirmedPut("SHARED", 0), deadQueue, "B") },
+		"bound with others": func(h *history) {
+			h.consumed(h.confirmedPut("BOUND", 7), "BOUND", "B")
+			h.consumed(h.confirmedPut("BOUND", 7), "BOUND", "C")
+		},
+		"committed in part": func(h *history) {
+			puts := []label{h.sent("SHARED", 0), h.sent("SHARED", 0)}
+			h.ended(true, false, puts)
+			h.consumed(puts[0], "SHARED", "B")
+		},
+		"not marked": func(h *history) {
+			m := h.confirmedPut("SHARED", 0)
+			h.taken(false, h.got(m, "SHARED", "B"))
+			h.consumed(m, "SHARED", "B")
+		},
+	} {
+		var h history
+		if play(&h); h.judge() || !strings.Contains(h.String(), want) {
+			t.Errorf("the verdict should be a failure with %q:\n%v", want, &h)
+		}
+	}
+}
+
+func TestLedgerAllowsEitherEndOfWhatWasNotAnswered(t *testing.T) {
+	var h history
+	h.ended(true, false, []label{h.sent("SHARED", 0), h.sent("SHARED", 0)})
+	committed := h.sent("SHARED", 0)
+	h.ended(true, false, []label{committed})
+	h.taken(false, h.got(committed, "SHARED", "B"))
+	if !h.judge() {
+		t.Error(&h)
+	}
+}
+
+func TestAChangedBodyIsNoticed(t *testing.T) {
+	sent := label{ID: 7, Tie: 3, Flow: 1, From: 'B', Priority: 9, Persistent: true}
+	data, err := sent.encode(rand.New(rand.NewPCG(1, 1)))
+	must(t, err)
+	if got, err := decode(data); err != nil || got.label != sent {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	data[len(data)-8] ^= 1
+	if _, err := decode(data); err == nil {
+		t.Error("a flipped bit passed")
+	}
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var binDir string
+
+func TestMain(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "siding-bin-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer func() { _ = os.RemoveAll(binDir) }()
+	m.Run()
+}
+
+var buildOnce = sync.OnceValues(func() (string, error) { return build(binDir) })
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sidingBinary(t *testing.T) string {
+	t.Helper()
+	program, err := buildOnce()
+	must(t, err)
+	return program
+}
+
+func TestAFewFaultsBreakNoPromise(t *testing.T) {
+	var out strings.Builder
+	if err := execute(t.Context(), options{seed: 1, faults: 6, messages: 3000, program: sidingBinary(t), home: t.TempDir()}, &out); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	for _, want := range []string{"SIGKILL  ", "one-way partition A>C", "faults:        6:", "lost 0, doubled 0"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("the output lacks %q:\n%s", want, &out)
+		}
+	}
+}
+
+func TestASeedDecidesTheFaults(t *testing.T) {
+	c := &cluster{}
+	for _, name := range members {
+		c.members = append(c.members, &member{name: string(name)})
+	}
+	draw := func(seed uint64) []fault { return drawFaults(roundFaults, c, rand.New(rand.NewPCG(seed, 0))) }
+	if !slices.Equal(draw(1), draw(1)) || slices.Equal(draw(1), draw(2)) {
+		t.Error("the faults do not follow the seed")
+	}
+	for i := range kinds {
+		if !slices.ContainsFunc(draw(1), func(f fault) bool { return f.kind == &kinds[i] }) {
+			t.Errorf("one round has no %s", kinds[i].name)
+		}
+	}
+}

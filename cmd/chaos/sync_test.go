@@ -1,0 +1,217 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+)
+
+// syncDelay is added to each sync of the slow member.
+const syncDelay = 80 * time.Millisecond
+
+// A slowDisk is a cluster of two, where strace delays the syncs of one. Each hosts a queue named as itself.
+type slowDisk struct {
+	*testing.T
+	slow, fast *member
+}
+
+func newSlowDisk(t *testing.T) slowDisk {
+	const syncs = "fsync,fdatasync,msync"
+	// With -D the queue manager stays our own child, and takes our signals.
+	strace := []string{"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=" + syncs, "-e", fmt.Sprintf("inject=%s:delay_exit=%d", syncs, syncDelay.Microseconds())}
+	if out, err := exec.Command(strace[0], append(strace[1:], "true")...).CombinedOutput(); err != nil {
+		if os.Getenv("SIDING_TEST_STRACE") == "required" {
+			t.Fatalf("strace does not work: %v\n%s", err, out)
+		}
+		t.Skipf("needs strace (apt-get install strace): %v\n%s", err, out)
+	}
+	c, home, program := newCluster(0), t.TempDir(), sidingBinary(t)
+	t.Cleanup(c.close)
+	for name, command := range map[string][]string{"SLOW": append(strace, program), "FAST": {program}} {
+		m, err := newMember(name, home, command, func(err error) { t.Error(err) })
+		must(t, err)
+		must(t, c.add(m))
+	}
+	must(t, c.form(t.Context(), func(m *member) []string { return []string{"DEFINE QLOCAL(" + m.name + ") " + clustered} }))
+	return slowDisk{t, c.member("SLOW"), c.member("FAST")}
+}
+
+// A step is one client, putting to a queue through one member and getting from that queue's host.
+type step struct {
+	*testing.T
+	producer, consumer *client.Conn
+	sender             *client.Sender
+	receiver           *client.Receiver
+	size               int
+}
+
+func (d slowDisk) step(t *testing.T, through, host *member) step {
+	s := step{T: t, size: 100}
+	var err error
+	s.producer, err = through.connect()
+	must(t, err)
+	s.consumer, err = host.connect()
+	must(t, err)
+	t.Cleanup(func() { must(t, errors.Join(s.producer.Close(), s.consumer.Close())) })
+	s.sender, err = s.producer.Sender(host.name)
+	must(t, err)
+	s.receiver, err = s.consumer.Receiver(host.name)
+	must(t, err)
+	return s
+}
+
+func (s step) put(persistent bool, in client.Transaction) client.PutID {
+	m := amqp.NewMessage(make([]byte, s.size))
+	m.Header = &amqp.MessageHeader{Durable: persistent}
+	data, err := m.MarshalBinary()
+	must(s.T, err)
+	id, err := s.sender.Put(data, in)
+	must(s.T, err)
+	return id
+}
+
+func (s step) confirmedPut() { must(s.T, s.producer.Confirmed(s.put(true, nil))) }
+
+// startPut sends a put, and does not wait for its confirmation. A declare, which needs no disk, is what sends it.
+func (s step) startPut() {
+	s.put(true, nil)
+	s.begin(s.producer)
+}
+
+func (s step) begin(conn *client.Conn) client.Transaction {
+	t, err := conn.Begin()
+	must(s.T, err)
+	return t
+}
+
+func (s step) receive() (got []client.Delivery) {
+	must(s.T, eventually(s.Context(), func() (err error) {
+		if got, err = s.receiver.Receive(1, time.Second); err == nil && got == nil {
+			err = errors.New("no message came")
+		}
+		return err
+	}))
+	return got
+}
+
+func (s step) accept(got []client.Delivery) { must(s.T, s.receiver.Settle(got, client.Accept, nil)) }
+
+// A kill cannot show that a message was synced, because the page cache outlives
+// the process. But what waits for a sync takes at least as long as the sync does.
+func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
+	d := newSlowDisk(t)
+	// Each case times one action. It must start when the disk is idle, or an earlier sync could be what it waits for.
+	for _, c := range []struct {
+		name          string
+		through, host *member
+		play          func(s step, timed func(func()))
+	}{
+		{"a put", d.slow, d.slow, func(s step, timed func(func())) {
+			timed(s.confirmedPut)
+			s.accept(s.receive())
+		}},
+		{"a large put", d.slow, d.slow, func(s step, timed func(func())) {
+			s.size = 100 << 10
+			timed(s.confirmedPut)
+			s.accept(s.receive())
+		}},
+		{"a put for another member", d.slow, d.fast, func(s step, timed func(func())) {
+			timed(s.confirmedPut)
+			s.accept(s.receive())
+		}},
+		{"the commit of a put", d.slow, d.slow, func(s step, timed func(func())) {
+			t := s.begin(s.producer)
+			must(s.T, s.producer.Confirmed(s.put(true, t)))
+			timed(func() { must(s.T, s.producer.End(t, true)) })
+			s.accept(s.receive())
+		}},
+		{"the commit of a get", d.slow, d.slow, func(s step, timed func(func())) {
+			s.confirmedPut()
+			t := s.begin(s.consumer)
+			must(s.T, s.receiver.Settle(s.receive(), client.Accept, t))
+			timed(func() { must(s.T, s.consumer.End(t, true)) })
+		}},
+		{"the answer to an acknowledgement", d.slow, d.slow, func(s step, timed func(func())) {
+			s.confirmedPut()
+			got := s.receive()
+			timed(func() { s.accept(got) })
+		}},
+		{"a delivery", d.slow, d.slow, deliver},
+		{"sending on a channel", d.slow, d.fast, deliver},
+		{"delivering from a channel", d.fast, d.slow, deliver},
+		{"a channel's confirmation", d.fast, d.slow, func(s step, timed func(func())) {
+			timed(func() {
+				s.confirmedPut()
+				must(s.T, eventually(s.Context(), func() error { return transmitted(s.T, d.fast) }))
+			})
+			s.accept(s.receive())
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := d.step(t, c.through, c.host)
+			for range 2 { // the first also opens a lane or takes a lease, which are syncs of their own
+				c.play(s, func(action func()) {
+					must(t, d.idle())
+					began := time.Now()
+					action()
+					took := time.Since(began)
+					if t.Log(took); took < syncDelay {
+						t.Errorf("it took %v, though a sync takes over %v", took, syncDelay)
+					}
+				})
+			}
+		})
+	}
+
+	t.Run("but a non-persistent put does not wait", func(t *testing.T) {
+		s := d.step(t, d.slow, d.slow)
+		must(t, eventually(t.Context(), func() error {
+			began := time.Now()
+			must(t, s.producer.Confirmed(s.put(false, nil)))
+			if took := time.Since(began); took >= syncDelay/2 {
+				return fmt.Errorf("it took %v, so the other times prove nothing", took)
+			}
+			t.Log(time.Since(began))
+			return nil
+		}))
+	})
+}
+
+func deliver(s step, timed func(func())) {
+	var got []client.Delivery
+	timed(func() {
+		s.startPut()
+		got = s.receive()
+	})
+	s.accept(got)
+}
+
+// idle returns when the slow member has nothing left to write: a close is answered only then.
+func (d slowDisk) idle() error {
+	for _, m := range []*member{d.slow, d.fast} {
+		if err := eventually(d.Context(), func() error { return transmitted(d.T, m) }); err != nil {
+			return err
+		}
+	}
+	conn, err := d.slow.connect()
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// transmitted returns nil once the member's channels have had all its messages confirmed.
+func transmitted(t *testing.T, m *member) error {
+	records, err := m.run(t.Context(), "DISPLAY QLOCAL(SYSTEM.CLUSTER.TRANSMIT.QUEUE) CURDEPTH")
+	if err == nil && records[0]["CURDEPTH"] != "0" {
+		err = fmt.Errorf("%s has CURDEPTH(%s) on its transmission queue", m.name, records[0]["CURDEPTH"])
+	}
+	return err
+}
