@@ -37,6 +37,8 @@ func TestEachRuleCanFailAndEachExceptionIsNarrow(t *testing.T) {
 		"revived, twice":            {func(a *Audit) { a.Except(1, Revived); ends(a, 1, Queued, Queued) }, kept},
 		"revived, three times":      {func(a *Audit) { a.Except(1, Revived); ends(a, 1, Queued, Queued, Queued) }, Doubled},
 		"unresolved, gone":          {func(a *Audit) { a.Except(1, Unresolved) }, kept},
+		"volatile, gone":            {func(a *Audit) { a.Except(1, Volatile) }, kept},
+		"volatile, twice":           {func(a *Audit) { a.Except(1, Volatile); ends(a, 1, Queued, Queued) }, Doubled},
 		"overtaken":                 {func(a *Audit) { ends(a, 1, Queued); a.Arrived(2, lane, 2); a.Arrived(1, lane, 1) }, OutOfOrder},
 		"overtaken by priority":     {func(a *Audit) { ends(a, 1, Queued); a.Arrived(2, urgent, 2); a.Arrived(1, lane, 1) }, kept},
 		"redelivered": {func(a *Audit) {
