@@ -58,12 +58,17 @@ func (c *call) describe() error {
 
 func (s *Server) handler() http.Handler {
 	mux, allowed := http.NewServeMux(), map[string][]string{}
+	handle := func(v version, path string, r route) {
+		allowed[path] = append(allowed[path], r.method)
+		mux.Handle(r.method+" "+path, s.answer(v, r.run))
+	}
 	for v := version(1); v <= latest; v++ {
 		for _, r := range routes {
-			path := fmt.Sprint(basePath, v, r.path)
-			allowed[path] = append(allowed[path], r.method)
-			mux.Handle(r.method+" "+path, s.answer(v, r.run))
+			handle(v, fmt.Sprint(basePath, v, r.path), r)
 		}
+	}
+	for _, r := range monitorRoutes {
+		handle(latest, r.path, r)
 	}
 	for path, methods := range allowed {
 		list := strings.Join(methods, ", ")

@@ -14,6 +14,7 @@ import (
 type openAPI struct {
 	Paths map[string]map[string]struct {
 		Security   *[]any
+		Servers    []any
 		Parameters []struct {
 			Ref string `json:"$ref"`
 		}
@@ -31,7 +32,10 @@ func described(r *http.Request, status int) bool {
 	for path, operations := range published().Paths {
 		pattern := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "[^/]+")
 		operation, ok := operations[strings.ToLower(r.Method)]
-		if ok && regexp.MustCompile("^"+basePath+"[123]"+pattern+"$").MatchString(r.URL.EscapedPath()) {
+		if operation.Servers == nil {
+			pattern = basePath + "[123]" + pattern
+		}
+		if ok && regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
 			return operation.Responses[strconv.Itoa(status)] != nil
 		}
 	}
@@ -40,7 +44,7 @@ func described(r *http.Request, status int) bool {
 
 func TestDescriptionMatchesRoutes(t *testing.T) {
 	api := published()
-	for _, r := range routes {
+	for _, r := range slices.Concat(routes, monitorRoutes) {
 		operation, ok := api.Paths[r.path][strings.ToLower(r.method)]
 		if !ok {
 			t.Errorf("%s %s is not described", r.method, r.path)

@@ -50,9 +50,11 @@ type limits struct {
 	// bodyBytes bounds all the request bodies in memory together.
 	bodyBytes     int64
 	header, stall time.Duration
+	// scrapes bounds the requests for metrics, each of which holds every series in memory.
+	scrapes int64
 }
 
-var standardLimits = limits{connections: 1024, refusing: 256, bodyBytes: 512 << 20, header: 10 * time.Second, stall: 30 * time.Second}
+var standardLimits = limits{connections: 1024, refusing: 256, bodyBytes: 512 << 20, header: 10 * time.Second, stall: 30 * time.Second, scrapes: 4}
 
 // Config says where and how to listen.
 type Config struct {
@@ -74,7 +76,7 @@ type Server struct {
 	limits   limits
 	sessions sessions
 
-	connections, bodyBytes atomic.Int64
+	connections, bodyBytes, scrapes atomic.Int64
 }
 
 // Listen opens the port. Clients wait until Serve is called.

@@ -1,0 +1,84 @@
+# Example alert rules for Prometheus. They expect the scrape job to be named siding.
+groups:
+  - name: siding
+    rules:
+      - alert: SidingDown
+        expr: up{job="siding"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer, or refuses the monitor's login"
+
+      - alert: SidingMessagesParked
+        expr: sum by (qmgr, destination, queue, why) (siding_lane_parked_messages) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} messages for {{ $labels.queue }} are parked on {{ $labels.qmgr }}: {{ $labels.why }}"
+          action: "siding doctor {{ $labels.qmgr }}"
+
+      - alert: SidingMessagesUnresolved
+        expr: siding_lane_unresolved_messages > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.qmgr }} cannot learn whether {{ $value }} messages reached {{ $labels.destination }}"
+          action: "RESOLVE CHANNEL({{ $labels.channel }}) with ACTION(COMMIT) or ACTION(BACKOUT)"
+
+      - alert: SidingChannelRetrying
+        expr: siding_channel_state{state="RETRYING"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Channel {{ $labels.channel }} of {{ $labels.qmgr }} cannot run"
+          action: "DISPLAY CHSTATUS({{ $labels.channel }}) LASTERR"
+
+      - alert: SidingChannelStopped
+        expr: siding_channel_state{state="STOPPED"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Channel {{ $labels.channel }} of {{ $labels.qmgr }} is stopped, and will not start by itself"
+          action: "START CHANNEL({{ $labels.channel }})"
+
+      - alert: SidingQueueNearlyFull
+        expr: siding_queue_depth > 0.8 * siding_queue_max_depth
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.queue }} on {{ $labels.qmgr }} is over 80% of its MAXDEPTH"
+
+      - alert: SidingBacklogNotMoving
+        expr: >-
+          siding_queue_oldest_age_seconds > 600 and rate(siding_queue_gets_total[10m]) == 0
+          unless siding_dead_letters
+        labels: {severity: warning}
+        annotations:
+          summary: "Nothing has been got from {{ $labels.queue }} on {{ $labels.qmgr }} for 10 minutes, and messages wait"
+          action: "DISPLAY QSTATUS({{ $labels.queue }}) WHY EXPLAIN"
+
+      - alert: SidingDeadLetters
+        expr: siding_dead_letters > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.qmgr }} has {{ $value }} dead letters"
+          action: "siding dlq {{ $labels.qmgr }}"
+
+      - alert: SidingCommitsSlow
+        expr: histogram_quantile(0.99, rate(siding_store_commit_duration_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One commit in 100 on {{ $labels.qmgr }} takes over 250 ms, and persistent puts wait for it"
+
+      - alert: SidingCommitStuck
+        expr: siding_store_commit_running_seconds > 10
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.qmgr }} does not answer"
+
+      - alert: SidingDiskLow
+        expr: siding_disk_free_bytes - siding_disk_reserve_bytes < 0.1 * siding_disk_size_bytes
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.qmgr }} has under a tenth of its disk left for messages"
