@@ -31,7 +31,7 @@ stdin password
 exec siding user add QM1 ops --admin
 exec sh -e example.sh
 cmp stdout printed
-depth QM1 ORDERS 0
+depth QM1 DELIVERIES 0
 exec curl -sS -u ops:$PASSWORD -H 'ibm-mq-rest-csrf-token: any' -H 'Content-Type: application/json' -d @display.json http://127.0.0.1:$WEB_AMQP/ibmmq/rest/v3/admin/action/qmgr/QM1/mqsc
 stdout '%s'
 -- password --
