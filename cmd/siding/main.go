@@ -51,7 +51,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	})
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
-		listCommand(), stopCommand(), deleteCommand(), userCommand(), demoCommand(), versionCommand(),
+		listCommand(), stopCommand(), deleteCommand(), userCommand(), perfCommand(), demoCommand(), versionCommand(),
 	)
 	addCompletion(root)
 	return root

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// sample is what one turn measured. A figure that it did not measure is zero.
+type sample struct {
+	messages int
+	elapsed  time.Duration
+	// p50 and p99 run from a put to its confirmation, unless the workload says otherwise.
+	p50, p99 time.Duration
+	cpu      time.Duration
+	memory   float64
+}
+
+// figure is one number of a sample.
+type figure func(sample) float64
+
+func rate(s sample) float64 {
+	if s.messages == 0 {
+		return 0
+	}
+	return float64(s.messages) / s.elapsed.Seconds()
+}
+
+func cpuEach(s sample) float64 {
+	if s.messages == 0 {
+		return 0
+	}
+	return s.cpu.Seconds() * 1e6 / float64(s.messages)
+}
+
+func p50(s sample) float64    { return s.p50.Seconds() * 1e3 }
+func p99(s sample) float64    { return s.p99.Seconds() * 1e3 }
+func memory(s sample) float64 { return s.memory }
+
+// contender is one way to do a workload. A nil one is a peer that is not installed.
+type contender struct {
+	name string
+	// servers are those whose CPU time and memory count.
+	servers []*process
+	// prepare, if set, is the part of a turn that is not measured.
+	prepare func() error
+	run     func() (sample, error)
+	samples []sample
+}
+
+func (c *contender) figures(of figure) (all []float64) {
+	for _, s := range c.samples {
+		all = append(all, of(s))
+	}
+	return all
+}
+
+// compare gives the contenders their turns, and prints a table of the medians.
+func (b *bench) compare(title string, rounds int, contenders ...*contender) error {
+	contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return c == nil })
+	fmt.Printf("\n%s\n", title)
+	for range rounds {
+		for _, c := range contenders {
+			if err := b.takeTurn(c); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+		}
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "\tmessages/s\tp50 ms\tp99 ms\tCPU µs each\tmemory MiB")
+	for _, c := range contenders {
+		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\n", c.name, spread("%.0f", c.figures(rate)), spread("%.2f", c.figures(p50)),
+			middle("%.2f", c.figures(p99)), spread("%.1f", c.figures(cpuEach)), middle("%.0f", c.figures(memory)))
+	}
+	return table.Flush()
+}
+
+func (b *bench) takeTurn(c *contender) error {
+	if c.prepare != nil {
+		if err := c.prepare(); err != nil {
+			return err
+		}
+	}
+	b.settle()
+	before := cpuTime(c.servers)
+	s, err := c.run()
+	s.memory = anonymousMiB(c.servers)
+	// Work that a server has put off is still work for these messages.
+	b.settle()
+	s.cpu = cpuTime(c.servers) - before
+	c.samples = append(c.samples, s)
+	return err
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func middle(format string, values []float64) string {
+	if slices.Max(values) == 0 {
+		return "-"
+	}
+	return fmt.Sprintf(format, median(values))
+}
+
+// spread shows the median, and then the least and the most.
+func spread(format string, values []float64) string {
+	if slices.Min(values) == slices.Max(values) {
+		return middle(format, values)
+	}
+	return fmt.Sprintf("%s ("+format+"-"+format+")", middle(format, values), slices.Min(values), slices.Max(values))
+}
+
+// target is a bound on a result.
+type target struct {
+	bound  float64
+	atMost bool
+}
+
+func atLeast(bound float64) target { return target{bound: bound} }
+func atMost(bound float64) target  { return target{bound, true} }
+
+func (t target) String() string {
+	if t.atMost {
+		return fmt.Sprintf("at most %g", t.bound)
+	}
+	return fmt.Sprintf("at least %g", t.bound)
+}
+
+func (t target) metBy(value float64) bool { return value == t.bound || (value < t.bound) == t.atMost }
+
+// result has one value for each round.
+type result struct {
+	what   string
+	target target
+	values []float64
+}
+
+// ratio records our figure over theirs, round by round.
+func (b *bench) ratio(what string, of figure, ours, theirs *contender, t target) {
+	if theirs == nil {
+		return
+	}
+	values := ours.figures(of)
+	for i, divisor := range theirs.figures(of) {
+		values[i] /= divisor
+	}
+	b.results = append(b.results, result{what, t, values})
+}
+
+func printResults(out io.Writer, results []result) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "\nResult\tmedian (least-most)\ttarget\t")
+	for _, r := range results {
+		verdict := "missed"
+		if r.target.metBy(median(r.values)) {
+			verdict = "met"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.what, spread("%.2f", r.values), r.target, verdict)
+	}
+	return table.Flush()
+}
