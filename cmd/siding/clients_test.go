@@ -7,7 +7,9 @@
 //	                 ask the library; PATTERN must match the answer, or with ! the error.
 //	                 as=VARIABLE keeps the answer
 //	vanish           kill the client, with all its connections
-//	example          run the MQSC in docs/amqp.md on A, then the library's program
+//	example [HEADING]
+//	                 run the MQSC in docs/amqp.md on A, then the library's program: the
+//	                 first of each, or those under a heading
 //
 // NAME names a connection, link or transaction. The verbs and their keys are:
 //
@@ -24,6 +26,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -187,21 +190,31 @@ func (c *clientStory) client(s *story, args []string) {
 }
 
 // example runs the page's MQSC and then its program, with only the port changed.
-func (c *clientStory) example(s *story, _ []string) {
+func (c *clientStory) example(s *story, heading []string) {
 	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "amqp.md"))
 	s.Check(err)
-	block := func(language string) string {
-		_, code, found := strings.Cut(string(page), "\n```"+language+"\n")
+	block := func(heading, language string) string {
+		_, section, _ := strings.Cut(string(page), "# "+heading)
+		_, code, found := strings.Cut(section, "\n```"+language+"\n")
 		if !found {
-			s.Fatalf("docs/amqp.md has no block of %q", language)
+			s.Fatalf("docs/amqp.md has no block of %q under %q", language, heading)
 		}
 		code, _, _ = strings.Cut(code, "```")
 		return strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))
 	}
-	s.report(s.siding(block(""), "mqsc", "A"))
+	under := strings.Join(heading, " ")
+	s.report(s.siding(block(under, "mqsc"), "mqsc", "A"))
+	program := block(under, c.language)
+	if !strings.Contains(program, "PASSWORD") {
+		// It goes on from the first example's login, which ends at its first sender.
+		login, _, _ := strings.Cut(block("", c.language), "connection.create_sender")
+		program = login + program
+	}
 	file := s.MkAbs("example" + c.suffix)
-	s.Check(os.WriteFile(file, []byte(block(c.language)), 0o600))
-	cmd := exec.Command(c.runner[0], append(c.runner[1:], file)...)
+	s.Check(os.WriteFile(file, []byte(program), 0o600))
+	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.runner[0], append(c.runner[1:], file)...)
 	var stdout, stderr strings.Builder
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PASSWORD="+s.Getenv("PASSWORD")), &stdout, &stderr
 	err = cmd.Run()
