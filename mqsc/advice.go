@@ -90,7 +90,7 @@ func (p *parser) keywords() []string {
 
 // suggest adds the candidates that are nearest to a misspelt word, if any is near.
 func (e *SyntaxError) suggest(word string, candidates []string) *SyntaxError {
-	const longest, mostOffered = 32, 3
+	const longest = 32
 	if len(word) < 2 || len(word) > longest || likelyCause(word) != "" {
 		return e
 	}
@@ -98,7 +98,7 @@ func (e *SyntaxError) suggest(word string, candidates []string) *SyntaxError {
 	var nearest []string
 	least := min(2, (len(word)+1)/3)
 	for _, candidate := range candidates {
-		d := slips(word, candidate)
+		d := slips(word, candidate, 2)
 		if min(len(word), len(candidate)) >= 3 && (strings.HasPrefix(candidate, word) || strings.HasPrefix(word, candidate)) {
 			d = min(d, 2, (len(word)+1)/3)
 		}
@@ -110,28 +110,7 @@ func (e *SyntaxError) suggest(word string, candidates []string) *SyntaxError {
 		}
 	}
 	if len(nearest) > 0 && len(nearest) <= mostOffered && least > 0 {
-		e.Problem += "; did you mean " + either(nearest) + "?"
+		e.Problem += DidYouMean(nearest)
 	}
 	return e
-}
-
-// slips counts the letters added, dropped, changed or swapped with a neighbour that turn a into b.
-func slips(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }

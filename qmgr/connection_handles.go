@@ -48,11 +48,11 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 	}
 	h := &handle{connection: c, name: address, use: ForPut, publishes: routing == Multicast}
 	if err := h.allow(); err != nil {
-		return nil, err
+		return nil, h.withNearest(err)
 	}
 	p, err := c.m.openProducer(address, routing)
 	if err != nil {
-		return nil, err
+		return nil, h.withNearest(err)
 	}
 	h.attach(p.address, func() { h.producer, p.handle = p, h })
 	return p, nil
@@ -86,12 +86,12 @@ func (h *handle) consume(o ConsumerOptions) (*Consumer, error) {
 		h.use = ForBrowse
 	}
 	if err := h.allow(); err != nil {
-		return nil, err
+		return nil, h.withNearest(err)
 	}
 	m := h.connection.m
 	consumer, err := m.OpenConsumer(h.name, o)
 	if err != nil {
-		return nil, err
+		return nil, h.withNearest(err)
 	}
 	release := consumer.release
 	consumer.release = func() error {

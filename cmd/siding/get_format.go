@@ -84,6 +84,7 @@ type messageJSON struct {
 	Subject       *string         `json:"subject,omitzero"`
 	ContentType   *string         `json:"contentType,omitzero"`
 	DeadLetter    *deadLetterJSON `json:"deadLetter,omitzero"`
+	Destination   any             `json:"destination,omitzero"`
 }
 
 type deadLetterJSON struct {
@@ -95,7 +96,7 @@ type deadLetterJSON struct {
 }
 
 func appendJSON(buf []byte, m *goamqp.Message) []byte {
-	line := messageJSON{Properties: jsonValue(m.ApplicationProperties), DeadLetter: deadLetterOf(m.Annotations)}
+	line := messageJSON{Properties: jsonValue(m.ApplicationProperties), DeadLetter: deadLetterOf(m.Annotations), Destination: jsonValue(m.Annotations[amqp.Destination])}
 	switch body, structured := bodyOf(m); {
 	case structured != nil:
 		line.Body = structured

@@ -168,7 +168,7 @@ func xymon(s shop) {
 	s.has(facts(lines, `^AMQ8409:`, anyItems), "ORDERS CURDEPTH(3)")
 	s.has(facts(lines, `^AMQ8417:`, anyItems), "TO.QM2 STATUS(RUNNING)")
 	lines = s.run(0, "dis qstatus(*) curdepth msgage\n", "AMQ_DIAGNOSTIC_MSG_SEVERITY=0 runmqsc QM1")
-	s.has(facts(lines, `^AMQ8450:`, anyItems), "ORDERS CURDEPTH(3)", "ORDERS MSGAGE( )")
+	s.has(facts(lines, `^AMQ8450:`, anyItems), "ORDERS CURDEPTH(3)", "SYSTEM.DEAD.LETTER.QUEUE MSGAGE(0)")
 }
 
 func zabbix(s shop) {
@@ -185,7 +185,7 @@ func zabbix(s shop) {
 func nagios(s shop) {
 	s.is(grep(s.run(0, "display QMGR MONQ", "runmqsc QM1"), `MONQ\((\w+)\)`), "OFF")
 	s.has(grep(s.run(0, "display qstatus(*) TYPE(QUEUE)", "runmqsc QM1"), `QUEUE\((\S+)\) +TYPE\(QUEUE\)`), "ORDERS", "A.NAME.THAT.FILLS.A.COLUMN.30")
-	s.is(grep(s.run(0, "display qstatus(ORDERS) MSGAGE", "runmqsc QM1"), `MSGAGE\((.*?)\)`), " ")
+	s.is(grep(s.run(0, "display qstatus(SYSTEM.DEAD.LETTER.QUEUE) MSGAGE", "runmqsc QM1"), `MSGAGE\((.*?)\)`), "0")
 }
 
 func (s shop) file(script string) string {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -49,7 +50,11 @@ func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(
 		}
 		return outcome, nil
 	}
-	return a.run(ctx, who, command, emit)
+	outcome, err := a.run(ctx, who, command, emit)
+	if slices.Contains(forWantOfAName, reason.Code(outcome.Reason)) {
+		outcome.Notices = append(outcome.Notices, a.nearest(who, command)...)
+	}
+	return outcome, err
 }
 
 func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {

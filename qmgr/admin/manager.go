@@ -18,6 +18,7 @@ type observer interface {
 	Backlog(name string) qmgr.Diagnosis
 	Transmissions() []qmgr.TransmitStatus
 	ExplainRoute(qmgr.RouteQuery) ([]qmgr.RouteGroup, error)
+	NearestDestinations(address string, visible func(string) bool) []string
 	Channels() []qmgr.ChannelStatus
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue

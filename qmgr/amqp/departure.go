@@ -70,7 +70,7 @@ func (l *outgoing) sendFrame(transfer codec.Builder) {
 }
 
 func stampOf(d qmgr.Delivery) message.Stamp {
-	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts}
+	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts, Destination: d.Destination}
 	if d.MaybeDelivered {
 		stamp.DeliveryCount = max(d.Attempts, 1)
 	}

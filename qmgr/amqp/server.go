@@ -57,6 +57,9 @@ const (
 	DeadTime         = message.DeadTime
 )
 
+// Destination is the message annotation that says where a message on a transmission queue is going.
+const Destination = message.Destination
+
 const (
 	maxFrameBytes       = 128 << 10
 	maxSessions         = 256  // on a connection

@@ -19,6 +19,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
 )
 
 // Each of these is wrapped in an error that names the queue manager.
@@ -70,6 +72,10 @@ func List() ([]Folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	return listIn(home)
+}
+
+func listIn(home string) ([]Folder, error) {
 	entries, err := os.ReadDir(home)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot list the queue managers: %w", err)
@@ -175,6 +181,14 @@ func (f Folder) Delete() error {
 func (f Folder) notFound() error {
 	if upper := (Folder{home: f.home, name: strings.ToUpper(f.name)}); upper.exists() {
 		return fmt.Errorf("queue manager %s %w; names are case-sensitive, and %s exists", f.name, ErrNotFound, upper.name)
+	}
+	var names []string
+	folders, _ := listIn(f.home) // without them there is only no suggestion
+	for _, other := range folders {
+		names = append(names, other.name)
+	}
+	if nearest := mqsc.Nearest(f.name, names, nil); len(nearest) > 0 {
+		return fmt.Errorf("queue manager %s %w in %q%s If not, create it with: siding run %[1]s", f.name, ErrNotFound, f.home, mqsc.DidYouMean(nearest))
 	}
 	return fmt.Errorf("queue manager %s %w in %q; create it with: siding run %[1]s", f.name, ErrNotFound, f.home)
 }

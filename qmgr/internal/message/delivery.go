@@ -8,7 +8,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-// The message annotations that say why a message is a dead letter.
+// The message annotations that say why a message is a dead letter, and where one on a transmission queue is going.
 const (
 	annotationPrefix = "x-opt-siding-"
 
@@ -17,6 +17,7 @@ const (
 	DeadQueue        = annotationPrefix + "dead-queue"
 	DeadQueueManager = annotationPrefix + "dead-queue-manager"
 	DeadTime         = annotationPrefix + "dead-time"
+	Destination      = annotationPrefix + "destination"
 )
 
 // Stamp is what the queue manager tells a consumer about a message.
@@ -26,6 +27,7 @@ type Stamp struct {
 	TTL           time.Duration // what is left; zero means no expiry
 	DeliveryCount int
 	Dead          *Dead
+	Destination   string
 }
 
 // Dead says why, where and when a message was set aside.
@@ -48,10 +50,10 @@ func Restamp(buf, data []byte, stamp Stamp) (head, tail []byte) {
 
 	deliveryAnnotations, _, afterDelivery := cutSection(tail, codec.DeliveryAnnotations)
 	_, annotations, bare := cutSection(afterDelivery, codec.MessageAnnotations)
-	if stamp.Dead == nil && !bytes.Contains(annotations, []byte(annotationPrefix)) {
+	if stamp.Dead == nil && stamp.Destination == "" && !bytes.Contains(annotations, []byte(annotationPrefix)) {
 		return head, tail
 	}
-	return appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp.Dead), bare
+	return appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp), bare
 }
 
 // cutSection takes a section off the front of data, if it is of that kind.
@@ -74,14 +76,17 @@ func appendHeader(buf []byte, stamp Stamp) []byte {
 	return header.Bool(firstAcquirer).Uint(uint32(stamp.DeliveryCount)).Done()
 }
 
-func appendAnnotations(buf []byte, sent codec.Value, dead *Dead) []byte {
+func appendAnnotations(buf []byte, sent codec.Value, stamp Stamp) []byte {
 	annotations := codec.Map(codec.Describe(buf, codec.MessageAnnotations))
 	for key, value := range sent.Entries() {
 		if name, _ := key.Text(); !bytes.HasPrefix(name, []byte(annotationPrefix)) {
 			annotations = annotations.Value(key).Value(value)
 		}
 	}
-	if dead != nil {
+	if stamp.Destination != "" {
+		annotations = annotations.Symbol(Destination).String(stamp.Destination)
+	}
+	if dead := stamp.Dead; dead != nil {
 		annotations = annotations.
 			Symbol(DeadReason).Int(int32(dead.Reason)).
 			Symbol(DeadReasonName).String(dead.ReasonName).

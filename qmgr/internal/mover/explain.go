@@ -79,7 +79,7 @@ func (m *Mover) Explain(name, manager string, message *Message, down []string) (
 			}
 		}
 		if !known {
-			return nil, reason.BadValue.Refuse("DOWN("+each+")", "it must be another member, or a channel that %s sends on", m.Self.Name).About(reason.Peer, each)
+			return nil, reason.BadValue.Refuse("DOWN("+each+")", "it must be another member, or a channel that %s sends on", m.Self.Name)
 		}
 	}
 	if len(path.Routes) == 0 {

@@ -43,18 +43,21 @@ type Consumer struct {
 	waits    bool
 	closed   bool
 	revoked  error
+	// outbound marks the browser of a transmission queue, which has seen all before cursor.
+	outbound bool
+	cursor   xmitq.Order
 }
 
 // Consume opens a consumer of what a selector, which may be nil, matches. A browser leaves the messages where they are.
 func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error) {
 	c := &Consumer{queue: q, browse: browse, selector: wants, held: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
 	switch {
-	case q.Definition.Transmission:
-		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue; DISPLAY CHSTATUS shows what waits for each channel, and DISPLAY QSTATUS what is HELD for a consumer")
+	case q.Definition.Transmission && !browse:
+		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue, which can only be browsed; DISPLAY XMITSTAT(*) says why its messages wait")
 	case q.Definition.GetDisabled:
 		return nil, q.getInhibited()
 	case browse:
-		c.scanner = q.scanOnce()
+		c.scanner, c.outbound = q.scanOnce(), q.Definition.Transmission
 	case q.Definition.Exclusive && q.takers > 0:
 		return nil, reason.InUse.Refuse("get from "+q.name, "it is NOSHARE or DEFSOPT(EXCL), and has a consumer")
 	case q.set.selectorBytes+len(c.wants()) > maxSelectorBytes:

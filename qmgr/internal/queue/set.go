@@ -32,7 +32,7 @@ type state struct {
 	Lease, Suspect uint64
 }
 
-// Watcher is told what bears on routing and redistribution.
+// Watcher is told what bears on routing and redistribution, and keeps the transmission queues' messages.
 type Watcher interface {
 	// DemandChanged follows a consumer's coming or going.
 	DemandChanged()
@@ -40,6 +40,8 @@ type Watcher interface {
 	Unclaimed(*Queue, xmitq.Ref)
 	// Claimed says that a queue now has a consumer that takes everything.
 	Claimed(*Queue)
+	// Outbound returns up to limit of a transmission queue's messages, in their order from a place in it.
+	Outbound(transmit string, from xmitq.Order, limit int) []Outbound
 }
 
 // Set is the local queues of one queue manager.

@@ -25,10 +25,15 @@ type Delivery struct {
 	// MaybeDelivered marks a message that may have reached a consumer before a crash.
 	MaybeDelivered bool
 	Dead           *DeadLetter
+	// Destination is where a message on a transmission queue is going: QUEUE@QM, or the address that it is held for.
+	Destination string
 }
 
 // Take returns up to limit messages that are ready now. It may wait for the disk, but not for messages.
 func (c *Consumer) Take(limit int) ([]Delivery, error) {
+	if c.outbound {
+		return c.takeOutbound(limit)
+	}
 	for {
 		refs, err := c.reserve(limit)
 		if err != nil || len(refs) == 0 {

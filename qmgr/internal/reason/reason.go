@@ -109,8 +109,6 @@ func (c Code) Name() string {
 type Error struct {
 	Code Code
 	Text string
-	// Unknown is set if the cause is a name that names nothing.
-	Unknown Unknown
 }
 
 func (e *Error) Error() string { return e.Text }

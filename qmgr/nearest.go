@@ -1,0 +1,71 @@
+package qmgr
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+// NearestDestinations returns the addresses nearest to one that a put cannot find, of those that visible allows.
+func (m *QueueManager) NearestDestinations(address string, visible func(string) bool) []string {
+	return mqsc.Nearest(address, read(m, func() []string { return m.namesLike(address, ForPut) }), visible)
+}
+
+// namesLike lists what could be opened for a use, written in the same form as an address.
+func (m *QueueManager) namesLike(address string, use HandleUse) (names []string) {
+	name, manager, named := strings.Cut(address, "@")
+	add := func(q *cluster.Queue) {
+		switch {
+		case named && manager != m.Name():
+			if q.Kind == cluster.ManagerAlias {
+				names = append(names, name+"@"+q.Name)
+			}
+		case q.Kind == cluster.ManagerAlias:
+		case named:
+			names = append(names, q.Name+"@"+manager)
+		case strings.Contains(name, "::"):
+			names = append(names, q.BoundTo()+"::"+q.Name)
+		case q.Address != "":
+			names = append(names, q.Name, q.Address)
+		default:
+			names = append(names, q.Name)
+		}
+	}
+	for _, q := range m.catalog.Queues {
+		add(&q.Queue)
+	}
+	for _, a := range m.catalog.Aliases {
+		add(&a.Queue)
+	}
+	if use != ForPut || manager == m.Name() {
+		return names
+	}
+	for record := range m.mover.Directory.Live() {
+		if named {
+			names = append(names, name+"@"+record.Name)
+		}
+		for _, q := range record.Queues {
+			add(&q)
+		}
+	}
+	return names
+}
+
+// withNearest adds, to a refusal that a slip could have caused, the nearest names that the user could have
+// opened. The others play no part, so the answer says nothing of what exists beyond the user's rights.
+func (h *handle) withNearest(err error) error {
+	refusal, refused := errors.AsType[*Refusal](err)
+	if !refused || h.subscription != "" ||
+		refusal.Code != reason.UnknownObject && refusal.Code != reason.UnknownManager && refusal.Code != reason.NotAuthorized {
+		return err
+	}
+	m := h.connection.m
+	nearest := mqsc.Nearest(h.name, read(m, func() []string { return m.namesLike(h.name, h.use) }), func(name string) bool {
+		other := handle{connection: h.connection, name: name, use: h.use, publishes: h.publishes}
+		return read(m, other.judge) == nil
+	})
+	return &Refusal{Code: refusal.Code, Text: refusal.Text + mqsc.DidYouMean(nearest)}
+}
