@@ -15,31 +15,37 @@ import (
 const transmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a cluster of three route by rank, priority, weight and demand",
 		Long: `Watch a cluster of three route by rank, priority, weight and demand.
 
 The queue managers are real processes, in a temporary home and on free loopback
 ports. Every count is read from them, and a wrong one fails the demo. Nothing is
-left behind.`,
+left behind.
+
+With --serve the cluster then stays up until Ctrl-C, with some traffic and a web
+console on each member, and the demo says how to log in.`,
 		Args: operands(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Clean up also when the terminal closes or the reader of a pipe leaves.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
-			err := playDemo(ctx, cmd)
-			if ctx.Err() != nil {
+			err := playDemo(ctx, cmd, serve)
+			if err != nil && ctx.Err() != nil {
 				return errors.New("the demo was interrupted")
 			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&serve, "serve", false, "keep the cluster running, with traffic and its web console")
+	return cmd
 }
 
-func playDemo(ctx context.Context, cmd *cobra.Command) (err error) {
+func playDemo(ctx context.Context, cmd *cobra.Command, serve bool) (err error) {
 	began := time.Now()
-	s, err := newStage(ctx, cmd.OutOrStdout())
+	s, err := newStage(ctx, cmd.OutOrStdout(), serve)
 	if err != nil {
 		return err
 	}
@@ -49,20 +55,20 @@ func playDemo(ctx context.Context, cmd *cobra.Command) (err error) {
 		scene(s)
 	}
 	s.say("\nEvery count was right, in %.1f s.", time.Since(began).Seconds())
+	if serve && s.err == nil {
+		return s.serve()
+	}
 	return s.err
 }
 
 func buildCluster(s *stage) {
 	s.say("== A cluster of three. QM1 is its full repository.\n")
-	channel := func(kind, to string) string {
-		return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CLUSTER(DEMO) CONNAME('127.0.0.1(%d)')", to, kind, s.members[to].port)
-	}
 	for _, name := range []string{"QM1", "QM2", "QM3"} {
 		s.start(name)
 	}
-	s.mqsc("QM1", "ALTER QMGR REPOS(DEMO) PEERTMO(2)", channel("CLUSRCVR", "QM1"))
+	s.mqsc("QM1", "ALTER QMGR REPOS(DEMO) PEERTMO(2)", s.channel("CLUSRCVR", "QM1"))
 	for _, name := range []string{"QM2", "QM3"} {
-		s.mqsc(name, channel("CLUSRCVR", name), channel("CLUSSDR", "QM1"), "DEFINE QLOCAL(ORDERS) CLUSTER(DEMO)")
+		s.mqsc(name, s.channel("CLUSRCVR", name), s.channel("CLUSSDR", "QM1"), "DEFINE QLOCAL(ORDERS) CLUSTER(DEMO)")
 	}
 	s.await("QM1", "DISPLAY QCLUSTER(ORDERS) CLUSQMGR", "CLUSQMGR(QM2)", "CLUSQMGR(QM3)")
 }

@@ -28,7 +28,9 @@ type stage struct {
 	out           io.Writer
 	program, home string
 	members       map[string]*demoMember
-	err           error
+	// consoles gives each member one, on the TCP port of the same number as its UDP port.
+	consoles bool
+	err      error
 }
 
 type demoMember struct {
@@ -39,14 +41,14 @@ type demoMember struct {
 	log     *strings.Builder
 }
 
-func newStage(ctx context.Context, out io.Writer) (*stage, error) {
-	s := &stage{ctx: ctx, out: out, members: map[string]*demoMember{}}
-	for _, name := range []string{"QM1", "QM2", "QM3"} {
+func newStage(ctx context.Context, out io.Writer, consoles bool) (*stage, error) {
+	s := &stage{ctx: ctx, out: out, consoles: consoles, members: map[string]*demoMember{}}
+	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
 		socket, err := freePort()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = socket.Close() }() // held until all three differ
+		defer func() { _ = socket.Close() }() // held until all differ
 		s.members[name] = &demoMember{port: socket.LocalAddr().(*net.UDPAddr).Port}
 	}
 	var err error
@@ -63,11 +65,16 @@ func newStage(ctx context.Context, out io.Writer) (*stage, error) {
 // program is given the port by chance while its queue manager is down.
 func freePort() (socket *net.UDPConn, err error) {
 	for range 100 {
-		if socket, err = net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 14000 + rand.IntN(6000)}); err == nil {
-			return socket, nil
+		if socket, err = net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 14000 + rand.IntN(6000)}); err != nil {
+			continue
 		}
+		var twin net.Listener
+		if twin, err = net.Listen("tcp", socket.LocalAddr().String()); err == nil {
+			return socket, twin.Close()
+		}
+		_ = socket.Close()
 	}
-	return nil, fmt.Errorf("the demo found no free UDP port on loopback: %w", err)
+	return nil, fmt.Errorf("the demo found no free port on loopback: %w", err)
 }
 
 // close has no data to spare, so it kills.
@@ -130,10 +137,14 @@ func (s *stage) until(name string, check func() error) {
 
 func (s *stage) start(name string) {
 	m := s.members[name]
-	if s.say("$ siding run %s --port %d &", name, m.port); s.err != nil {
+	args := []string{"run", name, "--port", strconv.Itoa(m.port)}
+	if s.consoles {
+		args = append(args, "--http", strconv.Itoa(m.port))
+	}
+	if s.say("$ siding %s &", strings.Join(args, " ")); s.err != nil {
 		return
 	}
-	cmd := s.command(s.ctx, "run", name, "--port", strconv.Itoa(m.port))
+	cmd := s.command(s.ctx, args...)
 	m.log, m.ended = &strings.Builder{}, make(chan struct{})
 	cmd.Stderr = m.log
 	if s.err = cmd.Start(); s.err != nil {
@@ -161,6 +172,11 @@ func (s *stage) kill(name string) {
 		s.say("$ kill -9 %d   # %s", m.process.Pid, name)
 		m.kill()
 	}
+}
+
+// channel returns the definition of a channel to a member.
+func (s *stage) channel(kind, to string) string {
+	return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CLUSTER(DEMO) CONNAME('127.0.0.1(%d)')", to, kind, s.members[to].port)
 }
 
 func (s *stage) mqsc(name string, commands ...string) {

@@ -81,7 +81,9 @@ func (c *call) refuse(err error) {
 	}
 	switch f.status {
 	case http.StatusUnauthorized:
-		c.header().Set("WWW-Authenticate", `Basic realm="Siding", charset="UTF-8"`)
+		if !c.fromConsole() { // a browser would put its own dialog over the console's form
+			c.header().Set("WWW-Authenticate", `Basic realm="Siding", charset="UTF-8"`)
+		}
 	case http.StatusServiceUnavailable:
 		c.header().Set("Retry-After", "1")
 		entry.Action = "Send the request again later."

@@ -88,7 +88,7 @@ func (c *call) credentials() (qmgr.Login, error) {
 	if login.User, login.Password, given = c.request.BasicAuth(); given {
 		return login, nil
 	}
-	if cookie, err := c.request.Cookie(cookieName); err == nil {
+	if cookie, err := c.request.Cookie(c.cookie()); err == nil {
 		if login.Ticket = c.sessions.find(cookie.Value); login.Ticket == nil {
 			return login, unauthenticated("the login of this cookie has ended; log in again")
 		}
@@ -128,7 +128,7 @@ func (c *call) logIn() error {
 }
 
 func (c *call) logOut() error {
-	if cookie, err := c.request.Cookie(cookieName); err == nil {
+	if cookie, err := c.request.Cookie(c.cookie()); err == nil {
 		c.sessions.end(cookie.Value)
 	}
 	c.setCookie("", -1)
@@ -137,7 +137,7 @@ func (c *call) logOut() error {
 
 func (c *call) setCookie(token string, seconds int) {
 	http.SetCookie(c.response, &http.Cookie{
-		Name: cookieName, Value: token, Path: "/ibmmq", MaxAge: seconds,
+		Name: c.cookie(), Value: token, Path: "/ibmmq", MaxAge: seconds,
 		HttpOnly: true, Secure: c.request.TLS != nil, SameSite: http.SameSiteStrictMode,
 	})
 	c.status(http.StatusNoContent)

@@ -17,10 +17,9 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// queue returns the name in the path. It refuses a model queue, whose dynamic
+// queue returns the name that it is given. It refuses a model queue, whose dynamic
 // queue nobody could reach after the request, to whoever has the right to know.
-func (c *call) queue(right qmgr.Right) (string, error) {
-	name := c.request.PathValue("queue")
+func (c *call) queue(name string, right qmgr.Right) (string, error) {
 	local := strings.TrimSuffix(name, "@"+c.manager.Name())
 	if _, queueName, qualified := strings.Cut(local, "::"); qualified && local != name {
 		local = queueName
@@ -35,7 +34,7 @@ func (c *call) queue(right qmgr.Right) (string, error) {
 }
 
 func (c *call) put() error {
-	name, err := c.queue(auth.Put)
+	name, err := c.queue(c.request.PathValue("queue"), auth.Put)
 	if err != nil {
 		return err
 	}
@@ -91,7 +90,7 @@ func (c *call) open(browse bool) (*qmgr.Consumer, error) {
 	if browse {
 		right = auth.Browse
 	}
-	name, err := c.queue(right)
+	name, err := c.queue(c.request.PathValue("queue"), right)
 	if err != nil {
 		return nil, err
 	}

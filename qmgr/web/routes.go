@@ -77,6 +77,7 @@ func (s *Server) handler() http.Handler {
 			return failf(http.StatusMethodNotAllowed, "this path takes only %s", list)
 		}))
 	}
+	s.addConsole(mux)
 	mux.Handle("/", s.answer(latest, func(*call) error {
 		return failf(http.StatusNotFound, "there is no such path; %s%d/openapi.json lists them", basePath, latest)
 	}))

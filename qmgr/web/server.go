@@ -1,4 +1,4 @@
-// Package web is the HTTP front door: MQSC and messaging, in the shape of IBM MQ's REST API.
+// Package web is the HTTP front door: MQSC and messaging, in the shape of IBM MQ's REST API, and the console.
 //
 // Invariants: each request logs in afresh, so a revocation needs no help from
 // here; a put is answered only once it is safe; a message leaves its queue only
@@ -75,6 +75,7 @@ type Server struct {
 	url      string
 	limits   limits
 	sessions sessions
+	meter    meter
 
 	connections, bodyBytes, scrapes atomic.Int64
 }

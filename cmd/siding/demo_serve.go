@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	goamqp "github.com/Azure/go-amqp"
+
+	"github.com/siding-mq/siding/qmgr/daemon"
+)
+
+const (
+	demoUser = "demo"
+	// QM4 is down and up for these times in turn, so that a backlog parks and drains.
+	demoDown, demoUp = 2 * time.Minute, 30 * time.Second
+	// demoExpiry bounds what a demo that is left running keeps, whatever its user stops.
+	demoExpiry = 10 * time.Minute
+)
+
+func addPayments(s *stage) {
+	s.say("\n== A fourth member has the top rank for PAYMENTS.\n")
+	s.start("QM4")
+	s.mqsc("QM4", s.channel("CLUSRCVR", "QM4")+" CLWLRANK(9)", s.channel("CLUSSDR", "QM1"))
+	for _, name := range []string{"QM3", "QM4"} {
+		s.mqsc(name, "DEFINE QLOCAL(PAYMENTS) CLUSTER(DEMO) DEFBIND(NOTFIXED)")
+	}
+	s.mqsc("QM1", "DEFINE QLOCAL(INVOICES) CLUSTER(DEMO) DESCR('Put on QM2, and billed in batches')")
+	s.await("QM1", "DISPLAY QCLUSTER(PAYMENTS) CLUSQMGR", "CLUSQMGR(QM3)", "CLUSQMGR(QM4)")
+	s.await("QM2", "DISPLAY QCLUSTER(INVOICES) CLUSQMGR", "CLUSQMGR(QM1)")
+}
+
+// serve keeps the cluster busy until the stage's context ends.
+func (s *stage) serve() error {
+	addPayments(s)
+	password := strings.ToLower(rand.Text()[:12])
+	for name := range s.members {
+		if s.err == nil {
+			_, s.err = s.siding(password, "user", "add", name, demoUser, "--admin")
+		}
+	}
+	s.kill("QM4")
+
+	ctx, cancel := context.WithCancel(s.ctx)
+	t := &traffic{ctx: ctx, home: s.home}
+	defer t.running.Wait()
+	defer cancel()
+	t.start()
+
+	s.say("\n== The cluster is running, with some traffic. Log in as %s, with the password %s\n", demoUser, password)
+	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
+		s.say("   %s  http://127.0.0.1:%d/", name, s.members[name].port)
+	}
+	s.say("\nStart with QM1, where payments park while QM4 is down. QM4 returns for %.0f s after each %.0f s.", demoUp.Seconds(), demoDown.Seconds())
+	s.say("For the command line: export SIDING_HOME=%s\nCtrl-C ends it all, and leaves nothing behind.\n", s.home)
+	for s.err == nil && pass(ctx, demoDown) {
+		if s.start("QM4"); pass(ctx, demoUp) {
+			s.kill("QM4")
+		}
+	}
+	if s.ctx.Err() != nil {
+		return nil
+	}
+	return s.err
+}
+
+// pass waits, and reports whether ctx outlasted the wait.
+func pass(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// traffic is the demo's applications.
+type traffic struct {
+	ctx     context.Context
+	home    string
+	running sync.WaitGroup
+}
+
+func (t *traffic) start() {
+	t.produce("QM1", "WORK", 60)
+	t.produce("QM1", "JOBS", 10)
+	t.produce("QM1", "PAYMENTS", 15)
+	t.produce("QM2", "INVOICES", 12)
+	for _, name := range []string{"QM1", "QM2", "QM3"} {
+		t.consume(name, "WORK", time.Hour, time.Second)
+	}
+	t.consume("QM3", "JOBS", time.Hour, time.Second)
+	t.consume("QM3", "PAYMENTS", time.Hour, time.Second)
+	t.consume("QM4", "PAYMENTS", time.Hour, time.Second)
+	t.consume("QM1", "INVOICES", 0, 40*time.Second)
+}
+
+// repeat runs an application again after each rest. Its failures are expected:
+// the demo takes members down, and its user may change anything.
+func (t *traffic) repeat(manager string, rest time.Duration, run func(*client)) {
+	t.running.Go(func() {
+		for running := true; running; running = pass(t.ctx, rest) {
+			folder, err := daemon.LocateIn(t.home, manager)
+			if err != nil {
+				continue
+			}
+			if c, err := dialFolder(t.ctx, folder); err == nil {
+				run(c)
+				c.close()
+			}
+		}
+	})
+}
+
+// produce puts at a rate that swells and ebbs around perSecond.
+func (t *traffic) produce(manager, address string, perSecond float64) {
+	bodies := make(chan []byte)
+	t.running.Go(func() {
+		defer close(bodies)
+		for n, began := 1, time.Now(); ; n++ {
+			rate := perSecond * (1 + 0.4*math.Sin(time.Since(began).Seconds()/9))
+			select {
+			case bodies <- fmt.Appendf(nil, `{"number":%d,"total":%d.%02d}`, n, n*37%500, n%100):
+				pass(t.ctx, time.Duration(float64(time.Second)/rate))
+			case <-t.ctx.Done():
+				return
+			}
+		}
+	})
+	options := putOptions{expiry: demoExpiry, properties: map[string]any{"region": "eu"}}
+	t.repeat(manager, time.Second, func(c *client) { _, _ = c.put(t.ctx, address, options, bodies) })
+}
+
+func (t *traffic) consume(manager, queue string, wait, rest time.Duration) {
+	t.repeat(manager, rest, func(c *client) {
+		_ = c.get(t.ctx, queue, getOptions{wait: wait}, func(_ context.Context, messages []*goamqp.Message) (int, error) { return len(messages), nil })
+	})
+}

@@ -1,0 +1,33 @@
+package qmgr
+
+import (
+	"slices"
+	"strings"
+)
+
+// QueueSummary is what a list of queues shows of each.
+type QueueSummary struct {
+	Name, Description                     string
+	Depth, MaxDepth, Consumers, Producers int
+	// In and Out count the messages that have come and gone since the start, by any way.
+	In, Out                 uint64
+	Clustered, Transmission bool
+}
+
+// QueueSummaries returns every local queue's, by name, as of one moment. It reads only counters.
+func (m *QueueManager) QueueSummaries() []QueueSummary {
+	all := read(m, func() []QueueSummary {
+		all := make([]QueueSummary, 0, len(m.catalog.Queues))
+		for q := range m.queues.All() {
+			d, s := q.Definition, q.Status()
+			all = append(all, QueueSummary{
+				Name: d.Name, Description: d.Description, Clustered: len(d.Clusters) > 0, Transmission: d.Transmission,
+				Depth: s.Depth + m.mover.Depth(d.Name), MaxDepth: d.MaxDepth, Consumers: s.Consumers, Producers: s.Producers,
+				In: s.Puts, Out: s.Gets + s.Expired + s.MovedOut,
+			})
+		}
+		return all
+	})
+	slices.SortFunc(all, func(a, b QueueSummary) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}

@@ -1,0 +1,164 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+const (
+	// maxReportBytes bounds the reports of one script together, and maxStatements its commands.
+	maxReportBytes = 1 << 20
+	maxStatements  = 1000
+	maxCompletions = 200
+)
+
+var errReportFull = errors.New("the report is full")
+
+// display runs a DISPLAY with the user's rights, and reports whether they fell short.
+func (c *call) display(command string, each func([]mqsc.Field)) (refused bool) {
+	outcome, _ := c.admin.ExecuteAs(c.ctx, c.connection, command, func(m mqsc.Message) error { // only this could fail it
+		if m.Record != nil {
+			each(m.Record)
+		}
+		return nil
+	})
+	return outcome.Reason == int(reason.NotAuthorized)
+}
+
+// listing is the records of one DISPLAY.
+type listing struct {
+	Records []map[string]any `json:"records"`
+	Refused bool             `json:"refused"`
+}
+
+func (c *call) listing(command string) listing {
+	l := listing{Records: []map[string]any{}}
+	l.Refused = c.display(command, func(record []mqsc.Field) { l.Records = append(l.Records, recordParameters(record)) })
+	return l
+}
+
+// cluster gives what the map is drawn from. It goes through MQSC so that it shows a user no more than that would.
+func (c *call) cluster() error {
+	return c.writeJSON(http.StatusOK, map[string]listing{
+		"members":  c.listing("DISPLAY CLUSQMGR(*) ALL"),
+		"channels": c.listing("DISPLAY CHSTATUS(*) ALL"),
+		"lanes":    c.listing("DISPLAY XMITSTAT(*) ALL"),
+	})
+}
+
+type typed struct {
+	Text string `json:"text"`
+}
+
+// transcript is one command of a script, with its report as the shell would print it.
+type transcript struct {
+	Command string   `json:"command"`
+	Report  string   `json:"report"`
+	Notices []string `json:"notices,omitempty"`
+	Failed  bool     `json:"failed"`
+	// Cut says that the report did not fit.
+	Cut bool `json:"cut"`
+}
+
+func (c *call) runScript() error {
+	var script typed
+	if err := c.readJSON(maxCommandBytes, &script); err != nil {
+		return err
+	}
+	statements, err := readScript(script.Text)
+	if err != nil {
+		return err
+	}
+	transcripts, room := []transcript{}, maxReportBytes
+	for _, statement := range statements {
+		if err := c.ctx.Err(); err != nil {
+			return err
+		}
+		t := c.runStatement(statement, room)
+		transcripts, room = append(transcripts, t), room-len(t.Report)
+	}
+	return c.writeJSON(http.StatusOK, transcripts)
+}
+
+func readScript(text string) (statements []mqsc.Statement, _ error) {
+	for reader := mqsc.NewReader(strings.NewReader(text)); ; {
+		switch statement, err := reader.Next(); {
+		case errors.Is(err, io.EOF), err == nil && statement.IsEnd():
+			return statements, nil
+		case err != nil:
+			return nil, failf(http.StatusBadRequest, "nothing ran, since the script cannot be read: %v", err)
+		case statement.IsEmpty():
+		case len(statements) == maxStatements:
+			return nil, failf(http.StatusRequestEntityTooLarge, "nothing ran, since the console takes at most %d commands at once; use siding mqsc -f", maxStatements)
+		default:
+			statements = append(statements, statement)
+		}
+	}
+}
+
+// runStatement ends a DISPLAY whose report outgrows room. Any other command runs all the same.
+func (c *call) runStatement(statement mqsc.Statement, room int) transcript {
+	t := transcript{Command: strings.Join(statement.Lines, "\n")}
+	var report strings.Builder
+	emit := func(m mqsc.Message) error {
+		if text := m.String(); !t.Cut && report.Len()+len(text) <= room {
+			report.WriteString(text)
+		} else if t.Cut = true; m.Record != nil {
+			return errReportFull
+		}
+		return nil
+	}
+	// Parsing here keeps each error's line, and refuses a command whose last line promised another.
+	_, err := statement.Parse()
+	if help, ok := statement.Help(); ok {
+		_ = emit(help)
+	} else if fault, ok := errors.AsType[*mqsc.SyntaxError](err); ok {
+		t.Failed = true
+		for _, m := range fault.Messages() {
+			_ = emit(m)
+		}
+	} else {
+		outcome, _ := c.admin.ExecuteAs(c.ctx, c.connection, statement.Text, emit) // Cut tells of emit's error
+		t.Failed, t.Notices = outcome.Reason != 0, append(outcome.Notices, statement.Remarks()...)
+	}
+	t.Report = report.String()
+	return t
+}
+
+// complete is a POST because what has been typed may hold a password, which a URL would leave in logs.
+func (c *call) complete() error {
+	var line typed
+	if err := c.readJSON(maxLoginBytes, &line); err != nil {
+		return err
+	}
+	partial, endings := mqsc.Complete(line.Text, func(display string, attr mqsc.Attr) (values []string) {
+		c.display(display, func(record []mqsc.Field) {
+			for _, field := range record {
+				if field.Name == attr {
+					values = append(values, field.Value)
+				}
+			}
+		})
+		return values
+	})
+	shared := ""
+	if len(endings) > 0 {
+		shared = endings[0]
+	}
+	for _, ending := range endings {
+		for !strings.HasPrefix(ending, shared) {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	return c.writeJSON(http.StatusOK, struct {
+		Partial string   `json:"partial"`
+		Shared  string   `json:"shared"`
+		Endings []string `json:"endings,omitempty"`
+		Total   int      `json:"total"`
+	}{partial, strings.ToValidUTF8(shared, ""), endings[:min(len(endings), maxCompletions)], len(endings)})
+}

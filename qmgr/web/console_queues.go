@@ -1,0 +1,151 @@
+package web
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+)
+
+const (
+	queuesPerPage = 50
+	// A reading is shared for freshFor, and is too old to take a rate from after staleAfter.
+	freshFor   = time.Second
+	staleAfter = 15 * time.Second
+)
+
+// queueRow is a queue in the console's list. Its rates are in messages a second.
+type queueRow struct {
+	Name         string  `json:"name"`
+	Description  string  `json:"description"`
+	Depth        int     `json:"depth"`
+	MaxDepth     int     `json:"maxDepth"`
+	Consumers    int     `json:"consumers"`
+	Producers    int     `json:"producers"`
+	In           float64 `json:"in"`
+	Out          float64 `json:"out"`
+	Clustered    bool    `json:"clustered"`
+	Transmission bool    `json:"transmission"`
+}
+
+// A reading is every queue at one moment, by name. It is never changed.
+type reading struct {
+	at     time.Time
+	queues []qmgr.QueueSummary
+	// rates has one for each queue, or is nil if there was no recent reading to compare with.
+	rates []rate
+}
+
+type rate struct{ in, out float64 }
+
+// meter shares readings among consoles, so that many cost the traffic no more than one, and none costs nothing.
+type meter struct {
+	mu     sync.Mutex
+	latest reading
+}
+
+func (m *meter) read(now time.Time, queues func() []qmgr.QueueSummary) reading {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	last, since := m.latest, now.Sub(m.latest.at)
+	if since < freshFor {
+		return last
+	}
+	m.latest = reading{at: now, queues: queues()}
+	if since > staleAfter {
+		return m.latest
+	}
+	m.latest.rates = make([]rate, len(m.latest.queues))
+	earlier := last.queues
+	for i, q := range m.latest.queues {
+		for len(earlier) > 0 && earlier[0].Name < q.Name {
+			earlier = earlier[1:]
+		}
+		// A queue that is new, or was deleted and defined again, has counted from zero.
+		if len(earlier) > 0 && earlier[0].Name == q.Name && earlier[0].In <= q.In {
+			q.In, q.Out = q.In-earlier[0].In, q.Out-min(q.Out, earlier[0].Out) // Out falls when a taker hands a message back
+		}
+		m.latest.rates[i] = rate{float64(q.In) / since.Seconds(), float64(q.Out) / since.Seconds()}
+	}
+	return m.latest
+}
+
+func (r reading) row(i int) queueRow {
+	q, flow := r.queues[i], rate{}
+	if r.rates != nil {
+		flow = r.rates[i]
+	}
+	return queueRow{q.Name, q.Description, q.Depth, q.MaxDepth, q.Consumers, q.Producers, flow.in, flow.out, q.Clustered, q.Transmission}
+}
+
+// queueOrders give what the list can be sorted by, greatest first and then by name.
+var queueOrders = map[string]func(queueRow) float64{
+	"name":      func(queueRow) float64 { return 0 },
+	"depth":     func(q queueRow) float64 { return float64(q.Depth) },
+	"full":      func(q queueRow) float64 { return float64(q.Depth) / float64(max(1, q.MaxDepth)) },
+	"in":        func(q queueRow) float64 { return q.In },
+	"out":       func(q queueRow) float64 { return q.Out },
+	"consumers": func(q queueRow) float64 { return float64(q.Consumers) },
+	"producers": func(q queueRow) float64 { return float64(q.Producers) },
+}
+
+type queuePage struct {
+	// At is when the queues were read, in Unix milliseconds, and Rated whether their rates are known.
+	At      int64      `json:"at"`
+	Rated   bool       `json:"rated"`
+	Total   int        `json:"total"`
+	PerPage int        `json:"perPage"`
+	Queues  []queueRow `json:"queues"`
+}
+
+// queues gives one page of the queues that the user may display.
+func (c *call) queues() error {
+	order := queueOrders[cmp.Or(c.query.Get("sort"), "name")]
+	if order == nil {
+		return failf(http.StatusBadRequest, "queues cannot be sorted by %.60q", c.query.Get("sort"))
+	}
+	skip, err := c.queryNumber("skip", 0, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	if name := c.query.Get("name"); name != "" {
+		if err := c.connection.Allow(auth.Display, auth.Queue, name); err != nil {
+			return err
+		}
+	}
+	r, wanted := c.meter.read(time.Now(), c.manager.QueueSummaries), c.queueFilter()
+	type ranked struct {
+		index int
+		key   float64
+	}
+	var found []ranked
+	for i := range r.queues {
+		if wanted(&r.queues[i]) {
+			found = append(found, ranked{i, order(r.row(i))})
+		}
+	}
+	slices.SortFunc(found, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.key, a.key), a.index-b.index) })
+	page := queuePage{At: r.at.UnixMilli(), Rated: r.rates != nil, Total: len(found), PerPage: queuesPerPage, Queues: []queueRow{}}
+	for _, q := range found[min(int(skip), len(found)):min(int(skip)+queuesPerPage, len(found))] {
+		page.Queues = append(page.Queues, r.row(q.index))
+	}
+	return c.writeJSON(http.StatusOK, page)
+}
+
+func (c *call) queueFilter() func(*qmgr.QueueSummary) bool {
+	if name := c.query.Get("name"); name != "" {
+		return func(q *qmgr.QueueSummary) bool { return q.Name == name }
+	}
+	part, system, admin := strings.ToUpper(c.query.Get("filter")), c.query.Has("system"), c.connection.AllowAdmin() == nil
+	return func(q *qmgr.QueueSummary) bool {
+		return (system || q.Depth > 0 || !strings.HasPrefix(q.Name, "SYSTEM.")) &&
+			(part == "" || strings.Contains(strings.ToUpper(q.Name), part) || strings.Contains(strings.ToUpper(q.Description), part)) &&
+			(admin || c.connection.Allow(auth.Display, auth.Queue, q.Name) == nil)
+	}
+}
