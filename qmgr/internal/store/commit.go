@@ -165,6 +165,7 @@ func (s *Store) commitPending() {
 	s.endUnit()
 	work, lastID := s.pending, s.nextID
 	s.pending = s.spare
+	s.disk.committing.Store(int64(work.bytes))
 	s.lock.Unlock()
 	defer func() { s.spare = work.emptied() }()
 
@@ -183,6 +184,7 @@ func (s *Store) commitPending() {
 				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
 			}
 		}
+		s.disk.committing.Store(int64(work.bytes - to.bytes))
 		s.report(work.callbacks[from.callbacks:to.callbacks], s.Err())
 		from = to
 	}
@@ -209,18 +211,27 @@ func (s *Store) transact(writes []write, lastID uint64) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	if s.beforeCommit != nil {
-		if err := s.beforeCommit(); err != nil {
-			return err
-		}
+	if s.intercept != nil {
+		return s.intercept(func() error { return s.transactNow(writes, lastID) })
 	}
+	return s.transactNow(writes, lastID)
+}
+
+// Intercept has each transaction made by f, so that a test can fail one, before or after it is on disk.
+// The caller need not hold the lock.
+func (s *Store) Intercept(f func(transact func() error) error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.intercept = f
+}
+
+func (s *Store) transactNow(writes []write, lastID uint64) error {
 	txn := s.db.NewTransactionAt(s.version, true)
 	defer txn.Discard()
-	if lastID != s.savedID {
-		key := []byte{headerPrefix}
-		if err := txn.Set(key, seal(key, packNumbers(formatVersion, lastID))); err != nil {
-			return err
-		}
+	// The header is in every commit, so that no compaction can lower the highest version.
+	key := []byte{headerPrefix}
+	if err := txn.Set(key, seal(key, packNumbers(formatVersion, lastID))); err != nil {
+		return err
 	}
 	// Badger is done with the values once it has committed, so one buffer serves every transaction.
 	s.sealed = reuse(s.sealed)
@@ -237,14 +248,20 @@ func (s *Store) transact(writes []write, lastID uint64) error {
 			return err
 		}
 	}
+	if err := s.awaitRoom(int64(len(s.sealed) + entryCost*len(writes))); err != nil {
+		return err
+	}
 	s.version++
 	if err := txn.CommitAt(s.version, nil); err != nil {
 		return err
 	}
+	// Badger's log may have said that a sync failed.
+	if err := s.Err(); err != nil {
+		return err
+	}
 	s.savedID = lastID
 	s.db.SetDiscardTs(s.discardTs())
-	s.measureSpace()
-	return nil
+	return s.highWater.set(s.version)
 }
 
 func (s *Store) report(callbacks []callback, err error) {

@@ -16,7 +16,7 @@ const (
 	messagePrefix  = 'm' // + id / pageIDs: a page, which says where each of its messages is
 	bodyPrefix     = 'b' // + id: a pack, one message's bytes, a note, or a long named record
 	progressPrefix = 'p' // + lane id: a lane's numbering
-	flushPrefix    = 'f' // written only to be dropped
+	fillerPrefix   = 'f' // nothing: see filler.go
 	journalPrefix  = 'j' // the id of the body that lists the writes of a large unit, while they are made
 	recordPrefix   = 'r' // + name: a named record, or the id of its body
 )

@@ -16,12 +16,12 @@ func TestALargeUnitIsAllOrNothing(t *testing.T) {
 		old := o.put(xmitq.Persistent, nil)
 		check(t, o.Wait())
 		left := n
-		o.beforeCommit = func() error {
+		o.Intercept(func(transact func() error) error {
 			if left--; left < 0 {
 				return errors.New("crash")
 			}
-			return nil
-		}
+			return transact()
+		})
 		o.Atomically(func() {
 			for range count {
 				o.put(xmitq.Persistent, make([]byte, 100))

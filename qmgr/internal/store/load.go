@@ -16,7 +16,6 @@ func (s *Store) loadHeader() error {
 	packed, err := s.read([]byte{headerPrefix})
 	switch {
 	case errors.Is(err, badger.ErrKeyNotFound) && s.version == 0:
-		// Ids start above savedID, so that the first commit writes the header.
 		s.nextID = 1
 		return nil
 	case errors.Is(err, badger.ErrKeyNotFound):

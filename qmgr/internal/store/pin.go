@@ -59,7 +59,7 @@ func (p *pin) release() {
 	s.pins = slices.DeleteFunc(s.pins, func(other *pin) bool { return other == p })
 	if s.version > p.version {
 		// An attempt to reclaim space may have come to nothing meanwhile.
-		s.garbage.Add(idleGarbage)
+		s.garbage.Add(whenQuiet.garbage)
 	}
 }
 

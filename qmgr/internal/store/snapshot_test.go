@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -92,10 +91,7 @@ func TestASnapshotOutlastsDeletionCompactionAndCollection(t *testing.T) {
 	o.SaveProgress(5, xmitq.Progress{})
 	o.put(xmitq.Persistent, []byte("later"))
 	check(t, o.Wait())
-	o.lock.Unlock()
-	err := o.reclaim(context.Background())
-	o.lock.Lock()
-	check(t, err)
+	o.reclaimNow(t)
 	if _, err := os.Stat(filepath.Join(o.dir, "000001.vlog")); err == nil {
 		t.Fatal("the value log was not collected, so this shows nothing")
 	}

@@ -3,76 +3,156 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/dgraph-io/badger/v4"
 	"golang.org/x/sys/unix"
 )
 
-// ReserveBytes is the disk space that puts leave free. Badger dies of a full
-// disk, and gets, compaction and restarts all need to write.
-const ReserveBytes = 128 << 20
-
-// Deleted bodies are reclaimed when they come to busyGarbage, or to idleGarbage once deletions have stopped.
+// Badger writes through memory maps, so a full disk kills it. Gets, compactions
+// and restarts all need to write. Therefore puts leave a reserve, half of which
+// is held in a file, where no other program can take it.
 const (
-	busyGarbage = 192 << 20
-	idleGarbage = 32 << 20
+	// ReserveBytes is the disk space that puts leave, beyond room to rewrite Badger's tables.
+	ReserveBytes = 128 << 20
+
+	ballastFile  = "RESERVE"
+	ballastBytes = ReserveBytes / 2
+
+	// leastFree is what a write must leave, since it may set off the flush of a memtable.
+	leastFree = memTableBytes + 8<<20
 )
+
+// errNoRoom means that the disk is full and the ballast spent.
+var errNoRoom = errors.New("the disk is full")
+
+// disk is the store's view of its file system. It needs no lock.
+type disk struct {
+	dir string
+	// spare is what puts may use: free space and ballast, less the reserve and the tables' size.
+	spare atomic.Int64
+	// committing is the bytes that the committer has taken and not yet written.
+	committing atomic.Int64
+	tables     atomic.Int64
+	// refused says that a put has been turned away since the housekeeper last looked.
+	refused atomic.Bool
+
+	mu      sync.Mutex
+	ballast int64
+}
 
 // HasSpace reports whether a new message of that size leaves the reserve free.
 func (s *Store) HasSpace(size int) bool {
-	return s.free.Load()-int64(s.pending.bytes+size) >= ReserveBytes
-}
-
-func (s *Store) measureSpace() {
-	var fs unix.Statfs_t
-	if err := unix.Statfs(s.dir, &fs); err != nil {
-		s.log.Error("cannot measure free disk space", "error", err)
-		return
+	if s.disk.spare.Load()-s.disk.committing.Load() < int64(s.pending.bytes+size) {
+		s.disk.refused.Store(true)
+		return false
 	}
-	s.free.Store(int64(fs.Bavail * uint64(fs.Bsize)))
+	return true
 }
 
-// keepHouse notices freed disk space, and frees what it can.
-func (s *Store) keepHouse(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for before := int64(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		s.repack(time.Second)
-		garbage := s.garbage.Load()
-		if s.Err() == nil && (garbage >= busyGarbage || garbage >= idleGarbage && garbage == before) {
-			s.garbage.Add(-garbage)
-			if err := s.reclaim(ctx); err != nil {
-				s.log.Error("cannot reclaim disk space", "error", err)
-			}
-		}
-		before = garbage
-		s.measureSpace()
-	}
-}
-
-// reclaim gives back the space of deleted bodies. Badger collects its value log
-// only when asked, and only what a compaction has seen deleted; with few keys its
-// memtable never fills, so there is none. Dropping a prefix is the one call that
-// forces a flush and a compaction. It fails other writes, so commits wait meanwhile.
-func (s *Store) reclaim(ctx context.Context) error {
-	key := []byte{flushPrefix}
-	s.writing.Lock()
-	err := s.transact([]write{{key, key}}, s.savedID)
+func (d *disk) open(dir string) error {
+	d.dir = dir
+	info, err := os.Stat(filepath.Join(dir, ballastFile))
 	if err == nil {
-		err = s.db.DropPrefix(key)
+		d.ballast = min(info.Size(), usedBytes(info))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	s.writing.Unlock()
-	for err == nil && ctx.Err() == nil {
-		err = s.db.RunValueLogGC(0.5)
+	return d.makeRoom(0)
+}
+
+// measure returns the free space. The caller holds d.mu, and is about to write so many bytes.
+func (d *disk) measure(writing int64) (int64, error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(d.dir, &stat); err != nil {
+		return 0, fmt.Errorf("measure the free disk space: %w", err)
 	}
-	if errors.Is(err, badger.ErrNoRewrite) {
-		return nil
+	free := int64(stat.Bavail*uint64(stat.Bsize)) - writing
+	d.spare.Store(free + d.ballast - ReserveBytes - d.tables.Load())
+	return free, nil
+}
+
+// makeRoom sees that so many bytes can be written, and gives up ballast if it must.
+func (d *disk) makeRoom(bytes int64) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for {
+		free, err := d.measure(bytes)
+		if err != nil || free >= leastFree {
+			return err
+		}
+		if free+d.ballast < leastFree {
+			return fmt.Errorf("%w: free at least %d MiB more", errNoRoom, (leastFree-free-d.ballast)>>20+1)
+		}
+		d.ballast = max(0, d.ballast-(leastFree-free)-1<<20)
+		if err := os.Truncate(filepath.Join(d.dir, ballastFile), d.ballast); err != nil {
+			return err
+		}
+	}
+}
+
+// restock measures the disk, and takes the ballast back if there is room for it.
+func (d *disk) restock() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if free, err := d.measure(0); err != nil || d.ballast >= ballastBytes || free+d.ballast < ReserveBytes {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(d.dir, ballastFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = allocate(file, ballastBytes); err == nil {
+		d.ballast = ballastBytes
+	}
+	return errors.Join(err, file.Close())
+}
+
+// awaitRoom holds up a commit for as long as the disk is full, or until the store is closed.
+func (s *Store) awaitRoom(bytes int64) error {
+	err := s.disk.makeRoom(bytes)
+	if errors.Is(err, errNoRoom) {
+		s.log.Error("all work waits for disk space", "folder", s.dir, "cause", err)
+	}
+	for errors.Is(err, errNoRoom) && sleep(s.running, 100*time.Millisecond) == nil {
+		err = s.disk.makeRoom(bytes)
 	}
 	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// watchDisk notices disk space that comes and goes, and syncs the high-water mark.
+func (s *Store) watchDisk(ctx context.Context) {
+	for synced := uint64(0); sleep(ctx, time.Second) == nil; {
+		s.disk.tables.Store(s.tableBytes())
+		if err := s.disk.restock(); err != nil {
+			s.log.Error("cannot set disk space aside", "error", err)
+		}
+		if version := s.db.MaxVersion(); version != synced {
+			if err := s.highWater.file.Sync(); err != nil {
+				s.Fail(err)
+			}
+			synced = version
+		}
+	}
+}
+
+func (s *Store) tableBytes() (sum int64) {
+	for _, level := range s.db.Levels() {
+		sum += level.Size
+	}
+	return sum
 }

@@ -8,12 +8,18 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
+// reclaimNow frees all that can be freed.
+func (o *opened) reclaimNow(t *testing.T) {
+	t.Helper()
+	must(o.reclaim(t.Context(), effort{share: 1 << 30}))(t)
+}
+
 func TestReclaimingFreesTheValueLogAndBringsNothingBack(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	body := bytes.Repeat([]byte("x"), 64<<10)
 	reclaim := func() {
 		check(t, o.Wait())
-		check(t, o.reclaim(t.Context()))
+		o.reclaimNow(t)
 	}
 	var refs []xmitq.Ref
 	for range 100 {

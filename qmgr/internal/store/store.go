@@ -25,6 +25,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+	"golang.org/x/sys/unix"
 )
 
 // ErrClosed is given to work that comes after Close.
@@ -47,10 +48,16 @@ type Store struct {
 
 	bodies bodies
 	meter  meter
-	free   atomic.Int64 // bytes of disk, as last measured
+	disk   disk
 
-	// garbage counts the bytes of bodies deleted since space was last reclaimed.
-	garbage atomic.Int64
+	folder    *os.File // locked, to keep other processes out
+	highWater highWater
+
+	// garbage counts the bytes of bodies deleted since the start.
+	garbage      atomic.Int64
+	flattening   atomic.Bool
+	reclaiming   sync.Mutex // guards measureAfter
+	measureAfter time.Time
 
 	// writing guards these, and is held around each transaction.
 	writing sync.Mutex
@@ -59,11 +66,12 @@ type Store struct {
 	layout  layout
 	sealed  []byte
 	pins    []*pin // oldest first
-	// beforeCommit, which tests set, can fail a transaction.
-	beforeCommit func() error
+	// intercept is set only by tests.
+	intercept func(transact func() error) error
 
 	wake    chan struct{}
 	lazy    *time.Timer
+	running context.Context // until Close
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
@@ -78,74 +86,78 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	if err := claimFormat(dir); err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	if err := prepare(dir); err != nil {
-		return nil, fmt.Errorf("open the store: %w", err)
-	}
-	// Managed mode lets a body be read while a commit waits for the disk.
-	db, err := badger.OpenManaged(badgerOptions(dir, log))
-	if err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
-	}
 	s := &Store{
-		db: db, dir: dir, lock: lock, log: log, version: db.MaxVersion(),
-		layout:   layout{sparse: map[uint64]time.Time{}},
+		dir: dir, lock: lock, log: log, layout: layout{sparse: map[uint64]time.Time{}},
 		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}),
 	}
-	if err := errors.Join(s.loadHeader(), syncDir(dir), syncDir(filepath.Dir(dir))); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
+	s.running, s.stop = context.WithCancel(context.Background())
+	if err := s.open(); err != nil {
+		s.stop()
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
 	}
 	s.lazy = time.AfterFunc(time.Hour, s.signal)
-	s.measureSpace()
-	if _, logBytes := db.Size(); logBytes > busyGarbage {
-		// What earlier runs deleted is not known, so look once.
-		s.garbage.Store(idleGarbage)
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	s.workers.Go(func() { s.commitUntil(ctx) })
-	s.workers.Go(func() { s.keepHouse(ctx) })
+	s.workers.Go(func() { s.commitUntil(s.running) })
+	s.workers.Go(func() { s.keepHouse(s.running) })
+	s.workers.Go(func() { s.watchDisk(s.running) })
 	return s, nil
 }
 
-func badgerOptions(dir string, log *slog.Logger) badger.Options {
-	return badger.DefaultOptions(dir).
+func (s *Store) open() (err error) {
+	closeOnError := func(closer func() error) {
+		if err != nil {
+			err = errors.Join(err, closer())
+		}
+	}
+	if s.folder, err = os.Open(s.dir); err != nil {
+		return err
+	}
+	defer closeOnError(s.folder.Close)
+	if err := unix.Flock(int(s.folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return fmt.Errorf("another process is using it: %w", err)
+	}
+	found, err := inspect(s.dir)
+	if err != nil {
+		return err
+	}
+	if err := s.disk.open(s.dir); err != nil {
+		return err
+	}
+	if err := found.tidy(); err != nil {
+		return err
+	}
+	s.version = found.version
+	if s.highWater, err = openHighWater(s.dir, s.version); err != nil {
+		return err
+	}
+	defer closeOnError(s.highWater.close)
+	// Managed mode lets a body be read while a commit waits for the disk.
+	if s.db, err = badger.OpenManaged(s.badgerOptions()); err != nil {
+		return err
+	}
+	defer closeOnError(s.db.Close)
+	s.db.SetDiscardTs(s.version)
+	s.disk.tables.Store(s.tableBytes())
+	return errors.Join(s.loadHeader(), s.disk.makeRoom(0), syncDir(s.dir), syncDir(filepath.Dir(s.dir)))
+}
+
+func (s *Store) badgerOptions() badger.Options {
+	return badger.DefaultOptions(s.dir).
+		WithBypassLockGuard(true). // the folder is locked already
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
 		WithMemTableSize(memTableBytes).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
+		WithNumLevelZeroTables(1). // so that each flush is compacted, which is when deletions are counted
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithValueThreshold(smallBytes).
 		WithValueLogFileSize(128 << 20). // the largest message must fit one file
+		WithValueLogMaxEntries(logEntries).
 		WithVerifyValueChecksum(true).
 		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
 		WithMetricsEnabled(false).
-		WithLogger(badgerLog{log})
-}
-
-// prepare makes the folder, and removes the empty logs that a kill can leave and
-// that Badger will not open.
-func prepare(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		if ext := filepath.Ext(entry.Name()); info.Size() == 0 && (ext == ".mem" || ext == ".vlog") {
-			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+		WithLogger(badgerLog{s})
 }
 
 func syncDir(dir string) error {
@@ -167,8 +179,21 @@ func (s *Store) Close() error {
 	s.lazy.Stop()
 	s.bodies.reading.Lock()
 	defer s.bodies.reading.Unlock()
+	if s.bodies.closed {
+		return s.Err()
+	}
 	s.bodies.closed = true
-	return errors.Join(s.Err(), s.db.Close())
+	if err := s.disk.makeRoom(0); errors.Is(err, errNoRoom) {
+		// Closing flushes. The log has it all, and the folder stays locked until the process ends.
+		return errors.Join(s.Err(), fmt.Errorf("close the store in %s: %w; nothing confirmed is lost", s.dir, err))
+	}
+	err := errors.Join(s.Err(), s.db.Close(), s.highWater.close())
+	if errors.Is(err, ErrDamaged) {
+		// A reader cannot tell which table a bad value came from.
+		_, found := inspect(s.dir)
+		err = errors.Join(err, found)
+	}
+	return errors.Join(err, s.folder.Close())
 }
 
 // Fail stops all further commits. It needs no lock.
@@ -199,10 +224,19 @@ func (s *Store) NextID() uint64 {
 }
 
 // badgerLog passes on Badger's errors, some of which it reports nowhere else.
-type badgerLog struct{ log *slog.Logger }
+type badgerLog struct{ store *Store }
 
 func (b badgerLog) Errorf(format string, args ...any) {
-	b.log.Error("store error", "detail", strings.TrimSpace(fmt.Sprintf(format, args...)))
+	detail := strings.TrimSpace(fmt.Sprintf(format, args...))
+	switch {
+	case strings.HasPrefix(format, "Error while curlf sync"):
+		// Badger goes on to commit, though the values may not be on disk.
+		b.store.Fail(fmt.Errorf("sync the value log in %s: %s", b.store.dir, detail))
+	case strings.HasPrefix(format, "Unable to read: Key"), strings.HasPrefix(format, "Key: "):
+		// readIn tries again, and then reports it by the file's name.
+	default:
+		b.store.log.Error("store error", "detail", detail)
+	}
 }
 func (badgerLog) Warningf(string, ...any) {}
 func (badgerLog) Infof(string, ...any)    {}

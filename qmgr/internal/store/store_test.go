@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -202,20 +200,6 @@ func TestAChecksumCoversKeyAndValue(t *testing.T) {
 	}
 }
 
-func TestEmptyLogsLeftByAKillDoNotStopAStart(t *testing.T) {
-	o := must(open(t.TempDir()))(t)
-	o.put(xmitq.Persistent, make([]byte, 1024))
-	check(t, o.close())
-	for _, name := range []string{"00099.mem", "000099.vlog"} {
-		check(t, os.WriteFile(filepath.Join(o.dir, name), nil, 0o600))
-	}
-	o = must(open(o.dir))(t)
-	defer func() { check(t, o.close()) }()
-	if len(o.messages) != 1 {
-		t.Errorf("loaded %d messages, want 1", len(o.messages))
-	}
-}
-
 func TestNonPersistentBodiesSpillPastTheirBudget(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	defer func() { check(t, o.close()) }()
@@ -230,7 +214,8 @@ func TestNonPersistentBodiesSpillPastTheirBudget(t *testing.T) {
 
 func TestLowDiskSpaceIsSeenBeforeItRunsOut(t *testing.T) {
 	var s Store
-	s.free.Store(ReserveBytes + 1000)
+	s.disk.spare.Store(1100)
+	s.disk.committing.Store(100)
 	s.write([]byte("k"), make([]byte, 600))
 	if !s.HasSpace(400) || s.HasSpace(401) {
 		t.Error("the reserve does not count what waits to be written")

@@ -1,0 +1,265 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+	"github.com/dgraph-io/badger/v4/table"
+	"github.com/dgraph-io/badger/v4/y"
+	"github.com/dgraph-io/ristretto/v2/z"
+)
+
+// This file has all that the store knows of Badger's own formats.
+
+// fileKind is the extension of one kind of Badger's numbered files.
+type fileKind string
+
+const (
+	aheadLog  fileKind = ".mem"  // the write-ahead log of one memtable
+	valueLog  fileKind = ".vlog" // values of smallBytes or more
+	tableFile fileKind = ".sst"
+)
+
+func (k fileKind) name(id uint32) string {
+	if k == aheadLog {
+		return fmt.Sprintf("%05d%s", id, k)
+	}
+	return fmt.Sprintf("%06d%s", id, k)
+}
+
+// numberedFile is one of Badger's files. A log that is being written is sparse, and uses less than its size.
+type numberedFile struct {
+	id         uint32
+	path       string
+	size, used int64
+}
+
+// list returns the files of this kind, oldest first.
+func (k fileKind) list(dir string) ([]numberedFile, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []numberedFile
+	for _, entry := range entries {
+		number, ok := strings.CutSuffix(entry.Name(), string(k))
+		id, err := strconv.ParseUint(number, 10, 32)
+		if !ok || err != nil {
+			continue
+		}
+		info, err := entry.Info()
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, numberedFile{uint32(id), filepath.Join(dir, entry.Name()), info.Size(), usedBytes(info)})
+	}
+	slices.SortFunc(files, func(a, b numberedFile) int { return cmp.Compare(a.id, b.id) })
+	return files, nil
+}
+
+func usedBytes(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
+
+func damaged(path, format string, args ...any) error {
+	return fmt.Errorf("%w: %s %s", ErrDamaged, path, fmt.Sprintf(format, args...))
+}
+
+// The flags of an entry.
+const (
+	entryDeleted = 1 << 0
+	entryPointer = 1 << 1
+	entryInTxn   = 1 << 6
+	entryEndsTxn = 1 << 7
+)
+
+// fileEntry is one version of a key, as a file holds it. Its bytes are borrowed.
+type fileEntry struct {
+	key, value []byte
+	version    uint64
+	flags      byte
+	filler     bool
+}
+
+// pointer is where a value lies in the value log.
+type pointer struct{ log, length, offset uint32 }
+
+func decodePointer(b []byte) pointer {
+	return pointer{binary.NativeEndian.Uint32(b), binary.NativeEndian.Uint32(b[4:]), binary.NativeEndian.Uint32(b[8:])}
+}
+
+// logOf names the value log that has an item's value, which Badger's API keeps to itself.
+func logOf(item *badger.Item) (name string, ok bool) {
+	fields := reflect.ValueOf(item).Elem()
+	if fields.FieldByName("meta").Uint()&entryPointer == 0 {
+		return "", false
+	}
+	return valueLog.name(decodePointer(fields.FieldByName("vptr").Bytes()).log), true
+}
+
+// readMapped maps a file. Badger's readers answer some damage with a panic, and a bad sector is a fault.
+func readMapped(path string, read func(*z.MmapFile) error) (err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	mapped := &z.MmapFile{}
+	if info.Size() > 0 {
+		if mapped, err = z.OpenMmapFileUsing(file, 0, false); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, z.Munmap(mapped.Data)) }()
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = damaged(path, "is cut short or cannot be read")
+		}
+	}()
+	return read(mapped)
+}
+
+// walkTable verifies a table and visits its entries.
+func walkTable(path string, visit func(fileEntry) error) error {
+	return readMapped(path, func(mapped *z.MmapFile) error {
+		t, err := table.OpenInMemoryTable(mapped.Data, 0, &table.Options{Compression: options.None})
+		if err != nil || t == nil || t.VerifyChecksum() != nil {
+			return damaged(path, "fails its checksum")
+		}
+		it := t.NewIterator(table.NOCACHE)
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			v := it.Value()
+			if err := visit(fileEntry{y.ParseKey(it.Key()), v.Value, y.ParseTs(it.Key()), v.Meta, v.ExpiresAt != 0}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A log starts with the id of its encryption key, which is zero, and 12 bytes that only encryption uses.
+const logHeaderBytes = 20
+
+func checkLogHeader(path string, data []byte) error {
+	if len(data) < logHeaderBytes || binary.BigEndian.Uint64(data) != 0 {
+		return damaged(path, "has a bad header")
+	}
+	return nil
+}
+
+// walkLog visits the entries that Badger would replay from a log of either kind,
+// with the end of each transaction. It returns where they end, and whether
+// something other than zeros follows.
+func walkLog(path string, visit func(fileEntry) error) (end int64, torn bool, err error) {
+	err = readMapped(path, func(mapped *z.MmapFile) error {
+		data := mapped.Data
+		if len(data) < logHeaderBytes {
+			return nil
+		}
+		if err := checkLogHeader(path, data); err != nil {
+			return err
+		}
+		var held []fileEntry
+		end = logHeaderBytes
+		for rest := data[end:]; ; {
+			e, size := cutEntry(rest)
+			if size == 0 {
+				torn = len(bytes.TrimLeft(data[end:min(int(end)+8, len(data))], "\x00")) > 0
+				return nil
+			}
+			if held, rest = append(held, e), rest[size:]; e.flags&entryInTxn != 0 {
+				continue
+			}
+			for _, e := range held {
+				if err := visit(e); err != nil {
+					return err
+				}
+			}
+			held, end = held[:0], int64(len(data)-len(rest))
+		}
+	})
+	return end, torn, err
+}
+
+// cutEntry decodes the log entry that data starts with. Its size is zero if there is no sound one.
+func cutEntry(data []byte) (e fileEntry, size int) {
+	const flagBytes, versionBytes = 2, 8
+	if len(data) < flagBytes {
+		return e, 0
+	}
+	var n [3]uint64 // the key's length, the value's, and the expiry
+	rest, err := cutNumbers(data[flagBytes:], n[:])
+	if room := uint64(len(rest)); err != nil || n[0] <= versionBytes || n[0] > room || n[1] > room || n[0]+n[1]+crc32.Size > room {
+		return e, 0
+	}
+	size = len(data) - len(rest) + int(n[0]+n[1])
+	if crc32.Checksum(data[:size], castagnoli) != binary.BigEndian.Uint32(data[size:]) {
+		return e, 0
+	}
+	key := rest[:n[0]]
+	return fileEntry{y.ParseKey(key), rest[n[0] : n[0]+n[1]], y.ParseTs(key), data[0], n[2] != 0}, size + crc32.Size
+}
+
+// discardFile is Badger's count of the dead bytes in each value log: pairs of numbers, up to a zero.
+const (
+	discardFile  = "DISCARD"
+	discardBytes = 1 << 20
+)
+
+// deadBytes is how much of a value log Badger knows that nothing points to.
+type deadBytes struct {
+	log   uint32
+	bytes int64
+}
+
+func readDiscards(dir string) (all []deadBytes, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, discardFile))
+	for ; len(data) >= 16 && binary.BigEndian.Uint64(data) != 0; data = data[16:] {
+		if n := int64(binary.BigEndian.Uint64(data[8:])); n > 0 {
+			all = append(all, deadBytes{uint32(binary.BigEndian.Uint64(data)), n})
+		}
+	}
+	return all, err
+}
+
+// writeDiscards replaces the counts while Badger is closed.
+func writeDiscards(dir string, all []deadBytes) error {
+	var data []byte
+	for _, d := range all {
+		data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, uint64(d.log)), uint64(d.bytes))
+	}
+	path := filepath.Join(dir, discardFile)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	return os.Truncate(path, int64(len(data)+discardBytes))
+}
+
+func (s *Store) exists(name string) (bool, error) {
+	_, err := os.Stat(filepath.Join(s.dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
