@@ -10,7 +10,9 @@ import (
 type weather struct {
 	fatalCommit, slowCommit int
 	lateFrame, lostReceipt  int
-	calm                    bool
+	// busyBackup is a backup taken as a lane takes back messages in doubt.
+	busyBackup int
+	calm       bool
 }
 
 // brew plans the storm: bursts of puts, each with a fault close behind it, while its messages are on their way.
@@ -26,6 +28,7 @@ func (w *world) brew() {
 	// In the other histories the audit allows no exception for a persistent message.
 	if w.oneIn(3) {
 		faults = append(faults, (*site).rebuild, (*site).backUp, (*site).backUp, (*site).restore, (*site).restore, (*site).overrule)
+		w.weather.busyBackup = pick(w, 0, 2)
 	}
 	producers := []*site{pick(w, w.sites...), pick(w, w.sites...), pick(w, w.sites...)}
 	for range w.between(8, 20) {
@@ -116,6 +119,19 @@ func (s *site) toggleConsumer() {
 func (s *site) backUp() {
 	s.logf("is backed up")
 	s.backup, s.sinceBackup = s.disk.clone(), nil
+}
+
+// rewindSoon may back the site up now and restore it a little later. Chance alone
+// seldom catches a lane between two epochs.
+func (s *site) rewindSoon() {
+	if s.oneIn(s.weather.busyBackup) {
+		s.backUp()
+		s.after(s.between(10, 150), nil, func() {
+			if !s.weather.calm {
+				s.restore()
+			}
+		})
+	}
 }
 
 // rebuild wipes the site's disk, and its backup with it.

@@ -73,7 +73,7 @@ func (s *stream) place(sent xmitq.Ref, lastResort bool) *xmitq.Refusal {
 		return &xmitq.Refusal{Reason: reason}
 	}
 	m.logf("takes message %d from %s, with reason %d", b.id, s.lane.m.name, reason)
-	ref := m.newCopy(sent, b)
+	ref := m.newCopy(sent, m.ownBody(b.id))
 	ref.Flags &= xmitq.Persistent
 	ref.Order = xmitq.NewOrder(ref.Priority, m.next())
 	if reason == 0 {
@@ -83,7 +83,7 @@ func (s *stream) place(sent xmitq.Ref, lastResort bool) *xmitq.Refusal {
 	}
 	m.store.write(func() {
 		m.sinceBackup = append(m.sinceBackup, sent.ID)
-		m.audit.Arrived(b.id, audit.Lane{From: b.origin, To: m.name, Queue: q.name(), Priority: sent.Priority}, sent.Order.Arrival())
+		m.audit.Arrived(b.id, audit.Lane{From: b.origin, To: m.name, Queue: q.name(), Priority: sent.Priority}, b.place)
 	})
 	return nil
 }

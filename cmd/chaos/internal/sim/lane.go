@@ -103,7 +103,10 @@ func (s *stream) opened(stated xmitq.Position) {
 	m.store.commit()
 	m.logf("opens %v at %v, and finds %+v", l, stated, found)
 	m.tally[foundArrived] += total - l.Len()
-	m.tally[takenBack] += l.Waiting.Len() - waiting
+	if l.Waiting.Len() > waiting {
+		m.tally[takenBack] += l.Waiting.Len() - waiting
+		m.rewindSoon()
+	}
 	if found.Diverged {
 		m.tally[rollbackFound]++
 		if !m.tampered && !m.sites[l.to].tampered {

@@ -13,7 +13,12 @@ type body struct {
 	// origin names the messages with which it must keep its order on a lane: those put
 	// on the same member, or those moved by the same pass of reallocation.
 	origin string
+	// place is its turn among those.
+	place uint64
 }
+
+// ownBody is for a message that takes the last place among the member's own.
+func (m *member) ownBody(id audit.ID) body { return body{id, string(m.view[m.index].Member), m.next()} }
 
 // named shows copies by the ids that the audit gives their messages.
 type named struct {
@@ -149,7 +154,7 @@ func (m *member) put(queue int) {
 		return
 	}
 	m.logf("puts message %d for %v, with priority %d and flags %b", id, m.lane(to, queue), ref.Priority, ref.Flags)
-	m.place(m.newCopy(ref, body{id, string(m.view[m.index].Member)}), to, queue, true)
+	m.place(m.newCopy(ref, m.ownBody(id)), to, queue, true)
 	m.store.After(func() { m.audit.Confirmed(id) })
 	m.store.commit()
 }

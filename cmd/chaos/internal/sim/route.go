@@ -167,7 +167,7 @@ func (l *lane) reallocate() {
 			m.tally[rerouted]++
 			l.Waiting.Remove(ref.Order)
 			m.store.DeleteMessage(ref)
-			m.place(m.newCopy(ref, body{id, pass}), to, l.queue, false)
+			m.place(m.newCopy(ref, body{id, pass, m.bodies[ref.ID].place}), to, l.queue, false)
 		}
 		m.store.commit()
 	}
@@ -209,7 +209,7 @@ func (q *queue) handOver() bool {
 	q.ready.Remove(ref.Order)
 	q.removed()
 	m.store.DeleteMessage(ref)
-	ref = m.newCopy(ref, body{id, string(m.view[m.index].Member)})
+	ref = m.newCopy(ref, m.ownBody(id))
 	ref.Order, ref.Flags, ref.Target = xmitq.NewOrder(ref.Priority, m.next()), ref.Flags&xmitq.Persistent|xmitq.Redistributed, homing
 	m.store.write(func() { m.audit.Forwarded(id) })
 	l.Add(ref, true)

@@ -1,0 +1,66 @@
+package main
+
+var (
+	simulation = check{"./cmd/chaos/internal/sim", "TestHistories"}
+)
+
+// What the audit says of each breach.
+const (
+	lost       = `lost: message \d+ was confirmed.*`
+	doubled    = `doubled: message .*`
+	outOfOrder = `out of order: message .*`
+	outranked  = `outranked: message .*`
+)
+
+var breakages = []breakage{
+	{
+		name: "a receiver confirms before its commit",
+		file: "xmitq/inlet.go", old: "in.store.After(", new: "func(now func()) { now() }(",
+		check: simulation, symptom: lost,
+	},
+	{
+		name: "a receiver forgets a lane's number",
+		file: "xmitq/inlet.go", old: "in.store.SaveProgress(in.id, Progress{Settled: in.position})", new: "",
+		check: simulation, symptom: doubled,
+	},
+	{
+		name: "a receiver goes on reading a lane's old stream",
+		file: "xmitq/inlet.go", old: "!t.Current() || t.refused", new: "t.refused",
+		check: simulation, symptom: doubled,
+	},
+	{
+		name: "a receiver never renews its credit",
+		file: "xmitq/inlet.go", old: "t.taken+uint64(min(room, MaxInDoubt))", new: "0",
+		check: simulation, symptom: `stuck: QM\d has \d+ waiting.*`,
+	},
+	{
+		name: "a sender sends before its commit",
+		file: "xmitq/stream.go", old: "l.store.After(", new: "func(now func()) { now() }(",
+		check: simulation, symptom: doubled,
+	},
+	{
+		name: "a sender forgets a message's number",
+		file: "xmitq/stream.go", old: "ref, Position{l.progress.Epoch, number})", new: "ref, Position{})",
+		check: simulation, symptom: doubled,
+	},
+	{
+		name: "a sender reroutes a message in doubt",
+		file: "xmitq/stream.go", old: "kept = append(kept, m)", new: "l.Waiting.Add(m.Ref)",
+		check: simulation, symptom: doubled,
+	},
+	{
+		name: "a sender trusts a number from another epoch",
+		file: "xmitq/stream.go", old: "stated.Epoch == l.progress.Epoch && ", new: "",
+		check: simulation, symptom: lost,
+	},
+	{
+		name: "a sender takes messages back to the end of the line",
+		file: "xmitq/lane.go", old: "l.Waiting.Add(m.Ref)", new: "m.Order += 1 << 32; l.Waiting.Add(m.Ref)",
+		check: simulation, symptom: outOfOrder,
+	},
+	{
+		name: "a rank counts only while its channel is up",
+		file: "cluster/steps.go", old: "int8(c.ChannelRank)", new: "int8(c.ChannelRank) * point(c.State == Available)",
+		check: simulation, symptom: outranked,
+	},
+}
