@@ -6,7 +6,7 @@ var (
 
 // What the audit says of each breach.
 const (
-	lost       = `lost: message \d+ was confirmed.*`
+	lost       = `lost: message .*`
 	doubled    = `doubled: message .*`
 	outOfOrder = `out of order: message .*`
 	outranked  = `outranked: message .*`

@@ -134,10 +134,13 @@ func (a *Audit) Routed(id ID, chosen Instance, eligible []Instance) {
 }
 
 // Stuck notes something that had not settled, some time after the last fault.
-func (a *Audit) Stuck(format string, args ...any) {
+func (a *Audit) Stuck(format string, args ...any) { a.Found(Unsettled, format, args...) }
+
+// Found notes a breach that the caller has seen for itself.
+func (a *Audit) Found(b Breach, format string, args ...any) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.found.breach(Unsettled, "%s", fmt.Sprintf(format, args...))
+	a.found.breach(b, "%s", fmt.Sprintf(format, args...))
 }
 
 func (a *Audit) note(id ID, change func(*message)) {

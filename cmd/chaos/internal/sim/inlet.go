@@ -82,7 +82,7 @@ func (s *stream) place(sent xmitq.Ref, lastResort bool) *xmitq.Refusal {
 		m.store.end(ref, audit.DeadLettered)
 	}
 	m.store.write(func() {
-		m.sinceBackup = append(m.sinceBackup, sent.ID)
+		m.sinceBackup, m.bodies[sent.ID].arrived = append(m.sinceBackup, sent.ID), true
 		m.audit.Arrived(b.id, audit.Lane{From: b.origin, To: m.name, Queue: q.name(), Priority: sent.Priority}, b.place)
 	})
 	return nil

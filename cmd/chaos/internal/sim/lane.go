@@ -40,9 +40,19 @@ type stream struct {
 	told   xmitq.Receipt
 }
 
+// laneStore checks each deletion as a lane makes it, since the exceptions for a wipe or a restore could hide the loss at the end.
+type laneStore struct{ *store }
+
+func (s laneStore) DeleteMessage(ref xmitq.Ref) {
+	if b := s.bodies[ref.ID]; !b.arrived && ref.Flags.Has(xmitq.Persistent) && !ref.Flags.Has(xmitq.Unresolved) {
+		s.audit.Found(audit.Lost, "message %d was deleted by %s, though no receiver had committed it", b.id, s.name)
+	}
+	s.store.DeleteMessage(ref)
+}
+
 func (m *member) newLane(to, queue int) *lane {
 	id := uint64(to*len(queueNames) + queue)
-	return &lane{Lane: xmitq.NewLane(id, m.store, m.disk.progress[id]), m: m, to: to, queue: queue}
+	return &lane{Lane: xmitq.NewLane(id, laneStore{m.store}, m.disk.progress[id]), m: m, to: to, queue: queue}
 }
 
 func (m *member) lane(to, queue int) *lane { return m.lanes[to*len(queueNames)+queue] }

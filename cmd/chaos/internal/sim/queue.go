@@ -15,10 +15,14 @@ type body struct {
 	origin string
 	// place is its turn among those.
 	place uint64
+	// arrived means that a receiver has committed it.
+	arrived bool
 }
 
 // ownBody is for a message that takes the last place among the member's own.
-func (m *member) ownBody(id audit.ID) body { return body{id, string(m.view[m.index].Member), m.next()} }
+func (m *member) ownBody(id audit.ID) body {
+	return body{id: id, origin: string(m.view[m.index].Member), place: m.next()}
+}
 
 // named shows copies by the ids that the audit gives their messages.
 type named struct {

@@ -167,7 +167,7 @@ func (l *lane) reallocate() {
 			m.tally[rerouted]++
 			l.Waiting.Remove(ref.Order)
 			m.store.DeleteMessage(ref)
-			m.place(m.newCopy(ref, body{id, pass, m.bodies[ref.ID].place}), to, l.queue, false)
+			m.place(m.newCopy(ref, body{id: id, origin: pass, place: m.bodies[ref.ID].place}), to, l.queue, false)
 		}
 		m.store.commit()
 	}
