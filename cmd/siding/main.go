@@ -52,6 +52,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), perfCommand(), demoCommand(), versionCommand(),
+		backupCommand(), restoreCommand(),
 	)
 	addCompletion(root)
 	return root

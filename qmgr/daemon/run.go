@@ -57,6 +57,11 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer func() { _ = amqpDoor.Close() }()
+	backupDoor, err := f.listen(backupSocket)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = backupDoor.Close() }()
 
 	manager, err := qmgr.Open(qmgr.Config{
 		Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile),
@@ -76,7 +81,7 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 	}
 	switch {
 	case err == nil:
-		if err = p.serve(ctx, adminDoor, amqpDoor); err != nil {
+		if err = p.serve(ctx, f, adminDoor, amqpDoor, backupDoor); err != nil {
 			err = fmt.Errorf("queue manager %s stopped: %w", f.name, err)
 		}
 	case errors.Is(err, context.Canceled):
@@ -117,7 +122,7 @@ func (p *process) start(ctx context.Context, files []startupFile) error {
 
 // serve returns once the doors have closed their connections, so that what
 // their clients settled is in the store before it closes.
-func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
+func (p *process) serve(ctx context.Context, f Folder, adminDoor, amqpDoor, backupDoor *door) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var doors sync.WaitGroup
 	defer doors.Wait()
@@ -126,6 +131,7 @@ func (p *process) serve(ctx context.Context, adminDoor, amqpDoor *door) error {
 	ended := make(chan error, 3)
 	doors.Go(func() { ended <- p.admin.Serve(ctx, adminDoor) })
 	doors.Go(func() { ended <- p.amqp.Serve(ctx, amqpDoor) })
+	doors.Go(func() { p.serveBackups(ctx, f, backupDoor) })
 	if p.web != nil {
 		doors.Go(func() { ended <- p.web.Serve(ctx) })
 	}

@@ -23,11 +23,18 @@ func (f Folder) Users(ctx context.Context, change *qmgr.UserChange) ([]qmgr.User
 	return client.Users(ctx, change)
 }
 
-func (f Folder) usersAtRest(change *qmgr.UserChange) ([]qmgr.User, error) {
+// lockAtRest is lock for a command that has just found the queue manager not to be serving.
+func (f Folder) lockAtRest() (*lock, error) {
 	lock, err := f.lock()
 	if _, busy := errors.AsType[*busyError](err); busy {
 		return nil, fmt.Errorf("queue manager %s is starting or ending, or in use by another command; try again", f.name)
-	} else if err != nil {
+	}
+	return lock, err
+}
+
+func (f Folder) usersAtRest(change *qmgr.UserChange) ([]qmgr.User, error) {
+	lock, err := f.lockAtRest()
+	if err != nil {
 		return nil, err
 	}
 	defer lock.release()
