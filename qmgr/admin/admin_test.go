@@ -22,7 +22,7 @@ type fixture struct {
 	logged  *strings.Builder
 }
 
-func start(t *testing.T) fixture {
+func startIsolated(t testing.TB) *qmgr.QueueManager {
 	dir := t.TempDir()
 	manager, err := qmgr.Open(qmgr.Config{Name: "QM1", Dir: dir, KeyFile: filepath.Join(dir, "cluster.key"), Isolated: true})
 	if err != nil {
@@ -36,7 +36,11 @@ func start(t *testing.T) fixture {
 	if err := manager.Start(); err != nil {
 		t.Fatal(err)
 	}
-	logged := &strings.Builder{}
+	return manager
+}
+
+func start(t *testing.T) fixture {
+	manager, logged := startIsolated(t), &strings.Builder{}
 	return fixture{t, New(manager, slog.New(slog.NewTextHandler(logged, nil))), manager, logged}
 }
 
