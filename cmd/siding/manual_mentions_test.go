@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// mention finds a command line in backquotes, or at the start of a line or a pipe's stage.
+var mention = regexp.MustCompile("(?m)(?:`|^|^\\$ |\\| )siding ([a-z][^`|#\n]*)")
+
+// checkMention demands that a command and its flags exist. Its operands may be left out.
+func checkMention(line string) error {
+	words := strings.Fields(line)
+	root := rootCommand()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	cmd, _, err := root.Find(words)
+	if err != nil {
+		return err
+	}
+	cmd.InitDefaultHelpFlag()
+	for _, word := range words {
+		word, _, _ = strings.Cut(strings.Trim(word, "[]"), "=")
+		if name, long := strings.CutPrefix(word, "--"); long && cmd.Flag(name) == nil ||
+			len(word) == 2 && word[0] == '-' && cmd.Flags().ShorthandLookup(word[1:]) == nil {
+			return fmt.Errorf("%s has no flag %s", cmd.CommandPath(), word)
+		}
+	}
+	return nil
+}
+
+// TestManual runs the examples. This covers the commands in prose and tables too.
+func TestManualMentionsOnlyRealCommands(t *testing.T) {
+	for name, page := range manualPages(t) {
+		for _, match := range mention.FindAllStringSubmatch(page, -1) {
+			if err := checkMention(match[1]); err != nil {
+				t.Errorf("%s.md has %q: %v", name, "siding "+match[1], err)
+			}
+		}
+	}
+	for _, stale := range []string{"launch QM1", "run QM1 --no-such-flag", "mqsc -z QM1"} {
+		if checkMention(stale) == nil {
+			t.Errorf("siding %s passes for real", stale)
+		}
+	}
+}
