@@ -19,8 +19,8 @@ const helloWait = 10 * time.Second
 // Receiver is the host of incoming channels.
 type Receiver interface {
 	// Admit decides on a hello. An error is the refusal that the sender is told.
-	// For any purpose but Run, no session is returned.
-	Admit(Hello, *Link) (session ReceiverSession, hold string, err error)
+	// For any purpose but Run, no session is returned. What is said is the answer's Hold or, to a Survey, its Report.
+	Admit(Hello, *Link) (session ReceiverSession, said string, err error)
 }
 
 // ReceiverSession is the host's side of an incoming channel.
@@ -137,11 +137,15 @@ func (n *Network) admit(hello Hello, link *Link, host Receiver) (Answer, Receive
 			hello.Oldest, hello.Newest, oldestVersion, newestVersion)
 		return answer, nil
 	}
-	session, hold, err := host.Admit(hello, link)
+	session, said, err := host.Admit(hello, link)
 	if err != nil {
 		answer.Refusal = err.Error()
 		return answer, nil
 	}
-	answer.Hold = hold
+	if hello.Purpose == Survey {
+		answer.Report = said
+	} else {
+		answer.Hold = said
+	}
 	return answer, session
 }

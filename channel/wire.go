@@ -40,6 +40,8 @@ const (
 
 	// MaxBatch bounds the messages in one batch, whatever BATCHSZ says.
 	MaxBatch = 1024
+	// MaxReport leaves an answer room to quote its Report.
+	MaxReport = maxSmallFrame/2 - 1024
 )
 
 // Identity says who a queue manager is.
@@ -60,6 +62,8 @@ const (
 	Ping  Purpose = "ping"
 	// Request asks the peer to start its sender of the channel.
 	Request Purpose = "request"
+	// Survey is a Ping that also asks for the peer's report on itself.
+	Survey Purpose = "survey"
 )
 
 // Hello is the sender's first frame.
@@ -71,7 +75,7 @@ type Hello struct {
 	Channel string
 	// Clusters are the channel's. A channel between two queue managers alone has none.
 	Clusters []string
-	// Port is where a requester listens.
+	// Port is where the sender listens, if it does.
 	Port int `json:",omitempty"`
 	// Receivers are the sender's own cluster receivers, whose names must be unique.
 	Receivers []string
@@ -85,6 +89,8 @@ type Answer struct {
 	Refusal string `json:",omitempty"`
 	// Hold says why the channel may run but not carry messages.
 	Hold string `json:",omitempty"`
+	// Report answers a Survey, in up to MaxReport bytes of JSON.
+	Report string `json:",omitempty"`
 }
 
 func appendFrame(dst []byte, kind frameKind, payload []byte) []byte {

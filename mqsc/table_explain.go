@@ -6,11 +6,13 @@ import "strings"
 const (
 	KindRoute    Kind = "ROUTE"
 	KindXmitStat Kind = "XMITSTAT"
+	KindHealth   Kind = "HEALTH"
 )
 
 var (
 	routeRecord   = on(KindRoute)
 	transmitState = on(KindXmitStat)
+	healthRecord  = on(KindHealth)
 
 	sentence4K  = text(4096)
 	destination = valueType{max: 600, live: anyQueueName.live, about: "a queue, an address, 'ADDRESS::QUEUE' or 'QUEUE@QM'"}
@@ -22,6 +24,7 @@ func words(list string) valueType { return choice(strings.Fields(list)...) }
 var explainKinds = []kindRow{
 	{kind: KindRoute, nameAttr: "ROUTE", nameType: destination, help: "Where a message would go: a group of queue instances, or one candidate of it"},
 	{kind: KindXmitStat, nameAttr: "XMITSTAT", nameType: channelName, help: "The messages that wait for one destination, under their channel's name; those held for a consumer have none"},
+	{kind: KindHealth, nameAttr: "QMNAME", nameType: objectName, help: "Something wrong that a queue manager has found, or a command to run on one"},
 }
 
 var explainAttributes = []attribute{
@@ -57,6 +60,16 @@ var explainAttributes = []attribute{
 	{"EXPLAIN", transmitState, sentence4K, "", always, "WHY in words"},
 	{"FIX", transmitState, sentence4K, "", always, "What to do, if anything"},
 
+	{"TYPE", healthRecord, choice("FINDING", "COMMAND", "SUMMARY"), "", always, "Each finding is followed by the commands that fix it, and the summary comes last"},
+	{"SEVERITY", healthRecord, choice("PROBLEM", "WARNING"), "", always, "A warning is for what may be intended, or will hurt only later"},
+	{"CHECK", healthRecord, text(32), "", always, "The check that found it"},
+	{"WHY", healthRecord, text(16), "", always, "For messages that wait, as in DISPLAY XMITSTAT or QSTATUS"},
+	{"MEMBERS", healthRecord, sentence4K, "", always, "The queue managers involved; in the summary, those examined"},
+	{"EXPLAIN", healthRecord, sentence4K, "", always, "What is wrong"},
+	{"FIX", healthRecord, sentence4K, "", always, "What to do"},
+	{"COMMAND", healthRecord, sentence4K, "", always, "A command to run on QMNAME"},
+	{"FINDINGS", healthRecord, count, "", always, "How many there are"},
+
 	{"WHY", queueStatus, words("CONSUMING MOVING DELAY ALONE MODE REDISTDL NOCONSUMER SELECTOR RANK BOUND FULL REFUSED DISABLED"), "", shown, "If messages are ready, why they are not consumed or redistributed; CONSUMING, MOVING and DELAY mean that they are"},
 	{"EXPLAIN", queueStatus, sentence4K, "", shown, "WHY in words"},
 	{"FIX", queueStatus, sentence4K, "", shown, "What to do, if anything"},
@@ -71,4 +84,7 @@ var explainForms = []form{
 	}, done: say("AMQ8470I", "Display route details."), help: "Show where a message would go, and why, without putting one"},
 	{verb: Display, noun: "XMITSTAT", naming: generic, kinds: transmitState, selectors: []Attr{"RQMNAME", "QUEUE", "XMITQ", "WHY"},
 		done: say("AMQ8471I", "Display transmission status details."), help: "Show the messages that wait on transmission queues, and why"},
+	{verb: Display, noun: "HEALTH", kinds: healthRecord, selectors: []Attr{"TYPE"},
+		options: []attribute{option("SCOPE", choice("CLUSTER", "QMGR"), "CLUSTER", "CLUSTER also dials every member, and shows what each finds")},
+		done:    say("AMQ8472I", "Display health details."), help: "Show what siding doctor finds; only for an admin"},
 }

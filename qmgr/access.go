@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -21,8 +22,9 @@ type access struct {
 	verifier *auth.Verifier
 	trust    *channel.Trust
 	// folder holds the operator's certificates, and clients those for client ports.
-	folder  string
-	clients atomic.Pointer[auth.Keyring]
+	folder   string
+	clients  atomic.Pointer[auth.Keyring]
+	expiries atomic.Pointer[[]auth.Expiry]
 
 	// users is replaced, never changed, since policies share it.
 	users map[string]auth.User
@@ -60,7 +62,9 @@ func (a *access) loadCertificates() error {
 	if err := a.trust.UseOperator(peers.Own, peers.Authorities); err != nil {
 		return fmt.Errorf("cannot use the channel certificates in %s: %w", a.folder, err)
 	}
+	expiries := slices.Concat(clients.Expiries, peers.Expiries)
 	a.clients.Store(&clients)
+	a.expiries.Store(&expiries)
 	return nil
 }
 

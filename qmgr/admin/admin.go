@@ -62,7 +62,7 @@ func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit
 		return report(command, err, emit)
 	}
 	if command.Verb == mqsc.Display {
-		return a.display(who, command, emit)
+		return a.display(ctx, who, command, emit)
 	}
 	notices, err := a.changeAs(ctx, who, command)
 	if err != nil && (!command.Flag("IGNSTATE") || !nothingToDo(command, err)) {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -21,25 +22,14 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindQMStatus: (*Admin).managerStatus,
 }
 
-func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	if command.Option("MATCH") == "RUNCHECK" {
 		return a.runCheck(who, command, emit)
 	}
-	var objects []mqsc.Object
-	for _, kind := range command.Kinds() {
-		if kind == mqsc.KindRoute {
-			var err error
-			if objects, err = a.routes(who, command); err != nil {
-				return report(command, err, emit)
-			}
-		} else if view, ok := views[kind]; ok {
-			objects = append(objects, view(a, command)...)
-		} else {
-			objects = append(objects, a.definitions(command, kind)...)
-		}
+	objects, err := a.gather(ctx, who, command)
+	if err != nil {
+		return report(command, err, emit)
 	}
-	slices.SortStableFunc(objects, func(x, y mqsc.Object) int { return strings.Compare(x.Name, y.Name) })
-
 	found := false
 	for _, object := range objects {
 		record, ok := command.Select(object)
@@ -60,6 +50,29 @@ func (a *Admin) display(who caller, command *mqsc.Command, emit func(mqsc.Messag
 		return report(command, refusal, emit)
 	}
 	return report(command, refuse(notFound(command), ""), emit)
+}
+
+// gather returns the records that the command may show, in their order.
+func (a *Admin) gather(ctx context.Context, who caller, command *mqsc.Command) (objects []mqsc.Object, err error) {
+	if command.Noun == "ROUTE" || command.Noun == "HEALTH" {
+		// The right comes first: a refusal must not say what exists, or have members dialled.
+		switch err := allow(who, command.Verb, command.Noun, command.Name); {
+		case err != nil:
+			return nil, err
+		case command.Noun == "ROUTE":
+			return a.routes(command)
+		}
+		return a.health(ctx, command), nil
+	}
+	for _, kind := range command.Kinds() {
+		if view, ok := views[kind]; ok {
+			objects = append(objects, view(a, command)...)
+		} else {
+			objects = append(objects, a.definitions(command, kind)...)
+		}
+	}
+	slices.SortStableFunc(objects, func(x, y mqsc.Object) int { return strings.Compare(x.Name, y.Name) })
+	return objects, nil
 }
 
 // named returns the definitions of one kind that the command's name matches.

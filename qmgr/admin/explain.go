@@ -53,11 +53,7 @@ func listed(command *mqsc.Command, option mqsc.Attr) []string {
 	return strings.FieldsFunc(command.Option(option), func(r rune) bool { return r == ',' })
 }
 
-func (a *Admin) routes(who caller, command *mqsc.Command) ([]mqsc.Object, error) {
-	// The right comes first, so that a refusal does not say what exists.
-	if err := allow(who, command.Verb, command.Noun, command.Name); err != nil {
-		return nil, err
-	}
+func (a *Admin) routes(command *mqsc.Command) ([]mqsc.Object, error) {
 	query := qmgr.RouteQuery{
 		Address: command.Name, Properties: listed(command, "PROPS"), Priority: qmgr.PriorityAsQueue, Group: command.Option("GROUPID"), Down: listed(command, "DOWN"),
 	}

@@ -19,6 +19,7 @@ type observer interface {
 	Transmissions() []qmgr.TransmitStatus
 	ExplainRoute(qmgr.RouteQuery) ([]qmgr.RouteGroup, error)
 	NearestDestinations(address string, visible func(string) bool) []string
+	Examine(ctx context.Context, others bool) (findings []qmgr.Finding, examined []string)
 	Channels() []qmgr.ChannelStatus
 	Members() []qmgr.MemberStatus
 	ClusterQueues() []qmgr.ClusterQueue

@@ -13,6 +13,7 @@ import (
 type Keyring struct {
 	Own         *tls.Certificate
 	Authorities *x509.CertPool
+	Expiries    []Expiry
 }
 
 // LoadKeyring reads the PEM files STEM.crt and STEM.key, and a file of authorities. Any may be absent.
@@ -23,6 +24,9 @@ func LoadKeyring(stem, authoritiesFile string) (k Keyring, err error) {
 			return k, fmt.Errorf("cannot use %s.crt with %[1]s.key: %w", stem, err)
 		}
 		k.Own = &own
+		for _, der := range own.Certificate {
+			k.noteExpiry(stem+".crt", der, false)
+		}
 	}
 	if absent(authoritiesFile) {
 		return k, nil
@@ -34,6 +38,7 @@ func LoadKeyring(stem, authoritiesFile string) (k Keyring, err error) {
 	if k.Authorities = x509.NewCertPool(); !k.Authorities.AppendCertsFromPEM(text) {
 		return k, fmt.Errorf("%s holds no certificate in PEM form", authoritiesFile)
 	}
+	k.noteAuthorities(authoritiesFile, text)
 	return k, nil
 }
 

@@ -17,6 +17,8 @@ type Guard interface {
 	Policy() *auth.Policy
 	// MayPut says why a user may not put to QUEUE, or to QUEUE@QM if manager is not blank.
 	MayPut(user, queue, manager string) *reason.Error
+	// Report returns what a member that has this user, or none, is told of this one's health.
+	Report(user string) string
 }
 
 // callerOf describes a peer whose certificate the handshake has verified.

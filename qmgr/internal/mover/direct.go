@@ -2,8 +2,6 @@ package mover
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
@@ -63,7 +61,7 @@ func (m *Mover) request(c *catalog.Channel) error {
 		return nil
 	}
 	action := "START CHANNEL " + c.Name
-	ports := slices.Sorted(maps.Keys(m.wantedPorts()))
+	ports := m.Ports()
 	if len(ports) == 0 {
 		return reason.Failed.Refuse(action, "the other end calls back, so %s needs a listener; start one, or run it with --port", m.Self.Name)
 	}

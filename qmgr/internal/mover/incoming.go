@@ -60,6 +60,7 @@ type incoming struct {
 	incomingKey
 	exchange
 	clusters []string
+	port     int // where its sender listens, if it does
 	hold     string
 	shown    State // as last logged
 	told     map[string]cluster.Demand
@@ -107,7 +108,10 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 	if hello.Channel == "" {
 		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", m.Self.Name, hello.Clusters)
 	}
-	if err := m.barred(hello.Channel, hello.Clusters); err != nil || hello.Purpose != channel.Run {
+	switch err := m.barred(hello.Channel, hello.Clusters); {
+	case err == nil && hello.Purpose == channel.Survey && clustered:
+		return nil, m.Guard.Report(user), nil
+	case err != nil || hello.Purpose != channel.Run:
 		return nil, "", err
 	}
 	key := incomingKey{hello.Channel, from, contact}
@@ -117,7 +121,7 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 		old.logState(Inactive, again.Error())
 		old.link.Close(again)
 	}
-	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, user: user, traffic: Traffic{Started: time.Now()}}
+	c := &incoming{incomingKey: key, exchange: m.newExchange(link, clustered), clusters: hello.Clusters, port: hello.Port, user: user, traffic: Traffic{Started: time.Now()}}
 	c.hold = m.holdFor(c)
 	link.SetHeartbeat(m.Catalog.Receivers[c.name].Heartbeat)
 	m.incoming[key] = c

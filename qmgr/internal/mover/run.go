@@ -49,6 +49,9 @@ func (s *sender) target(conname string) channel.Target {
 		addresses, _ = mqsc.ParseConname(s.mover.advertise(conname))
 	}
 	hello := channel.Hello{Channel: s.name, Clusters: s.clusters}
+	if ports := s.mover.Ports(); len(ports) > 0 {
+		hello.Port = ports[0]
+	}
 	if s.record == nil && s.defined != nil && s.defined.Contact {
 		hello.Channel = ""
 	}

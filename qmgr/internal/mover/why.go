@@ -61,8 +61,13 @@ type Diagnosis struct {
 // Command is an MQSC command, with the queue manager to run it on.
 type Command struct{ Manager, Text string }
 
-// Run adds a command. The names in it must be plain ones.
+// Run adds a command. A name from a peer cannot end the quotes that it stands in.
 func (d *Diagnosis) Run(manager, format string, args ...any) {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = strings.ReplaceAll(text, "'", "''")
+		}
+	}
 	if c := (Command{manager, fmt.Sprintf(format, args...)}); !slices.Contains(d.Commands, c) {
 		d.Commands = append(d.Commands, c)
 	}

@@ -46,6 +46,9 @@ type disk struct {
 	ballast int64
 }
 
+// Spare returns the bytes that puts may still use, as last measured.
+func (s *Store) Spare() int64 { return max(0, s.disk.spare.Load()) }
+
 // HasSpace reports whether a new message of that size leaves the reserve free.
 func (s *Store) HasSpace(size int) bool {
 	if s.disk.spare.Load()-s.disk.committing.Load() < int64(s.pending.bytes+size) {

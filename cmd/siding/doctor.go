@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// The exit codes of siding doctor, besides 0.
+const (
+	doctorFound     exitCode = 1
+	doctorCannotAsk exitCode = 2
+)
+
+// finding is a line of doctor --json.
+type finding struct {
+	Severity    string   `json:"severity"`
+	Check       string   `json:"check"`
+	Members     []string `json:"members"`
+	Explanation string   `json:"explanation"`
+	Fix         string   `json:"fix"`
+	Commands    []remedy `json:"commands"`
+}
+
+type remedy struct {
+	Manager string `json:"queueManager"`
+	Command string `json:"command"`
+}
+
+type doctorOptions struct {
+	local, strict, json bool
+	remote              remoteOptions
+}
+
+func doctorCommand() *cobra.Command {
+	var o doctorOptions
+	cmd := &cobra.Command{
+		Use:   "doctor QM",
+		Short: "Find what is wrong with a cluster, and say how to fix it",
+		Long: `Examine a running queue manager and every member of its clusters. Each finding
+names the members involved, and the MQSC that fixes it. Nothing is changed.
+
+The exit code is 0 if there is no problem, 1 if there is, and 2 if QM cannot
+be asked. A warning is for what may be intended, or will hurt only later.`,
+		Args: operands(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			findings, examined, err := o.ask(cmd.Context(), args[0])
+			if err != nil {
+				cmd.PrintErrln("siding: " + mqsc.Printable(err.Error()))
+				return doctorCannotAsk
+			}
+			return o.tell(cmd.OutOrStdout(), findings, examined)
+		},
+	}
+	cmd.Flags().BoolVar(&o.local, "local", false, "dial no other member")
+	cmd.Flags().BoolVar(&o.strict, "strict", false, "exit with 1 on a warning too")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object for each finding")
+	o.remote.addFlags(cmd, "http")
+	return cmd
+}
+
+func (o *doctorOptions) ask(ctx context.Context, target string) (findings []finding, examined []string, err error) {
+	client, _, err := (&mqscOptions{target: target, manager: target, remote: o.remote}).connect(ctx, io.Discard)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = client.Close() }()
+	command, refusal := "DISPLAY HEALTH", ""
+	if o.local {
+		command += " SCOPE(QMGR)"
+	}
+	outcome, err := client.Execute(ctx, command, func(m mqsc.Message) error {
+		v := map[mqsc.Attr]string{}
+		for _, field := range m.Record {
+			v[field.Name] = field.Value
+		}
+		switch members := strings.Split(v["MEMBERS"], ","); {
+		case v["TYPE"] == "FINDING":
+			findings = append(findings, finding{v["SEVERITY"], v["CHECK"], members, v["EXPLAIN"], v["FIX"], []remedy{}})
+		case v["TYPE"] == "COMMAND" && len(findings) > 0:
+			f := &findings[len(findings)-1]
+			f.Commands = append(f.Commands, remedy{v["QMNAME"], v["COMMAND"]})
+		case v["TYPE"] == "SUMMARY":
+			examined = members
+		default:
+			refusal = strings.Join(append([]string{m.Text}, m.Detail...), " ")
+		}
+		return nil
+	})
+	if err == nil && outcome.Reason != 0 {
+		err = errors.New(refusal)
+	}
+	return findings, examined, err
+}
+
+func (o *doctorOptions) tell(out io.Writer, findings []finding, examined []string) error {
+	var report []byte
+	problems := 0
+	for _, f := range findings {
+		if f.Severity == "PROBLEM" {
+			problems++
+		}
+		if o.json {
+			report = append(encodeJSON(report, f), '\n')
+		} else {
+			report = f.appendText(report)
+		}
+	}
+	if !o.json {
+		report = fmt.Appendf(report, "Examined %s: %s, %s.\n", mqsc.Printable(strings.Join(examined, ", ")), countOf(problems, "problem"), countOf(len(findings)-problems, "warning"))
+	}
+	if _, err := out.Write(report); err != nil {
+		return err
+	}
+	if problems > 0 || o.strict && len(findings) > 0 {
+		return doctorFound
+	}
+	return nil
+}
+
+// appendText shows the first commands only, since one mistake may be on thousands of queues.
+func (f *finding) appendText(report []byte) []byte {
+	const mostCommands = 20
+	lines := []string{fmt.Sprintf("%s %s: %s", f.Severity, f.Check, strings.Join(f.Members, ", ")), "  " + f.Explanation, "  Fix: " + f.Fix}
+	for i, c := range f.Commands {
+		if i == mostCommands {
+			lines = append(lines, fmt.Sprintf("    and %d more, which --json lists", len(f.Commands)-i))
+			break
+		}
+		lines = append(lines, "    on "+c.Manager+": "+c.Command)
+	}
+	for _, line := range append(lines, "") {
+		report = append(append(report, mqsc.Printable(line)...), '\n')
+	}
+	return report
+}
+
+func countOf(n int, noun string) string {
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,28 @@
+package admin
+
+import (
+	"context"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+)
+
+// health shows each finding followed by its commands, and last a summary, so that there is always a record.
+func (a *Admin) health(ctx context.Context, command *mqsc.Command) []mqsc.Object {
+	findings, examined := a.manager.Examine(ctx, command.Option("SCOPE") == "CLUSTER")
+	var records []mqsc.Object
+	add := func(manager string, v values) {
+		records = append(records, mqsc.Object{Kind: mqsc.KindHealth, Name: manager, Values: values{}.given(v)})
+	}
+	for _, f := range findings {
+		add(f.Manager, values{
+			"TYPE": "FINDING", "SEVERITY": string(f.Severity), "CHECK": string(f.Check), "WHY": string(f.Why),
+			"MEMBERS": strings.Join(f.Members, ","), "EXPLAIN": f.Explanation, "FIX": f.Advice,
+		})
+		for _, c := range f.Commands {
+			add(c.Manager, values{"TYPE": "COMMAND", "COMMAND": c.Text})
+		}
+	}
+	add(a.manager.Name(), values{"TYPE": "SUMMARY", "MEMBERS": strings.Join(examined, ","), "FINDINGS": number(len(findings))})
+	return records
+}

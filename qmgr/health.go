@@ -1,0 +1,47 @@
+package qmgr
+
+import (
+	"context"
+	"slices"
+
+	"github.com/siding-mq/siding/qmgr/internal/doctor"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+)
+
+// Finding is one thing that is wrong, with what to do about it.
+type Finding = doctor.Finding
+
+// Examine returns what is wrong with this queue manager and with its clusters' definitions, problems first, and
+// names the queue managers examined. With others it also dials every member, and adds what each finds of itself.
+func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Finding, examined []string) {
+	var reports []mover.Report
+	var outages []mover.Outage
+	if others {
+		reports, outages = m.mover.Survey(ctx)
+	}
+	closed := m.PortProblem()
+	m.mu.Lock()
+	p := m.patient()
+	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Examine(p), doctor.ExamineClusters(p))
+	m.mu.Unlock()
+	if closed != nil {
+		findings = append(findings, doctor.PortClosed(p, closed)...)
+	}
+	examined = []string{m.Name()}
+	for _, report := range reports {
+		findings, examined = append(findings, doctor.Decode(report)...), append(examined, report.Member)
+	}
+	return doctor.Collate(findings), examined
+}
+
+func (m *QueueManager) patient() doctor.Patient {
+	return doctor.Patient{Mover: m.mover, Certificates: *m.access.expiries.Load(), SpareBytes: m.store.Spare()}
+}
+
+// Report is for a member that the channel gives no user, or an admin's: findings name queues whatever the rights on them.
+func (g guard) Report(user string) string {
+	if user != "" && !g.m.policy().User(user).Admin {
+		return ""
+	}
+	return doctor.Encode(doctor.Examine(g.m.patient()))
+}

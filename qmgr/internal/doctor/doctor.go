@@ -1,0 +1,110 @@
+// Package doctor looks for what is wrong with a queue manager and its clusters.
+//
+// It changes nothing, and reads definitions and counters, never messages. Its
+// callers hold the queue manager's lock.
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+)
+
+// Severity says whether a finding needs action.
+type Severity string
+
+// The severities.
+const (
+	// Problem means that messages are held up or refused, or that a definition cannot work.
+	Problem Severity = "PROBLEM"
+	// Warning is for what may be intended, or will hurt only later.
+	Warning Severity = "WARNING"
+)
+
+// Check names a kind of finding.
+type Check string
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Check    Check
+	Severity Severity
+	// Manager found it.
+	Manager string
+	// Key, unless it is blank, is the same wherever the same thing is found.
+	Key string `json:",omitempty"`
+	mover.Diagnosis
+}
+
+// Patient is a queue manager as the checks see it.
+type Patient struct {
+	*mover.Mover
+	Certificates []auth.Expiry
+	// SpareBytes is the disk space that puts may still use.
+	SpareBytes int64
+}
+
+// examination collects the findings of the checks.
+type examination struct {
+	Patient
+	name     string
+	findings []*Finding
+}
+
+// Examine runs the checks that need a queue manager's own definitions and state.
+func Examine(p Patient) []Finding {
+	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports,
+		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).disk)
+}
+
+// ExamineClusters runs the checks on what the members advertise, which come out the same on each.
+func ExamineClusters(p Patient) []Finding {
+	return p.run((*examination).repositories, (*examination).groups)
+}
+
+func (p Patient) run(checks ...func(*examination)) (findings []Finding) {
+	e := &examination{Patient: p, name: p.Self.Name}
+	for _, check := range checks {
+		check(e)
+	}
+	for _, f := range e.findings {
+		findings = append(findings, *f)
+	}
+	return findings
+}
+
+// find adds a finding about this queue manager, for the caller to complete.
+func (e *examination) find(check Check, severity Severity, format string, args ...any) *Finding {
+	f := &Finding{Check: check, Severity: severity, Manager: e.name}
+	f.Members, f.Explanation = []string{e.name}, fmt.Sprintf(format, args...)
+	e.findings = append(e.findings, f)
+	return f
+}
+
+// Collate puts problems first, and makes one finding of those that have the same key.
+func Collate(findings []Finding) (all []Finding) {
+	first := map[string]int{}
+	for _, f := range findings {
+		if i, seen := first[f.Key]; seen && f.Key != "" {
+			all[i].Members = append(all[i].Members, f.Members...)
+			continue
+		}
+		first[f.Key], all = len(all), append(all, f)
+	}
+	for i := range all {
+		all[i].Members = slices.Compact(slices.Sorted(slices.Values(all[i].Members)))
+	}
+	slices.SortStableFunc(all, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Explanation, b.Explanation))
+	})
+	return all
+}
+
+func messages(n int) string {
+	if n == 1 {
+		return "1 message"
+	}
+	return fmt.Sprintf("%d messages", n)
+}

@@ -1,0 +1,85 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+)
+
+const checkUnreachable Check = "unreachable"
+
+func (e *examination) outages() {
+	for _, o := range e.Outages() {
+		e.unreachable(o)
+	}
+}
+
+// Unreachable returns a finding for each channel that a survey could not get through.
+func Unreachable(p Patient, outages []mover.Outage) []Finding {
+	return p.run(func(e *examination) {
+		for _, o := range outages {
+			e.unreachable(o)
+		}
+	})
+}
+
+func (e *examination) unreachable(o mover.Outage) {
+	f := e.find(checkUnreachable, Problem, "%s cannot reach %s over %s at CONNAME('%s'): %s.", e.name, cmp.Or(o.Member, "the other end"), o.Channel, o.Conname, o.Cause)
+	if f.Key = o.Channel + " of " + e.name; o.Member != "" {
+		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
+	}
+	switch {
+	case o.Member == "":
+		f.Advice = fmt.Sprintf("Start that queue manager, or correct the address, which DISPLAY LSSTATUS(*) ALL shows there, with ALTER CHANNEL('%s') CHLTYPE(%s) CONNAME('host(port)') on %s.", o.Channel, o.Kind, e.name)
+	case o.Heard == "":
+		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that UDP port. If it has gone for good, remove it on a full repository with RESET CLUSTER ACTION(FORCEREMOVE) QMNAME('%[1]s').", o.Member)
+	case !strings.Contains(o.Heard, "("):
+		f.Explanation += fmt.Sprintf(" %s is running, but does not listen.", o.Member)
+		f.Advice = "Start its listener, or run it with --port."
+	case o.Heard == o.Conname:
+		f.Explanation += fmt.Sprintf(" %s is running, and listens on that port.", o.Member)
+		f.Advice = "If nothing answers, open the UDP port in the firewall, and check that the listener's address (--bind or IPADDR) is not 127.0.0.1."
+	default:
+		f.Explanation += fmt.Sprintf(" %s is running, and is at %s.", o.Member, o.Heard)
+		f.Advice = "Open that UDP port or, if the CONNAME is wrong, correct it."
+		f.Run(o.Member, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) CONNAME('%s')", o.Channel, o.Heard)
+	}
+	if o.Exhausted {
+		f.Run(e.name, "START CHANNEL('%s')", o.Channel)
+	}
+}
+
+// ports finds the receivers that advertise a port which nothing listens on. Behind address translation that may be right.
+func (e *examination) ports() {
+	open := e.Ports()
+	for _, member := range e.Members() {
+		addresses, _ := mqsc.ParseConname(member.Receiver.Conname)
+		if member.Definition != mover.OwnReceiver || len(addresses) == 0 || e.Isolated || slices.ContainsFunc(addresses, func(address string) bool {
+			_, digits, _ := net.SplitHostPort(address)
+			port, _ := strconv.Atoi(digits)
+			return slices.Contains(open, port)
+		}) {
+			continue
+		}
+		r := member.Receiver
+		f := e.find("port", Warning, "%s advertises CONNAME('%s') on %s, but does not listen on that UDP port.", e.name, r.Conname, r.Name)
+		f.Key, f.Advice = "port of "+r.Name, "Start a listener on it."
+		if host, _, _ := net.SplitHostPort(addresses[0]); len(open) > 0 {
+			f.Advice = fmt.Sprintf("Unless that port is forwarded, advertise %d, which it listens on.", open[0])
+			f.Run(e.name, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) CONNAME('%s(%d)')", r.Name, host, open[0])
+		}
+	}
+}
+
+// PortClosed is the finding for a port that could not be opened.
+func PortClosed(p Patient, cause error) []Finding {
+	return p.run(func(e *examination) {
+		e.find("port", Problem, "No channel can come in to %s: %v.", e.name, cause).Advice = "Free the port, then start the listener again or restart the queue manager."
+	})
+}
