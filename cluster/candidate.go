@@ -50,7 +50,9 @@ type Candidate struct {
 	Full bool
 	// Avoided marks an instance that has just refused a message. It is used only
 	// if no other is eligible.
-	Avoided   bool
+	Avoided bool
+	// Draining marks an instance on a member that is being emptied. It comes after even an avoided one.
+	Draining  bool
 	Suspended bool
 	// State is that of the sender to Channel. A local instance ignores it.
 	State Tier
@@ -75,6 +77,8 @@ type Group struct {
 	UseLocal bool
 	// MaxChannels is CLWLMRUC. Zero means no limit.
 	MaxChannels int
+	// Draining means that the routing queue manager is being emptied, and so holds nothing for a consumer.
+	Draining bool
 }
 
 // Decision is the result of routing one message.

@@ -75,6 +75,9 @@ type Queue struct {
 	// Mode is its owner's. Members with no instance follow it if it is OnDemand.
 	Mode Mode `json:",omitempty"`
 
+	// MaxSize is that of the largest message that a local queue takes.
+	MaxSize int `json:",omitempty"`
+
 	DefaultPriority   uint8 `json:",omitempty"`
 	DefaultPersistent bool  `json:",omitempty"`
 }
@@ -122,6 +125,7 @@ type Header struct {
 	Name       string
 	Repository bool       `json:",omitempty"`
 	Suspended  bool       `json:",omitempty"`
+	Draining   bool       `json:",omitempty"`
 	Receivers  []Receiver `json:",omitempty"`
 	// Successor is the member that answered in a removed member's place.
 	Successor QMID `json:",omitempty"`
@@ -185,6 +189,6 @@ func (c Change) Apply(old *Record) (*Record, bool) {
 
 // Same reports whether two records say the same, whatever their versions.
 func (r *Record) Same(other *Record) bool {
-	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended &&
+	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended && r.Draining == other.Draining &&
 		slices.Equal(r.Receivers, other.Receivers) && maps.Equal(r.Queues, other.Queues)
 }

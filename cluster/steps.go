@@ -49,7 +49,7 @@ type scores [scoringSteps]int8
 // rate is the routing table. It scores all steps at once because a call for each
 // step and candidate takes longer than all the rest of a decision.
 func (s *scores) rate(g *Group, c *Candidate) {
-	s[atEligible] = eligibility(c)
+	s[atEligible] = eligibility(g, c)
 	s[atUseQueue] = locality(g, c)
 	s[atChannelRank] = int8(c.ChannelRank)
 	s[atQueueRank] = int8(c.QueueRank)
@@ -61,11 +61,13 @@ func (s *scores) rate(g *Group, c *Candidate) {
 	s[atQueuePriority] = int8(c.QueuePriority)
 }
 
-func eligibility(c *Candidate) int8 {
+func eligibility(g *Group, c *Candidate) int8 {
 	if c.PutDisabled || c.Unfit {
 		return -1
 	}
-	return point(!c.Avoided)
+	// A mode that never forwards would have to refuse the put. It takes it, and the drain moves it.
+	stays := g.Mode == Off || g.Mode == OffWithRedistribution
+	return 2*point(!c.Draining || stays) + point(!c.Avoided)
 }
 
 func locality(g *Group, c *Candidate) int8 {
@@ -87,7 +89,7 @@ func demand(g *Group, c *Candidate) int8 {
 	case g.Mode != OnDemand || c.Wanted:
 		return 1
 	}
-	return point(c.Local) - 1
+	return point(c.Local || g.Draining) - 1
 }
 
 func availability(c *Candidate) int8 {

@@ -98,7 +98,7 @@ var formTable = completeForms(slices.Concat(
 	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
 	lifecycle(form{noun: "ADDRSET", kinds: addressSet}, "the settings for a pattern of addresses",
 		say("AMQ8690I", "Siding address settings created."), say("AMQ8691I", "Siding address settings changed."), say("AMQ8692I", "Siding address settings deleted.")),
-	displayForms, explainForms, controlForms, keptForms, securityForms, connectionForms,
+	displayForms, explainForms, controlForms, maintenanceForms, keptForms, securityForms, connectionForms,
 ))
 
 var displayForms = []form{
@@ -140,8 +140,8 @@ var controlForms = []form{
 	{verb: "SUSPEND", noun: "QMGR", needs: [][]Attr{{"CLUSTER", "CLUSNL"}},
 		options: []attribute{inCluster, inClusters, option("MODE", choice("QUIESCE", "FORCE"), "QUIESCE", "FORCE also stops the cluster's receivers here")},
 		done:    say("AMQ8557I", "SUSPEND QUEUE MANAGER accepted."), help: "Ask other members to send messages elsewhere when they can"},
-	{verb: "RESUME", noun: "QMGR", needs: [][]Attr{{"CLUSTER", "CLUSNL"}}, options: []attribute{inCluster, inClusters},
-		done: say("AMQ8556I", "RESUME QUEUE MANAGER accepted."), help: "Undo SUSPEND QMGR"},
+	{verb: "RESUME", noun: "QMGR", options: []attribute{inCluster, inClusters},
+		done: say("AMQ8556I", "RESUME QUEUE MANAGER accepted."), help: "Undo DRAIN QMGR, and SUSPEND QMGR for the clusters that it names"},
 	{verb: "CLEAR", noun: "QLOCAL", naming: exact, kinds: local,
 		done: say("AMQ8022I", "Siding queue cleared."), help: "Discard the messages on a queue that nobody has open"},
 

@@ -80,6 +80,17 @@ func (b *Backlog) From(from Order) iter.Seq[Ref] {
 	}
 }
 
+// Page returns up to limit messages at or after from.
+func (b *Backlog) Page(from Order, limit int) (refs []Ref) {
+	for ref := range b.From(from) {
+		if len(refs) == limit {
+			break
+		}
+		refs = append(refs, ref)
+	}
+	return refs
+}
+
 // Remove takes out the message at order, and reports whether there was one.
 func (b *Backlog) Remove(order Order) bool {
 	c, i := b.find(order)

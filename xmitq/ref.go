@@ -19,6 +19,8 @@ const (
 	MaybeDelivered
 	// Redistributed messages have left one queue for a consumer of another.
 	Redistributed
+	// Drained messages are redistributed ones that come whether or not there is a consumer.
+	Drained
 )
 
 // Has reports whether any of the given flags is set.

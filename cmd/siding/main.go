@@ -51,6 +51,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	})
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
+		drainCommand(), dlqCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), perfCommand(), demoCommand(), versionCommand(),
 		backupCommand(), restoreCommand(),
 	)

@@ -26,7 +26,15 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 	case "SUSPEND QMGR":
 		err = a.suspend(c, true)
 	case "RESUME QMGR":
-		err = a.suspend(c, false)
+		return a.resume(c)
+	case "DRAIN QMGR":
+		err = m.Drain(true)
+	case "RELEASE CLUSQMGR":
+		return a.release(c)
+	case "MOVE QLOCAL":
+		return a.move(c)
+	case "REPLAY QLOCAL":
+		return a.replay(ctx, c)
 	case "REFRESH SECURITY":
 		// Every other change of security applies as it is made.
 		if c.Option("TYPE") == "SSL" {
@@ -72,7 +80,7 @@ func (a *Admin) suspend(c *mqsc.Command, suspended bool) error {
 	if name := c.Option("CLUSNL"); name != "" {
 		list, ok := a.manager.Object(mqsc.FamilyNamelist, name)
 		if !ok {
-			return missing{name}
+			return missing{name, "CLUSNL"}
 		}
 		clusters = strings.FieldsFunc(list.Text("NAMES"), func(r rune) bool { return r == ',' })
 		members := a.manager.Members()

@@ -25,7 +25,7 @@ func (a *Admin) define(command *mqsc.Command) ([]string, error) {
 	base, found := a.manager.Object(kind.Family(), cmp.Or(like, kind.Template()))
 	switch {
 	case like != "" && !found:
-		return nil, missing{like}
+		return nil, missing{like, "LIKE"}
 	case like != "" && base.Kind != kind:
 		return nil, refuse(reason.WrongType, "LIKE must name a %s, and %s is a %s", kind, like, base.Kind)
 	case base.Kind != kind:

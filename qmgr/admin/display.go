@@ -10,16 +10,18 @@ import (
 
 // views read the kinds of record that are not definitions.
 var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
-	mqsc.KindQCluster: (*Admin).clusterQueues,
-	mqsc.KindClusQMgr: (*Admin).members,
-	mqsc.KindQStatus:  (*Admin).queuesOrHandles,
-	mqsc.KindConn:     (*Admin).connections,
-	mqsc.KindChStatus: (*Admin).channelStatuses,
-	mqsc.KindXmitStat: (*Admin).transmissions,
-	mqsc.KindLsStatus: (*Admin).listenerStatuses,
-	mqsc.KindChlAuth:  (*Admin).records,
-	mqsc.KindAuthRec:  (*Admin).records,
-	mqsc.KindQMStatus: (*Admin).managerStatus,
+	mqsc.KindQCluster:  (*Admin).clusterQueues,
+	mqsc.KindClusQMgr:  (*Admin).members,
+	mqsc.KindQStatus:   (*Admin).queuesOrHandles,
+	mqsc.KindConn:      (*Admin).connections,
+	mqsc.KindChStatus:  (*Admin).channelStatuses,
+	mqsc.KindXmitStat:  (*Admin).transmissions,
+	mqsc.KindLsStatus:  (*Admin).listenerStatuses,
+	mqsc.KindChlAuth:   (*Admin).records,
+	mqsc.KindAuthRec:   (*Admin).records,
+	mqsc.KindDrainStat: (*Admin).remainders,
+	mqsc.KindDeadMsg:   (*Admin).deadLetters,
+	mqsc.KindQMStatus:  (*Admin).managerStatus,
 }
 
 func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {

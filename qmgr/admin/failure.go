@@ -38,9 +38,12 @@ func refuse(code reason.Code, detail string, args ...any) error {
 }
 
 // missing is the failure for a name, other than the command's own, that names nothing.
-type missing struct{ name string }
+type missing struct {
+	name   string
+	option mqsc.Attr
+}
 
-func (m missing) Error() string { return "LIKE must name an object that exists" }
+func (m missing) Error() string { return string(m.option) + " must name an object that exists" }
 func (m missing) Unwrap() error { return &reason.Error{Code: reason.UnknownObject} }
 
 // report turns a failure into its numbered message, followed by the cause in words.

@@ -27,6 +27,9 @@ type observer interface {
 	Connections() []qmgr.ConnectionStatus
 	Listeners() []qmgr.ListenerStatus
 	PortProblem() error
+	Draining() bool
+	Remainders() []qmgr.Remainder
+	DeadLetters(ctx context.Context, queue string) ([]qmgr.DeadLetters, error)
 	Users() []qmgr.User
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
@@ -48,6 +51,10 @@ type manager interface {
 	ResolveChannel(name string, commit bool) (int, error)
 	Suspend(cluster string, suspended, force bool) error
 	RefreshCluster(cluster string, repositories bool) error
+	Drain(draining bool) error
+	Release(member string) (qmgr.Unbound, error)
+	MoveQueue(from, to string, add bool) (int, error)
+	Replay(context.Context, qmgr.Replay) (qmgr.Replayed, error)
 	StopConnection(id string) error
 	RefreshCertificates() error
 	RemoveMember(cluster, name, qmid string) error

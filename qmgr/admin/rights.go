@@ -37,12 +37,14 @@ var (
 		mqsc.Define: auth.Create, mqsc.Alter: auth.Change, mqsc.Delete: auth.Delete, mqsc.Display: auth.Display,
 		"CLEAR": auth.Clear, "START": auth.Control, "STOP": auth.Control, "PING": auth.Control,
 		"SUSPEND": auth.Control, "RESUME": auth.Control, "REFRESH": auth.Control, "RESET": auth.ControlX, "RESOLVE": auth.ControlX,
+		"DRAIN": auth.Control, "RELEASE": auth.ControlX,
 	}
 	nounTypes = map[mqsc.Noun]qmgr.ObjectType{
 		"QUEUE": auth.Queue, "QLOCAL": auth.Queue, "QALIAS": auth.Queue, "QREMOTE": auth.Queue, "QMODEL": auth.Queue,
 		"QCLUSTER": auth.Queue, "QSTATUS": auth.Queue, "CHANNEL": "CHANNEL", "CHSTATUS": "CHANNEL", "XMITSTAT": "CHANNEL", "ROUTE": auth.Queue,
 		"LISTENER": "LISTENER", "LSSTATUS": "LISTENER", "NAMELIST": "NAMELIST", "PROCESS": "PROCESS", "SERVICE": "SERVICE", "TOPIC": auth.Topic,
 		"QMGR": auth.Manager, "QMSTATUS": auth.Manager, "CLUSTER": auth.Manager, "CLUSQMGR": auth.Manager, "CONN": auth.Manager, "ADDRSET": auth.Manager,
+		"DRAINSTAT": auth.Queue, "DEADMSG": auth.Queue,
 	}
 )
 

@@ -39,6 +39,7 @@ func pick(condition bool, ifTrue, ifFalse string) string {
 func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
 	status := a.manager.Status()
 	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "LANES": number(status.Lanes), "QMID": status.QMID}
+	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)}}
 }
 
@@ -142,7 +143,7 @@ func (a *Admin) members(*mqsc.Command) []mqsc.Object {
 		v := values{
 			"CHANNEL": r.Name, "CLUSTER": member.Cluster, "QMID": string(member.QMID), "CONNAME": r.Conname, "DESCR": r.Description,
 			"DEFTYPE": string(member.Definition), "QMTYPE": pick(member.Repository, "REPOS", "NORMAL"),
-			"STATUS": string(member.State), "SUSPEND": pick(member.Suspended, "YES", "NO"),
+			"STATUS": string(member.State), "SUSPEND": pick(member.Suspended, "YES", "NO"), "DRAINING": pick(member.Draining, "YES", "NO"),
 			"XMITQ":    member.TransmitQueue,
 			"CLWLRANK": number(r.Rank), "CLWLPRTY": number(r.Priority), "CLWLWGHT": number(r.Weight), "NETPRTY": number(r.NetPriority),
 			"BATCHSZ": number(r.BatchSize), "MAXMSGL": number(r.MaxMessage), "HBINT": seconds(r.Heartbeat), "DISCINT": seconds(r.Disconnect),

@@ -62,6 +62,7 @@ type Directory struct {
 	// refreshing holds the clusters that wait for a repository's list, and whether repositories may be forgotten too.
 	refreshing map[string]bool
 	peers      map[*Peer]struct{}
+	draining   bool
 }
 
 // Load reads the stored records.
@@ -86,7 +87,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, w 
 		}
 	})
 	d.clusters = d.ownClusters()
-	return d, err
+	return d, cmp.Or(err, drainTable.Load(s, func(_ string, draining bool) { d.draining = draining }))
 }
 
 func storedName(k cluster.Key) string { return k.Cluster + " " + string(k.Member) }

@@ -48,13 +48,14 @@ func (d *Directory) ownClusters() []string {
 func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	slices.SortFunc(receivers, func(a, b cluster.Receiver) int { return cmp.Compare(a.Name, b.Name) })
 	next := &cluster.Record{
-		Header: cluster.Header{Key: d.ownKey(name), Name: d.name, Repository: d.IsRepository(name), Receivers: receivers},
+		Header: cluster.Header{Key: d.ownKey(name), Name: d.name, Repository: d.IsRepository(name), Draining: d.draining, Receivers: receivers},
 		Queues: map[string]cluster.Queue{},
 	}
 	for _, q := range d.catalog.Queues {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
 			advertised.Mode = d.catalog.PolicyOf(q).Mode
+			advertised.MaxSize = min(q.MaxMessage, d.catalog.Manager.MaxMessage)
 			next.Queues[q.Name] = advertised
 		}
 	}

@@ -95,7 +95,7 @@ func (b *inbox) forward(message channel.Message, now time.Time) *reason.Error {
 	}
 	ref := arrivedRef(message, now)
 	ref.Hops++
-	ref.Flags &^= xmitq.Bound | xmitq.Grouped | xmitq.Redistributed
+	ref.Flags &^= xmitq.Bound | xmitq.Grouped | xmitq.Redistributed | xmitq.Drained
 	group := queue.Subject(ref, message.Data, "").Message.Group
 	err := b.onward.Put(b.mover.ctx, &Message{Data: message.Data, Group: group, arrived: &ref, note: message.Note})
 	refusal, _ := errors.AsType[*reason.Error](err) // a handle that does not wait has no other errors

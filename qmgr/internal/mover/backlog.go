@@ -15,6 +15,8 @@ func (m *Mover) Backlog(q *queue.Queue) Diagnosis {
 	switch {
 	case q.Ready() == 0:
 		return Diagnosis{}
+	case m.Directory.Draining():
+		return m.drainingBacklog(q)
 	case q.Definition.GetDisabled && m.redistributors[q] == nil:
 		d := Diagnosis{Why: WhyDisabled, Explanation: "It is GET(DISABLED).", Advice: "Enable gets."}
 		d.Run(m.Self.Name, "ALTER QLOCAL('%s') GET(ENABLED)", name)

@@ -25,6 +25,7 @@ func (h *Handle) route(ctx context.Context, message *Message) error {
 }
 
 func (h *Handle) routeGroups(ctx context.Context, message *Message) error {
+	h.followReleases()
 	var refusal *reason.Error
 	if h.path, refusal = h.Resolve(); refusal != nil {
 		return refusal

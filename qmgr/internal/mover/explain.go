@@ -284,6 +284,8 @@ func ineligibility(c *cluster.Candidate, in *instance) (value, explanation strin
 		return "put disabled", "It is PUT(DISABLED)."
 	case c.Unfit:
 		return "filtered out", "The message does not pass its FILTER, " + fewSelectors([]string{in.Filter}) + "."
+	case c.Draining:
+		return "draining", "Its queue manager is draining, and another is not. RESUME QMGR there ends that."
 	}
 	return "avoided", "It has just refused a message, so others are tried first."
 }

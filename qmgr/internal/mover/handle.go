@@ -69,6 +69,8 @@ type Handle struct {
 	arrived bool
 	// bound has what DEFBIND(OPEN) chose for each group of instances, from the first put on.
 	bound map[Target]Instance
+	// releases counts those that it has followed.
+	releases int
 
 	// These are for the message in hand.
 	path   *Path

@@ -64,6 +64,8 @@ type Mover struct {
 	survivors []int // scratch
 	targets   targets
 	groups    map[string]*groupChoice
+	// released lists the members that an operator has released since the start, for handles to follow.
+	released []cluster.QMID
 	// These are caches, dropped when what they come from changes.
 	routes     map[Target]*Route
 	plans      map[pathKey]*Path
@@ -288,6 +290,7 @@ func (m *Mover) keepTending() {
 		// A sweep visits every queue, so it follows the clock and not each definition.
 		if more || now.Sub(swept) >= tick/2 {
 			more, swept = m.Queues.Sweep(now), now
+			m.tendDrain()
 		}
 		more = m.expireWaiting(now) || more
 		m.forgetIdleGroups(now)

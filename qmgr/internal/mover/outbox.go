@@ -194,7 +194,7 @@ func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
 }
 
 // travelling are the flags that mean the same at the other end.
-const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed
+const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
 
 // unreadable stops the queue manager, unless the stream had ended and its messages were free to go.
 func (o *outbox) unreadable(err error) error {

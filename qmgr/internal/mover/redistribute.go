@@ -35,6 +35,8 @@ type redistributor struct {
 
 	fingerprint uint64
 	scanner     *queue.Scanner
+	// scanned means that every message that the scanner has given has been sorted.
+	scanned bool
 	// since is when each delayed message first had a taker. It outlasts changes of the route.
 	since   map[xmitq.Order]time.Time
 	timers  []timer // by due
@@ -53,16 +55,16 @@ func (m *Mover) Unclaimed(q *queue.Queue, ref xmitq.Ref) {
 	}
 }
 
-// Claimed ends a queue's redistribution, delays included.
+// Claimed ends a queue's redistribution, delays included. A drain goes on.
 func (m *Mover) Claimed(q *queue.Queue) {
-	if r := m.redistributors[q]; r != nil {
+	if r := m.redistributors[q]; r != nil && !m.sheds(q) {
 		r.end()
 	}
 }
 
 // review starts a queue's redistributor if it should have one.
 func (m *Mover) review(q *queue.Queue) {
-	if m.redistributors[q] != nil || m.closing || q.Ready() == 0 || q.Claimed() || !m.Catalog.PolicyOf(q.Definition).Redistributes() {
+	if m.redistributors[q] != nil || m.closing || m.stock(q) == 0 || !m.sheds(q) {
 		return
 	}
 	r := &redistributor{
@@ -96,16 +98,16 @@ func (r *redistributor) run() {
 	defer m.Lock.Unlock()
 	for r.current() {
 		now := time.Now()
-		if q.Ready() > 0 || emptySince.IsZero() {
+		if m.stock(q) > 0 || emptySince.IsZero() {
 			emptySince = now
 		}
 		if m.ctx.Err() != nil || m.closing || now.Sub(emptySince) >= linger ||
-			m.Queues.Get(q.Definition.Name) != q || !m.Catalog.PolicyOf(q.Definition).Redistributes() {
+			m.Queues.Get(q.Definition.Name) != q || !m.sheds(q) {
 			r.end()
 			return
 		}
 		again := r.step()
-		if q.Ready() == 0 {
+		if m.stock(q) == 0 {
 			again = emptySince.Add(linger)
 		}
 		var clock <-chan time.Time
@@ -123,7 +125,7 @@ func (r *redistributor) route() *Route { return r.mover.route(groupOf(&r.queue.D
 // step does a bounded amount of work, and returns when the next is due, or zero if only a change can bring one.
 func (r *redistributor) step() time.Time {
 	route, q := r.route(), r.queue
-	if stale := r.tracked+len(r.since) > 4*(q.Ready()+stepLooks); stale || route.fingerprint != r.fingerprint {
+	if stale := r.tracked+len(r.since) > 4*(r.mover.stock(q)+stepLooks); stale || route.fingerprint != r.fingerprint {
 		r.fingerprint, r.timers, r.tracked = route.fingerprint, nil, 0
 		clear(r.movable)
 		maps.DeleteFunc(r.since, func(order xmitq.Order, _ time.Time) bool { return !q.IsReady(xmitq.Ref{Order: order}) })
@@ -131,15 +133,17 @@ func (r *redistributor) step() time.Time {
 	}
 	wanted := false
 	for i := range route.instances {
-		wanted = wanted || !r.isHome(route, i) && route.instances[i].want.any()
+		wanted = wanted || !r.isHome(route, i) && route.instances[i].want.any() || route.group.Draining && route.isHeir(i)
 	}
 	if !wanted && len(r.since) == 0 {
 		return time.Time{}
 	}
+	r.scanned = false
 	more := r.scan(route)
 	if route = r.route(); !r.current() || route.fingerprint != r.fingerprint {
 		return time.Now()
 	}
+	r.scanned = !more
 	due := r.promote()
 	moved, retry := r.move(route)
 	if more || moved {
@@ -164,17 +168,20 @@ func (r *redistributor) scan(route *Route) bool {
 	m, q := r.mover, r.queue
 	read := route.filtered || route.picky
 	refs := r.scanner.Next(stepMoves, read)
+	if len(refs) == 0 && route.group.Draining {
+		refs = r.scanner.NextDelayed(stepMoves, read)
+	}
 	subjects := make([]*selector.Subject, len(refs))
 	if read && len(refs) > 0 {
 		var err error
-		if subjects, err = m.Queues.Inspect(refs, q.Definition.BoundTo(), q.IsReady); err != nil {
+		if subjects, err = m.Queues.Inspect(refs, q.Definition.BoundTo(), q.Holds); err != nil {
 			return false
 		}
 		if route = r.route(); route.fingerprint != r.fingerprint {
 			return true
 		}
 	}
-	now, delay := time.Now(), m.Catalog.PolicyOf(q.Definition).Delay
+	now, delay := time.Now(), r.delay()
 	var set takers
 	var local bool
 	for i, subject := range subjects {
@@ -197,6 +204,9 @@ func (r *redistributor) scan(route *Route) bool {
 // takersOf returns the other instances that pass the fences, want a message and take its size,
 // or "" if none does, and whether a consumer of the queue itself wants it.
 func (r *redistributor) takersOf(route *Route, subject *selector.Subject, size int) (set takers, local bool) {
+	if route.group.Draining {
+		return takersIn(route, r.mover.heirsOf(route, subject, size)), false
+	}
 	route.consider(subject)
 	defer route.consider(nil)
 	for i, c := range route.group.Candidates {
@@ -208,14 +218,19 @@ func (r *redistributor) takersOf(route *Route, subject *selector.Subject, size i
 		route.group.Candidates[i].Wanted = c.Wanted && in.Kind == cluster.LocalQueue && size <= in.want.maxSize
 	}
 	m := r.mover
-	if m.survivors = m.router.Takers(m.survivors[:0], &route.group); len(m.survivors) == 0 {
-		return "", false
+	m.survivors = m.router.Takers(m.survivors[:0], &route.group)
+	return takersIn(route, m.survivors), false
+}
+
+func takersIn(route *Route, candidates []int) takers {
+	if len(candidates) == 0 {
+		return ""
 	}
 	in := make([]byte, len(route.instances))
-	for _, i := range m.survivors {
+	for _, i := range candidates {
 		in[i] = 1
 	}
-	return takers(in), false
+	return takers(in)
 }
 
 func (r *redistributor) track(ref xmitq.Ref, set takers, now time.Time, delay time.Duration) {
@@ -243,7 +258,7 @@ func (r *redistributor) allow(ref xmitq.Ref, set takers) {
 
 // promote lets the messages move whose delay has run, and returns when the next one's will have.
 func (r *redistributor) promote() time.Time {
-	now, delay := time.Now(), r.mover.Catalog.PolicyOf(r.queue.Definition).Delay
+	now, delay := time.Now(), r.delay()
 	for ; len(r.timers) > 0; r.timers = r.timers[1:] {
 		t := r.timers[0]
 		if t.due.After(now) {

@@ -90,6 +90,7 @@ func (m *Mover) route(t Target) *Route {
 		return r
 	}
 	r := &Route{Target: t, Locals: m.locals(t), group: cluster.Group{Name: t.key(), MaxChannels: m.Catalog.Manager.MaxChannels}}
+	r.group.Draining = m.Directory.Draining()
 	m.gather(r)
 	if len(r.instances) == 0 {
 		return r // and is not remembered, or clients could fill the cache with unknown names
@@ -141,11 +142,11 @@ func (r *Route) hash() uint64 {
 	var h maphash.Hash
 	h.SetSeed(fingerprintSeed)
 	maphash.WriteComparable(&h, r.policy)
-	maphash.WriteComparable(&h, r.group.UseLocal)
+	maphash.WriteComparable(&h, [2]bool{r.group.UseLocal, r.group.Draining})
 	for i, in := range r.instances {
 		maphash.WriteComparable(&h, r.group.Candidates[i])
 		maphash.WriteComparable(&h, in.Filter)
-		maphash.WriteComparable(&h, in.want.maxSize)
+		maphash.WriteComparable(&h, [2]int{in.want.maxSize, in.MaxSize})
 		for _, s := range in.want.selectors {
 			maphash.WriteComparable(&h, s.String())
 		}
@@ -194,7 +195,9 @@ func (m *Mover) gather(r *Route) {
 			} else {
 				d := demand[a.queue.Name]
 				d.MaxMessage = min(d.MaxMessage, cmp.Or(receiver.MaxMessage, d.MaxMessage))
-				add(c, a.queue, d)
+				q := a.queue
+				q.MaxSize = min(q.MaxSize, cmp.Or(receiver.MaxMessage, q.MaxSize))
+				add(c, q, d)
 			}
 		}
 	}
@@ -218,7 +221,7 @@ func channelCandidate(member cluster.QMID, r cluster.Receiver) cluster.Candidate
 
 func (m *Mover) candidate(record *cluster.Record, r cluster.Receiver) cluster.Candidate {
 	c := channelCandidate(record.Member, r)
-	c.Suspended = record.Suspended
+	c.Suspended, c.Draining = record.Suspended, record.Draining
 	if s := m.senders[r.Name]; s != nil {
 		c.State = s.tier()
 	}
@@ -244,6 +247,7 @@ func (m *Mover) localCandidate(clusters []string) cluster.Candidate {
 		})
 	}
 	c := channelCandidate(m.self, best)
+	c.Draining = m.Directory.Draining()
 	c.Local, c.Suspended = true, len(clusters) > 0 && !slices.ContainsFunc(clusters, func(name string) bool { return !m.Directory.Suspended(name) })
 	return c
 }

@@ -186,6 +186,7 @@ type MemberStatus struct {
 	Definition            Definition
 	TransmitQueue         string
 	Repository, Suspended bool
+	Draining              bool
 	State                 State
 	Updated               time.Time
 	Problem               string
@@ -198,7 +199,7 @@ func (m *Mover) Members() []MemberStatus {
 		for _, receiver := range r.Receivers {
 			status := MemberStatus{
 				Name: r.Name, QMID: string(r.Member), Cluster: r.Cluster, Receiver: receiver, Definition: OwnReceiver,
-				Repository: r.Repository, Suspended: r.Suspended, State: m.receiverState(receiver.Name),
+				Repository: r.Repository, Suspended: r.Suspended, Draining: r.Draining, State: m.receiverState(receiver.Name),
 				Updated: m.Directory.Updated(r.Key), Problem: m.Directory.Problem(r.Member),
 			}
 			if s := m.senders[receiver.Name]; s != nil && r.Member != m.self {

@@ -47,7 +47,7 @@ func (r *redistributor) share(route *Route, g *cluster.Group, backlog *xmitq.Bac
 	}
 	for ; count < stepMoves && backlog.Len() > 0; count++ {
 		ref, _ := backlog.First(0)
-		if q.IsReady(ref) && !ref.Expired(now.UnixMilli()) {
+		if q.Holds(ref) && !ref.Expired(now.UnixMilli()) {
 			if slices.Contains(rooms, notKnown) {
 				m.survivors = m.router.Survivors(m.survivors[:0], g)
 				if slices.ContainsFunc(m.survivors, func(i int) bool { return rooms[i] == notKnown }) {
@@ -77,13 +77,15 @@ func (r *redistributor) handOver(route *Route, ref xmitq.Ref, c *cluster.Candida
 	m := r.mover
 	if c.Local {
 		if q := m.Queues.Get(c.Queue); q.Check(int(ref.Size)) == nil {
-			q.Add(r.queue.MoveOut(ref.Order))
+			q.Add(r.queue.MoveOut(ref))
 		}
 		return
 	}
 	home := route.Target
 	home.Home = r.queue.Definition.Name
-	ref = r.queue.MoveOut(ref.Order)
+	if ref = r.queue.MoveOut(ref); route.group.Draining {
+		ref.Flags |= xmitq.Drained
+	}
 	ref.Target = m.targetID(home)
 	l := m.lanes[laneKey{Member: c.Member, Queue: c.Queue}]
 	l.count(1)

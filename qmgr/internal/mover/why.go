@@ -42,9 +42,10 @@ const (
 
 // These keep a local queue's messages from being redistributed.
 const (
-	WhyAlone   Why = "ALONE"
-	WhyMode    Why = "MODE"
-	WhyNoDelay Why = "REDISTDL"
+	WhyAlone    Why = "ALONE"
+	WhyDraining Why = "DRAINING"
+	WhyMode     Why = "MODE"
+	WhyNoDelay  Why = "REDISTDL"
 )
 
 // Diagnosis says why messages wait, and what an operator can do about it.

@@ -28,9 +28,14 @@ func (q *Queue) IsReady(ref xmitq.Ref) bool {
 	return ready
 }
 
-// MoveOut takes a ready message off the queue for redistribution. The caller stores it elsewhere.
-func (q *Queue) MoveOut(order xmitq.Order) xmitq.Ref {
-	ref, _ := q.ready.Get(order)
+// Holds is as IsReady, but is also true of a message that is not due yet.
+func (q *Queue) Holds(ref xmitq.Ref) bool { return q.IsReady(ref) || q.delayed.index(ref) >= 0 }
+
+// MoveOut takes a message that it Holds off the queue for redistribution. The caller stores it elsewhere.
+func (q *Queue) MoveOut(ref xmitq.Ref) xmitq.Ref {
+	if current, ready := q.ready.Get(ref.Order); ready {
+		ref = current
+	}
 	ref = q.take(ref)
 	ref.Flags |= xmitq.Redistributed
 	q.status.MovedOut++
@@ -40,7 +45,7 @@ func (q *Queue) MoveOut(order xmitq.Order) xmitq.Ref {
 
 // MoveBack returns to its place a message that its taker did not take, even if the queue has filled meanwhile.
 func (q *Queue) MoveBack(ref xmitq.Ref) {
-	ref.Flags &^= xmitq.Redistributed
+	ref.Flags &^= xmitq.Redistributed | xmitq.Drained
 	q.status.MovedOut -= min(1, q.status.MovedOut)
 	q.arrive(ref)
 }

@@ -32,6 +32,8 @@ type Queue struct {
 	staged    int                  // put in a unit of work
 	enlisted  map[uint64]xmitq.Ref // got in a unit of work
 	delayed   delayed
+	// delays counts the messages ever delayed. Of those ready or delayed now, bound are tied here and dead have a note.
+	delays, bound, dead int
 	// doomed means that it is a temporary queue on its way out.
 	doomed bool
 
@@ -136,8 +138,13 @@ func (q *Queue) Add(ref xmitq.Ref) {
 		ref.Flags &^= xmitq.Bound
 	}
 	if ref.Flags.Has(xmitq.Redistributed) {
-		q.moved++
 		q.status.MovedIn++
+	}
+	// What a drain brings came for no consumer, so it does not count against the window.
+	if ref.Flags.Has(xmitq.Drained) {
+		ref.Flags &^= xmitq.Redistributed | xmitq.Drained
+	} else if ref.Flags.Has(xmitq.Redistributed) {
+		q.moved++
 	}
 	q.status.Puts++
 	q.status.LastPut = time.Now()
@@ -157,7 +164,7 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 
 // offer makes a message ready, and wakes whoever may want it.
 func (q *Queue) offer(ref xmitq.Ref) {
-	if q.delay(ref) {
+	if q.tally(ref, 1); q.delay(ref) {
 		return
 	}
 	q.ready.Add(ref)
@@ -189,14 +196,17 @@ func (q *Queue) wakeWatchers(ref xmitq.Ref) {
 	})
 }
 
-// take removes a ready message, and returns it as it is to go on.
+// take removes a ready or delayed message, and returns it as it is to go on.
 func (q *Queue) take(ref xmitq.Ref) xmitq.Ref {
-	q.ready.Remove(ref.Order)
+	if !q.ready.Remove(ref.Order) {
+		q.delayed.remove(ref)
+	}
 	return q.left(ref)
 }
 
 // left notes that a message is no longer ready.
 func (q *Queue) left(ref xmitq.Ref) xmitq.Ref {
+	q.tally(ref, -1)
 	if ref.Flags.Has(xmitq.Redistributed) && ref.Order.Arrival() > q.movedFrom {
 		q.moved--
 		q.announceRoom()

@@ -21,6 +21,9 @@ type Scanner struct {
 	// next has a cursor for each priority, since a new message joins the end of its own.
 	next  [10]xmitq.Order
 	again xmitq.Backlog
+	// later is what NextDelayed has yet to visit of the delayed messages, as they were at the queue's count of delays.
+	later  []xmitq.Ref
+	delays int
 }
 
 // Scan returns a scanner, which must be closed.
@@ -44,7 +47,7 @@ func (s *Scanner) Close() {
 
 // Rewind starts again from the first message.
 func (s *Scanner) Rewind() {
-	s.again = xmitq.Backlog{}
+	s.again, s.later, s.delays = xmitq.Backlog{}, nil, 0
 	for band := range s.next {
 		s.next[band] = xmitq.NewOrder(uint8(9-band), 0)
 	}
@@ -91,6 +94,20 @@ func (s *Scanner) Next(limit int, bodies bool) (refs []xmitq.Ref) {
 	}
 	return refs
 }
+
+// NextDelayed is as Next, for the messages that are not due yet. It goes round again whenever one has been added.
+func (s *Scanner) NextDelayed(limit int, bodies bool) (refs []xmitq.Ref) {
+	if q := s.queue; len(s.later) == 0 && s.delays != q.delays {
+		s.later, s.delays = slices.Clone(q.delayed), q.delays
+	}
+	for size := 0; len(s.later) > 0 && len(refs) < limit && (!bodies || size < readBytes); s.later = s.later[1:] {
+		refs, size = append(refs, s.later[0]), size+int(s.later[0].Size)
+	}
+	return refs
+}
+
+// DoneDelayed is as Done, for NextDelayed.
+func (s *Scanner) DoneDelayed() bool { return len(s.later) == 0 && s.delays == s.queue.delays }
 
 // Subject returns a message as selectors see it. Bytes that are not AMQP have no properties.
 func Subject(ref xmitq.Ref, data []byte, address string) *selector.Subject {

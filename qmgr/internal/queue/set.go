@@ -105,7 +105,7 @@ func (s *Set) Restore(m store.Message) bool {
 	}
 	// What was redistributed before the start no longer counts against the queue's window.
 	m.Ref.Flags &^= xmitq.Redistributed
-	if !q.delay(m.Ref) {
+	if q.tally(m.Ref, 1); !q.delay(m.Ref) {
 		q.ready.Add(m.Ref)
 	}
 	return true

@@ -1,0 +1,145 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// An operator's jobs on a whole queue take a unit at a time, and release the lock in between.
+
+// Bound counts the ready or delayed messages that their group ties to this instance.
+func (q *Queue) Bound() int { return q.bound }
+
+// Dead counts the ready messages that have a dead letter's note.
+func (q *Queue) Dead() int { return q.dead }
+
+// Delayed counts the messages that are not due yet.
+func (q *Queue) Delayed() int { return len(q.delayed) }
+
+// tally counts a message that becomes ready or delayed, or stops being so.
+func (q *Queue) tally(ref xmitq.Ref, n int) {
+	if ref.Flags.Has(xmitq.Bound) {
+		q.bound += n
+	}
+	if ref.Flags.Has(xmitq.DeadLetter) {
+		q.dead += n
+	}
+}
+
+// Discard deletes a ready message. The caller commits.
+func (q *Queue) Discard(ref xmitq.Ref) { q.discard(q.take(ref)) }
+
+// Unbind frees the messages that Bound counts, and returns how many.
+func (q *Queue) Unbind() (count int, err error) {
+	free := func(ref xmitq.Ref) {
+		if ref.Flags.Has(xmitq.Bound) {
+			ref = q.take(ref)
+			ref.Flags &^= xmitq.Bound | xmitq.Grouped
+			q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
+			q.set.store.CommitLazily()
+			q.offer(ref)
+			count++
+		}
+	}
+	for _, ref := range slices.Clone(q.delayed) {
+		free(ref)
+	}
+	for from := xmitq.Order(0); q.bound > 0 && err == nil; err = q.set.store.Wait() {
+		refs := q.ready.Page(from, store.UnitMessages)
+		if len(refs) == 0 {
+			break
+		}
+		for _, ref := range refs {
+			from = ref.Order + 1
+			free(ref)
+		}
+	}
+	return count, err
+}
+
+// MoveTo moves the messages to the back of another queue, in their order, until that refuses
+// one, and returns how many. Only a message's record changes, so it is always on just one of the two.
+func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
+	// Without a bound it would never end while a channel delivers.
+	for left := q.ready.Len() + len(q.delayed); moved < left && q.ready.Len()+len(q.delayed) > 0; {
+		if q.set.Get(to.name) != to {
+			return moved, reason.QueueDeleted.Refuse("put to "+to.name, "define it again")
+		}
+		ref, ready := q.ready.First(0)
+		if !ready {
+			ref = q.delayed[0]
+		}
+		if refusal := to.Check(int(ref.Size)); refusal != nil {
+			return moved, cmp.Or(q.set.store.Wait(), error(refusal))
+		}
+		to.Add(q.take(ref))
+		q.announceRoom()
+		if moved++; moved%store.UnitMessages == 0 {
+			if err := q.set.store.Wait(); err != nil {
+				return moved, err
+			}
+		}
+	}
+	return moved, nil
+}
+
+// Letter is a ready message with a dead letter's note.
+type Letter struct {
+	DeadLetter
+	Ref  xmitq.Ref
+	Data []byte
+}
+
+// EachDead visits, in order and under the lock, the dead letters that were on the
+// queue when it began and are still ready. Only with bodies do they have their Data.
+func (q *Queue) EachDead(ctx context.Context, bodies bool, visit func(Letter)) error {
+	scanner, last := q.scanOnce(), q.set.store.NextID()
+	for q.dead > 0 {
+		refs := scanner.Next(store.UnitMessages/2, bodies)
+		if len(refs) == 0 {
+			break
+		}
+		refs = slices.DeleteFunc(refs, func(ref xmitq.Ref) bool { return !ref.Flags.Has(xmitq.DeadLetter) || ref.Order.Arrival() > last })
+		letters, failures := q.set.readLetters(refs, bodies)
+		for i, letter := range letters {
+			// A consumer may have had it meanwhile, and given it back with another attempt counted.
+			ref, ready := q.ready.Get(letter.Ref.Order)
+			if failures[i] != nil {
+				if err := q.set.unreadable(failures[i], q.name, ready); err != nil {
+					return err
+				}
+			} else if letter.Ref = ref; ready && !ref.Expired(time.Now().UnixMilli()) {
+				visit(letter)
+			}
+		}
+		if err := cmp.Or(q.set.store.Wait(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLetters releases the lock meanwhile.
+func (s *Set) readLetters(refs []xmitq.Ref, bodies bool) ([]Letter, []error) {
+	s.lock.Unlock()
+	defer s.lock.Lock()
+	letters, failures := make([]Letter, len(refs)), make([]error, len(refs))
+	for i, ref := range refs {
+		letters[i].Ref = ref
+		why, err := s.readNote(ref)
+		if err == nil {
+			letters[i].DeadLetter = *why
+		}
+		if err == nil && bodies {
+			letters[i].Data, err = s.store.Body(ref)
+		}
+		failures[i] = err
+	}
+	return letters, failures
+}
