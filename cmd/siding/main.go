@@ -52,7 +52,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		drainCommand(), dlqCommand(),
-		listCommand(), stopCommand(), deleteCommand(), userCommand(), perfCommand(), demoCommand(), versionCommand(),
+		listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
 		backupCommand(), restoreCommand(),
 	)
 	addCompletion(root)

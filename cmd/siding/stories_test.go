@@ -23,6 +23,7 @@
 //	                            answer; join QM QM makes QM a full repository
 //	host QM QUEUE [ATTR...]     define a queue in DEMO, and wait until all that run know of it
 //	exits N PROGRAM ARG...      like exec, and demand exit code N
+//	follow CHECK...             run the commands that siding doctor has just printed for those checks
 //
 //	[!] put QM ADDRESS NUMBERS [FLAG...]  put one message for each number, through one handle
 //	get QM QUEUE NUMBERS        wait for that many, empty the queue, and demand exactly those, in order
@@ -145,6 +146,7 @@ func storyCommands() map[string]storyCommand {
 		"rubbish":  {run: (*story).rubbish, minArgs: 1},
 		"heckle":   {run: (*story).heckle, minArgs: 1},
 		"corrupt":  {run: (*story).corrupt, minArgs: 2},
+		"follow":   {run: (*story).follow, minArgs: 1},
 		"exits":    {run: (*story).exits, minArgs: 2},
 		"put":      {run: (*story).put, minArgs: 3, negatable: true},
 		"get":      {run: (*story).get, minArgs: 3},
