@@ -15,6 +15,8 @@ type sample struct {
 	elapsed  time.Duration
 	// p50 and p99 run from a put to its confirmation, unless the workload says otherwise.
 	p50, p99 time.Duration
+	// delivery is the median from a put to its get, where siding perf measured it.
+	delivery time.Duration
 	cpu      time.Duration
 	memory   float64
 }

@@ -10,13 +10,14 @@ import (
 )
 
 func distance(b *bench) error {
-	across := func(name, cluster string, roundTrip time.Duration) (*contender, error) {
+	const roundTrip = 50 * time.Millisecond
+	across := func(name, cluster string, delay time.Duration) (*contender, error) {
 		near, far, err := b.startPair(cluster)
 		if err != nil {
 			return nil, err
 		}
-		if roundTrip >= 0 {
-			port, err := relay(far, roundTrip/2)
+		if delay >= 0 {
+			port, err := relay(far, delay/2)
 			if err != nil {
 				return nil, err
 			}
@@ -37,11 +38,14 @@ func distance(b *bench) error {
 	}
 	direct, err1 := across("Loopback", "NEAR", -1)
 	relayed, err2 := across("Through the relay, no delay", "RELAY", 0)
-	distant, err3 := across("Through the relay, 50 ms", "FAR", 50*time.Millisecond)
+	distant, err3 := across("Through the relay, 50 ms", "FAR", roundTrip)
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return err
 	}
 	err := b.compare(fmt.Sprintf("%d messages across a channel, by siding perf", b.backlog/2), b.slowRounds(), direct, relayed, distant)
+	if err == nil && distant.samples[0].delivery < roundTrip/2 {
+		err = errors.New("the channel did not go through the relay")
+	}
 	if err == nil {
 		b.ratio("50 ms round trip: rate / loopback", rate, distant, direct, atLeast(0.5))
 		b.ratio("50 ms round trip: rate / the relay with no delay", rate, distant, relayed, atLeast(0.5))

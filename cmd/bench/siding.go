@@ -175,15 +175,16 @@ func (m *manager) perf(queue string, flags ...string) (sample, error) {
 		return sample{}, err
 	}
 	var r struct {
-		Seconds             float64
-		Confirmed, Received int
-		Confirmation        struct{ P50Ms, P99Ms float64 }
+		Seconds                float64
+		Confirmed, Received    int
+		Confirmation, Delivery struct{ P50Ms, P99Ms float64 }
 	}
 	err = json.Unmarshal(out, &r)
 	in := func(n float64, unit time.Duration) time.Duration { return time.Duration(n * float64(unit)) }
 	return sample{
 		messages: max(r.Confirmed, r.Received), elapsed: in(r.Seconds, time.Second),
 		p50: in(r.Confirmation.P50Ms, time.Millisecond), p99: in(r.Confirmation.P99Ms, time.Millisecond),
+		delivery: in(r.Delivery.P50Ms, time.Millisecond),
 	}, err
 }
 

@@ -10,12 +10,8 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-const (
-	// producerCredit is how many messages a link may have sent and not yet had answered.
-	producerCredit = 1024
-	// Frames are joined into chunks of about this size, so that tiny frames cost no more than their bytes.
-	chunkBytes = 32 << 10
-)
+// producerCredit is how many messages a link may have sent and not yet had answered.
+const producerCredit = 1024
 
 type transfer struct {
 	handle, deliveryID, format uint32
@@ -39,16 +35,6 @@ func readTransfer(f *frame) (transfer, error) {
 		return t, failf(notImplemented, "a transfer has an unknown state")
 	}
 	return t, malformed("transfer", &f.fields)
-}
-
-// arrival is a delivery whose frames are being gathered.
-type arrival struct {
-	id, format  uint32
-	settled     bool
-	transacted  bool
-	transaction []byte // its id
-	chunks      [][]byte
-	size        int
 }
 
 // incoming is a link on which the client puts.
@@ -160,7 +146,7 @@ func (l *incoming) receive(t transfer) error {
 		l.gather(t.payload)
 	} else {
 		whole := l.endArrival()
-		l.put(whole, bytes.Join(append(whole.chunks, t.payload), nil))
+		l.put(whole, whole.join(t.payload))
 	}
 	l.grantCredit()
 	return nil
@@ -181,13 +167,7 @@ func (l *incoming) checkSize(t transfer) *failure {
 }
 
 func (l *incoming) gather(payload []byte) {
-	a := &l.arrival
-	if len(a.chunks) == 0 || len(a.chunks[len(a.chunks)-1]) >= chunkBytes {
-		a.chunks = append(a.chunks, nil)
-	}
-	last := &a.chunks[len(a.chunks)-1]
-	*last = append(*last, payload...)
-	a.size += len(payload)
+	l.arrival.add(payload)
 	l.session.conn.partialBytes += len(payload)
 }
 

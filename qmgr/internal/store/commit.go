@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
+	"slices"
+	"sync"
 	"time"
 )
 
@@ -225,6 +228,9 @@ func (s *Store) Intercept(f func(transact func() error) error) {
 	s.intercept = f
 }
 
+// sealBuffers is a pool so that the collector frees a large buffer once large commits have stopped.
+var sealBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (s *Store) transactNow(writes []write, lastID uint64) error {
 	txn := s.db.NewTransactionAt(s.version, true)
 	defer txn.Discard()
@@ -233,22 +239,29 @@ func (s *Store) transactNow(writes []write, lastID uint64) error {
 	if err := txn.Set(key, seal(key, packNumbers(formatVersion, lastID))); err != nil {
 		return err
 	}
+	size := 0
+	for _, w := range writes {
+		size += len(w.value) + crc32.Size
+	}
 	// Badger is done with the values once it has committed, so one buffer serves every transaction.
-	s.sealed = reuse(s.sealed)
+	buffer := sealBuffers.Get().(*[]byte)
+	defer sealBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], size)
+	sealed := *buffer
 	for _, w := range writes {
 		var err error
 		if w.value == nil {
 			err = txn.Delete(w.key)
 		} else {
-			start := len(s.sealed)
-			s.sealed = appendSealed(s.sealed, w.key, w.value)
-			err = txn.Set(w.key, s.sealed[start:])
+			start := len(sealed)
+			sealed = appendSealed(sealed, w.key, w.value)
+			err = txn.Set(w.key, sealed[start:])
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := s.awaitRoom(int64(len(s.sealed) + entryCost*len(writes))); err != nil {
+	if err := s.awaitRoom(int64(len(sealed) + entryCost*len(writes))); err != nil {
 		return err
 	}
 	s.version++

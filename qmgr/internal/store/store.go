@@ -64,7 +64,6 @@ type Store struct {
 	version uint64
 	savedID uint64
 	layout  layout
-	sealed  []byte
 	pins    []*pin // oldest first
 	// intercept is set only by tests.
 	intercept func(transact func() error) error

@@ -1,0 +1,52 @@
+package amqp
+
+import (
+	"bytes"
+	"sync"
+)
+
+// Frames are gathered into chunks of this size, so that tiny frames cost no more than their bytes.
+const chunkBytes = 32 << 10
+
+// Chunks are pooled: fresh memory for each would cost a large message more than copying it does.
+var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+// arrival is a delivery whose frames are being gathered.
+type arrival struct {
+	id, format  uint32
+	settled     bool
+	transacted  bool
+	transaction []byte // its id
+	chunks      [][]byte
+	size        int
+}
+
+func (a *arrival) add(payload []byte) {
+	for len(payload) > 0 {
+		if a.size%chunkBytes == 0 {
+			var chunk []byte
+			if a.size+len(payload) >= chunkBytes {
+				chunk = spareChunks.Get().(*[chunkBytes]byte)[:0]
+			}
+			a.chunks = append(a.chunks, chunk)
+		}
+		last := &a.chunks[len(a.chunks)-1]
+		n := min(len(payload), chunkBytes-len(*last))
+		*last, payload, a.size = append(*last, payload[:n]...), payload[n:], a.size+n
+	}
+}
+
+// join returns the whole message in memory of its own, and gives up the chunks.
+func (a *arrival) join(last []byte) []byte {
+	if a.chunks == nil {
+		return bytes.Clone(last)
+	}
+	whole := bytes.Join(append(a.chunks, last), nil)
+	for _, chunk := range a.chunks {
+		if cap(chunk) == chunkBytes {
+			spareChunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
+		}
+	}
+	a.chunks = nil
+	return whole
+}
