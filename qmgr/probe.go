@@ -35,11 +35,13 @@ func (m *QueueManager) Alive() error {
 }
 
 // Ready says why producers should go to another queue manager, or is nil.
-func (m *QueueManager) Ready() error {
+func (m *QueueManager) Ready() error { return m.ready(stallLimit) }
+
+func (m *QueueManager) ready(stall time.Duration) error {
 	if err := m.Alive(); err != nil {
 		return err
 	}
-	if _, committing := m.store.Commits(); committing > stallLimit {
+	if _, committing := m.store.Commits(); committing > stall {
 		return errors.New("a commit is waiting for the disk")
 	}
 	if !read(m, func() bool { return m.store.HasSpace(0) }) {

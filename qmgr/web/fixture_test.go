@@ -33,7 +33,7 @@ var loopback = netip.MustParseAddrPort("127.0.0.1:0")
 
 // fixture is a queue manager with the queue Q and the admin "root", and a client.
 type fixture struct {
-	*testing.T
+	testing.TB
 	dir     string
 	manager *qmgr.QueueManager
 	admin   *admin.Admin
@@ -58,8 +58,8 @@ func (f *fixture) check(err error) {
 	}
 }
 
-func open(t *testing.T) *fixture {
-	f := &fixture{T: t, dir: t.TempDir(), user: "root", client: &http.Client{Transport: &http.Transport{}}}
+func open(t testing.TB) *fixture {
+	f := &fixture{TB: t, dir: t.TempDir(), user: "root", client: &http.Client{Transport: &http.Transport{}}}
 	log := slog.New(slog.DiscardHandler)
 	f.manager = must(qmgr.Open(qmgr.Config{Name: "QM1", Dir: f.dir, KeyFile: filepath.Join(f.dir, "key"), Isolated: true, Log: log}))
 	t.Cleanup(func() { f.check(f.manager.Close()) })
@@ -94,7 +94,7 @@ func (f *fixture) serve(l limits) *fixture {
 	return f
 }
 
-func start(t *testing.T) *fixture { return open(t).serve(standardLimits) }
+func start(t testing.TB) *fixture { return open(t).serve(standardLimits) }
 
 func (f *fixture) mqsc(command string) {
 	f.Helper()

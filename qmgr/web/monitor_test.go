@@ -16,7 +16,7 @@ import (
 const farURL = v3 + "/messaging/qmgr/QM1/queue/FAR/message"
 
 // withBacklog has something for every metric: three messages put to Q and one got, and two behind a stopped channel.
-func withBacklog(t *testing.T) *fixture {
+func withBacklog(t testing.TB) *fixture {
 	f := start(t)
 	for _, command := range []string{
 		"DEFINE QLOCAL(DEAD)", "ALTER QMGR DEADQ(DEAD)",
