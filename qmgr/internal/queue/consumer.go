@@ -41,6 +41,7 @@ type Consumer struct {
 	barred   map[uint64]struct{} // messages that it has turned down
 	ready    chan struct{}
 	waits    bool
+	hasTurn  bool
 	closed   bool
 	revoked  error
 	// outbound marks the browser of a transmission queue, which has seen all before cursor.
@@ -198,6 +199,10 @@ func (c *Consumer) wake() {
 }
 
 func (c *Consumer) stopWaiting() {
+	if c.hasTurn {
+		c.hasTurn = false
+		c.queue.woken--
+	}
 	if c.waits {
 		c.waits = false
 		i := slices.Index(*c.line(), c)

@@ -41,6 +41,7 @@ type Queue struct {
 	takers    int            // the consumers that are not browsers
 	selectors map[string]int // how many takers have each selector; "" takes everything
 	turns     []*Consumer    // the takers of everything that found nothing, longest waiting first
+	woken     int            // those that have been given a turn and have yet to take it
 	watching  []*Consumer    // the other consumers that found nothing
 	scanners  []*Scanner     // those that look again at a message that comes back
 	wantRoom  []chan<- struct{}
@@ -223,9 +224,15 @@ func (q *Queue) expire(ref xmitq.Ref) {
 	q.announceRoom()
 }
 
+// passTurn wakes the consumer that has waited longest, unless enough are on their way: each passes the
+// turn on in its turn. Waking one for every message of a commit would wake most of them for nothing.
 func (q *Queue) passTurn() {
-	if len(q.turns) > 0 && q.ready.Len() > 0 {
-		q.turns[0].wake()
+	const messagesForEach = 32
+	if len(q.turns) > 0 && q.ready.Len() > q.woken*messagesForEach {
+		c := q.turns[0]
+		c.wake()
+		c.hasTurn = true
+		q.woken++
 	}
 }
 
