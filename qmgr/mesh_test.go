@@ -65,17 +65,23 @@ func start(t testing.TB, size int, commands ...string) mesh {
 		c[i] = n
 		t.Cleanup(n.stop)
 		n.start()
-		n.run("ALTER QMGR DEADQ("+deadQueue+")", n.channel("CLUSRCVR"),
-			"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE) CLUSTER(C) DEFBIND(NOTFIXED) MAXDEPTH(999999)")
-		n.run(commands...)
-		if i == 0 {
-			n.run("ALTER QMGR REPOS(C)")
-		} else {
-			n.run(c[0].channel("CLUSSDR"))
-		}
+		n.join(c[0], commands...)
 	}
 	c.settle()
 	return c
+}
+
+// join makes an empty queue manager a member, which has run the commands.
+func (n *node) join(repository *node, commands ...string) {
+	n.t.Helper()
+	n.run("ALTER QMGR DEADQ("+deadQueue+")", n.channel("CLUSRCVR"),
+		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE) CLUSTER(C) DEFBIND(NOTFIXED) MAXDEPTH(999999)")
+	n.run(commands...)
+	if n == repository {
+		n.run("ALTER QMGR REPOS(C)")
+	} else {
+		n.run(repository.channel("CLUSSDR"))
+	}
 }
 
 var lastPort atomic.Int32
