@@ -30,27 +30,6 @@ func (c *call) display(command string, each func([]mqsc.Field)) (refused bool) {
 	return outcome.Reason == int(reason.NotAuthorized)
 }
 
-// listing is the records of one DISPLAY.
-type listing struct {
-	Records []map[string]any `json:"records"`
-	Refused bool             `json:"refused"`
-}
-
-func (c *call) listing(command string) listing {
-	l := listing{Records: []map[string]any{}}
-	l.Refused = c.display(command, func(record []mqsc.Field) { l.Records = append(l.Records, recordParameters(record)) })
-	return l
-}
-
-// cluster gives what the map is drawn from. It goes through MQSC so that it shows a user no more than that would.
-func (c *call) cluster() error {
-	return c.writeJSON(http.StatusOK, map[string]listing{
-		"members":  c.listing("DISPLAY CLUSQMGR(*) ALL"),
-		"channels": c.listing("DISPLAY CHSTATUS(*) ALL"),
-		"lanes":    c.listing("DISPLAY XMITSTAT(*) ALL"),
-	})
-}
-
 type typed struct {
 	Text string `json:"text"`
 }
@@ -137,8 +116,8 @@ func (c *call) complete() error {
 		return err
 	}
 	partial, endings := mqsc.Complete(line.Text, func(display string, attr mqsc.Attr) (values []string) {
-		c.display(display, func(record []mqsc.Field) {
-			for _, field := range record {
+		c.display(display, func(fields []mqsc.Field) {
+			for _, field := range fields {
 				if field.Name == attr {
 					values = append(values, field.Value)
 				}

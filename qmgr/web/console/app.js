@@ -69,7 +69,8 @@ async function report(work) {
 }
 
 async function tick() {
-  if (session.user && !paused && !document.hidden && await report(refreshCluster().then(showTitle).then(refreshView))) {
+  // A tab that is hidden still shows its title.
+  if (!paused && await report(refreshCluster().then(showTitle).then(() => document.hidden || refreshView()))) {
     lastHeard = new Date();
     patch(byId('trouble'));
     byId('view').classList.remove('stale');

@@ -26,7 +26,7 @@ export async function refreshCluster() {
   cluster.self = peers.find(peer => peer.name === session.manager);
   cluster.peers = peers.filter(peer => peer !== cluster.self).sort((a, b) =>
     (b.parked > 0) - (a.parked > 0) || b.down - a.down || a.name.localeCompare(b.name, undefined, {numeric: true}));
-  cluster.lanes = lanes.records.sort((a, b) => isParked(b) - isParked(a) || b.curdepth - a.curdepth);
+  cluster.lanes = lanes.records;
   cluster.parked = sum(peers, 'parked');
   cluster.refused = [members.refused && 'members', (channels.refused || lanes.refused) && 'channels'].filter(Boolean);
   cluster.history.add(at, {parked: cluster.parked, ...(rated && {sent: sum(peers, 'sent'), received: sum(peers, 'received')})});
@@ -72,14 +72,15 @@ function join(members, channels, lanes) {
 function summarise(peer) {
   const states = [...peer.senders, ...peer.records, ...peer.lanes].map(record => record.status);
   const state = bestFirst.find(state => (states.length ? states : peer.receivers.map(channel => channel.status)).includes(state)) ?? 'INACTIVE';
-  const parkedLanes = peer.lanes.filter(isParked).sort((a, b) => b.curdepth - a.curdepth);
+  const parkedLanes = peer.lanes.filter(isParked);
   return {
     ...peer, state,
     label: peer.name.startsWith(unanswered) ? peer.name.slice(unanswered.length) : peer.name,
     unanswered: peer.name.startsWith(unanswered),
     down: state === 'RETRYING' || state === 'STOPPED',
     parked: sum(parkedLanes, 'curdepth'),
-    why: parkedLanes[0]?.why,
+    // The deepest lane for each reason.
+    causes: parkedLanes.filter(lane => lane === parkedLanes.find(other => other.why === lane.why)),
     sent: sum(peer.senders, 'rate'),
     received: sum(peer.receivers, 'rate'),
   };

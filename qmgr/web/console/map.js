@@ -50,9 +50,9 @@ function sharedTrack(peers) {
 }
 
 /** One wagon for each digit of the count. */
-const wagons = ({parked, why}) => h('span.wagons',
+const wagons = ({parked, causes}) => h('span.wagons',
   h('span.train', {'aria-hidden': 'true'}, Array.from(String(parked), () => h('i'))),
-  h('span.load', h('b', `${count(parked)} parked`), ' ', reason(why)));
+  h('span.load', h('b', `${count(parked)} parked`), ' ', causes.slice(0, 2).map(lane => reason(lane.why)).join(', ')));
 
 function chip(peer, chosen) {
   const state = `${peer.state.toLowerCase()}${peer.parked ? `, ${count(peer.parked)} parked` : ''}`;

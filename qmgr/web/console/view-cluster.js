@@ -1,28 +1,30 @@
 // The first view: the map, one member's details, and what waits to be sent.
 
-import {card, empty, facts, h, href, link, patch, table, tile} from './dom.js';
+import {card, empty, facts, h, link, patch, table, tile} from './dom.js';
 import {age, count, plural, quoted, rate, reason, sentence, statePill} from './format.js';
+import {command, diagnosis} from './advice.js';
 import {Chart} from './chart.js';
 import {cluster, isParked} from './cluster.js';
 import {drawMap} from './map.js';
 
-const mostLanes = 50;
-
 export function clusterView() {
-  const live = h('div.stack');
+  const [figures, main, side] = [h('div'), h('div.stack'), h('div.stack')];
   const charts = [
     new Chart('Channel traffic', [{figure: 'sent', label: 'Sent', colour: 'accent'}, {figure: 'received', label: 'Received', colour: 'good'}], rate),
     new Chart('Parked messages', [{figure: 'parked', label: 'Parked', colour: 'wagon'}], count),
   ];
   return {
     title: 'Cluster',
-    element: h('div.stack', h('h1.unseen', 'Cluster'), live, h('div.pair', charts.map(chart => chart.element))),
+    element: h('div.stack', h('h1.unseen', 'Cluster'), figures,
+      h('div.with-side', main, side, h('div.pair', charts.map(chart => chart.element)))),
     close: () => charts.forEach(chart => chart.close()),
     refresh({member}) {
       const {self, peers} = cluster;
       if (!self) return;
       const chosen = [self, ...peers].find(peer => peer.name === member) ?? (peers[0]?.parked || peers[0]?.down ? peers[0] : self);
-      patch(live, tiles(), h('div.with-side', card(`Seen from ${self.name}`, drawMap(cluster, chosen), refusal()), details(chosen)), waiting());
+      patch(figures, tiles());
+      patch(main, card(`Seen from ${self.name}`, drawMap(cluster, chosen), refusal()), waiting());
+      patch(side, details(chosen));
       charts.forEach(chart => chart.show(cluster.history));
     },
   };
@@ -43,15 +45,15 @@ function tiles() {
     tile('Received', rate(received), 'from other queue managers'));
 }
 
-const command = text => h('a.button', {href: href('mqsc', {command: text}), 'data-key': text}, h('code', text));
+const queues = lane => (lane.folded ? plural(lane.folded, 'other queue') : lane.queue);
 
 function details(peer) {
   const own = peer === cluster.self;
   const distinct = attribute => [...new Set(peer.records.map(record => record[attribute]))].filter(value => value !== '').join(', ');
   const errors = new Set([...peer.senders, ...peer.receivers, ...peer.records].map(record => record.lasterr).filter(Boolean));
-  const channel = (direction, c) => [direction, [c.channel, ' ', statePill(c.status), c.nextrty && ` again at ${c.nextrty}`]];
+  const channel = (direction, c) => [direction, [c.channel, ' ', statePill(c.status), c.nextrty && h('small.description', `next try at ${c.nextrty}`)]];
   return h('section.card.side', {'aria-label': 'Member'}, h('h2', peer.label),
-    peer.lanes.filter(isParked).slice(0, 3).map(lane => h('p.note.warn', h('b', `${plural(lane.curdepth, 'message')} for ${lane.queue}. `), sentence(lane.explain))),
+    peer.causes.slice(0, 3).map(lane => diagnosis(`${plural(lane.curdepth, 'message')} for ${queues(lane)}.`, lane)),
     [...errors].map(error => h('p.note.bad', sentence(error))),
     facts([
       ['Cluster', distinct('cluster')], ['Address', distinct('conname') || peer.senders[0]?.conname], ['Description', distinct('descr')],
@@ -66,13 +68,12 @@ function waiting() {
   // A healthy lane holds a message for a moment, and would make the table flicker.
   const lanes = cluster.lanes.filter(lane => isParked(lane) || lane.msgage > 1);
   return lanes.length > 0 && card('Waiting to be sent', table([
-    {title: 'For', cell: lane => h('b', lane.queue, lane.rqmname && ` on ${lane.rqmname}`)},
+    {title: 'For', cell: lane => h('b', queues(lane), lane.rqmname && ` on ${lane.rqmname}`)},
     {title: 'Why', cell: lane => h(`span.pill.${isParked(lane) ? 'warn' : 'good'}`, {title: lane.explain}, sentence(reason(lane.why)))},
-    {title: 'Channel', cell: lane => [lane.xmitstat, ' ', statePill(lane.status)]},
     {title: 'Messages', number: true, cell: lane => count(lane.curdepth)},
     {title: 'Bound', number: true, cell: lane => count(lane.bound)},
     {title: 'In doubt', number: true, cell: lane => count(lane.indoubt + (lane.unresolv || 0))},
     {title: 'Oldest', number: true, cell: lane => age(lane.msgage)},
-    {title: 'Look at', cell: lane => h('span.links', link('Route', 'route', {address: lane.queue}), link('Messages', 'queue', {name: lane.xmitq}))},
-  ], lanes.slice(0, mostLanes)), lanes.length > mostLanes && empty(`${count(lanes.length - mostLanes)} more are in `, command('DISPLAY XMITSTAT(*)')));
+    {title: 'Look at', cell: lane => h('span.links', !lane.folded && link('Route', 'route', {address: lane.queue}), link('Messages', 'queue', {name: lane.xmitq}))},
+  ], lanes), lanes.some(lane => lane.folded) && empty('Each queue is listed by ', command('DISPLAY XMITSTAT(*)')));
 }

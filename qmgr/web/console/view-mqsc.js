@@ -93,7 +93,7 @@ export function mqscView() {
 }
 
 const entry = ({command, report, notices = [], failed, cut}) => h(`div.entry.${failed ? 'failed' : ''}`,
-  h('pre.command', command, failed && h('span.pill.bad', 'Failed')),
+  h('pre.typed', command, failed && h('span.pill.bad', 'Failed')),
   h('pre', report),
   notices.map(notice => h('p.note.warn', sentence(notice))),
   cut && h('p.note.warn', 'The report is cut short here. Narrow the command with a name or WHERE, or use siding mqsc.'));

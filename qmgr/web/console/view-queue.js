@@ -3,6 +3,7 @@
 import {display} from './api.js';
 import {empty, facts, h, href, patch, tile} from './dom.js';
 import {age, count, plural, rate, sentence} from './format.js';
+import {diagnosis} from './advice.js';
 import {Chart} from './chart.js';
 import {MessageBrowser} from './messages.js';
 import {nearlyFull, readQueues} from './queues.js';
@@ -46,7 +47,7 @@ export function queueView({name = ''}) {
       if (!queue) return patch(live, h('p.note', absence));
       const {records: [status = {}]} = await display('qstatus', name, {show: ['all']});
       patch(description, queue.description);
-      patch(live, tiles(queue, status), status.explain && !healthy.includes(status.why) && h('p.note.warn', h('b', 'Why messages stay. '), sentence(status.explain)));
+      patch(live, tiles(queue, status), status.explain && !healthy.includes(status.why) && diagnosis('Why messages stay.', status));
       charts[1].element.hidden = queue.transmission;
       if (plots.isConnected) charts.forEach(chart => chart.show(queue.history));
     },
@@ -55,7 +56,7 @@ export function queueView({name = ''}) {
 
 const tiles = (queue, status) => h('div.tiles',
   tile('Depth', count(queue.depth), `of at most ${count(queue.maxDepth)}`, nearlyFull(queue) ? 'bad' : ''),
-  tile('Oldest', age(status.msgage), queue.depth ? 'since it arrived' : 'nothing waits'),
+  tile('Oldest', age(queue.depth ? status.msgage : null), queue.depth ? 'since it arrived' : 'nothing waits'),
   !queue.transmission && [
     tile('In', rate(queue.in), plural(queue.producers, 'producer')),
     tile('Out', rate(queue.out), plural(queue.consumers, 'consumer')),

@@ -21,7 +21,7 @@ export function queuesView() {
   const list = h('section.card');
   return {
     title: 'Queues',
-    element: h('div.stack', h('div.heading', h('h1', 'Queues'), filter, h('label.inline', system, 'Empty SYSTEM queues')), list),
+    element: h('div.stack', h('div.heading', h('h1', 'Queues'), filter, h('label.inline', system, 'Show all SYSTEM queues')), list),
     close: () => clearTimeout(typing),
     show(parameters) {
       shown = parameters;
@@ -52,7 +52,7 @@ function draw({queues, total, perPage}, shown) {
       {...by('producers', 'Producers'), number: true, cell: queue => count(queue.producers)},
       {...by('consumers', 'Consumers'), number: true, cell: queue => count(queue.consumers)},
     ], queues),
-    pager({skip, perPage, total, shown: queues.length, more: skip + perPage < total}, skip => href('queues', {...shown, skip})),
+    (skip > 0 || total > perPage) && pager({skip, perPage, total, shown: queues.length, more: skip + perPage < total}, skip => href('queues', {...shown, skip})),
   ];
 }
 

@@ -12,8 +12,7 @@ const steps = [
 ];
 const tones = {DELIVERED: 'good', PARKED: 'warn', HELD: 'warn', REFUSED: 'bad', SKIPPED: 'idle'};
 
-/** The items of a list, where a comma between double quotes parts nothing. */
-const items = (text = '') => (text.match(/(?:"[^"]*"|[^,])+/g) ?? []).map(item => item.trim().replace(/"([^"]*)"/g, '$1')).filter(Boolean);
+const items = (text = '') => text.split(',').map(item => item.trim()).filter(Boolean);
 
 export function routeView() {
   let shown = {};
@@ -64,7 +63,8 @@ const stepOf = candidate => (candidate.outcome === 'CHOSEN' ? steps.length : ste
 function drawGroup(group, asked) {
   const tone = tones[group.outcome] ?? 'idle';
   const candidates = group.candidates.toSorted((a, b) => stepOf(b) - stepOf(a));
-  const decisive = new Set(candidates.map(stepOf));
+  // The steps that dropped a candidate, each with the value that it kept.
+  const decisive = new Map(candidates.map(candidate => [stepOf(candidate), candidate.best]));
   return h('section.card',
     h('div.heading', h('h2', group.target), h(`span.pill.${tone}`, sentence(group.outcome.toLowerCase())),
       h('span.quiet.last', [group.clwlmode && `CLWLMODE(${group.clwlmode})`, group.defbind && `DEFBIND(${group.defbind})`].filter(Boolean).join(' '))),
@@ -80,13 +80,14 @@ function drawCandidate(candidate, tone, decisive, asked) {
   const stop = i => {
     if (i === end) return h('span.buffer', {title: candidate.explain}, candidate.value || 'dropped');
     if (chosen && i === steps.length - 1) return h('span.figure', candidate.clwlwght);
+    if (i < end && /^\d+$/.test(decisive.get(i))) return h('span.figure', decisive.get(i));
     return i < end && h('i', {role: 'img', 'aria-label': 'passed'});
   };
   return h(`tbody.${chosen ? tone : 'idle'}`,
     h('tr',
       h('th', {scope: 'rowgroup', rowspan: 2}, h('b', candidate.clusqmgr), ' ', statePill(candidate.status),
         h('small', [candidate.queue, candidate.channel].filter(Boolean).join(' by ')), whatIf(candidate, asked)),
-      steps.map((_, i) => h(`td.${i < end ? 'passed' : i === end ? 'dropped' : ''}.${decisive.has(i) ? 'decisive' : ''}`, stop(i))),
+      steps.map((_, i) => h(`td.${i < end ? 'passed' : i === end ? 'dropped' : ''}`, stop(i))),
       h('td', chosen && h('span.gauge', h('progress', {value: Number(candidate.percent) / 100, 'aria-hidden': 'true'}), h('b', `${Number(candidate.percent)}%`)))),
     h('tr', h('td.because', {colspan: steps.length + 1}, sentence(candidate.explain))));
 }
