@@ -29,8 +29,10 @@ With --serve the cluster then stays up until Ctrl-C, with some traffic and a web
 console on each member, and the demo says how to log in.`,
 		Args: operands(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// Clean up also when the terminal closes or the reader of a pipe leaves.
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			// Clean up also when the terminal closes or the reader of a pipe leaves. The failed write tells of
+			// that, since SIGPIPE also comes from the demo's own connections to a member that it has killed.
+			signal.Ignore(syscall.SIGPIPE)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			err := playDemo(ctx, cmd, serve)
 			if err != nil && ctx.Err() != nil {

@@ -96,7 +96,7 @@ func show(d *qmgr.Delivery) shownMessage {
 	contentType, body := content(d.Data)
 	s := shownMessage{
 		Size: len(body), Type: contentType, Priority: d.Priority, Persistent: d.Persistent, Attempts: d.Attempts, Expiry: d.Expiry,
-		Body: append([]byte{}, body[:min(len(body), shownBodyBytes)]...), Text: utf8.Valid(body),
+		Body: append([]byte{}, body[:min(len(body), shownBodyBytes)]...), Text: utf8.Valid(body), Destination: d.Destination,
 	}
 	if dead := d.Dead; dead != nil {
 		s.Dead = &shownDeath{int(dead.Reason), dead.Reason.Name(), dead.Queue, dead.QueueManager, dead.Time}

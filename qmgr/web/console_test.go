@@ -123,7 +123,9 @@ func TestMeterGivesRatesBetweenReadings(t *testing.T) {
 		now = now.Add(d)
 		return fmt.Sprint(m.read(now, func() []qmgr.QueueSummary { return queues }).rates)
 	}
-	q := func(name string, in, out uint64) qmgr.QueueSummary { return qmgr.QueueSummary{Name: name, In: in, Out: out} }
+	q := func(name string, in, out uint64) qmgr.QueueSummary {
+		return qmgr.QueueSummary{Name: name, In: in, Out: out}
+	}
 	equal(t, after(0, q("A", 10, 10), q("GONE", 9, 9), q("REMADE", 90, 90), q("TAKEN.BACK", 5, 5)), "[]")
 	const rates = "[{10 5} {2 0} {3 1} {0 0}]"
 	equal(t, after(2*time.Second, q("A", 30, 20), q("NEW", 4, 0), q("REMADE", 6, 2), q("TAKEN.BACK", 5, 4)), rates)

@@ -11,20 +11,22 @@ const {chromium} = require('playwright-core');
 
 const [port, file] = process.argv.slice(2);
 const origin = `http://127.0.0.1:${port}`;
-const patience = 90_000;
+const patience = 60_000;
 
 function tools(page) {
   const see = (selector, text) => page.locator(selector, {hasText: text}).first().waitFor();
   const siding = (args, input) => execFileSync('siding', args, {input, encoding: 'utf8'});
+  const type = async text => {
+    for (const part of text.split(/(\t)/)) await (part === '\t' ? page.keyboard.press('Tab') : page.keyboard.type(part));
+  };
   return {
-    page, assert, see, siding,
+    page, assert, see, siding, type,
     gone: (selector, text) => page.locator(selector, {hasText: text}).first().waitFor({state: 'hidden'}),
     mqsc: (manager, script) => siding(['mqsc', '-e', manager], script),
-    type: text => page.keyboard.type(text),
     press: key => page.keyboard.press(key),
     async logIn(user, password) {
       await see('input[name=username]:focus');
-      await page.keyboard.type(`${user}\t${password}\n`);
+      await type(`${user}\t${password}\n`);
     },
     /** Presses Tab until the focus is on an element with this text. */
     async tabTo(text) {

@@ -33,7 +33,7 @@ export const statePill = state => state && h(`span.pill.${toneOf(state)}`, sente
 const reasons = {
   SENDING: 'sending', RANK: 'held by rank', BOUND: 'bound to it', NOCONSUMER: 'no consumer', FULL: 'destination full',
   STOPPED: 'channel stopped', UNREACHABLE: 'unreachable', REFUSED: 'refused', INDOUBT: 'in doubt', UNRESOLVED: 'to be resolved',
-  REMOVED: 'member removed', NOCHANNEL: 'no channel',
+  REMOVED: 'member removed', NOCHANNEL: 'no channel', SELECTOR: 'no selector matches',
 };
 
 /** The WHY of DISPLAY XMITSTAT. */
