@@ -81,15 +81,16 @@ func hasOpen(pid int, file string) bool {
 	})
 }
 
+func (c *cluster) channel(kind string, to *member, suffix string) string {
+	return fmt.Sprintf("DEFINE CHANNEL(TO.%s%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, suffix, kind, clusterName, c.addresses[to.name]) + quickRetries
+}
+
 // form starts and joins the members, and waits until each knows every other's
 // queues. Script returns a member's own commands.
 func (c *cluster) form(ctx context.Context, script func(*member) []string) error {
-	channel := func(kind string, to *member) string {
-		return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, kind, clusterName, c.addresses[to.name]) + quickRetries
-	}
 	instances := 0
 	for i, m := range c.members {
-		commands := []string{channel("CLUSRCVR", m), channel("CLUSSDR", c.members[1-i%2])}
+		commands := []string{c.channel("CLUSRCVR", m, ""), c.channel("CLUSSDR", c.members[1-i%2], "")}
 		if i < 2 {
 			commands = append(commands, "ALTER QMGR REPOS("+clusterName+")")
 		}
@@ -97,7 +98,7 @@ func (c *cluster) form(ctx context.Context, script func(*member) []string) error
 		if err := m.start(ctx); err != nil {
 			return err
 		}
-		own, err := m.run(ctx, append(commands, "DISPLAY QLOCAL(*) CLUSTER")...)
+		own, err := m.run(ctx, append(commands, "DISPLAY QUEUE(*) CLUSTER")...)
 		if err != nil {
 			return err
 		}
@@ -119,7 +120,7 @@ func (c *cluster) unrest(ctx context.Context) (signs []string, err error) {
 	var firstView []string
 	for _, m := range c.members {
 		note := func(format string, args ...any) { signs = append(signs, m.name+": "+fmt.Sprintf(format, args...)) }
-		records, err := m.run(ctx, "DISPLAY QSTATUS(*) CURDEPTH UNCOM", "DISPLAY CHSTATUS(*) CURMSGS", "DISPLAY QCLUSTER(*) CLUSQMGR PUT", "DISPLAY CLUSQMGR(*) SUSPEND")
+		records, err := m.run(ctx, "DISPLAY QSTATUS(*) CURDEPTH UNCOM", "DISPLAY CHSTATUS(*) CURMSGS", "DISPLAY QCLUSTER(*) CLUSQMGR PUT CLWLRANK", "DISPLAY CLUSQMGR(*) SUSPEND")
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +128,7 @@ func (c *cluster) unrest(ctx context.Context) (signs []string, err error) {
 		for _, r := range records {
 			switch status := r["STATUS"]; {
 			case r["CLUSQMGR"] != "":
-				view = append(view, r["QUEUE"]+"@"+r["CLUSQMGR"]+" "+r["PUT"]+r["SUSPEND"])
+				view = append(view, r["QUEUE"]+"@"+r["CLUSQMGR"]+" "+r["PUT"]+r["CLWLRANK"]+r["SUSPEND"])
 			case r.number("CURDEPTH")+r.number("UNCOM") > 0:
 				note("queue %s has CURDEPTH(%s) UNCOM(%s)", r["QUEUE"], r["CURDEPTH"], r["UNCOM"])
 			case status != "" && status != "RUNNING" && status != "INACTIVE", r.number("CURMSGS")+r.number("UNRESOLV") > 0:

@@ -11,8 +11,8 @@ import (
 // A consumer gets from one queue, a third of the time in transactions, and now and then leaves.
 type consumer struct {
 	application
-	forwardTo        string
-	rejects, visitor bool
+	forwardTo, selector string
+	rejects, visitor    bool
 }
 
 func (c *consumer) consume(ctx context.Context, conn *client.Conn) error {
@@ -23,7 +23,7 @@ func (c *consumer) consume(ctx context.Context, conn *client.Conn) error {
 		return nil
 	}
 	var onward *client.Sender
-	receiver, err := conn.Receiver(c.queue)
+	receiver, err := conn.Receiver(c.queue, c.selector)
 	if err == nil && c.forwardTo != "" {
 		onward, err = conn.Sender(c.forwardTo)
 	}

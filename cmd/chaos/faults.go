@@ -55,13 +55,13 @@ var kinds = []kind{
 		sleep(ctx, f.lasts/2)
 		return f.a.start(ctx)
 	}},
-	{name: "operator", weight: 2, act: func(ctx context.Context, f fault) error {
+	{name: "operator", weight: 4, act: func(ctx context.Context, f fault) error {
 		do, undo := f.commands()
 		if _, err := f.a.run(ctx, do); err != nil {
 			return err
 		}
 		sleep(ctx, f.lasts/2)
-		_, err := f.a.run(ctx, undo...)
+		_, err := f.a.run(ctx, undo)
 		return err
 	}},
 	{name: "partition", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 1} }},
@@ -110,20 +110,30 @@ func (f fault) paths(out, in bool) (paths []proxy.Path) {
 	return paths
 }
 
-// commands returns what an operator does to a, and how it is undone.
-func (f fault) commands() (do string, undo []string) {
-	sender, receiver, queue := "CHANNEL(TO."+f.b.name+")", "CHANNEL(TO."+f.a.name+")", "ALTER QLOCAL("+disabled+") PUT"
-	choices := [][]string{
-		{"STOP " + sender + " MODE(FORCE)", "START " + sender},
-		{"STOP " + receiver + " MODE(FORCE)", "START " + receiver},
-		{"SUSPEND QMGR CLUSTER(" + clusterName + ")", "RESUME QMGR CLUSTER(" + clusterName + ")"},
-		{"REFRESH CLUSTER(" + clusterName + ")"},
+// meddling is what an operator may do on some members, and how it is undone. {a} and {b} stand for the fault's members.
+var meddling = []struct{ on, do, undo string }{
+	{members, "STOP CHANNEL(TO.{b}) MODE(FORCE)", "START CHANNEL(TO.{b})"},
+	{members, "STOP CHANNEL(TO.{b})", "START CHANNEL(TO.{b})"},
+	{members, "STOP CHANNEL(TO.{a}) MODE(FORCE)", "START CHANNEL(TO.{a})"},
+	{members, "SUSPEND QMGR CLUSTER(CHAOS)", "RESUME QMGR CLUSTER(CHAOS)"},
+	{members, "REFRESH CLUSTER(CHAOS)", "RESET CHANNEL(TO.{b})"},
+	{"C", "STOP CHANNEL(C.A) MODE(FORCE)", "START CHANNEL(C.A)"},
+	{"CD", "ALTER QLOCAL(MORTAL) PUT(DISABLED)", "ALTER QLOCAL(MORTAL) PUT(ENABLED)"},
+	{"BCD", "ALTER QLOCAL(SHARED) CLWLRANK(5)", "ALTER QLOCAL(SHARED) CLWLRANK(0)"},
+	{"BC", "ALTER QLOCAL(STANDBY) CLUSTER(' ')", "ALTER QLOCAL(STANDBY) CLUSTER(CHAOS)"},
+	{"BCD", "ALTER QLOCAL(PICKY) CLWLMODE(STRICT) CLWLUSEQ(ANY)", "ALTER QLOCAL(PICKY) CLWLMODE(ON_DEMAND) CLWLUSEQ(QMGR)"},
+	{twoReceivers, "ALTER CHANNEL(TO.{a}.2) CHLTYPE(CLUSRCVR) NETPRTY(5)", "ALTER CHANNEL(TO.{a}.2) CHLTYPE(CLUSRCVR) NETPRTY(0)"},
+}
+
+func (f fault) commands() (do, undo string) {
+	var choices []int
+	for i, m := range meddling {
+		if strings.Contains(m.on, f.a.name) {
+			choices = append(choices, i)
+		}
 	}
-	if strings.Contains(flowTo(disabled).hosts[1:], f.a.name) {
-		choices = append(choices, []string{queue + "(DISABLED)", queue + "(ENABLED)"})
-	}
-	choice := choices[int(f.severity*float64(len(choices)))]
-	return choice[0], choice[1:]
+	choice, names := meddling[choices[int(f.severity*float64(len(choices)))]], strings.NewReplacer("{a}", f.a.name, "{b}", f.b.name)
+	return names.Replace(choice.do), names.Replace(choice.undo)
 }
 
 func (f fault) String() string {

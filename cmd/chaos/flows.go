@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
 // members names the queue managers, one letter each.
 const members = "ABCD"
+
+// twoReceivers are the members to which a lane can move from one channel to another.
+const twoReceivers = "BD"
 
 const (
 	deadQueue    = "DEAD"
@@ -17,7 +19,7 @@ const (
 // A flow is the traffic to one address. Its sets of members are strings of their names.
 type flow struct {
 	address string
-	// queues, if there are any, are multicast queues that each get a copy. Otherwise the queue is named as the address.
+	// queues each get a copy. With none, the queue is named as the address.
 	queues []string
 	// attributes are for every instance, and special for those on one member.
 	attributes string
@@ -26,6 +28,10 @@ type flow struct {
 	producers, hosts string
 	// visitors are the hosts whose consumers are away while the cluster settles, so what they leave must be redistributed.
 	visitors string
+	// selectors has those of the consumers on some hosts. They test the property n, which is 0, 1 or 2.
+	selectors map[string]string
+	// aliasedOn are the members where the address is an alias of the one queue, and so a further hop.
+	aliasedOn string
 	// forwardTo makes each consumer put what it gets to another flow's address, in the same transaction.
 	forwardTo string
 	// weight is its share of the load.
@@ -57,8 +63,6 @@ const (
 	clustered = "CLUSTER(" + clusterName + ") "
 	anywhere  = clustered + "CLWLUSEQ(ANY) "
 	balanced  = anywhere + "DEFBIND(NOTFIXED) "
-	// disabled is the queue that an operator's fault disables, on any host but the first.
-	disabled = "MORTAL"
 )
 
 var flows = []flow{
@@ -68,8 +72,11 @@ var flows = []flow{
 	{address: "BOUND", attributes: anywhere + "DEFBIND(OPEN)", producers: "AB", hosts: "BCD", weight: 2, ordered: true, together: byHandle},
 	{address: "GROUPED", attributes: anywhere + "DEFBIND(GROUP)", producers: "D", hosts: "ABD", weight: 2, ordered: true, together: byGroup},
 	{address: "NARROW", attributes: clustered, special: map[string]string{"B": "MAXDEPTH(40)"}, producers: "BC", hosts: "B", weight: 1, ordered: true, mayRefuse: "(2053)"},
-	{address: disabled, attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, mortal: true},
+	{address: "MORTAL", attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, mortal: true},
 	{address: "DEMAND", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(0)", producers: "AB", hosts: "BCD", visitors: "BD", weight: 4},
+	{address: "PICKY", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(10)", producers: "AD", hosts: "BCD", visitors: "D", weight: 3,
+		selectors: map[string]string{"B": "n = 0", "C": "n > 0", "D": "n < 2"}},
+	{address: "GATE", aliasedOn: "BD", queues: []string{"BEYOND"}, attributes: balanced, producers: "AC", hosts: "AC", weight: 2},
 	{address: "LOCAL", attributes: clustered + "CLWLMODE(OFF)", producers: "AC", hosts: "AC", weight: 1, ordered: true, local: true},
 	{address: "SPILL", attributes: clustered + "CLWLMODE(OFF_WITH_REDISTRIBUTION) REDISTDL(20)", producers: "CD", hosts: "ACD", visitors: "CD", weight: 3},
 	{address: "STAGE", attributes: balanced, producers: "C", hosts: "AD", forwardTo: "SHARED", weight: 3},
@@ -92,7 +99,13 @@ func (c *cluster) script(m *member) []string {
 		"DEFINE QLOCAL(" + expiredQueue + ")",
 		"ALTER QMGR PEERTMO(1) DEADQ(" + deadQueue + ") EXPIRYQ(" + expiredQueue + ")",
 	}
+	if strings.Contains(twoReceivers, m.name) {
+		commands = append(commands, c.channel("CLUSRCVR", m, ".2")+" BATCHSZ(7) DISCINT(1)", "ALTER QMGR DEFCLXQ(CHANNEL)")
+	}
 	for _, f := range flows {
+		if strings.Contains(f.aliasedOn, m.name) {
+			commands = append(commands, fmt.Sprintf("DEFINE QALIAS(%s) TARGET(%s) %s DEFBIND(NOTFIXED)", f.address, f.queues[0], clustered))
+		}
 		for _, queue := range f.queueNames() {
 			if strings.Contains(f.hosts, m.name) {
 				commands = append(commands, fmt.Sprintf("DEFINE QLOCAL(%s) %s %s", queue, f.attributes, f.special[m.name]))
@@ -110,8 +123,4 @@ func (c *cluster) script(m *member) []string {
 			"START CHANNEL(C.A)")
 	}
 	return commands
-}
-
-func flowTo(address string) *flow {
-	return &flows[slices.IndexFunc(flows, func(f flow) bool { return f.address == address })]
 }

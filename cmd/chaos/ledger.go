@@ -199,17 +199,25 @@ func (l *ledger) judge() bool {
 	return l.problemCount == 0 && l.persistent.Report().OK() && l.transient.Report().OK()
 }
 
-func (l *ledger) String() string {
+func (l *ledger) String() string { return l.audits() + l.otherProblems() }
+
+func (l *ledger) audits() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	transient := l.transient.Report()
 	s := l.persistent.Report().String()
 	s += fmt.Sprintf("transactions:  committed %d, rolled back %d, commit unanswered %d\n", l.commits, l.rollbacks, l.unknown)
 	s += fmt.Sprintf("non-persistent: put %d, arrived %d, doubled %d\n", transient.Unanswered, transient.Surfaced, transient.Breaches[audit.Doubled])
-	s += fmt.Sprintf("other problems: %d\n", l.problemCount)
 	for _, example := range transient.Examples {
 		s += "  non-persistent, " + example + "\n"
 	}
+	return s
+}
+
+func (l *ledger) otherProblems() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := fmt.Sprintf("other problems: %d\n", l.problemCount)
 	for _, problem := range l.problems {
 		s += "  " + problem + "\n"
 	}

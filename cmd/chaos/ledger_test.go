@@ -34,8 +34,8 @@ func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 	for want, play := range map[string]func(*history){
 		"lost 1": func(h *history) { h.consumed(h.confirmedPut("NEWS", 0), "NEWS.1", "A") },
 		"doubled 1": func(h *history) {
-			m := h.confirmedPut(disabled, 0)
-			h.consumed(m, disabled, "A")
+			m := h.confirmedPut("MORTAL", 0)
+			h.consumed(m, "MORTAL", "A")
 			h.consumed(m, deadQueue, "A")
 		},
 		"invented 1": func(h *history) {
@@ -86,7 +86,7 @@ func TestLedgerAllowsEitherEndOfWhatWasNotAnswered(t *testing.T) {
 
 func TestAChangedBodyIsNoticed(t *testing.T) {
 	sent := label{ID: 7, Tie: 3, Flow: 1, From: 'B', Priority: 9, Persistent: true}
-	data, err := sent.encode(rand.New(rand.NewPCG(1, 1)))
+	data, err := sent.encode(rand.New(rand.NewPCG(1, 1)), 1)
 	must(t, err)
 	if got, err := decode(data); err != nil || got.label != sent {
 		t.Errorf("got %+v, %v", got, err)

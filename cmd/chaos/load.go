@@ -18,7 +18,9 @@ import (
 type load struct {
 	ledger *ledger
 	// fail ends the run.
-	fail    func(error)
+	fail func(error)
+	// One message in large is so.
+	large   int
 	workers sync.WaitGroup
 	// producers has each as often as its flow's weight.
 	producers []*producer
@@ -57,7 +59,7 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 		}
 		for _, name := range f.hosts {
 			for _, queue := range f.queueNames() {
-				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, rejects: f.mortal, visitor: strings.ContainsRune(f.visitors, name)}
+				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, selector: f.selectors[string(name)], rejects: f.mortal, visitor: strings.ContainsRune(f.visitors, name)}
 				l.workers.Go(func() { c.reconnect(ctx, c.consume) })
 			}
 		}

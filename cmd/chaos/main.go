@@ -26,10 +26,12 @@ func main() {
 	flag.Uint64Var(&opts.seed, "seed", uint64(rand.Uint32()), "the seed that decides the faults")
 	flag.IntVar(&opts.faults, "faults", 50, "how many faults to inject")
 	flag.IntVar(&opts.messages, "messages", 50_000, "how many persistent messages must be confirmed meanwhile, at least")
+	flag.IntVar(&opts.round, "round", 20, "how many faults pass before the cluster must settle and is audited")
+	flag.IntVar(&opts.large, "large", 10_000, "one message in `N` has up to 3 MiB; 20 keeps the stores reclaiming space")
 	flag.StringVar(&opts.program, "siding", "", "the `binary` to run (default: built from this checkout)")
 	flag.Parse()
-	if flag.NArg() > 0 || opts.faults < 1 || opts.messages < 1 {
-		fmt.Fprintln(os.Stderr, "chaos takes only flags, and needs at least one fault and one message")
+	if flag.NArg() > 0 || min(opts.faults, opts.messages, opts.round, opts.large) < 1 {
+		fmt.Fprintln(os.Stderr, "chaos takes only flags, and each count must be at least 1")
 		flag.Usage()
 		os.Exit(2)
 	}

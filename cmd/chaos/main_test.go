@@ -40,10 +40,10 @@ func sidingBinary(t *testing.T) string {
 
 func TestAFewFaultsBreakNoPromise(t *testing.T) {
 	var out strings.Builder
-	if err := execute(t.Context(), options{seed: 1, faults: 6, messages: 3000, program: sidingBinary(t), home: t.TempDir()}, &out); err != nil {
+	if err := execute(t.Context(), options{seed: 1, faults: 6, round: 6, large: 1000, messages: 3000, program: sidingBinary(t), home: t.TempDir()}, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"SIGKILL  ", "one-way partition A>C", "faults:        6:", "lost 0, doubled 0"} {
+	for _, want := range []string{"SIGKILL twice     D", "settled in", "faults:        6:", "lost 0, doubled 0"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
@@ -55,13 +55,13 @@ func TestASeedDecidesTheFaults(t *testing.T) {
 	for _, name := range members {
 		c.members = append(c.members, &member{name: string(name)})
 	}
-	draw := func(seed uint64) []fault { return drawFaults(roundFaults, c, rand.New(rand.NewPCG(seed, 0))) }
+	draw := func(seed uint64) []fault { return drawFaults(25, c, rand.New(rand.NewPCG(seed, 0))) }
 	if !slices.Equal(draw(1), draw(1)) || slices.Equal(draw(1), draw(2)) {
 		t.Error("the faults do not follow the seed")
 	}
 	for i := range kinds {
 		if !slices.ContainsFunc(draw(1), func(f fault) bool { return f.kind == &kinds[i] }) {
-			t.Errorf("one round has no %s", kinds[i].name)
+			t.Errorf("25 faults have no %s", kinds[i].name)
 		}
 	}
 }

@@ -28,9 +28,11 @@ type label struct {
 func (l label) flow() *flow { return &flows[l.Flow] }
 
 // encode draws the message's size and lifetime. Sizes lie on both sides of where the store stops packing bodies.
-func (l label) encode(random *rand.Rand) ([]byte, error) {
+func (l label) encode(random *rand.Rand, large int) ([]byte, error) {
 	size := random.IntN(400)
 	switch chance := random.IntN(1000); {
+	case random.IntN(large) == 0:
+		size = random.IntN(3 << 20)
 	case chance < 1:
 		size = random.IntN(300 << 10)
 	case chance < 10:
@@ -47,6 +49,12 @@ func (l label) encode(random *rand.Rand) ([]byte, error) {
 	m.Header = &amqp.MessageHeader{Durable: l.Persistent, Priority: l.Priority}
 	if l.flow().together == byGroup {
 		m.Properties = &amqp.MessageProperties{GroupID: new(strconv.FormatUint(l.Tie, 10))}
+	}
+	if l.flow().selectors != nil {
+		m.ApplicationProperties = map[string]any{"n": random.Int32N(3)}
+	}
+	if !l.flow().ordered && random.IntN(50) == 0 {
+		m.Annotations = amqp.Annotations{"x-opt-delivery-delay": random.Int64N(500)}
 	}
 	if l.flow().mortal && random.IntN(2) == 0 {
 		m.Header.TTL = time.Duration(1+random.IntN(1000)) * time.Millisecond

@@ -14,6 +14,8 @@ const (
 	// maxOrders bounds the batches that wait for a producer whose member is down.
 	maxOrders = 2
 	maxBatch  = 60
+	// maxBurst bounds the rare batch that is more than a lane may have in doubt.
+	maxBurst = 4000
 	// groupSize is about how many messages share a group.
 	groupSize = 200
 )
@@ -55,6 +57,9 @@ func (p *producer) produce(ctx context.Context, conn *client.Conn) error {
 		case <-time.After(10 * time.Second): // the queue manager hangs up on a silent client
 			return nil
 		case size := <-p.orders:
+			if size == maxBatch && p.sometimes(4) {
+				size = p.random.IntN(maxBurst)
+			}
 			err = p.fill(conn, sender, size)
 			p.unfilled.Add(-1)
 		}
@@ -72,7 +77,7 @@ func (p *producer) fill(conn *client.Conn, sender *client.Sender, size int) (err
 	labels, ids := make([]label, size), make([]client.PutID, size)
 	for i := range size {
 		labels[i] = p.next()
-		data, err := labels[i].encode(p.random)
+		data, err := labels[i].encode(p.random, p.large)
 		if err == nil {
 			ids[i], err = sender.Put(data, t)
 		}

@@ -15,13 +15,8 @@ import (
 	"time"
 )
 
-const (
-	// roundFaults is how many faults pass before the cluster must settle. A later
-	// fault could otherwise shake loose what an earlier one had left stuck.
-	roundFaults = 25
-	// maxAtOnce bounds the faults that overlap.
-	maxAtOnce = 3
-)
+// maxAtOnce bounds the faults that overlap.
+const maxAtOnce = 3
 
 var (
 	errUnsettled = errors.New("the cluster did not settle, so what it still holds counts as lost")
@@ -34,8 +29,12 @@ var (
 type options struct {
 	seed             uint64
 	faults, messages int
-	program          string
-	home             string
+	large            int
+	// round is how many faults pass before the cluster must settle. A later
+	// fault could otherwise shake loose what an earlier one had left stuck.
+	round   int
+	program string
+	home    string
 }
 
 // A run injects faults into a cluster under load. Traffic paces the faults, so a slow machine does the same work in more time.
@@ -48,14 +47,16 @@ type run struct {
 	load     load
 	injected map[*kind]int
 	done     int
+	// audited is the audit at the end of the last round.
+	audited string
 }
 
 // execute prints the faults and the audit, and returns an error unless every promise was kept.
 func execute(ctx context.Context, opts options, out io.Writer) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), injected: map[*kind]int{}}
-	r.load.ledger, r.load.fail = &r.ledger, fail
+	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), injected: map[*kind]int{}, audited: "no round was audited\n"}
+	r.load.ledger, r.load.fail, r.load.large = &r.ledger, fail, opts.large
 	defer r.cluster.close()
 	for _, name := range members {
 		m, err := newMember(string(name), opts.home, []string{opts.program}, fail)
@@ -72,8 +73,8 @@ func execute(ctx context.Context, opts options, out io.Writer) error {
 
 	working, finish := context.WithCancel(ctx)
 	r.load.start(working, r.cluster, r.seed)
-	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), roundFaults) {
-		if err := r.round(ctx, round); err != nil {
+	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), r.round) {
+		if err := r.play(ctx, round); err != nil {
 			fail(err)
 			break
 		}
@@ -101,8 +102,8 @@ func (r *run) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(r.out, "%s %9d  %s\n", time.Now().Format("15:04:05.000"), confirmed, fmt.Sprintf(format, args...))
 }
 
-// round injects some faults, and then lets the cluster settle and audits it.
-func (r *run) round(ctx context.Context, faults []fault) (err error) {
+// play injects some faults, and then lets the cluster settle and audits it.
+func (r *run) play(ctx context.Context, faults []fault) (err error) {
 	r.load.calm.Store(false)
 	slots := make(chan struct{}, maxAtOnce)
 	var active, trickling sync.WaitGroup
@@ -143,6 +144,7 @@ func (r *run) round(ctx context.Context, faults []fault) (err error) {
 	if !r.ledger.judge() {
 		return errBreach
 	}
+	r.audited = fmt.Sprintf("as of fault %d:\n%v", r.done, r.ledger.audits())
 	return nil
 }
 
@@ -243,6 +245,11 @@ func (r *run) report(failure error) error {
 	if !r.ledger.judge() && failure == nil {
 		failure = errBreach
 	}
+	audited := r.ledger.String()
+	if failure != nil && !errors.Is(failure, errBreach) && !errors.Is(failure, errUnsettled) {
+		// What was under way would pass for lost.
+		audited = "the run was cut short; " + r.audited + r.ledger.otherProblems()
+	}
 	var counts []string
 	for i := range kinds {
 		counts = append(counts, fmt.Sprintf("%s %d", kinds[i].name, r.injected[&kinds[i]]))
@@ -250,6 +257,6 @@ func (r *run) report(failure error) error {
 	datagrams := r.cluster.proxy.Counts()
 	_, err := fmt.Fprintf(r.out, "\nseed %d, %v\nfaults:        %d: %s\ndatagrams:     %d: lost %d, delayed %d, repeated %d\n%v",
 		r.seed, time.Since(r.began).Round(time.Second), r.done, strings.Join(counts, ", "),
-		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, &r.ledger)
+		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, audited)
 	return errors.Join(failure, err)
 }

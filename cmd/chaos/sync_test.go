@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -23,18 +22,10 @@ type slowDisk struct {
 }
 
 func newSlowDisk(t *testing.T) slowDisk {
-	const syncs = "fsync,fdatasync,msync"
-	// With -D the queue manager stays our own child, and takes our signals.
-	strace := []string{"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=" + syncs, "-e", fmt.Sprintf("inject=%s:delay_exit=%d", syncs, syncDelay.Microseconds())}
-	if out, err := exec.Command(strace[0], append(strace[1:], "true")...).CombinedOutput(); err != nil {
-		if os.Getenv("SIDING_TEST_STRACE") == "required" {
-			t.Fatalf("strace does not work: %v\n%s", err, out)
-		}
-		t.Skipf("needs strace (apt-get install strace): %v\n%s", err, out)
-	}
+	slowed := underStrace(t, os.DevNull, "-e", fmt.Sprintf("inject=%s:delay_exit=%d", syncCalls, syncDelay.Microseconds()))
 	c, home, program := newCluster(0), t.TempDir(), sidingBinary(t)
 	t.Cleanup(c.close)
-	for name, command := range map[string][]string{"SLOW": append(strace, program), "FAST": {program}} {
+	for name, command := range map[string][]string{"SLOW": slowed, "FAST": {program}} {
 		m, err := newMember(name, home, command, func(err error) { t.Error(err) })
 		must(t, err)
 		must(t, c.add(m))
@@ -62,7 +53,7 @@ func (d slowDisk) step(t *testing.T, through, host *member) step {
 	t.Cleanup(func() { must(t, errors.Join(s.producer.Close(), s.consumer.Close())) })
 	s.sender, err = s.producer.Sender(host.name)
 	must(t, err)
-	s.receiver, err = s.consumer.Receiver(host.name)
+	s.receiver, err = s.consumer.Receiver(host.name, "")
 	must(t, err)
 	return s
 }
@@ -193,7 +184,7 @@ func deliver(s step, timed func(func())) {
 	s.accept(got)
 }
 
-// idle returns when the slow member has nothing left to write: a close is answered only then.
+// idle returns when the slow member has nothing left to write: a consumer's close is answered only then.
 func (d slowDisk) idle() error {
 	for _, m := range []*member{d.slow, d.fast} {
 		if err := eventually(d.Context(), func() error { return transmitted(d.T, m) }); err != nil {
@@ -204,7 +195,8 @@ func (d slowDisk) idle() error {
 	if err != nil {
 		return err
 	}
-	return conn.Close()
+	_, err = conn.Receiver(d.slow.name, "")
+	return errors.Join(err, conn.Close())
 }
 
 // transmitted returns nil once the member's channels have had all its messages confirmed.

@@ -45,6 +45,8 @@ func octets(b []byte) []byte { return append(order.AppendUint32([]byte{0xb0}, ui
 
 func text(s string) []byte { return append(order.AppendUint32([]byte{0xb1}, uint32(len(s))), s...) }
 
+func symbol(s string) []byte { return append([]byte{0xa3, byte(len(s))}, s...) }
+
 func boolean(b bool) []byte {
 	if b {
 		return yes
@@ -54,10 +56,13 @@ func boolean(b bool) []byte {
 
 func described(d descriptor, v []byte) []byte { return append([]byte{0, 0x53, byte(d)}, v...) }
 
-func composite(d descriptor, fields ...[]byte) []byte {
-	body := slices.Concat(fields...)
-	head := order.AppendUint32([]byte{0xd0}, uint32(len(body)+4))
-	return described(d, append(order.AppendUint32(head, uint32(len(fields))), body...))
+func composite(d descriptor, fields ...[]byte) []byte { return described(d, compound(0xd0, fields...)) }
+
+// compound is a list or a map, as its constructor says.
+func compound(constructor byte, items ...[]byte) []byte {
+	body := slices.Concat(items...)
+	head := order.AppendUint32([]byte{constructor}, uint32(len(body)+4))
+	return append(order.AppendUint32(head, uint32(len(items))), body...)
 }
 
 // value is a decoded value: a number or boolean, some bytes, or a list.

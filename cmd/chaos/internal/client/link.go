@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -128,10 +129,15 @@ type Delivery struct {
 	id      uint32
 }
 
-// Receiver opens a queue.
-func (c *Conn) Receiver(queue string) (r *Receiver, err error) {
+// Receiver opens a queue, with a selector unless that is empty.
+func (c *Conn) Receiver(queue, selector string) (r *Receiver, err error) {
+	filter := null
+	if selector != "" {
+		const name = "apache.org:selector-filter:string"
+		filter = compound(0xd1, symbol(name), slices.Concat([]byte{0}, symbol(name), text(selector)))
+	}
 	c.receiver = &Receiver{}
-	c.receiver.link, err = c.attach(true, composite(source, text(queue)))
+	c.receiver.link, err = c.attach(true, composite(source, text(queue), null, null, null, null, null, null, filter))
 	return c.receiver, err
 }
 
