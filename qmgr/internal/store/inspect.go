@@ -272,10 +272,28 @@ func (in *inspection) checkDangling() error {
 // tidy readies a sound store for Badger. Badger's counts of dead bytes have no
 // checksum and are never synced, and a log whose count is lost is never collected.
 func (in *inspection) tidy() error {
+	if err := in.syncFound(); err != nil {
+		return err
+	}
 	for _, path := range in.leftovers {
 		if err := os.Remove(path); err != nil {
 			return err
 		}
 	}
 	return writeDiscards(in.dir, in.dead)
+}
+
+// syncFound makes what was read durable. A kill between a write and its sync leaves
+// the write in the page cache only, and this run will act on it: it may tell a sender
+// to delete its copy. Values and tables are synced before anything names them.
+func (in *inspection) syncFound() error {
+	if in.version == 0 {
+		return nil
+	}
+	for _, path := range append([]string{filepath.Join(in.dir, badger.ManifestFilename), in.dir}, in.aheadLogs...) {
+		if err := syncDir(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
