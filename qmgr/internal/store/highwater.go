@@ -23,7 +23,7 @@ func openHighWater(dir string, version uint64) (highWater, error) {
 		return highWater{}, err
 	}
 	h := highWater{file}
-	if err := errors.Join(h.set(version), file.Sync(), syncDir(dir)); err != nil {
+	if err := errors.Join(h.set(version), file.Sync(), syncPath(dir)); err != nil {
 		return highWater{}, errors.Join(err, file.Close())
 	}
 	return h, nil

@@ -291,7 +291,7 @@ func (in *inspection) syncFound() error {
 		return nil
 	}
 	for _, path := range append([]string{filepath.Join(in.dir, badger.ManifestFilename), in.dir}, in.aheadLogs...) {
-		if err := syncDir(path); err != nil {
+		if err := syncPath(path); err != nil {
 			return err
 		}
 	}

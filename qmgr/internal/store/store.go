@@ -136,7 +136,7 @@ func (s *Store) open() (err error) {
 	defer closeOnError(s.db.Close)
 	s.db.SetDiscardTs(s.version)
 	s.disk.tables.Store(s.tableBytes())
-	return errors.Join(s.loadHeader(), s.disk.makeRoom(0), syncDir(s.dir), syncDir(filepath.Dir(s.dir)))
+	return errors.Join(s.loadHeader(), s.disk.makeRoom(0), syncPath(s.dir), syncPath(filepath.Dir(s.dir)))
 }
 
 func (s *Store) badgerOptions() badger.Options {
@@ -159,8 +159,8 @@ func (s *Store) badgerOptions() badger.Options {
 		WithLogger(badgerLog{s})
 }
 
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
+func syncPath(path string) error {
+	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
