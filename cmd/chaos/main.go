@@ -1,3 +1,5 @@
+//go:build linux
+
 // Chaos runs a cluster of real queue managers under load, injects faults, and
 // audits every message. It needs Linux, and uses only loopback.
 //
