@@ -47,5 +47,8 @@ func (m *QueueManager) ready(stall time.Duration) error {
 	if !read(m, func() bool { return m.store.HasSpace(0) }) {
 		return errors.New("disk space is low")
 	}
+	if m.Draining() {
+		return errors.New("the queue manager is draining")
+	}
 	return nil
 }

@@ -55,6 +55,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
 		backupCommand(), restoreCommand(),
 	)
+	root.SetVersionTemplate(versionLine())
 	addCompletion(root)
 	return root
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -101,13 +100,6 @@ func showMessage(message mqsc.Message) string {
 		message = message.WithoutSeverity()
 	}
 	return message.String()
-}
-
-func buildVersion() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return build.Main.Version
-	}
-	return "(unknown)"
 }
 
 func (o *mqscOptions) session(cmd *cobra.Command) *shell.Session {

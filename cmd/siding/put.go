@@ -53,7 +53,7 @@ reason and how many were. Those are always the first, so a script can resume.`,
 	set.IntVar(&flags.priority, "priority", 0, "priority `N`, from 0 to 9 (default: the queue's DEFPRTY)")
 	set.DurationVar(&flags.expiry, "expiry", 0, "discard a message that is not got within `D`, such as 30s")
 	set.StringVar(&flags.group, "group", "", "the group `ID`")
-	set.StringVar(&flags.toManager, "to-qmgr", "", "send to the queue on queue manager `NAME`")
+	set.StringVar(&flags.toManager, "to-qmgr", "", "send to the queue on the queue manager `MEMBER`")
 	set.BoolVar(&flags.nonPersistent, "non-persistent", false, "keep the messages off the disk; a restart loses them")
 	set.StringVar(&flags.file, "file", "", "put the bytes of file `F` as one message")
 	set.BoolVar(&flags.echo, "echo", false, "print each message once it is confirmed")

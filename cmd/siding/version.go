@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -9,17 +8,25 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// buildVersion is what the go command stamped: the commit's tag, or else its time and hash.
+func buildVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return build.Main.Version
+	}
+	return "(unknown)"
+}
+
+func versionLine() string {
+	return fmt.Sprintf("siding %s %s %s/%s\n", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  operands(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			build, ok := debug.ReadBuildInfo()
-			if !ok {
-				return errors.New("this binary was built without version information")
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "siding %s %s %s/%s\n", build.Main.Version, build.GoVersion, runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprint(cmd.OutOrStdout(), versionLine())
 			return err
 		},
 	}

@@ -114,7 +114,9 @@ func (r *readings) readQueues() {
 			continue
 		}
 		status, ok := r.manager.QueueStatus(name)
-		if !ok {
+		// Dozens of SYSTEM queues exist only so that IBM MQ's scripts run.
+		unused := strings.HasPrefix(name, "SYSTEM.") && status.Depth+status.Consumers == 0 && status.Puts+status.Gets+status.Expired == 0
+		if !ok || unused && name != settings.Text("DEADQ") && queue.Text("USAGE") != "XMITQ" {
 			continue
 		}
 		add(r, queueDepth, status.Depth, name)

@@ -67,6 +67,8 @@ func TestMetricsFollowTheTraffic(t *testing.T) {
 			t.Errorf("%s is %v", name, got[name])
 		}
 	}
+	_, listed := got[`queue_depth{queue="SYSTEM.CHANNEL.INITQ"}`]
+	equal(t, listed, false)
 	// Badger's logs are sparse, and far longer than this.
 	equal(t, got["store_bytes"] < 100<<20, true)
 
@@ -127,6 +129,11 @@ func TestProbesNeedNoLogin(t *testing.T) {
 		equal(t, f.expect(200, "GET", path, "").body, "ok\n")
 		f.expect(405, "POST", path, "")
 	}
+	f.mqsc("DRAIN QMGR")
+	contains(t, f.expect(503, "GET", "/readyz", "").body, "draining")
+	f.expect(200, "GET", "/healthz", "")
+	f.mqsc("RESUME QMGR")
+	f.expect(200, "GET", "/readyz", "")
 }
 
 // families returns the labels, but for qmgr, of each metric in a scrape. A histogram has its three names.

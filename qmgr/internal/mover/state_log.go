@@ -35,7 +35,11 @@ func (s *sender) logState(state State) {
 		cause = "it was started, or is needed for messages or demand"
 	}
 	s.causes = []string{cause}
-	LogState(s.mover.Log, level, s.name, state, cause)
+	if peer := s.status().Peer; peer != "" {
+		LogState(s.mover.Log, level, s.name, state, cause, "to", peer)
+	} else {
+		LogState(s.mover.Log, level, s.name, state, cause)
+	}
 }
 
 // logCause tells of a new reason for a state that has not changed. Retries that fail in ways already told are silent.
