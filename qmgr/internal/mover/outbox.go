@@ -81,13 +81,7 @@ func (o *outbox) Opened(stated xmitq.Position) {
 	if !found.Diverged || l.transient() && found.Unresolved == 0 {
 		return
 	}
-	what := fmt.Sprintf("%s or %s was restored from an older copy", m.Self.Name, o.link.Peer.Name)
-	switch {
-	case found.Lost > 0:
-		what = fmt.Sprintf("%s was restored from an older copy: up to %d messages that it had confirmed may have been lost", o.link.Peer.Name, found.Lost)
-	case found.Forgotten > 0:
-		what = fmt.Sprintf("%s was restored from an older copy: %s has had %d messages since, some of which may be repeated", m.Self.Name, o.link.Peer.Name, found.Forgotten)
-	}
+	what := rollbackCause(m.Self.Name, o.link.Peer.Name, stated, found)
 	m.Log.Warn("rollback found; new messages flow under a new epoch", "channel", o.sender.name, "queue", l.Queue, "cause", what, "unresolved", found.Unresolved)
 }
 
