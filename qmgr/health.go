@@ -21,9 +21,10 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 	}
 	closed := m.PortProblem()
 	m.mu.Lock()
-	p := m.patient()
-	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Examine(p), doctor.ExamineClusters(p))
+	p, records := m.patient(), m.mover.Directory.Sorted()
+	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Examine(p))
 	m.mu.Unlock()
+	findings = append(findings, doctor.ExamineClusters(p, records)...)
 	if closed != nil {
 		findings = append(findings, doctor.PortClosed(p, closed)...)
 	}

@@ -47,9 +47,9 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 		if named {
 			names = append(names, name+"@"+record.Name)
 		}
-		for _, q := range record.Queues {
-			add(&q)
-		}
+	}
+	for q := range m.mover.Advertised {
+		add(q)
 	}
 	return names
 }

@@ -1,7 +1,7 @@
 // Package doctor looks for what is wrong with a queue manager and its clusters.
 //
 // It changes nothing, and reads definitions and counters, never messages. Its
-// callers hold the queue manager's lock.
+// callers hold the queue manager's lock, unless a function says otherwise.
 package doctor
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 )
@@ -55,13 +56,17 @@ type examination struct {
 
 // Examine runs the checks that need a queue manager's own definitions and state.
 func Examine(p Patient) []Finding {
-	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports,
+	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).disk)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.
-func ExamineClusters(p Patient) []Finding {
-	return p.run((*examination).repositories, (*examination).groups)
+// It needs no lock: a record is replaced, never changed.
+func ExamineClusters(p Patient, records []*cluster.Record) []Finding {
+	return p.run(func(e *examination) {
+		e.repositories(records)
+		e.groups(records)
+	})
 }
 
 func (p Patient) run(checks ...func(*examination)) (findings []Finding) {

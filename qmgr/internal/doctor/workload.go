@@ -20,9 +20,9 @@ type candidate struct {
 }
 
 // groups checks each set of instances that messages are shared among.
-func (e *examination) groups() {
+func (e *examination) groups(records []*cluster.Record) {
 	groups := map[string][]candidate{}
-	for _, r := range e.Directory.Sorted() {
+	for _, r := range records {
 		for _, q := range r.Queues {
 			name := q.BoundTo()
 			if q.Multicast {
@@ -182,9 +182,9 @@ func (e *examination) senderValues() {
 }
 
 // repositories finds the clusters whose members would hear no news with one of them down.
-func (e *examination) repositories() {
+func (e *examination) repositories(records []*cluster.Record) {
 	full, partial, serving := map[string][]string{}, map[string][]string{}, map[string]bool{}
-	for _, r := range e.Directory.Sorted() {
+	for _, r := range records {
 		if r.Repository {
 			full[r.Cluster], serving[r.Name] = append(full[r.Cluster], r.Name), true
 		} else {

@@ -92,6 +92,16 @@ func (m *Mover) Explain(name, manager string, message *Message, down []string) (
 	return groups, nil
 }
 
+// Advertised yields an instance for each name that other members advertise.
+func (m *Mover) Advertised(yield func(*cluster.Queue) bool) {
+	m.remote("") // fills the index
+	for _, instances := range m.advertised {
+		if !yield(&instances[0].queue) {
+			return
+		}
+	}
+}
+
 func (s supposition) routed(r *Route) RouteGroup {
 	subject := queue.Subject(s.message.ref(cmp.Or(s.path.alias, &r.Defaults)), s.message.Data, r.Defaults.BoundTo())
 	r.consider(subject)

@@ -34,6 +34,9 @@ type Report struct{ Member, Text string }
 // Ports returns the UDP ports that channels should come in by.
 func (m *Mover) Ports() []int { return slices.Sorted(maps.Keys(m.wantedPorts())) }
 
+// StoppedChannels returns the names of those that an operator has stopped.
+func (m *Mover) StoppedChannels() []string { return slices.Sorted(maps.Keys(m.stopped)) }
+
 // Outages returns the senders whose last attempt failed, by name.
 func (m *Mover) Outages() (all []Outage) {
 	for _, name := range slices.Sorted(maps.Keys(m.senders)) {

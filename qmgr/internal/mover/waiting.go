@@ -181,7 +181,7 @@ func (l *lane) cutOff(down Diagnosis, manager string) Diagnosis {
 		return down
 	}
 	rivals := r.where(func(c *cluster.Candidate, _ *instance) bool {
-		return c.Member != l.Member && !c.PutDisabled && (c.Local || c.State == cluster.Available)
+		return c.Member != l.Member && !c.PutDisabled && !c.Draining && (c.Local || c.State == cluster.Available)
 	})
 	dropped, top := m.outranked(r, rivals)
 	d, instead := down, ""

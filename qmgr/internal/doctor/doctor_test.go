@@ -1,0 +1,65 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/mover"
+)
+
+func TestDiskAndCertificatesWarnBeforeTheyFail(t *testing.T) {
+	const day = 24 * time.Hour
+	for _, c := range []struct {
+		spare     int64
+		left      time.Duration
+		authority bool
+		want      string
+	}{
+		{1 << 30, 31 * day, false, ""},
+		{1<<30 - 1, 29 * day, false, "WARNING disk WARNING certificate"},
+		{100 << 20, 6 * day, false, "PROBLEM disk PROBLEM certificate"},
+		{0, -day, true, "PROBLEM disk WARNING certificate"},
+	} {
+		p := Patient{Mover: &mover.Mover{}, SpareBytes: c.spare, Certificates: []auth.Expiry{{At: time.Now().Add(c.left), Authority: c.authority}}}
+		var got []string
+		for _, f := range p.run((*examination).disk, (*examination).certificates) {
+			got = append(got, string(f.Severity), string(f.Check))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%+v gave %v", c, got)
+		}
+	}
+}
+
+func TestAReportThatIsTooLongKeepsItsProblemsAndCountsTheRest(t *testing.T) {
+	findings := make([]Finding, 5000)
+	for i := range findings {
+		findings[i] = Finding{Check: "rank", Severity: Warning, Manager: "QM2"}
+	}
+	findings[4000].Severity = Problem
+	text := Encode(findings)
+	got := Decode(mover.Report{Member: "QM2", Text: text})
+	if rest := fmt.Sprintf("has %d more", len(findings)-len(got)+1); len(text) > channel.MaxReport || got[0].Severity != Problem || !strings.Contains(got[len(got)-1].Explanation, rest) {
+		t.Errorf("%d bytes gave %d findings, from %+v to %+v", len(text), len(got), got[0], got[len(got)-1])
+	}
+}
+
+func TestAMalformedReportIsNotBelieved(t *testing.T) {
+	for _, text := range []string{"", "{", `[{"Check":"x","Severity":"FINE"}]`, `[{"Check":"x","Severity":"WARNING","Members":["a\nb"]}]`} {
+		if got := Decode(mover.Report{Member: "QM2", Text: text}); len(got) != 1 || got[0].Check != checkUnexamined {
+			t.Errorf("%q gave %+v", text, got)
+		}
+	}
+}
+
+func TestAPeersNameStaysInsideItsQuotes(t *testing.T) {
+	var f Finding
+	f.Run("QM2", "ALTER QLOCAL('%s') CLWLRANK(0)", "Q')PUT(DISABLED)DESCR('")
+	if got, want := f.Commands[0].Text, "ALTER QLOCAL('Q'')PUT(DISABLED)DESCR(''') CLWLRANK(0)"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
