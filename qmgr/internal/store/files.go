@@ -103,13 +103,13 @@ func decodePointer(b []byte) pointer {
 	return pointer{binary.NativeEndian.Uint32(b), binary.NativeEndian.Uint32(b[4:]), binary.NativeEndian.Uint32(b[8:])}
 }
 
-// logOf names the value log that has an item's value, which Badger's API keeps to itself.
-func logOf(item *badger.Item) (name string, ok bool) {
+// logOf names the value log that has an item's value, if one does. Badger's API keeps that to itself.
+func logOf(item *badger.Item) string {
 	fields := reflect.ValueOf(item).Elem()
 	if fields.FieldByName("meta").Uint()&entryPointer == 0 {
-		return "", false
+		return ""
 	}
-	return valueLog.name(decodePointer(fields.FieldByName("vptr").Bytes()).log), true
+	return valueLog.name(decodePointer(fields.FieldByName("vptr").Bytes()).log)
 }
 
 // readMapped maps a file. Badger's readers answer some damage with a panic, and a bad sector is a fault.

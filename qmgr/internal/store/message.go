@@ -171,28 +171,30 @@ func (s *Store) view(read func(*badger.Txn) ([]byte, error)) ([]byte, error) {
 	return read(txn)
 }
 
-// readIn returns a value. Badger gives no bytes, and no error, for one that it cannot read from a value log.
 func readIn(txn *badger.Txn, key []byte) ([]byte, error) {
-	for tried := ""; ; {
-		item, err := txn.Get(key)
-		if err != nil {
-			return nil, err
-		}
-		sealed, err := item.ValueCopy(nil)
-		if err != nil {
-			return nil, err
-		}
-		value, err := unseal(key, sealed)
-		if err == nil {
-			return value, nil
-		}
-		log, inLog := logOf(item)
-		if !inLog {
-			return nil, err
-		} else if log == tried {
-			return nil, damaged(log, "fails its checksum at key %q", key)
-		}
-		// The collector may have moved the value, and deleted its log, since it was looked up.
-		tried = log
+	item, err := txn.Get(key)
+	if err != nil {
+		return nil, err
 	}
+	return valueOf(txn, item)
+}
+
+// valueOf checks and copies a value. Badger gives no bytes, and no error, for one that it cannot read from a value log.
+func valueOf(txn *badger.Txn, item *badger.Item) ([]byte, error) {
+	sealed, err := item.ValueCopy(nil)
+	if err != nil {
+		return nil, err
+	}
+	value, err := unseal(item.Key(), sealed)
+	if err == nil || logOf(item) == "" {
+		return value, err
+	}
+	// The collector may have moved the value, and deleted its log, since it was looked up.
+	again, err := txn.Get(item.Key())
+	if err != nil {
+		return nil, err
+	} else if logOf(again) == logOf(item) {
+		return nil, damaged(logOf(item), "fails its checksum at key %q", item.Key())
+	}
+	return valueOf(txn, again)
 }
