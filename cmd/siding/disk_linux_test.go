@@ -26,7 +26,7 @@ func TestFullDisk(t *testing.T) {
 	}
 	inNamespace := func(name string, args ...string) ([]byte, error) {
 		cmd := exec.CommandContext(t.Context(), "unshare", append([]string{"--map-root-user", "--mount", name}, args...)...)
-		cmd.Env = append(os.Environ(), inside+"=1")
+		cmd.Env = append(os.Environ(), inside+"=1", "TMPDIR="+t.TempDir()) // which only this side can remove
 		return cmd.CombinedOutput()
 	}
 	if out, err := inNamespace("mount", "-t", "tmpfs", "tmpfs", t.TempDir()); err != nil {
@@ -44,7 +44,6 @@ func mountDisk(ts *testscript.TestScript, _ bool, args []string) {
 	dir := filepath.Join(ts.Getenv("SIDING_HOME"), args[0])
 	ts.Check(os.MkdirAll(dir, 0o700))
 	ts.Check(syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=0700,size="+args[1]+"m"))
-	ts.Defer(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
 }
 
 func hogDisk(ts *testscript.TestScript, _ bool, args []string) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -60,13 +59,16 @@ func (s *Store) HasSpace(size int) bool {
 
 func (d *disk) open(dir string) error {
 	d.dir = dir
-	info, err := os.Stat(filepath.Join(dir, ballastFile))
-	if err == nil {
-		d.ballast = min(info.Size(), usedBytes(info))
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
+	d.weigh()
 	return d.makeRoom(0)
+}
+
+// weigh looks at the ballast, which an operator may have deleted. The caller holds d.mu.
+func (d *disk) weigh() {
+	d.ballast = 0
+	if info, err := os.Stat(filepath.Join(d.dir, ballastFile)); err == nil {
+		d.ballast = min(info.Size(), usedBytes(info))
+	}
 }
 
 // measure returns the free space. The caller holds d.mu, and is about to write so many bytes.
@@ -89,7 +91,7 @@ func (d *disk) makeRoom(bytes int64) error {
 		if err != nil || free >= leastFree {
 			return err
 		}
-		if free+d.ballast < leastFree {
+		if d.weigh(); free+d.ballast < leastFree {
 			return fmt.Errorf("%w: free at least %d MiB more", errNoRoom, (leastFree-free-d.ballast)>>20+1)
 		}
 		d.ballast = max(0, d.ballast-(leastFree-free)-1<<20)
@@ -103,6 +105,7 @@ func (d *disk) makeRoom(bytes int64) error {
 func (d *disk) restock() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.weigh()
 	if free, err := d.measure(0); err != nil || d.ballast >= ballastBytes || free+d.ballast < ReserveBytes {
 		return err
 	}
