@@ -91,6 +91,9 @@ func (f Folder) Run(ctx context.Context, opts Options) error {
 	}
 	if closeErr := manager.Close(); err == nil && closeErr != nil {
 		err = fmt.Errorf("queue manager %s did not end cleanly: %w", f.name, closeErr)
+	} else if failure := manager.Err(); failure != nil && errors.Is(err, failure) {
+		// Closing repeats the failure, and may have traced damage to its file.
+		err = fmt.Errorf("queue manager %s stopped: %w", f.name, closeErr)
 	}
 	if err != nil {
 		return err

@@ -96,7 +96,7 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	add(r, diskUsed, status.Disk.Used)
 	add(r, diskFree, status.Disk.Free)
 	add(r, diskSize, status.Disk.Size)
-	add(r, diskReserve, store.ReserveBytes)
+	add(r, diskReserve, status.Disk.Reserve)
 	add(r, handlesOpen, manager.Status().Handles)
 	add(r, readiness, oneIf(manager.Ready() == nil))
 	r.readQueues()

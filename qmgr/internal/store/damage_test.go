@@ -278,3 +278,15 @@ func TestACommitFailsIfItsValueLogCannotBeSynced(t *testing.T) {
 		t.Error("it was confirmed")
 	}
 }
+
+func TestATableThatCannotBeWrittenDoesNotHangClose(t *testing.T) {
+	o := must(open(t.TempDir()))(t)
+	o.put(xmitq.Persistent, nil)
+	check(t, o.Wait())
+	// Badger tries the next name each second, and closes at last.
+	check(t, os.Mkdir(filepath.Join(o.dir, tableFile.name(1)), 0o700))
+	if err := o.close(); err == nil || !strings.Contains(err.Error(), tableFile.name(1)) {
+		t.Errorf("Close gave %v", err)
+	}
+	check(t, o.db.Close()) // which waits for the first call
+}

@@ -18,13 +18,11 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
 	"golang.org/x/sys/unix"
 )
 
@@ -77,6 +75,9 @@ type Store struct {
 	failOnce sync.Once
 	failed   chan struct{}
 	err      error
+	// stuck is closed if a memtable cannot be flushed.
+	stuck     chan struct{}
+	stuckOnce sync.Once
 }
 
 // Open opens or creates the store in dir, which no other process may be using.
@@ -87,7 +88,7 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	}
 	s := &Store{
 		dir: dir, lock: lock, log: log, layout: layout{sparse: map[uint64]time.Time{}},
-		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}),
+		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}), stuck: make(chan struct{}),
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
@@ -139,26 +140,6 @@ func (s *Store) open() (err error) {
 	return errors.Join(s.loadHeader(), s.disk.makeRoom(0), syncPath(s.dir), syncPath(filepath.Dir(s.dir)))
 }
 
-func (s *Store) badgerOptions() badger.Options {
-	return badger.DefaultOptions(s.dir).
-		WithBypassLockGuard(true). // the folder is locked already
-		WithSyncWrites(true).
-		WithDetectConflicts(false).
-		WithMemTableSize(memTableBytes).
-		WithNumMemtables(2).
-		WithNumCompactors(2).
-		WithNumLevelZeroTables(1). // so that each flush is compacted, which is when deletions are counted
-		WithCompression(options.None).
-		WithBlockCacheSize(0).
-		WithValueThreshold(smallBytes).
-		WithValueLogFileSize(128 << 20). // the largest message must fit one file
-		WithValueLogMaxEntries(logEntries).
-		WithVerifyValueChecksum(true).
-		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
-		WithMetricsEnabled(false).
-		WithLogger(badgerLog{s})
-}
-
 func syncPath(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
@@ -186,7 +167,16 @@ func (s *Store) Close() error {
 		// Closing flushes. The log has it all, and the folder stays locked until the process ends.
 		return errors.Join(s.Err(), fmt.Errorf("close the store in %s: %w; nothing confirmed is lost", s.dir, err))
 	}
-	err := errors.Join(s.Err(), s.db.Close(), s.highWater.close())
+	closed := make(chan error, 1)
+	go func() { closed <- errors.Join(s.db.Close(), s.highWater.close()) }()
+	var err error
+	select {
+	case err = <-closed:
+		err = errors.Join(s.Err(), err)
+	case <-s.stuck:
+		// Badger would try for ever. Here too the log has it all.
+		return s.Err()
+	}
 	if errors.Is(err, ErrDamaged) {
 		// A reader cannot tell which table a bad value came from.
 		_, found := inspect(s.dir)
@@ -221,22 +211,3 @@ func (s *Store) NextID() uint64 {
 	s.nextID++
 	return s.nextID
 }
-
-// badgerLog passes on Badger's errors, some of which it reports nowhere else.
-type badgerLog struct{ store *Store }
-
-func (b badgerLog) Errorf(format string, args ...any) {
-	detail := strings.TrimSpace(fmt.Sprintf(format, args...))
-	switch {
-	case strings.HasPrefix(format, "Error while curlf sync"):
-		// Badger goes on to commit, though the values may not be on disk.
-		b.store.Fail(fmt.Errorf("sync the value log in %s: %s", b.store.dir, detail))
-	case strings.HasPrefix(format, "Unable to read: Key"), strings.HasPrefix(format, "Key: "):
-		// readIn tries again, and then reports it by the file's name.
-	default:
-		b.store.log.Error("store error", "detail", detail)
-	}
-}
-func (badgerLog) Warningf(string, ...any) {}
-func (badgerLog) Infof(string, ...any)    {}
-func (badgerLog) Debugf(string, ...any)   {}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+)
+
+func (s *Store) badgerOptions() badger.Options {
+	return badger.DefaultOptions(s.dir).
+		WithBypassLockGuard(true). // the folder is locked already
+		WithSyncWrites(true).
+		WithDetectConflicts(false).
+		WithMemTableSize(memTableBytes).
+		WithNumMemtables(2).
+		WithNumCompactors(2).
+		WithNumLevelZeroTables(1). // so that each flush is compacted, which is when deletions are counted
+		WithNumLevelZeroTablesStall(8).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithValueThreshold(smallBytes).
+		WithValueLogFileSize(128 << 20). // the largest message must fit one file
+		WithValueLogMaxEntries(logEntries).
+		WithVerifyValueChecksum(true).
+		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
+		WithMetricsEnabled(false).
+		WithLogger(badgerLog{s})
+}
+
+// badgerLog acts on Badger's errors, some of which it reports nowhere else.
+type badgerLog struct{ store *Store }
+
+func (b badgerLog) Errorf(format string, args ...any) {
+	s, detail := b.store, strings.TrimSpace(fmt.Sprintf(format, args...))
+	switch {
+	case strings.HasPrefix(format, "Error while curlf sync"):
+		// Badger goes on to commit, though the values may not be on disk.
+		s.Fail(fmt.Errorf("sync the value log in %s: %s", s.dir, detail))
+	case strings.HasPrefix(format, "error flushing memtable"):
+		s.Fail(fmt.Errorf("write a table in %s: %s", s.dir, fmt.Sprint(args...)))
+		s.stuckOnce.Do(func() { close(s.stuck) })
+	case strings.HasPrefix(format, "Unable to read: Key"), strings.HasPrefix(format, "Key: "):
+		// valueOf tries again, and then reports it by the file's name.
+	default:
+		s.log.Error("store error", "detail", detail)
+	}
+}
+
+// Warningf stops the store if a compaction fails on a file. Badger would try again, and append to a manifest that may be half written.
+func (b badgerLog) Warningf(format string, args ...any) {
+	if s, detail := b.store, fmt.Sprint(args...); strings.HasPrefix(format, "While running doCompact") && strings.Contains(detail, s.dir) {
+		s.Fail(fmt.Errorf("compact the store: %s", detail))
+	}
+}
+
+func (badgerLog) Infof(string, ...any)  {}
+func (badgerLog) Debugf(string, ...any) {}
