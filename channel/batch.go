@@ -3,6 +3,7 @@ package channel
 import (
 	"encoding/binary"
 	"io"
+	"math"
 	"time"
 
 	"github.com/siding-mq/siding/xmitq"
@@ -37,6 +38,9 @@ const (
 	messageHeaderBytes = 28                // size, milliseconds to live, flags, attempts, size of the note, priority, hops, milliseconds until due
 	receiptBytes       = 37                // four counts, reason, refused; the text follows
 )
+
+// maxMilliseconds is the most that a Duration holds.
+const maxMilliseconds = uint64(math.MaxInt64 / time.Millisecond)
 
 var order = binary.BigEndian
 
@@ -89,7 +93,7 @@ func readBatch(r io.Reader) (Batch, error) {
 			Attempts: order.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19],
 			Delay: time.Duration(order.Uint64(fields[20:])) * time.Millisecond,
 		}
-		if m.Priority > 9 || m.TTL < 0 || size >= BatchBytes {
+		if m.Priority > 9 || max(order.Uint64(fields[4:]), order.Uint64(fields[20:])) > maxMilliseconds || size >= BatchBytes {
 			return Batch{}, protocolError("a batch with a bad priority, expiry or size")
 		}
 		if size := order.Uint16(fields[16:]); size > 0 {

@@ -36,10 +36,8 @@ func (f Folder) Restore(in io.Reader, replace bool, progress maint.Progress) (su
 // build has fill make the queue manager in a home of its own, within this one, and then moves it into place.
 func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Placed, err error) {
 	if replace = replace && f.exists(); replace {
-		lock, err := f.lock()
-		if _, busy := errors.AsType[*busyError](err); busy {
-			return placed, fmt.Errorf("queue manager %s is running; end it first with: siding stop %[1]s", f.name)
-		} else if err != nil {
+		lock, err := f.lockStopped()
+		if err != nil {
 			return placed, err
 		}
 		defer lock.release()
@@ -68,6 +66,14 @@ func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Place
 		err = fmt.Errorf("%w; the queue manager that was there is in %s", err, placed.Displaced)
 	}
 	return placed, err
+}
+
+func (f Folder) lockStopped() (*lock, error) {
+	lock, err := f.lock()
+	if _, busy := errors.AsType[*busyError](err); busy {
+		return nil, fmt.Errorf("queue manager %s is running; end it first with: siding stop %[1]s", f.name)
+	}
+	return lock, err
 }
 
 // draft returns an empty, locked folder. It is always the same one, so that a killed command's litter does not pile up.

@@ -61,32 +61,43 @@ func (s *Store) replayJournal() error {
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil
 	}
-	var id [1]uint64
-	var list []byte
-	if err == nil {
-		err = unpackNumbers(packed, id[:])
-	}
-	if err == nil {
-		list, err = s.body(id[0])
-	}
 	if err != nil {
 		return fmt.Errorf("read the journal: %w", err)
 	}
-	var writes []write
+	id, writes, err := readJournal(packed, s.body)
+	if err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	return s.finishJournal(id, writes)
+}
+
+// readJournal returns the id that the journal's record holds, and the writes that its body lists.
+func readJournal(packed []byte, body func(id uint64) ([]byte, error)) (_ uint64, writes []write, err error) {
+	var id [1]uint64
+	var list []byte
+	if err = unpackNumbers(packed, id[:]); err == nil {
+		list, err = body(id[0])
+	}
+	if err != nil {
+		return 0, nil, err
+	}
 	for len(list) > 0 {
 		// Only a body can be empty, and none is listed, so no bytes means a deletion.
 		var fields [2][]byte
 		for i := range fields {
 			size, n := binary.Uvarint(list)
 			if n <= 0 || size > uint64(len(list)-n) {
-				return fmt.Errorf("%w: the journal is cut short", ErrDamaged)
+				return 0, nil, fmt.Errorf("%w: the journal is cut short", ErrDamaged)
 			}
 			if size > 0 {
 				fields[i] = list[n : n+int(size)]
 			}
 			list = list[n+int(size):]
 		}
+		if !wellFormedKey(fields[0]) {
+			return 0, nil, fmt.Errorf("%w: the journal lists the key %.40q", ErrDamaged, fields[0])
+		}
 		writes = append(writes, write{fields[0], fields[1]})
 	}
-	return s.finishJournal(id[0], writes)
+	return id[0], writes, nil
 }

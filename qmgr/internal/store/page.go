@@ -78,6 +78,9 @@ func appendRecords(records []placed, key, packed []byte) ([]placed, error) {
 		if n[0] < next || n[0] >= pageIDs {
 			return nil, fmt.Errorf("%w: the records under key %q are out of order", ErrDamaged, key)
 		}
+		if n[2] > 9 || n[8] > 9 || p.Ref.Order.Arrival() != n[3] {
+			return nil, fmt.Errorf("%w: message %d has no place in any order", ErrDamaged, p.Ref.ID)
+		}
 		records, next = append(records, p), n[0]+1
 	}
 	return records, nil
