@@ -37,7 +37,7 @@ func (c *call) cluster() error {
 	lanes := c.listing("DISPLAY XMITSTAT(*) ALL")
 	lanes.Records = foldLanes(lanes.Records)
 	return c.writeJSON(http.StatusOK, map[string]listing{
-		"members":  c.listing("DISPLAY CLUSQMGR(*) CHANNEL CLUSTER CONNAME DESCR QMTYPE STATUS SUSPEND CLWLRANK CLWLPRTY CLWLWGHT LASTERR"),
+		"members":  c.listing("DISPLAY CLUSQMGR(*) CHANNEL CLUSTER CONNAME DESCR QMTYPE STATUS SUSPEND DRAINING CLWLRANK CLWLPRTY CLWLWGHT LASTERR"),
 		"channels": c.listing("DISPLAY CHSTATUS(*) CHLTYPE RQMNAME CONNAME STATUS MSGS NEXTRTY LASTERR"),
 		"lanes":    lanes,
 	})

@@ -64,6 +64,7 @@ async function report(work) {
     const since = silent && lastHeard ? ` These figures are from ${lastHeard.toLocaleTimeString()}.` : '';
     patch(byId('trouble'), `${sentence(error.message)}.${since}`);
     byId('view').classList.toggle('stale', silent);
+    showPulse();
     return false;
   }
 }
@@ -74,15 +75,16 @@ async function tick() {
     lastHeard = new Date();
     patch(byId('trouble'));
     byId('view').classList.remove('stale');
+    showPulse();
   }
   setTimeout(tick, tickMilliseconds);
 }
 
-function setPaused(now) {
-  paused = now;
-  byId('pause').className = paused ? 'paused' : 'live';
+function showPulse() {
+  const [text, tone] = paused ? ['Paused', 'warn'] : byId('view').matches('.stale') ? ['Offline', 'bad'] : ['Live', 'good'];
+  byId('pause').className = `live ${tone}`;
   byId('pause').title = paused ? 'Resume updates' : 'Pause updates';
-  patch(byId('pause'), paused ? 'Paused' : 'Live');
+  patch(byId('pause'), text);
 }
 
 function setTheme(theme) {
@@ -131,12 +133,16 @@ function open() {
   patch(byId('manager'), session.manager);
   patch(byId('user'), session.user);
   byId('console').hidden = false;
-  byId('pause').onclick = () => setPaused(!paused);
+  byId('pause').onclick = () => {
+    paused = !paused;
+    showPulse();
+  };
   byId('theme').onclick = nextTheme;
   byId('logout').onclick = () => report(logOut().then(session.onEnded));
   addEventListener('hashchange', navigate);
   addEventListener('keydown', onkeydown);
-  setPaused(false);
+  matchMedia('(prefers-color-scheme: dark)').onchange = () => report(refreshView());
+  showPulse();
   navigate();
   tick();
 }

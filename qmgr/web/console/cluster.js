@@ -22,7 +22,7 @@ export async function refreshCluster() {
   const {members, channels, lanes} = await get('cluster');
   const at = Date.now() / 1000;
   const rated = addRates(channels.records, at);
-  const peers = join(members.records, channels.records, lanes.records);
+  const peers = join(members.records, channels.records, lanes.records).map(peer => summarise(peer, rated));
   cluster.self = peers.find(peer => peer.name === session.manager);
   cluster.peers = peers.filter(peer => peer !== cluster.self).sort((a, b) =>
     (b.parked > 0) - (a.parked > 0) || b.down - a.down || a.name.localeCompare(b.name, undefined, {numeric: true}));
@@ -66,10 +66,10 @@ function join(members, channels, lanes) {
   }
   // Messages that are held for a consumer have no destination yet, and stay with this queue manager.
   for (const lane of lanes) peer(owners.get(lane.xmitstat) || lane.rqmname || lane.xmitstat || session.manager).lanes.push(lane);
-  return [...peers.values()].map(summarise);
+  return [...peers.values()];
 }
 
-function summarise(peer) {
+function summarise(peer, rated) {
   const states = [...peer.senders, ...peer.records, ...peer.lanes].map(record => record.status);
   const state = bestFirst.find(state => (states.length ? states : peer.receivers.map(channel => channel.status)).includes(state)) ?? 'INACTIVE';
   const parkedLanes = peer.lanes.filter(isParked);
@@ -81,7 +81,6 @@ function summarise(peer) {
     parked: sum(parkedLanes, 'curdepth'),
     // The deepest lane for each reason.
     causes: parkedLanes.filter(lane => lane === parkedLanes.find(other => other.why === lane.why)),
-    sent: sum(peer.senders, 'rate'),
-    received: sum(peer.receivers, 'rate'),
+    ...(rated && {sent: sum(peer.senders, 'rate'), received: sum(peer.receivers, 'rate')}),
   };
 }

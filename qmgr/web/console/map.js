@@ -25,6 +25,7 @@ function station(peer, chosen, pill) {
   const some = (attribute, value) => peer.records.some(record => record[attribute] === value);
   const tags = peer.unanswered ? ['has not answered yet'] : [
     some('qmtype', 'REPOS') && 'repository',
+    some('draining', 'YES') && 'draining',
     some('suspend', 'YES') && 'suspended',
     highest('clwlrank') > 0 && `rank ${highest('clwlrank')}`,
     highest('clwlprty') > 0 && `priority ${highest('clwlprty')}`,
@@ -46,7 +47,8 @@ function sharedTrack(peers) {
   const troubled = peers.filter(peer => peer.parked || peer.down).length;
   const running = peers.some(peer => peer.state === 'RUNNING');
   return h(`div.track.${running ? 'good' : 'idle'}.${sum(peers, 'sent') > 0 ? 'moving' : ''}`,
-    h('span.above', plural(peers.length, 'member'), troubled > 0 && `, ${troubled} in trouble`), flow(sum(peers, 'sent'), sum(peers, 'received')));
+    h('span.above', plural(peers.length, 'member'), troubled > 0 && `, ${troubled} in trouble`),
+    peers[0].sent === undefined ? flow() : flow(sum(peers, 'sent'), sum(peers, 'received')));
 }
 
 /** One wagon for each digit of the count. */

@@ -5,6 +5,7 @@ import {h, patch} from './dom.js';
 import {count, sentence} from './format.js';
 
 const mostEntries = 200;
+const longestSuggestion = 300;
 const examples = ['DISPLAY HEALTH', 'DISPLAY CLUSQMGR(*) STATUS', 'DISPLAY XMITSTAT(*)', 'DISPLAY QSTATUS(*) WHERE(CURDEPTH GT 0)', 'HELP'];
 
 const transcript = h('div.transcript', {role: 'log', tabindex: 0, 'aria-label': 'Replies'});
@@ -27,7 +28,8 @@ export function mqscView() {
   function onkeydown(event) {
     const {value, selectionStart: caret} = input;
     if (event.isComposing || event.shiftKey || event.altKey) return;
-    if (event.key === 'Enter' && !/[+-][ \t]*$/.test(value)) run();
+    if (event.key === 'Enter' && event.repeat) event.preventDefault(); // it is still held from following a link
+    else if (event.key === 'Enter' && !/[+-][ \t]*$/.test(value)) run();
     else if (event.key === 'Tab' && value.trim() && caret === value.length) complete();
     else if (event.key === 'Escape') runButton.focus();
     else if (event.key === 'ArrowUp' && !value.slice(0, caret).includes('\n') && recalled > 0) recall(-1);
@@ -84,9 +86,9 @@ export function mqscView() {
       h('div.heading', h('h1', 'MQSC'), h('span.actions', examples.map(example))),
       h('section.card.terminal', transcript, h('div.prompt', h('code', `${session.manager}>`), input, runButton), choices),
       h('p.quiet', {id: 'keys'}, 'Enter runs, and Shift+Enter starts another line. Tab completes, ↑ and ↓ recall, and Esc leaves the field. End a command with ? for its help.')),
-    // A link may suggest a command, but only the user runs it.
-    show({command}) {
-      if (command) type(command);
+    // A link may suggest a command, but only one that can be read at a glance, and only the user runs it.
+    show({command = ''}) {
+      if (command.length <= longestSuggestion && /^[!-~]+( [!-~]+)*$/.test(command)) type(command);
       transcript.scrollTop = transcript.scrollHeight;
     },
   };

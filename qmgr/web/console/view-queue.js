@@ -13,6 +13,7 @@ const healthy = ['CONSUMING', 'MOVING', 'DELAY', 'SENDING'];
 export function queueView({name = ''}) {
   const live = h('div.stack');
   const description = h('span.quiet');
+  const route = h('a.button.last', {href: href('route', {address: name})}, 'Explain its route');
   const attributes = h('div.columns');
   const browser = new MessageBrowser(name);
   const charts = [
@@ -30,7 +31,7 @@ export function queueView({name = ''}) {
   return {
     title: name,
     element: h('div.stack',
-      h('div.heading', h('h1', name), description, h('a.button.last', {href: href('route', {address: name})}, 'Explain its route')),
+      h('div.heading', h('h1', name), description, route),
       live, plots, browser.element, definition),
     suits: parameters => parameters.name === name,
     show: parameters => browser.show(parameters),
@@ -48,7 +49,7 @@ export function queueView({name = ''}) {
       const {records: [status = {}]} = await display('qstatus', name, {show: ['all']});
       patch(description, queue.description);
       patch(live, tiles(queue, status), status.explain && !healthy.includes(status.why) && diagnosis('Why messages stay.', status));
-      charts[1].element.hidden = queue.transmission;
+      route.hidden = charts[1].element.hidden = queue.transmission;
       if (plots.isConnected) charts.forEach(chart => chart.show(queue.history));
     },
   };
