@@ -5,7 +5,7 @@ const mostOffered = 3
 // Nearest returns the few known names that are nearest to one that is not known, whatever their case.
 // Only those count that visible allows, if it is not nil; it is asked about the near ones alone.
 func Nearest(name string, known []string, visible func(string) bool) (nearest []string) {
-	word, least := upper(name), min(2, (len(name)+2)/3)
+	word, least := upper(name), min(2, len(name)/2)
 	for _, candidate := range known {
 		d := slips(word, upper(candidate), least)
 		if d > least || visible != nil && !visible(candidate) {

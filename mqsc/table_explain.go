@@ -77,7 +77,7 @@ var explainAttributes = []attribute{
 
 var explainForms = []form{
 	{verb: Display, noun: "ROUTE", naming: exact, kinds: routeRecord, selectors: []Attr{"TYPE"}, options: []attribute{
-		option("PROPS", listOfEach(text(1024)), "", "The message's properties: 'name=text', 'name:int=5', 'name:float=0.5' or 'name:bool=true'"),
+		option("PROPS", listOfEach(valueType{max: 1024, about: "'name=value' with no comma"}), "", "The message's properties: 'name=text', 'name:int=5', 'name:float=0.5' or 'name:bool=true'"),
 		option("PRIORITY", digit, "", "Its priority; by default the queue's"),
 		option("GROUPID", text(256), "", "Its group"),
 		option("DOWN", listOfEach(peerName), "", "Members and channels to suppose down"),

@@ -11,6 +11,13 @@ import (
 // autoCreate defines the queue that a client has named, if there is none here and
 // its address is AUTOCRT(YES). The definition is on disk before any message for it.
 func (m *QueueManager) autoCreate(name string) {
+	if queueName, values, creates := m.wouldCreate(name); creates {
+		m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), queueName, values))
+	}
+}
+
+// wouldCreate returns the name and the attributes of the queue that autoCreate would define, if any.
+func (m *QueueManager) wouldCreate(name string) (string, map[mqsc.Attr]string, bool) {
 	address, queueName, qualified := strings.Cut(name, "::")
 	if !qualified {
 		queueName = address
@@ -18,7 +25,7 @@ func (m *QueueManager) autoCreate(name string) {
 	_, taken := m.catalog.Object(mqsc.FamilyQueue, queueName)
 	if taken || !qualified && len(m.catalog.BoundTo(address)) > 0 || strings.HasPrefix(queueName, "SYSTEM.") ||
 		!mqsc.ValidQueueName(address) || !mqsc.ValidQueueName(queueName) || !m.catalog.Policy(address).AutoCreate {
-		return
+		return "", nil, false
 	}
 	values := map[mqsc.Attr]string{"DESCR": "Created on first use"}
 	if qualified {
@@ -29,12 +36,12 @@ func (m *QueueManager) autoCreate(name string) {
 	if i := slices.IndexFunc(routes, func(r *mover.Route) bool { return r.Target.Queue != "" }); i >= 0 {
 		known := routes[i].Defaults
 		if routes[i].Target.Address == name {
-			return
+			return "", nil, false
 		}
 		values["ADDRESS"], values["FILTER"] = known.Address, known.Filter
 		if known.Multicast {
 			values["ROUTING"] = "MULTICAST"
 		}
 	}
-	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), queueName, values))
+	return queueName, values, true
 }

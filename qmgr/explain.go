@@ -3,6 +3,7 @@ package qmgr
 import (
 	"strings"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -66,6 +67,12 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if model, _ := m.catalog.Object(mqsc.FamilyQueue, name); model.Kind == mqsc.KindQModel && (!named || manager == m.Name()) {
+		return []RouteGroup{{Target: name, Outcome: mover.Delivered, Explanation: "It is a QMODEL, so it would go to a new dynamic queue here."}}, nil
+	}
+	if _, _, creates := m.wouldCreate(name); creates && !named {
+		return []RouteGroup{{Target: name, Outcome: mover.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
+	}
 	groups, refusal := m.mover.Explain(name, manager, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
 	return groups, orNil(refusal)
 }

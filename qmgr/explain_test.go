@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr"
 )
@@ -51,6 +52,13 @@ func TestARouteShowsWhatEachStepDropped(t *testing.T) {
 	c.expect("Q", 0, 6, 2, 0)
 	c[0].routes(qmgr.RouteQuery{Address: "Q@N2", Down: []string{"N2"}}, "Q@N2 PARKED; N2 100%")
 	c[0].routes(qmgr.RouteQuery{Address: "Q@N0"}, "Q@N0 DELIVERED; N0 100%")
+	c[0].run("DEFINE QMODEL(MODEL)", "DEFINE ADDRSET('NEW.#') AUTOCRT(YES)", "DEFINE QLOCAL(FAR) USAGE(XMITQ) CLUSTER(' ')")
+	for address, outcome := range map[string]string{"MODEL": "DELIVERED", "NEW.Q": "DELIVERED", "Q@FAR": "PARKED"} {
+		c[0].routes(qmgr.RouteQuery{Address: address}, address+" "+outcome)
+	}
+	if _, made := c[0].QueueStatus("NEW.Q"); made {
+		t.Error("an explanation created a queue")
+	}
 	c[1].run("ALTER QLOCAL(Q) CLWLUSEQ(LOCAL) MAXDEPTH(6)")
 	c[1].routes(qmgr.RouteQuery{Address: "Q"}, "Q REFUSED; N1 100%; N2 CLWLUSEQ: remote/local; N0 CLWLUSEQ: remote/local"+disabled)
 	for _, query := range []qmgr.RouteQuery{{Address: "NONE"}, {Address: "Q@"}, {Address: "Q", Down: []string{"N0"}}, {Address: "Q", Properties: []string{"n:int=x"}}} {
@@ -209,27 +217,40 @@ func TestTextFromAPeerCannotSteerATerminal(t *testing.T) {
 	}
 }
 
-// BenchmarkStatus times the status commands with one message parked and with a million, and as many again on a local queue.
+// BenchmarkStatus gives each status command's median time on clusters with no message parked, one and a
+// million, and as many again on a local queue. They take turns, so that a busy machine slows them alike.
 func BenchmarkStatus(b *testing.B) {
-	c := start(b, 3, strict)
-	c[0].run("DEFINE QLOCAL(L) MAXDEPTH(2000000)")
-	c[1].run(queueQ + " CLWLRANK(1)")
-	c[2].run(queueQ)
-	c.settle()
-	c[0].run("STOP CHANNEL(TO.N1)")
-	have := 0
-	for _, depth := range []int{0, 1, 1_000_000} {
-		for ; have < depth; have += min(depth-have, 50_000) {
-			c[0].put("Q", min(depth-have, 50_000), plain)
-			c[0].put("L", min(depth-have, 50_000), plain)
+	depths := []int{0, 1, 1_000_000}
+	var senders mesh
+	for _, depth := range depths {
+		c := start(b, 3, strict)
+		c[0].run("DEFINE QLOCAL(L) MAXDEPTH(2000000)")
+		c[1].run(queueQ + " CLWLRANK(1)")
+		c[2].run(queueQ)
+		c.settle()
+		c[0].run("STOP CHANNEL(TO.N1)")
+		for left := depth; left > 0; left -= 50_000 {
+			c[0].put("Q", min(left, 50_000), plain)
+			c[0].put("L", min(left, 50_000), plain)
 		}
 		must(b, differs("parked", c[0].status(transmitQueue).Depth, depth))
-		for _, command := range []string{"XMITSTAT(*)", "QSTATUS(*) ALL", "CHSTATUS(*) ALL", "ROUTE(Q)", "HEALTH SCOPE(QMGR)"} {
-			b.Run(fmt.Sprint(command[:strings.IndexAny(command, "( ")], "/", depth), func(b *testing.B) {
-				for b.Loop() {
-					c[0].execute("DISPLAY " + command)
+		senders = append(senders, c[0])
+	}
+	for _, command := range []string{"XMITSTAT(*)", "QSTATUS(*) ALL", "CHSTATUS(*) ALL", "ROUTE(Q)", "HEALTH SCOPE(QMGR)"} {
+		b.Run(command[:strings.IndexAny(command, "( ")], func(b *testing.B) {
+			took := make([][]time.Duration, len(senders))
+			for b.Loop() {
+				for i, n := range senders {
+					began := time.Now()
+					n.execute("DISPLAY " + command)
+					took[i] = append(took[i], time.Since(began))
 				}
-			})
-		}
+			}
+			b.ReportMetric(0, "ns/op")
+			for i, times := range took {
+				slices.Sort(times)
+				b.ReportMetric(float64(times[len(times)/2].Microseconds()), fmt.Sprint("µs-with-", depths[i]))
+			}
+		})
 	}
 }

@@ -205,6 +205,8 @@ func (s supposition) fate(r *Route, survivors []int) (Fate, string) {
 			if refusal := s.Queues.Get(c.Queue).Check(0); refusal != nil {
 				return Refused, "On " + s.Self.Name + ", " + refusal.Text + "."
 			}
+		case s.Isolated:
+			fate, troubles = Parked, []string{s.Self.Name + " is isolated"}
 		case c.State != cluster.Available:
 			fate, troubles = Parked, append(troubles, fmt.Sprintf("%s is %v", c.Channel, c.State))
 		case l != nil && l.Len() > 0 && (l.problem != "" || l.getDisabled()):
