@@ -4,7 +4,8 @@
 //
 //	go run ./cmd/chaos/breakages [PATTERN]
 //
-// PATTERN is a regular expression that picks breakages by name.
+// PATTERN is a regular expression that picks breakages by name. Those that are tried
+// on real processes need Linux and strace.
 package main
 
 import (
@@ -133,7 +134,8 @@ func (b breakage) judge(output []byte, failure error) (string, error) {
 }
 
 func (c check) run(root string, env ...string) ([]byte, error) {
-	cmd := exec.Command("go", "test", "-count=1", "-vet=off", "-run", "^"+c.test+"$", c.pkg)
-	cmd.Dir, cmd.Env = root, append(os.Environ(), env...)
+	cmd := exec.Command("go", "test", "-count=1", "-vet=off", "-run", "^"+strings.ReplaceAll(c.test, "/", "$/^")+"$", c.pkg)
+	// A check that is skipped would seem to pass.
+	cmd.Dir, cmd.Env = root, append(append(os.Environ(), "SIDING_TEST_STRACE=required"), env...)
 	return cmd.CombinedOutput()
 }

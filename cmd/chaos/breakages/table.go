@@ -2,14 +2,17 @@ package main
 
 var (
 	simulation = check{"./cmd/chaos/internal/sim", "TestHistories"}
+	chaos      = check{"./cmd/chaos", "TestAFewFaultsBreakNoPromise"}
+	slowDisk   = check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_put"}
 )
 
-// What the audit says of each breach.
+// What the checks say of each breach.
 const (
 	lost       = `lost: message .*`
 	doubled    = `doubled: message .*`
 	outOfOrder = `out of order: message .*`
 	outranked  = `outranked: message .*`
+	tooSoon    = `it took .*, though a sync takes over .*`
 )
 
 var breakages = []breakage{
@@ -29,7 +32,7 @@ var breakages = []breakage{
 		check: simulation, symptom: doubled,
 	},
 	{
-		name: "a receiver never renews its credit",
+		name: "a receiver gives no credit",
 		file: "xmitq/inlet.go", old: "t.taken+uint64(min(room, MaxInDoubt))", new: "0",
 		check: simulation, symptom: `stuck: QM\d has \d+ waiting.*`,
 	},
@@ -62,5 +65,20 @@ var breakages = []breakage{
 		name: "a rank counts only while its channel is up",
 		file: "cluster/steps.go", old: "int8(c.ChannelRank)", new: "int8(c.ChannelRank) * point(c.State == Available)",
 		check: simulation, symptom: outranked,
+	},
+	{
+		name: "a put is confirmed before its commit",
+		file: "qmgr/producer.go", old: "m.store.Confirm(done)", new: "done(nil); m.store.Commit()",
+		check: slowDisk, symptom: tooSoon,
+	},
+	{
+		name: "a commit is not synced",
+		file: "qmgr/internal/store/store.go", old: "WithSyncWrites(true)", new: "WithSyncWrites(false)",
+		check: slowDisk, symptom: tooSoon,
+	},
+	{
+		name: "an acknowledgement never reaches the disk",
+		file: "qmgr/internal/queue/queue.go", old: "q.set.store.DeleteMessage(ref)", new: "",
+		check: chaos, symptom: doubled,
 	},
 }
