@@ -104,6 +104,9 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 		err = inputErr
 	}
 	if err != nil {
+		if strings.HasSuffix(err.Error(), "?") {
+			return fmt.Errorf("%w %s", err, result)
+		}
 		return fmt.Errorf("%w; %s", err, result)
 	}
 	return nil
