@@ -15,7 +15,7 @@ import (
 // of any transaction. It always has the same version, so that in the memtable each
 // batch replaces the last and little is left to flush.
 const (
-	fillerBatch = 32
+	fillerBatch = 96
 	// logEntries is how many values end a value log, if their size has not. It bounds the filler for that at 16 MiB.
 	logEntries = 1024
 	// compactionWait is how long a compaction is waited for. What it has done by then is collected.

@@ -92,6 +92,8 @@ func (s *Store) keepHouse(ctx context.Context) {
 func (s *Store) reclaim(ctx context.Context, e effort) (done bool, err error) {
 	s.reclaiming.Lock()
 	defer s.reclaiming.Unlock()
+	s.pace.begin()
+	defer s.pace.end()
 	garbage := s.garbage.Load()
 	if e != whileBusy {
 		// To be sure of finding nothing is cheaper than a flush.
@@ -188,6 +190,7 @@ func (s *Store) collect(ctx context.Context, share float64, tolerated int64) err
 		} else if err != nil {
 			return err
 		}
+		s.pace.lead.Add(-worst.bytes)
 	}
 	return ctx.Err()
 }

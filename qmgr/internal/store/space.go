@@ -121,6 +121,7 @@ func (d *disk) restock() error {
 
 // awaitRoom holds up a commit for as long as the disk is full, or until the store is closed.
 func (s *Store) awaitRoom(bytes int64) error {
+	s.pace.admit(s.running, bytes)
 	err := s.disk.makeRoom(bytes)
 	if errors.Is(err, errNoRoom) {
 		s.log.Error("all work waits for disk space", "folder", s.dir, "cause", err)

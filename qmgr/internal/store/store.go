@@ -53,6 +53,7 @@ type Store struct {
 
 	// garbage counts the bytes of bodies deleted since the start.
 	garbage      atomic.Int64
+	pace         pace
 	flattening   atomic.Bool
 	reclaiming   sync.Mutex // guards measureAfter
 	measureAfter time.Time
