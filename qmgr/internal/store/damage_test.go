@@ -245,8 +245,10 @@ func TestDamageToATableInUseIsNotServed(t *testing.T) {
 		t.Errorf("reading it gave %v", err)
 	}
 	o.Fail(err)
-	if err := o.close(); err == nil || !strings.Contains(err.Error(), table) {
-		t.Errorf("the store stopped with %v, which does not name %s", err, table)
+	// A compaction may have copied it to another table by then.
+	report := fmt.Sprint(o.close())
+	if !slices.ContainsFunc(must(tableFile.list(o.dir))(t), func(f numberedFile) bool { return strings.Contains(report, f.path) }) {
+		t.Errorf("the store stopped with %s, which names no table", report)
 	}
 }
 
