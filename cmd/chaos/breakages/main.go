@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,11 +26,11 @@ type check struct{ pkg, test string }
 
 func (c check) String() string { return c.pkg + " " + c.test }
 
-// A breakage replaces the one place in a file that has the text old.
+// A breakage replaces the one place that has the text old, in the files that match a pattern.
 type breakage struct {
-	name           string
-	file, old, new string
-	check          check
+	name            string
+	files, old, new string
+	check           check
 	// symptom matches what the check must say. Failing to build, or for another reason, is no catch.
 	symptom string
 }
@@ -89,21 +90,31 @@ func moduleRoot() (string, error) {
 	return string(bytes.TrimSpace(dir)), nil
 }
 
-// apply returns the broken file.
-func (b breakage) apply(root string) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(root, b.file))
-	if n := bytes.Count(source, []byte(b.old)); err == nil && n != 1 {
-		err = fmt.Errorf("%s has %q %d times, not once", b.file, b.old, n)
-	}
+// apply returns the file to replace, and its broken text.
+func (b breakage) apply(root string) (path string, broken []byte, err error) {
+	names, err := fs.Glob(os.DirFS(root), b.files)
 	if err != nil {
-		return nil, fmt.Errorf("it no longer applies: %w; bring cmd/chaos/breakages/table.go up to date", err)
+		return "", nil, err
 	}
-	return bytes.Replace(source, []byte(b.old), []byte(b.new), 1), nil
+	places := 0
+	for _, name := range names {
+		source, err := os.ReadFile(filepath.Join(root, name))
+		if err != nil {
+			return "", nil, err
+		}
+		if n := bytes.Count(source, []byte(b.old)); n > 0 && !strings.HasSuffix(name, "_test.go") {
+			path, broken, places = filepath.Join(root, name), bytes.Replace(source, []byte(b.old), []byte(b.new), 1), places+n
+		}
+	}
+	if places != 1 {
+		return "", nil, fmt.Errorf("it no longer applies: %q is in %s %d times, not once; bring cmd/chaos/breakages/table.go up to date", b.old, b.files, places)
+	}
+	return path, broken, nil
 }
 
 // try runs the check on the broken product, and returns the symptom that it reported.
 func (b breakage) try(root string) (symptom string, err error) {
-	broken, err := b.apply(root)
+	path, broken, err := b.apply(root)
 	if err != nil {
 		return "", err
 	}
@@ -113,7 +124,7 @@ func (b breakage) try(root string) (symptom string, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	file, overlay := filepath.Join(scratch, "broken.go"), filepath.Join(scratch, "overlay.json")
-	listing, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(root, b.file): file}})
+	listing, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: file}})
 	if err = errors.Join(err, os.WriteFile(file, broken, 0o600), os.WriteFile(overlay, listing, 0o600)); err != nil {
 		return "", err
 	}

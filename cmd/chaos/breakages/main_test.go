@@ -12,13 +12,13 @@ func TestEveryBreakageStillApplies(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, b := range breakages {
-		if _, err := b.apply(root); err != nil {
+		if _, _, err := b.apply(root); err != nil {
 			t.Errorf("%s: %v", b.name, err)
 		}
 	}
 	for _, old := range []string{"text that is not there", "func "} {
-		stale := breakage{file: "xmitq/lane.go", old: old}
-		if _, err := stale.apply(root); err == nil || !strings.Contains(err.Error(), "no longer applies") {
+		stale := breakage{files: "xmitq/lane.go", old: old}
+		if _, _, err := stale.apply(root); err == nil || !strings.Contains(err.Error(), "no longer applies") {
 			t.Errorf("replacing %q gave %v", old, err)
 		}
 	}
