@@ -16,7 +16,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// closeGrace is how long a client has to read the last frames of a connection.
+// closeGrace is how long a client has to read the last frames of a connection that it did not ask to close.
 const closeGrace = time.Second
 
 // errClosed ends the reader when the client closes the connection properly.
@@ -195,7 +195,14 @@ func (c *connection) finish(cause error) error {
 	c.finished = true
 	c.mu.Unlock()
 
-	defer time.AfterFunc(closeGrace, func() { _ = c.socket.Close() }).Stop()
+	grace := time.AfterFunc(closeGrace, func() { _ = c.socket.Close() })
+	defer grace.Stop()
+	if errors.Is(cause, errClosed) {
+		// The answer tells the client that its settlements are safe, and may be behind large
+		// deliveries on a slow line. Only the idle timeout or a stop cuts that short.
+		grace.Stop()
+		defer context.AfterFunc(c.ctx, func() { grace.Reset(closeGrace) })()
+	}
 	c.workers.Wait()
 	return cause
 }
