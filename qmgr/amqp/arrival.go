@@ -19,9 +19,17 @@ type arrival struct {
 	transaction []byte // its id
 	chunks      [][]byte
 	size        int
+	// ceiling is the queue manager's MAXMSGL, for a message of several frames. Past it, bytes are only counted.
+	ceiling int
 }
 
+func (a *arrival) oversize() bool { return a.ceiling > 0 && a.size > a.ceiling }
+
 func (a *arrival) add(payload []byte) {
+	if a.ceiling > 0 && a.size+len(payload) > a.ceiling {
+		a.chunks, a.size = nil, a.size+len(payload)
+		return
+	}
 	for len(payload) > 0 {
 		if a.size%chunkBytes == 0 {
 			var chunk []byte

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -167,6 +168,10 @@ func (l *incoming) checkSize(t transfer) *failure {
 }
 
 func (l *incoming) gather(payload []byte) {
+	if l.arrival.ceiling == 0 {
+		settings, _ := l.session.conn.manager.Object(mqsc.FamilyQMgr, "")
+		l.arrival.ceiling = settings.Int("MAXMSGL")
+	}
 	l.arrival.add(payload)
 	l.session.conn.partialBytes += len(payload)
 }

@@ -39,6 +39,10 @@ func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure 
 	if l.refused && l.stopAtRefusal {
 		return failf(preconditionFailed, "put to %s refused: an earlier message on this link was refused", l.address)
 	}
+	if a.oversize() {
+		return failureOf(reason.TooBigForManager.Refuse("put to "+l.address, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR",
+			a.size+len(data), l.session.conn.manager.Name(), a.ceiling))
+	}
 	if a.format != 0 {
 		return failf(notImplemented, "put to %s refused: message format %#x is not supported", l.address, a.format)
 	}

@@ -3,15 +3,11 @@ package mover
 import (
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
-
-// maxCompiled bounds the cache of filters and consumers' selectors.
-const maxCompiled = 1 << 14
 
 // want is an instance's demand, compiled.
 type want struct {
@@ -34,32 +30,6 @@ func (m *Mover) wantOf(d cluster.Demand) want {
 		}
 	}
 	return w
-}
-
-// compiled caches selectors by their text. A long one takes a while to compile, so
-// the cache has a lock of its own, and is filled before the queue manager's is taken.
-type compiled struct {
-	mu     sync.Mutex
-	byText map[string]*selector.Selector
-}
-
-// Compile returns a selector, which is nil for blank text. It needs no lock.
-func (m *Mover) Compile(text string) (*selector.Selector, error) {
-	c := &m.compiled
-	c.mu.Lock()
-	s := c.byText[text]
-	c.mu.Unlock()
-	if s != nil || text == "" {
-		return s, nil
-	}
-	s, err := selector.Compile(text)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byText == nil || len(c.byText) >= maxCompiled {
-		c.byText = map[string]*selector.Selector{}
-	}
-	c.byText[text] = s
-	return s, err
 }
 
 // demandOver returns the demand that a sender's peer has told of, or nil unless the channel is running.

@@ -294,6 +294,7 @@ func (m *Mover) keepTending() {
 		}
 		more = m.expireWaiting(now) || more
 		m.forgetIdleGroups(now)
+		m.compiled.tend(now)
 		m.serveLanes()
 		m.tendSenders(now)
 		m.pruneInlets()

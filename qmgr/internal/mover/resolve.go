@@ -86,7 +86,7 @@ func (m *Mover) follow(r *resolution, a *catalog.Alias) *reason.Error {
 	base, _ := m.Catalog.Object(mqsc.FamilyQueue, a.Target)
 	switch {
 	case len(r.passed) == maxHops:
-		return reason.TooManyHops.Refuse(r.action, "%s is one of several that lead to each other", a.Name)
+		return reason.TooManyHops.Refuse(r.action, "the limit is %d, and %s would be one more; look for aliases that lead to each other", maxHops, a.Name)
 	case a.PutDisabled:
 		return reason.PutInhibited.Refuse(r.action, "%s is PUT(DISABLED)", a.Name)
 	case a.Kind != cluster.AliasQueue:
