@@ -268,19 +268,26 @@ func (d *processDriver) vanish() {
 // amqpPort reserves TCP ports as reservePort does UDP ones: by holding their twins, in a range of their own.
 func (s *story) amqpPort(names []string) {
 	for _, name := range names {
-		s.Check(eventually(patience, func() error {
-			port := strconv.Itoa(10000 + rand.IntN(5000))
-			twin, err := net.ListenPacket("udp", "127.0.0.1:"+port)
-			if err != nil {
-				return err
-			}
-			s.tb.Cleanup(func() { _ = twin.Close() })
-			probe, err := net.Listen("tcp", "127.0.0.1:"+port)
-			if err != nil {
-				return err
-			}
-			s.Setenv(name+"_AMQP", port)
-			return probe.Close()
-		}))
+		s.Setenv(name+"_AMQP", reserveTCPPort(s.tb))
 	}
+}
+
+func reserveTCPPort(tb testing.TB) (port string) {
+	err := eventually(patience, func() error {
+		port = strconv.Itoa(10000 + rand.IntN(5000))
+		twin, err := net.ListenPacket("udp", "127.0.0.1:"+port)
+		if err != nil {
+			return err
+		}
+		tb.Cleanup(func() { _ = twin.Close() })
+		probe, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err != nil {
+			return err
+		}
+		return probe.Close()
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return port
 }

@@ -16,14 +16,14 @@ import (
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
-// A rig is a home in which benchmarks run real queue managers. It is under
+// A rig is a home in which benchmarks and tests run real queue managers. It is under
 // $TMPDIR, which must be on a disk for the figures to include its syncs.
 type rig struct {
-	*testing.B
+	testing.TB
 	binary, home string
 }
 
-func newRig(b *testing.B) rig { return rig{b, sidingBinary(b), b.TempDir()} }
+func newRig(tb testing.TB) rig { return rig{tb, sidingBinary(tb), tb.TempDir()} }
 
 func (r rig) check(err error) {
 	if err != nil {
@@ -77,17 +77,18 @@ func kibibyte() *amqp.Message {
 
 // pump times b.N messages. send starts one; finish waits for the oldest.
 func (r rig) pump(inFlight int, send, finish func()) {
-	r.ResetTimer()
-	for i := range r.N + inFlight {
+	b := r.TB.(*testing.B)
+	b.ResetTimer()
+	for i := range b.N + inFlight {
 		if i >= inFlight {
 			finish()
 		}
-		if i < r.N {
+		if i < b.N {
 			send()
 		}
 	}
-	r.StopTimer()
-	r.ReportMetric(float64(r.N)/r.Elapsed().Seconds(), "msg/s")
+	b.StopTimer()
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "msg/s")
 }
 
 // producer returns functions that send one message to Q on QM1, and wait until
