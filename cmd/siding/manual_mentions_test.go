@@ -10,6 +10,9 @@ import (
 // mention finds a command line in backquotes, or at the start of a line or a pipe's stage.
 var mention = regexp.MustCompile("(?m)(?:`|^|^\\$ |\\| )siding ([a-z][^`|#\n]*)")
 
+// fileHeader is how a file in one of Siding's formats begins, which is no command.
+var fileHeader = regexp.MustCompile(`^store \d`)
+
 // checkMention demands that a command and its flags exist. Its operands may be left out.
 func checkMention(line string) error {
 	words := strings.Fields(line)
@@ -35,7 +38,7 @@ func checkMention(line string) error {
 func TestManualMentionsOnlyRealCommands(t *testing.T) {
 	for name, page := range manualPages(t) {
 		for _, match := range mention.FindAllStringSubmatch(page, -1) {
-			if err := checkMention(match[1]); err != nil {
+			if err := checkMention(match[1]); err != nil && !fileHeader.MatchString(match[1]) {
 				t.Errorf("%s.md has %q: %v", name, "siding "+match[1], err)
 			}
 		}

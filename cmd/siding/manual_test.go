@@ -4,7 +4,8 @@
 // A block of sh, console or mqsc is run, and so is one with no language that looks like
 // those. A block of text is not. Each command must succeed or, after a prompt such as
 // "$ " or "QM1> ", print what the page shows. MQSC goes to QM1, or where "* On QM2" says.
-// Hosts become 127.0.0.1, ports become free ones, and the go command is left out.
+// Hosts become 127.0.0.1, ports become free ones, and absolute paths go under $WORK. The go
+// command is left out, and so is demo --serve, which never ends and has a test of its own.
 //
 // testdata/manual/PAGE.txtar sets the scene and checks the outcome; a page without one
 // gets default.txtar. Each block is also a file there, such as text.1. Beside the
@@ -75,7 +76,7 @@ type reader struct {
 }
 
 // tools are the programs that an example may use. It cannot reach sudo, systemctl or the like.
-var tools = strings.Fields("cat cp curl cut diff grep gzip head ls mkdir mv seq sort tail tar wc")
+var tools = strings.Fields("cat cp curl cut diff grep gunzip gzip head ls mkdir mv seq sort tail tar wc")
 
 func (r *reader) params(t *testing.T, name string) testscript.Params {
 	params := storyParams(t)
@@ -146,15 +147,15 @@ func (r *reader) take(s *story, text string) *block {
 }
 
 var (
-	host      = regexp.MustCompile(`(?i)(://(?:[^@/\s]+@)?|CONNAME\('?|\d\),\s*|--bind[ =]|LOCLADDR\('?|IPADDR\('?)[\w.-]+([:('/\s)]|$)`)
-	port      = regexp.MustCompile(`(?i)(127\.0\.0\.1[:(]|--port[ =]|--http[ =]|\bPORT\()(\d+)`)
-	goCommand = regexp.MustCompile(`\bgo (test|run|build|install) `)
+	host    = regexp.MustCompile(`(?i)(://(?:[^@/\s]+@)?|CONNAME\('?|\d\),\s*|--bind[ =]|LOCLADDR\('?|IPADDR\('?)[\w.-]+([:('/\s)]|$)`)
+	port    = regexp.MustCompile(`(?i)(127\.0\.0\.1[:(]|--port[ =]|--http[ =]|\bPORT\()(\d+)`)
+	leftOut = regexp.MustCompile(`^.*(\bgo (test|run|build|install) |siding demo --serve)`)
 	// definition is a step that only sets a variable or defines a function.
 	definition = regexp.MustCompile(`^(\w+=\S+$|\w+\(\) |export )`)
 	// query is a step that changes nothing, and so may be repeated while the cluster catches up.
 	query        = regexp.MustCompile(`(?i)^((echo ["'])?dis|siding (list|doctor))`)
-	runLine      = regexp.MustCompile(`^siding run (\S+)`)
-	absolutePath = regexp.MustCompile(`[\s<>=]/(?:[^d\s]|d[^e])`)
+	runLine      = regexp.MustCompile(`^(\w+=\S+ )?(siding run (\S+)[^&]*)`)
+	absolutePath = regexp.MustCompile(`([\s<>=])(/(?:[^d\s]|d[^e]))`)
 )
 
 // local keeps a command on loopback, and on ports that are this test's.
@@ -178,15 +179,17 @@ func (r *reader) local(s *story, command string) string {
 func (r *reader) run(s *story, b *block) {
 	for _, step := range b.steps {
 		command := strings.Replace(r.local(s, step.command), "go run ./cmd/siding", "siding", 1)
+		if step.manager == "" {
+			command = absolutePath.ReplaceAllString(command, "${1}"+s.Getenv("WORK")+"$2")
+		}
 		s.Logf("$ %s", command)
-		switch line, _, _ := strings.Cut(command, "\n"); {
-		case goCommand.MatchString(line):
-		case step.manager == "" && absolutePath.MatchString(line):
-			s.Fatalf("this example would reach outside the test's folder; give it a relative path")
+		switch {
+		case leftOut.MatchString(command):
 		case step.manager == "" && definition.MatchString(command):
 			r.definitions += command + "\n"
 		case runLine.MatchString(command):
-			r.launch(s, runLine.FindStringSubmatch(command)[1], command)
+			parts := runLine.FindStringSubmatch(command)
+			r.launch(s, parts[3], parts[1]+"exec "+parts[2])
 		default:
 			r.try(s, step, command)
 		}
@@ -206,7 +209,7 @@ func (r *reader) launch(s *story, name, command string) {
 	if earlier := s.latest[s.folder(name)]; earlier != nil {
 		s.Check(earlier.terminate())
 	}
-	d, err := launch(name, r.shell(context.Background(), s, "exec "+strings.TrimSuffix(command, "&")))
+	d, err := launch(name, r.shell(context.Background(), s, command))
 	s.Check(err)
 	s.daemons, s.latest[s.folder(name)] = append(s.daemons, d), d
 	s.Check(d.awaitServing())
