@@ -118,7 +118,7 @@ func readMapped(path string, read func(*z.MmapFile) error) (err error) {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func walkTable(path string, visit func(fileEntry) error) error {
 			return damaged(path, "fails its checksum")
 		}
 		it := t.NewIterator(table.NOCACHE)
-		defer it.Close()
+		defer func() { _ = it.Close() }()
 		for it.Rewind(); it.Valid(); it.Next() {
 			v := it.Value()
 			if err := visit(fileEntry{y.ParseKey(it.Key()), v.Value, y.ParseTs(it.Key()), v.Meta, v.ExpiresAt != 0}); err != nil {

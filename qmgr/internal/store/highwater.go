@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 )
 
 const highWaterFile = "HIGHWATER"
@@ -15,26 +16,37 @@ const highWaterFile = "HIGHWATER"
 // tells them apart. It is written after a commit's sync and before its
 // confirmation, so it is never ahead of the disk and a kill leaves it exact. It
 // is synced by the housekeeper, so a power cut can leave it a second behind.
-type highWater struct{ file *os.File }
+type highWater struct {
+	file     *os.File
+	unsynced atomic.Bool
+}
 
-func openHighWater(dir string, version uint64) (highWater, error) {
+func openHighWater(dir string, version uint64) (*highWater, error) {
 	file, err := os.OpenFile(filepath.Join(dir, highWaterFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
-		return highWater{}, err
+		return nil, err
 	}
-	h := highWater{file}
-	if err := errors.Join(h.set(version), file.Sync(), syncPath(dir)); err != nil {
-		return highWater{}, errors.Join(err, file.Close())
+	h := &highWater{file: file}
+	if err := errors.Join(h.set(version), h.sync(), syncPath(dir)); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 	return h, nil
 }
 
-func (h highWater) set(version uint64) error {
+func (h *highWater) set(version uint64) error {
 	_, err := h.file.WriteAt(seal([]byte(highWaterFile), binary.BigEndian.AppendUint64(nil, version)), 0)
+	h.unsynced.Store(true)
 	return err
 }
 
-func (h highWater) close() error { return errors.Join(h.file.Sync(), h.file.Close()) }
+func (h *highWater) sync() error {
+	if !h.unsynced.Swap(false) {
+		return nil
+	}
+	return h.file.Sync()
+}
+
+func (h *highWater) close() error { return errors.Join(h.sync(), h.file.Close()) }
 
 // readHighWater returns the mark. It is made before Badger's files, so only a store that has none may lack it.
 func readHighWater(dir string, required bool) (uint64, error) {

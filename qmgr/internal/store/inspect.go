@@ -128,7 +128,7 @@ func readManifest(dir string) (map[uint64]badger.TableManifest, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	manifest, _, err := badger.ReplayManifestFile(file, 0, badger.DefaultOptions(dir).WithLogger(nil))
 	if err != nil {
 		return nil, damaged(path, "cannot be read: %v", err)

@@ -143,16 +143,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // watchDisk notices disk space that comes and goes, and syncs the high-water mark.
 func (s *Store) watchDisk(ctx context.Context) {
-	for synced := uint64(0); sleep(ctx, time.Second) == nil; {
+	for sleep(ctx, time.Second) == nil {
 		s.disk.tables.Store(s.tableBytes())
 		if err := s.disk.restock(); err != nil {
 			s.log.Error("cannot set disk space aside", "error", err)
 		}
-		if version := s.db.MaxVersion(); version != synced {
-			if err := s.highWater.file.Sync(); err != nil {
-				s.Fail(err)
-			}
-			synced = version
+		if err := s.highWater.sync(); err != nil {
+			s.Fail(err)
 		}
 	}
 }

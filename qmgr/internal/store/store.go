@@ -49,7 +49,7 @@ type Store struct {
 	disk   disk
 
 	folder    *os.File // locked, to keep other processes out
-	highWater highWater
+	highWater *highWater
 
 	// garbage counts the bytes of bodies deleted since the start.
 	garbage      atomic.Int64
