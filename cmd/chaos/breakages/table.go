@@ -81,4 +81,9 @@ var breakages = []breakage{
 		files: "qmgr/internal/queue/*.go", old: "q.set.store.DeleteMessage(ref)", new: "",
 		check: chaos, symptom: doubled,
 	},
+	{
+		name:  "a channel's confirmation does not wait for the sync",
+		files: "xmitq/inlet.go", old: "in.store.After(", new: "func(now func()) { now() }(",
+		check: check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_channel's_confirmation"}, symptom: tooSoon,
+	},
 }
