@@ -91,5 +91,9 @@ func (s *Set) readNote(ref xmitq.Ref) (*DeadLetter, error) {
 		return nil, err
 	}
 	var why DeadLetter
-	return &why, json.Unmarshal(note, &why)
+	// It passed its checksum, so one that cannot be read came so from a peer. That must not stop this queue manager.
+	if json.Unmarshal(note, &why) != nil {
+		why = DeadLetter{Reason: reason.Failed}
+	}
+	return &why, nil
 }

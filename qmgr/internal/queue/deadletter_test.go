@@ -1,0 +1,27 @@
+package queue
+
+import (
+	"log/slog"
+	"sync"
+	"testing"
+
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+func TestAPeersUnreadableNoteIsNotDamage(t *testing.T) {
+	var lock sync.Mutex
+	s, err := store.Open(t.TempDir(), &lock, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = s.Close() }()
+	lock.Lock()
+	defer lock.Unlock()
+	ref := xmitq.Ref{ID: s.NextID(), Flags: xmitq.DeadLetter}
+	s.SaveNote(ref, []byte("{not JSON"))
+	if why, err := (&Set{store: s}).readNote(ref); err != nil || why.Reason != reason.Failed {
+		t.Errorf("got %+v, %v", why, err)
+	}
+}
