@@ -143,6 +143,19 @@ func TestWaitingMessagesSayWhyAndTheirCommandsMoveThem(t *testing.T) {
 	}
 }
 
+func TestARefusedMessageAndARemovedMemberSayWhy(t *testing.T) {
+	c := start(t, 2, "ALTER QMGR DEADQ(' ')")
+	c[0].put("NONE@N1", 1, plain)
+	c[0].waits("NONE@N1 REFUSED 1 1")
+	c[0].run("STOP CHANNEL(TO.N1)")
+	c[0].waits("NONE@N1 STOPPED 1 1")
+	c[1].stop()
+	c[0].run("RESET CLUSTER(C) ACTION(FORCEREMOVE) QMNAME(N1)")
+	c[0].waits("NONE@N1 REMOVED 1 1")
+	c[0].run("ALTER QMGR DEADQ(" + deadQueue + ")")
+	c[0].awaitDepth(deadQueue, 1)
+}
+
 func isTo(name string) func(qmgr.ChannelStatus) bool {
 	return func(s qmgr.ChannelStatus) bool { return s.Name == "TO."+name }
 }

@@ -35,6 +35,8 @@ func (e *examination) unreachable(o mover.Outage) {
 		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
 	}
 	switch {
+	case o.Refused:
+		f.Advice = "The address is answered, so put right what that refusal names. PING CHANNEL tries again."
 	case o.Member == "":
 		f.Advice = fmt.Sprintf("Start that queue manager, or correct the address, which DISPLAY LSSTATUS(*) ALL shows there, with ALTER CHANNEL('%s') CHLTYPE(%s) CONNAME('host(port)') on %s.", o.Channel, o.Kind, e.name)
 	case o.Heard == "":

@@ -191,7 +191,8 @@ func (e *examination) repositories(records []*cluster.Record) {
 			partial[r.Cluster] = append(partial[r.Cluster], r.Name)
 		}
 	}
-	for name, others := range partial {
+	for _, name := range slices.Sorted(maps.Keys(partial)) {
+		others := partial[name]
 		if len(full[name]) != 1 {
 			continue
 		}
@@ -199,6 +200,7 @@ func (e *examination) repositories(records []*cluster.Record) {
 		f.Members, f.Advice = full[name], "Make another member one too; one that already serves a cluster needs REPOSNL."
 		if i := slices.IndexFunc(others, func(member string) bool { return !serving[member] }); i >= 0 {
 			f.Members, f.Advice = append(f.Members, others[i]), "Make another member one too."
+			serving[others[i]] = true // a second REPOS would replace the first
 			f.Run(others[i], "ALTER QMGR REPOS('%s')", name)
 		}
 	}

@@ -108,7 +108,7 @@ func (s *sender) identify(answer channel.Answer, byHand bool) error {
 		}
 	}
 	if answer.Refusal != "" {
-		return fmt.Errorf("refused by %s: %s", answer.From.Name, answer.Refusal)
+		return turnedAway(answer)
 	}
 	return nil
 }

@@ -24,9 +24,14 @@ type Outage struct {
 	Cause   string
 	// Heard is set if the member is connected to this one: the address that it comes from, with the port that it listens on, if any.
 	Heard string
-	// Exhausted means that the sender has stopped trying.
-	Exhausted bool
+	// Refused means that the other end answers, and Exhausted that the sender has stopped trying.
+	Refused, Exhausted bool
 }
+
+// turnedAway is the failure of a sender whose peer has answered, with a refusal.
+type turnedAway channel.Answer
+
+func (t turnedAway) Error() string { return "refused by " + t.From.Name + ": " + t.Refusal }
 
 // Report is what another member says of itself.
 type Report struct{ Member, Text string }
@@ -50,7 +55,7 @@ func (m *Mover) Outages() (all []Outage) {
 func (s *sender) outage(cause error) Outage {
 	status := s.status()
 	o := Outage{Channel: s.name, Kind: status.Kind, Conname: status.Conname, Cause: cause.Error(), Exhausted: s.exhausted()}
-	if s.record != nil {
+	if _, o.Refused = errors.AsType[turnedAway](cause); s.record != nil {
 		o.Member, o.Heard = s.record.Name, s.mover.heardAt(s.record.Member)
 	}
 	return o
@@ -86,7 +91,7 @@ func (m *Mover) Survey(ctx context.Context) (reports []Report, outages []Outage)
 			case expected != "" && answer.From.Name != expected:
 				err = fmt.Errorf("that address is answered by %s", answer.From.Name)
 			case answer.Refusal != "":
-				err = errors.New(answer.From.Name + " says: " + answer.Refusal)
+				err = turnedAway(answer)
 			}
 			m.Lock.Lock()
 			defer m.Lock.Unlock()

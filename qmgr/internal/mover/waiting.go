@@ -166,6 +166,9 @@ func (s *sender) diagnose(manager string) Diagnosis {
 	default:
 		d.Why, d.Explanation = WhyUnreachable, fmt.Sprintf("%s cannot be reached over %s.", manager, s.name)
 		d.Advice = fmt.Sprintf("Start %s, or check that it listens at CONNAME('%s').", manager, s.settings().Conname)
+		if s.failure != nil && s.outage(s.failure.Cause).Refused {
+			d.Advice = "It answers, but refuses the channel: put right what LASTERR says."
+		}
 		if !s.exhausted() {
 			return d
 		}
