@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/maint"
@@ -41,8 +42,8 @@ func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Place
 			return placed, err
 		}
 		defer lock.release()
-	} else if entries, _ := os.ReadDir(f.Dir()); len(entries) > 0 {
-		return placed, fmt.Errorf("%q already holds files; move them, or choose another home", f.Dir())
+	} else if !f.vacant() {
+		return placed, fmt.Errorf("%q is in the way, and is not an empty folder; move it, or choose another home", f.Dir())
 	}
 	draft, lock, err := f.draft()
 	if err != nil {
@@ -61,11 +62,20 @@ func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Place
 			return placed, err
 		}
 	}
-	_ = os.Remove(f.Dir()) // an empty folder may be in the way
+	_ = syscall.Rmdir(f.Dir()) // an empty folder may be in the way
 	if err = maint.Move(draft.Dir(), f.Dir()); err != nil && replace {
 		err = fmt.Errorf("%w; the queue manager that was there is in %s", err, placed.Displaced)
 	}
 	return placed, err
+}
+
+func (f Folder) vacant() bool {
+	info, err := os.Lstat(f.Dir())
+	if err != nil {
+		return true // if it is more than absent, making the draft says why
+	}
+	entries, err := os.ReadDir(f.Dir())
+	return err == nil && info.IsDir() && len(entries) == 0
 }
 
 func (f Folder) lockStopped() (*lock, error) {
