@@ -20,9 +20,14 @@ func (n *node) fails(command string, want reason.Code, text string) {
 func (n *node) lose(other *node) {
 	n.t.Helper()
 	other.stop()
+	n.awaitSender(other, "RETRYING")
+}
+
+func (n *node) awaitSender(to *node, state string) {
+	n.t.Helper()
 	eventually(n.t, func() error {
-		down := slices.ContainsFunc(n.Channels(), func(s qmgr.ChannelStatus) bool { return s.Name == "TO."+other.config.Name && s.State == "RETRYING" })
-		return differs("the channel is retrying", down, true)
+		is := slices.ContainsFunc(n.Channels(), func(s qmgr.ChannelStatus) bool { return s.Name == "TO."+to.config.Name && string(s.State) == state })
+		return differs("the channel is "+state, is, true)
 	})
 }
 
@@ -48,6 +53,7 @@ func TestRelease(t *testing.T) {
 				must(t, err)
 				return sent
 			}
+			c[0].awaitSender(c[2], "RUNNING")
 			c[0].fails("RELEASE CLUSQMGR(N2)", reason.InUse, "its channel is running")
 			c[0].lose(c[2])
 			sent, grouped := append(send(3000), c[0].put("Q@N2", 5, plain)...), c[0].put("G", 6, parcel{group: "g"})

@@ -33,7 +33,9 @@ func TestProbesFollowTheStore(t *testing.T) {
 	}
 
 	outcome <- errors.New("I/O error")
-	<-ended
+	if err := <-ended; err == nil {
+		t.Error("a change succeeded though its commit failed")
+	}
 	for _, err := range []error{m.Alive(), m.Ready()} {
 		if err == nil || strings.Contains(err.Error(), dir) {
 			t.Errorf("after a failed commit a probe must fail, and name nothing: %v", err)

@@ -122,8 +122,11 @@ func TestATemporaryQueueEndsItsConsumersAndATemporaryTopicIsAName(t *testing.T) 
 	r.check(owner.Send(r.ctx, persistent("held"), nil))
 	held := r.receive(receiver, "held", 0)
 	r.check(owner.Close(r.ctx))
-	r.check(receiver.ReleaseMessage(r.ctx, held))
-	_, err := receiver.Receive(r.ctx, nil)
+	// The detach may come before the release or after it.
+	err := receiver.ReleaseMessage(r.ctx, held)
+	if err == nil {
+		_, err = receiver.Receive(r.ctx, nil)
+	}
 	r.wantError(err, resourceDeleted, "temporary")
 
 	topic := []string{"temporary-topic"}
