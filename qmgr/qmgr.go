@@ -18,6 +18,7 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -26,6 +27,9 @@ import (
 
 // Reason is a reason code, numbered as in IBM MQ.
 type Reason = reason.Code
+
+// ReasonNames returns the names of the reason codes, such as Q_FULL.
+func ReasonNames() []string { return reason.Names() }
 
 // Refusal is the error, as a pointer, for a request that the queue manager turns down.
 type Refusal = reason.Error
@@ -46,20 +50,11 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-const (
-	identityTable store.Table[identity] = "identity"
-	appliedTable  store.Table[string]   = "applied"
-)
-
-type identity struct {
-	Name    string
-	QMID    string
-	Created time.Time
-}
+const appliedTable store.Table[string] = "applied"
 
 // QueueManager is an open queue manager.
 type QueueManager struct {
-	identity identity
+	identity member.Identity
 	started  time.Time
 	closing  sync.Once
 	closeErr error
@@ -87,7 +82,11 @@ func Open(c Config) (*QueueManager, error) {
 		return nil, err
 	}
 	m := &QueueManager{started: time.Now(), applied: map[string]string{}}
-	if m.store, err = store.Open(filepath.Join(c.Dir, "store"), &m.mu, c.Log); err != nil {
+	dir := filepath.Join(c.Dir, "store")
+	if err := checkStoreIsThere(c, dir); err != nil {
+		return nil, err
+	}
+	if m.store, err = store.Open(dir, &m.mu, c.Log); err != nil {
 		return nil, err
 	}
 	if m.load(c, trust) != nil {
@@ -141,32 +140,22 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		err = m.store.Wait()
 	}
 	if err == nil {
+		err = markCreated(c)
+	}
+	if err == nil {
 		m.mover.Run()
 		err = m.deleteTemporary()
 	}
 	return err
 }
 
-func (m *QueueManager) loadIdentity(name string) error {
-	if err := identityTable.Load(m.store, func(_ string, id identity) { m.identity = id }); err != nil {
-		return err
-	}
-	if m.identity.QMID == "" {
-		// The random part tells apart two that were made within a second. The whole fits MQSC's 48 characters.
-		qmid := fmt.Sprintf("%.19s_%s_%08X", name, m.started.Format("2006-01-02_15.04.05"), rand.Uint32())
-		m.identity = identity{name, qmid, m.started}
-		identityTable.Save(m.store, "", m.identity)
-	}
-	if m.identity.Name != name {
-		return fmt.Errorf("its folder holds queue manager %s, and a queue manager cannot be renamed", m.identity.Name)
-	}
-	return nil
-}
-
 // Start opens the listeners and starts the channels.
 func (m *QueueManager) Start() error {
 	if err := m.mover.Start(); err != nil {
 		return err
+	}
+	if m.identity.Created.Equal(m.started) {
+		m.mover.Log.Info("queue manager created", "qmid", m.identity.QMID)
 	}
 	m.openPorts()
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
 	"github.com/siding-mq/siding/qmgr/amqp"
+	"github.com/siding-mq/siding/qmgr/maint"
 	"github.com/siding-mq/siding/qmgr/web"
 )
 
@@ -31,6 +32,14 @@ type Options struct {
 // Run runs the queue manager, creating it on first use, until ctx ends or its
 // store fails. It returns nil only after a clean end.
 func (f Folder) Run(ctx context.Context, opts Options) error {
+	err := f.run(ctx, opts)
+	if maint.StoreIsDamaged(err) {
+		return fmt.Errorf("%w; to see what is lost and save the rest: siding check %s", err, f.name)
+	}
+	return err
+}
+
+func (f Folder) run(ctx context.Context, opts Options) error {
 	// Before anything is created, so that a mistake here leaves no trace.
 	files, err := f.readStartupFiles(opts)
 	if err != nil {

@@ -18,6 +18,9 @@ type Findings struct {
 	Problems int
 }
 
+// StoreIsDamaged reports whether an error of a queue manager is one that Check would look into.
+func StoreIsDamaged(err error) bool { return errors.Is(err, store.ErrDamaged) }
+
 // Check reads every file, record and message of a queue manager that is not open,
 // and reports each problem in a line. The caller holds its folder's lock.
 func Check(from Folder, report func(line string), progress Progress) (Findings, error) {

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -34,7 +36,7 @@ func Salvage(from, to Folder, report func(line string), progress Progress) (Find
 		shelters: map[uint64]uint64{}, progress: map[uint64]xmitq.Progress{}, inDoubt: map[uint64][]store.Message{},
 	}
 	if err = c.walk(m); err == nil {
-		err = errors.Join(m.defineQueues(), m.supply(), m.setAside())
+		err = errors.Join(m.identify(), m.defineQueues(), m.supply(), m.setAside())
 	}
 	return c.Findings, errors.Join(err, builder.Close())
 }
@@ -89,12 +91,21 @@ func (m *mender) Message(message store.Message, body, note []byte) error {
 	return m.Builder.Message(message, body, note)
 }
 
-func save[T objectRecord | queueRecord](b *store.Builder, table, name string, record T) error {
+func save[T member.Identity | objectRecord | queueRecord](b *store.Builder, table, name string, record T) error {
 	value, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
 	return b.Record(table+" "+name, value)
+}
+
+func (m *mender) identify() error {
+	if m.checker.inventory.manager != "" {
+		return nil
+	}
+	id := member.NewIdentity(m.checker.folder.Name, time.Now())
+	m.mended("it has a new QMID, %s, and will join its clusters as a rebuilt member", id.QMID)
+	return save(m.Builder, identityTable, "", id)
 }
 
 func (m *mender) defineQueues() (err error) {
@@ -108,8 +119,13 @@ func (m *mender) defineQueues() (err error) {
 			m.mended("queue %s is defined anew, with the defaults", name)
 		}
 	}
+	n, taken := 0, slices.Collect(maps.Values(m.checker.inventory.queues))
 	for _, old := range sortedKeys(m.shelters) {
-		name := fmt.Sprint("SALVAGED.", m.shelters[old])
+		name := ""
+		for name == "" || slices.Contains(taken, name) || m.checker.inventory.objects[queueObject(name)] != "" {
+			n++
+			name = fmt.Sprint("SALVAGED.", n)
+		}
 		define(name)
 		err = errors.Join(err, save(m.Builder, queueTable, name, queueRecord{m.shelters[old]}))
 		m.mended("%d messages of %s are on a new queue, %s", m.checker.strays[old], m.checker.inventory.describe(old), name)

@@ -39,6 +39,14 @@ func idKey(prefix byte, id uint64) []byte {
 
 func keyID(key []byte) uint64 { return binary.BigEndian.Uint64(key[1:]) }
 
+// keyName writes a key as the manual does: its letter, and its id or name.
+func keyName(key []byte) string {
+	if len(key) == 9 && key[0] != recordPrefix {
+		return fmt.Sprintf("%q+%d", key[:1], keyID(key))
+	}
+	return fmt.Sprintf("%q", key)
+}
+
 func checksum(key, value []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
 }
@@ -54,7 +62,7 @@ func appendSealed(dst, key, value []byte) []byte {
 func unseal(key, sealed []byte) ([]byte, error) {
 	n := len(sealed) - crc32.Size
 	if n < 0 || binary.BigEndian.Uint32(sealed[n:]) != checksum(key, sealed[:n]) {
-		return nil, fmt.Errorf("%w: key %q fails its checksum", ErrDamaged, key)
+		return nil, fmt.Errorf("%w: key %s fails its checksum", ErrDamaged, keyName(key))
 	}
 	return sealed[:n], nil
 }

@@ -205,7 +205,7 @@ func (in *inspection) note(path string, e fileEntry) error {
 	case e.flags&entryDeleted == 0 && !e.filler:
 		// A compaction copies damage under new checksums of Badger's.
 		if _, err := unseal(e.key, e.value); err != nil {
-			return damaged(path, "fails its checksum at key %q", e.key)
+			return damaged(path, "fails its checksum at key %s", keyName(e.key))
 		}
 	}
 	return nil

@@ -194,7 +194,7 @@ func valueOf(txn *badger.Txn, item *badger.Item) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if logOf(again) == logOf(item) {
-		return nil, damaged(logOf(item), "fails its checksum at key %q", item.Key())
+		return nil, damaged(logOf(item), "fails its checksum at key %s", keyName(item.Key()))
 	}
 	return valueOf(txn, again)
 }

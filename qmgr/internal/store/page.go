@@ -76,7 +76,7 @@ func appendRecords(records []placed, key, packed []byte) ([]placed, error) {
 			pack: n[14], offset: uint32(n[15]), packBytes: uint32(n[16]),
 		}
 		if n[0] < next || n[0] >= pageIDs {
-			return nil, fmt.Errorf("%w: the records under key %q are out of order", ErrDamaged, key)
+			return nil, fmt.Errorf("%w: the records under key %s are out of order", ErrDamaged, keyName(key))
 		}
 		if n[2] > 9 || n[8] > 9 || p.Ref.Order.Arrival() != n[3] {
 			return nil, fmt.Errorf("%w: message %d has no place in any order", ErrDamaged, p.Ref.ID)

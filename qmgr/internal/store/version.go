@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 // The header has the format too, but only Badger can read it, and Badger changes
@@ -53,4 +56,12 @@ func claimFormat(dir string) error {
 		return err
 	}
 	return os.Rename(draft.Name(), filepath.Join(dir, formatFile))
+}
+
+// Exists reports whether dir holds a store, or what is left of one that Open would find damaged.
+func Exists(dir string) bool {
+	return slices.ContainsFunc([]string{badger.ManifestFilename, highWaterFile}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }

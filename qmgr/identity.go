@@ -1,0 +1,40 @@
+package qmgr
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+const identityTable store.Table[member.Identity] = "identity"
+
+// createdFile is beside the store, and says that there has been one.
+const createdFile = "created"
+
+// checkStoreIsThere keeps a store that was deleted, or whose disk is not mounted, from passing for a first use.
+func checkStoreIsThere(c Config, dir string) error {
+	if _, err := os.Stat(filepath.Join(c.Dir, createdFile)); err == nil && !store.Exists(dir) {
+		return fmt.Errorf("its store in %s is missing; mount or put it back, restore a backup, or start afresh after: siding delete %s", dir, c.Name)
+	}
+	return nil
+}
+
+// markCreated is for once the identity is on disk.
+func markCreated(c Config) error { return os.WriteFile(filepath.Join(c.Dir, createdFile), nil, 0o600) }
+
+func (m *QueueManager) loadIdentity(name string) error {
+	if err := identityTable.Load(m.store, func(_ string, id member.Identity) { m.identity = id }); err != nil {
+		return err
+	}
+	if m.identity.QMID == "" {
+		m.identity = member.NewIdentity(name, m.started)
+		identityTable.Save(m.store, "", m.identity)
+	}
+	if m.identity.Name != name {
+		return fmt.Errorf("its folder holds queue manager %s, and a queue manager cannot be renamed", m.identity.Name)
+	}
+	return nil
+}
