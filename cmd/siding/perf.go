@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"time"
 
@@ -24,9 +26,13 @@ func perfCommand() *cobra.Command {
 		Short: "Measure how fast messages pass through a queue",
 		Long: `Put messages to a queue, get them again, and print the rate and the latency.
 
-It fails unless every confirmed message arrives exactly once. Use a queue that
-nothing else uses: perf takes only its own messages, but other consumers would
-take them too.`,
+Confirmation is the time from a put to its confirmation, and Delivery to its
+arrival at a consumer. It fails unless every confirmed message arrives exactly
+once. Ctrl-C ends the puts early, and prints what was measured.
+
+Define a queue for it alone, with a MAXDEPTH above any backlog that you will
+build. It consumes what any run of perf has put there, so run one at a time.
+At any other message it stops, and leaves that where it is.`,
 		Example: `  siding perf QM1 PERF
   siding perf QM1 PERF --from QM2 --from QM3 --size 65536
   siding perf QM1 PERF --consumers 0 --count 1000000    # build a backlog
@@ -35,19 +41,26 @@ take them too.`,
 	}
 	set := cmd.Flags()
 	set.StringArrayVar(&from, "from", nil, "get from the queue manager `QM`; repeat it for each host of the queue (default: the one put to)")
-	set.IntVar(&load.Bytes, "size", 1024, "the size of each body, in `BYTES`")
-	set.IntVar(&load.InFlight, "in-flight", 256, "each producer leaves `N` puts unconfirmed")
+	set.IntVar(&load.Bytes, "size", 1024, "the size of each body, in `BYTES`: 32 or more")
+	set.IntVar(&load.InFlight, "in-flight", 256, "each producer leaves `N` puts unconfirmed, up to 1024")
 	set.IntVar(&load.Producers, "producers", 1, "put through `N` connections")
 	set.IntVar(&load.Consumers, "consumers", 1, "get through `N` connections to each queue manager")
-	set.IntVar(&load.Count, "count", 0, "stop after `N` messages, instead of after --time")
+	set.IntVar(&load.Count, "count", 0, "stop after `N` puts, or with no producers N gets, instead of after --time")
 	set.DurationVar(&load.Time, "time", 5*time.Second, "put for `D`")
 	set.DurationVar(&load.Wait, "wait", 5*time.Second, "stop getting when nothing has come for `D`")
 	set.BoolVar(&load.NonPersistent, "non-persistent", false, "put messages that do not survive a restart")
 	set.BoolVar(&asJSON, "json", false, "print the result as a JSON object")
-	cmd.MarkFlagsMutuallyExclusive("count", "time")
 	remote.addFlags(cmd, "amqp")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		switch {
+		case set.Changed("count") && load.Count < 1:
+			return errors.New("--count must be above zero")
+		case set.Changed("time") && (load.Count > 0 || load.Producers == 0):
+			return errors.New("--time is how long to put, so it goes with neither --count nor --producers 0")
+		case len(from) > 0 && load.Consumers == 0:
+			return errors.New("--from says where to get, so it does not go with --consumers 0")
+		}
 		load.Address = args[1]
 		if load.Put, err = doorTo(args[0], remote); err != nil {
 			return err
@@ -65,7 +78,9 @@ take them too.`,
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		result, err := load.Run(ctx)
-		if err != nil {
+		if got := result.Received + result.Stale; err != nil && result.Confirmed+got > 0 {
+			return fmt.Errorf("%w; puts confirmed until then: %d; messages got: %d", err, result.Confirmed, got)
+		} else if err != nil {
 			return err
 		}
 		report := newPerfReport(&load, result)
@@ -76,9 +91,11 @@ take them too.`,
 		}
 		switch {
 		case result.Repeated > 0:
-			return fmt.Errorf("%d messages arrived more than once", result.Repeated)
+			return fmt.Errorf("%d of the messages arrived more than once", result.Repeated)
+		case result.Missing > 0 && load.Producers == 0:
+			return fmt.Errorf("%s gave only %d of the %d messages, and no more for %v", load.Address, result.Received, load.Count, load.Wait)
 		case result.Missing > 0:
-			return fmt.Errorf("%d messages had not arrived after %v; give --from for each queue manager that hosts %s, or see where they wait with DISPLAY XMITSTAT(*)",
+			return fmt.Errorf("%d of the messages had not arrived after %v; stop any other consumer of %s, give --from for each queue manager that hosts it, or see where they wait with DISPLAY XMITSTAT(*)",
 				result.Missing, load.Wait, load.Address)
 		}
 		return err
@@ -119,7 +136,9 @@ type perfLatency struct {
 }
 
 func newPerfReport(load *amqp.Load, r amqp.LoadResult) perfReport {
-	inMillis := func(l amqp.Latency) perfLatency { return perfLatency{l.Median.Seconds() * 1e3, l.P99.Seconds() * 1e3} }
+	inMillis := func(l amqp.Latency) perfLatency {
+		return perfLatency{float64(l.Median.Microseconds()) / 1e3, float64(l.P99.Microseconds()) / 1e3}
+	}
 	report := perfReport{
 		Seconds: r.Elapsed.Seconds(), Bytes: load.Bytes, Confirmed: r.Confirmed, Received: r.Received,
 		Missing: r.Missing, Repeated: r.Repeated, Full: r.Full, Stale: r.Stale,
@@ -133,7 +152,7 @@ func newPerfReport(load *amqp.Load, r amqp.LoadResult) perfReport {
 		report.Bytes = 0
 	}
 	if r.Elapsed > 0 {
-		report.Rate = float64(moved) / report.Seconds
+		report.Rate = math.Round(100*float64(moved)/report.Seconds) / 100
 	}
 	return report
 }
@@ -145,10 +164,10 @@ func (r perfReport) print(out io.Writer) error {
 	}
 	text += "\n" + r.Confirmation.line("Confirmation") + r.Delivery.line("Delivery")
 	if r.Full > 0 {
-		text += fmt.Sprintf("%d more puts found the queue full; raise its MAXDEPTH for a steady figure.\n", r.Full)
+		text += fmt.Sprintf("Refused       %d, as the queue was full; raise its MAXDEPTH for a steady figure\n", r.Full)
 	}
 	if r.Stale > 0 {
-		text += fmt.Sprintf("%d messages of an earlier run were got first, and are not counted.\n", r.Stale)
+		text += fmt.Sprintf("Not counted   %d that another run had put, which were consumed too\n", r.Stale)
 	}
 	_, err := io.WriteString(out, text)
 	return err
