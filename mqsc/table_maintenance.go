@@ -49,7 +49,7 @@ var maintenanceForms = []form{
 		done: say("AMQ8954I", "Display dead letter details."), help: "Count dead letters by reason and destination; it reads the note of each"},
 	{verb: "REPLAY", noun: "QLOCAL", naming: exact, kinds: local, options: []attribute{
 		option("REASON", number(1, most), "", "Only those with this reason code; expired ones (258) are replayed only so"),
-		option("DESTQ", destination, "", "Only those that were for this queue"),
+		option("DESTQ", destination, "", "Only those that were for this queue, or 'QUEUE@QM'"),
 		option("TO", destination, "", "Put them to this address instead of where they were going"),
 	}, done: say("AMQ8955I", "Siding dead letters replayed."), help: "Put a queue's dead letters again"},
 }

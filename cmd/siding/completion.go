@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
@@ -62,6 +63,8 @@ func complete(word string) cobra.CompletionFunc {
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		case strings.Contains(word, "|"):
 			names = strings.Split(word, "|")
+		case word == "REASON":
+			names = qmgr.ReasonNames()
 		case word == "QM":
 			folders, _ := daemon.List() // a failure only means fewer names, and the command will report it
 			for _, folder := range folders {
@@ -116,5 +119,6 @@ func liveNames(ctx context.Context, manager string, commands []string) (names []
 
 // unsafeInShell reports whether a character would need quoting. Bash expands the words that it is offered.
 func unsafeInShell(r rune) bool {
-	return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._/%-", r))
+	safe := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._/%-", r)
+	return !safe
 }

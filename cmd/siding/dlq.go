@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 )
 
 // expiredReason marks the messages that are replayed only when it is asked for.
@@ -44,8 +45,8 @@ replayed only with --reason 258. To read the messages: siding get --browse --jso
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.reason, "reason", "", "only those with the reason `R`: a code such as 2053, or its name")
-	flags.StringVar(&o.destination, "dest", "", "only those that were for `QUEUE`")
+	flags.StringVar(&o.reason, "reason", "", "only those with this `REASON`: a code such as 2053, or its name")
+	flags.StringVar(&o.destination, "dest", "", "only those that were for `QUEUE`, or for QUEUE@QM")
 	flags.BoolVar(&o.replay, "replay", false, "put them again, to where they were going")
 	flags.StringVar(&o.to, "to", "", "with --replay, put them to `ADDRESS` instead")
 	flags.BoolVar(&o.json, "json", false, "print each line of the list as a JSON object")
@@ -61,6 +62,9 @@ func (o *dlqOptions) run(cmd *cobra.Command, target string) error {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
+	if _, err := strconv.Atoi(o.reason); err != nil && o.reason != "" && !slices.Contains(qmgr.ReasonNames(), strings.ToUpper(o.reason)) {
+		return fmt.Errorf("--reason takes a code or a name as the list shows them, and %q is neither%s", o.reason, mqsc.DidYouMean(mqsc.Nearest(o.reason, qmgr.ReasonNames(), nil)))
+	}
 	if o.to != "" && !o.replay {
 		return errors.New("--to needs --replay")
 	}
@@ -72,7 +76,7 @@ func (o *dlqOptions) run(cmd *cobra.Command, target string) error {
 	rows, err := o.list(cmd.Context(), manager)
 	switch {
 	case errors.Is(err, errNotFound):
-		return fmt.Errorf("%s has no local queue %q; names are case-sensitive", withoutLogin(target), o.queue)
+		return fmt.Errorf("%s has no local queue %q; names are case-sensitive%s", withoutLogin(target), o.queue, strings.TrimPrefix(err.Error(), errNotFound.Error()))
 	case err != nil:
 		return err
 	case o.json:
@@ -100,7 +104,7 @@ func (o *dlqOptions) list(ctx context.Context, manager operator) (rows []record,
 		rows, _, err = manager.run(ctx, "DISPLAY DEADMSG("+quoted(o.queue)+") ALL")
 	}
 	return slices.DeleteFunc(rows, func(r record) bool {
-		return r.number("MSGS") == 0 || o.destination != "" && o.destination != r["DESTQ"] ||
+		return r.number("MSGS") == 0 || !slices.Contains([]string{"", r["DESTQ"], r["DESTQ"] + "@" + r["DESTQMGR"]}, o.destination) ||
 			o.reason != "" && o.reason != r["REASON"] && !strings.EqualFold(o.reason, r["REASONNM"])
 	}), err
 }
@@ -127,6 +131,9 @@ func (o *dlqOptions) replayAll(cmd *cobra.Command, manager operator, rows []reco
 	var failures error
 	for _, r := range slices.CompactFunc(rows, func(a, b record) bool { return a["QUEUE"] == b["QUEUE"] }) {
 		_, notices, err := manager.run(cmd.Context(), "REPLAY QLOCAL("+quoted(r["QUEUE"])+")"+options)
+		if errors.Is(err, errNotFound) {
+			err = fmt.Errorf("%q was %w", cmp.Or(o.to, r["QUEUE"]), err)
+		}
 		for _, notice := range notices {
 			_, printErr := fmt.Fprintln(cmd.OutOrStdout(), mqsc.Printable(notice))
 			err = cmp.Or(err, printErr)

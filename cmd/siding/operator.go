@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -45,15 +46,20 @@ func (o operator) run(ctx context.Context, command string) (records []record, no
 		}
 		return nil
 	})
+	// After a failure, the notices offer the nearest names.
+	nearest := ""
+	for _, notice := range outcome.Notices {
+		nearest += "\n" + mqsc.Printable(notice)
+	}
 	switch {
 	case err != nil || outcome.Reason == 0:
 		return records, outcome.Notices, err
 	case outcome.Reason == unknownObject:
-		return nil, nil, errNotFound
+		return nil, nil, fmt.Errorf("%w%s", errNotFound, nearest)
 	case len(last.Detail) > 0:
 		last.Text = strings.Join(last.Detail, " ")
 	}
-	return nil, nil, errors.New(mqsc.Printable(last.Text))
+	return nil, nil, errors.New(mqsc.Printable(last.Text) + nearest)
 }
 
 // list runs a DISPLAY for which no match is no fault.

@@ -57,6 +57,9 @@ func report(command *mqsc.Command, err error, emit func(mqsc.Message) error) (mq
 	name := command.Name
 	if other, ok := err.(missing); ok {
 		name = other.name
+	} else if code == reason.UnknownObject && (name == "" || command.Noun == "CLUSTER") {
+		// What is not found is the member or the cluster that an option names.
+		name = cmp.Or(command.Option("QMNAME"), command.Option("QMID"), command.Option("CLUSTER"), name)
 	}
 	message.Text = strings.Replace(message.Text, "NAME", name, 1)
 	if cause := err.Error(); cause != "" {

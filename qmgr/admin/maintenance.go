@@ -65,6 +65,9 @@ func (a *Admin) replay(ctx context.Context, c *mqsc.Command) ([]string, error) {
 	done, err := a.manager.Replay(ctx, qmgr.Replay{Queue: c.Name, Reason: qmgr.Reason(code), Destination: c.Option("DESTQ"), To: c.Option("TO")})
 	outcome := fmt.Sprintf("QLOCAL(%s): messages replayed: %d", c.Name, done.Messages)
 	if done.Refused > 0 {
+		if to := c.Option("TO"); reason.Of(done.Refusal) == reason.UnknownObject && to != "" && done.Messages == 0 {
+			return nil, missing{to, "TO"}
+		}
 		// The cause is another queue's, so its code must not be reported as this one's.
 		return nil, fmt.Errorf("%s; left where they were: %d, the first because %v", outcome, done.Refused, done.Refusal)
 	}
@@ -103,7 +106,7 @@ func (o *overlay) Drain(draining bool) error {
 	}
 	return nil
 }
-func (o *overlay) Release(string) (qmgr.Unbound, error)       { return qmgr.Unbound{}, o.act() }
+func (o *overlay) Release(string) (qmgr.Unbound, error)        { return qmgr.Unbound{}, o.act() }
 func (o *overlay) MoveQueue(string, string, bool) (int, error) { return 0, o.act() }
 func (o *overlay) Replay(context.Context, qmgr.Replay) (qmgr.Replayed, error) {
 	return qmgr.Replayed{}, o.act()

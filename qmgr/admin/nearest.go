@@ -42,6 +42,9 @@ func (a *Admin) nearest(who caller, c *mqsc.Command) (notices []string) {
 	default:
 		check(c.Name, c.Noun)
 	}
+	if to := c.Option("TO"); to != "" {
+		offer(to, a.manager.NearestDestinations(to, func(name string) bool { return allow(who, mqsc.Display, "ROUTE", name) == nil }))
+	}
 	check(c.Option("CLUSTER"), "CLUSTER")
 	check(c.Option("QMNAME"), "CLUSQMGR")
 	check(c.Option("TOQLOCAL"), "QLOCAL")

@@ -40,7 +40,12 @@ func (e *examination) unreachable(o mover.Outage) {
 	case o.Member == "":
 		f.Advice = fmt.Sprintf("Start that queue manager, or correct the address, which DISPLAY LSSTATUS(*) ALL shows there, with ALTER CHANNEL('%s') CHLTYPE(%s) CONNAME('host(port)') on %s.", o.Channel, o.Kind, e.name)
 	case o.Heard == "":
-		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that UDP port. If it has gone for good, remove it on a full repository with RESET CLUSTER ACTION(FORCEREMOVE) QMNAME('%[1]s').", o.Member)
+		var removals []string
+		for _, name := range o.Clusters {
+			removals = append(removals, fmt.Sprintf("RESET CLUSTER('%s') ACTION(FORCEREMOVE) QMNAME('%s')", name, o.Member))
+		}
+		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that UDP port. If it has gone for good, RELEASE CLUSQMGR('%[1]s') wherever bound messages wait for it, then remove it on a full repository with %s.",
+			o.Member, mover.Few(removals))
 	case !strings.Contains(o.Heard, "("):
 		f.Explanation += fmt.Sprintf(" %s is running, but does not listen.", o.Member)
 		f.Advice = "Start its listener, or run it with --port."

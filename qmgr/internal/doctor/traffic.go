@@ -39,7 +39,7 @@ func (e *examination) backlogs() {
 		name := q.Definition.Name
 		if depth := q.Depth() + e.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
 			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth)
-			f.Advice = "Get messages from it, or make room."
+			f.Advice = "Get messages from it, or make room: for those parked on their way to it, too."
 			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, mostDepth))
 		}
 		if q.Ready() == 0 {

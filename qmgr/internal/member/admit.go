@@ -114,6 +114,9 @@ func (d *Directory) Replace(member, successor cluster.QMID) {
 func (d *Directory) Evict(clusterName, name string, member cluster.QMID) error {
 	const action = "RESET CLUSTER"
 	if !d.IsRepository(clusterName) {
+		if own := d.records[d.ownKey(clusterName)]; own == nil || own.Removed {
+			return reason.BadValue.Refuse(action, "%s is not in cluster %s; run it on a full repository of that cluster", d.name, clusterName)
+		}
 		return reason.Failed.Refuse(action, "%s is not a full repository for %s; run it on one that is", d.name, clusterName)
 	}
 	for r := range d.Live() {

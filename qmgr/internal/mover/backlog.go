@@ -28,7 +28,7 @@ func (m *Mover) Backlog(q *queue.Queue) Diagnosis {
 	if selectors := q.Demand().Selectors; len(selectors) > 0 {
 		here = fmt.Sprintf("Its consumers here select only %s, which none of the messages matches.", fewSelectors(selectors))
 		if d.Why == WhyAlone || d.Why == WhyNoConsumer || len(d.Members) == 0 && (d.Why == WhyMode || d.Why == WhyNoDelay) {
-			d.Why, d.Advice = WhySelector, m.compareAdvice(name)
+			d.Why, d.Advice = WhySelector, m.compareFirst(q)
 		}
 	}
 	d.Explanation = here + " " + d.Explanation
@@ -60,7 +60,7 @@ func (m *Mover) staying(q *queue.Queue) Diagnosis {
 	hosts := Few(d.Members)
 	switch {
 	case len(takers) == 0:
-		return m.unwanted(r, q.Definition.Name)
+		return m.unwanted(r, m.compareFirst(q))
 	case worker != nil && len(worker.movable) > 0 && !slices.ContainsFunc(takers, func(i int) bool { return m.mayHaveRoom(&r.group.Candidates[i]) }):
 		d.Why, d.Explanation = WhyFull, "There is no room for more on "+hosts+"."
 		d.Advice = "They move as the consumers there catch up."
@@ -73,7 +73,7 @@ func (m *Mover) staying(q *queue.Queue) Diagnosis {
 		d.Why, d.Explanation = WhyBound, "There are consumers on "+hosts+", but its messages are bound to it by their groups, or too large for them."
 		d.Advice = "Start a consumer here."
 	default:
-		return m.unwanted(r, q.Definition.Name)
+		return m.unwanted(r, m.compareFirst(q))
 	}
 	return d
 }
@@ -115,4 +115,8 @@ func (m *Mover) mayHaveRoom(c *cluster.Candidate) bool {
 	}
 	takes, known := l.TakesMoved()
 	return (takes || !known || l.InDoubt() > 0) && !time.Now().Before(l.backOffUntil)
+}
+
+func (m *Mover) compareFirst(q *queue.Queue) string {
+	return m.compareAdvice(q.Definition.Name, "--count 1")
 }

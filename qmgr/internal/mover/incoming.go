@@ -134,7 +134,7 @@ func (m *Mover) Admit(hello channel.Hello, link *channel.Link) (channel.Receiver
 func (m *Mover) barred(name string, clusters []string) error {
 	switch c := m.Catalog.Receivers[name]; {
 	case c == nil:
-		return fmt.Errorf("%s has no receiver channel named %q; a sender must have its receiver's name", m.Self.Name, name)
+		return fmt.Errorf("%s has no receiver channel named %q; a sender must have its receiver's name, and a CONNAME that leads to that receiver's queue manager", m.Self.Name, name)
 	case !c.Clustered() && len(clusters) > 0:
 		return fmt.Errorf("%s of %s is a %s, which a cluster sender cannot use", name, m.Self.Name, c.Kind)
 	case c.Clustered() && !shareOne(c.Clusters, clusters):

@@ -3,6 +3,7 @@ package mover
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -13,7 +14,7 @@ import (
 // Replay says which dead letters of a queue to put again, and where.
 type Replay struct {
 	Queue string
-	// Reason and Destination choose by the note, unless they are zero. Expired messages must be asked for.
+	// Reason and Destination choose by the note, unless they are zero. Destination is QUEUE or QUEUE@QM. Expired messages must be asked for.
 	Reason      reason.Code
 	Destination string
 	// To is an address for them all. Blank sends each where it was bound.
@@ -21,7 +22,8 @@ type Replay struct {
 }
 
 func (r Replay) wants(why queue.DeadLetter) bool {
-	return (r.Reason == why.Reason || r.Reason == 0 && why.Reason != reason.Expired) && (r.Destination == "" || r.Destination == why.Queue)
+	return (r.Reason == why.Reason || r.Reason == 0 && why.Reason != reason.Expired) &&
+		slices.Contains([]string{"", why.Queue, why.Queue + "@" + why.QueueManager}, r.Destination)
 }
 
 // Replayed is the outcome of a replay.

@@ -19,9 +19,11 @@ type Outage struct {
 	Channel string
 	Kind    mqsc.Kind
 	// Member is blank if the channel has never been answered.
-	Member  string
-	Conname string
-	Cause   string
+	Member string
+	// Clusters are those that the member is known in.
+	Clusters []string
+	Conname  string
+	Cause    string
 	// Heard is set if the member is connected to this one: the address that it comes from, with the port that it listens on, if any.
 	Heard string
 	// Refused means that the other end answers, and Exhausted that the sender has stopped trying.
@@ -57,6 +59,12 @@ func (s *sender) outage(cause error) Outage {
 	o := Outage{Channel: s.name, Kind: status.Kind, Conname: status.Conname, Cause: cause.Error(), Exhausted: s.exhausted()}
 	if _, o.Refused = errors.AsType[turnedAway](cause); s.record != nil {
 		o.Member, o.Heard = s.record.Name, s.mover.heardAt(s.record.Member)
+		for _, r := range s.mover.Directory.Of(s.record.Member) {
+			if !r.Removed {
+				o.Clusters = append(o.Clusters, r.Cluster)
+			}
+		}
+		slices.Sort(o.Clusters)
 	}
 	return o
 }

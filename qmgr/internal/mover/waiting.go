@@ -125,7 +125,8 @@ func (l *lane) diagnose() (d Diagnosis) {
 	case l.removed || l.strayed():
 		say(WhySending, "They are being routed again.", "")
 	case l.held():
-		return m.unwanted(l.route(), l.transmit)
+		// The transmission queue has other destinations' messages too.
+		return m.unwanted(l.route(), m.compareAdvice(l.transmit, "(those with the destination "+queueName+")"))
 	case l.getDisabled():
 		say(WhyDisabled, l.transmit+" is GET(DISABLED).", "Enable gets.")
 		d.Run(m.Self.Name, "ALTER QLOCAL('%s') GET(ENABLED)", l.transmit)
@@ -136,7 +137,7 @@ func (l *lane) diagnose() (d Diagnosis) {
 	case !l.sender.mayStart() || l.sender.tier() != cluster.Available || !m.online:
 		return l.cutOff(l.sender.diagnose(manager), manager)
 	case l.problem != "" && l.refusal == reason.QueueFull:
-		say(WhyFull, fmt.Sprintf("%s on %s is full.", queueName, manager), fmt.Sprintf("Get messages from it, or raise its MAXDEPTH on %s.", manager))
+		say(WhyFull, fmt.Sprintf("%s on %s is full.", queueName, manager), fmt.Sprintf("Get messages from it, or raise its MAXDEPTH on %s by %d or more.", manager, l.Len()))
 	case l.problem != "":
 		say(WhyRefused, fmt.Sprintf("%s refuses them: %s.", manager, l.problem), "Put that right on "+manager+"; they are then sent again.")
 	default:
@@ -166,8 +167,12 @@ func (s *sender) diagnose(manager string) Diagnosis {
 	default:
 		d.Why, d.Explanation = WhyUnreachable, fmt.Sprintf("%s cannot be reached over %s.", manager, s.name)
 		d.Advice = fmt.Sprintf("Start %s, or check that it listens at CONNAME('%s').", manager, s.settings().Conname)
-		if s.failure != nil && s.outage(s.failure.Cause).Refused {
-			d.Advice = "It answers, but refuses the channel: put right what LASTERR says."
+		if s.failure != nil {
+			if o := s.outage(s.failure.Cause); o.Refused {
+				d.Advice = "It answers, but refuses the channel: put right what LASTERR says."
+			} else if o.Heard != "" {
+				d.Advice = fmt.Sprintf("%s is running, at %s. Correct its receiver's CONNAME('%s'), or open that UDP port.", manager, o.Heard, o.Conname)
+			}
 		}
 		if !s.exhausted() {
 			return d
@@ -209,6 +214,12 @@ func (l *lane) cutOff(down Diagnosis, manager string) Diagnosis {
 	default:
 		return d
 	}
+	if leaving := r.where(func(c *cluster.Candidate, _ *instance) bool { return c.Member == l.Member && c.Draining }); len(leaving) > 0 && l.Bound() > 0 {
+		d.Advice = fmt.Sprintf("%s is draining. If it is being retired, release them; if not, they go when it is back.", manager)
+		d.Commands = nil
+		d.Run(m.Self.Name, "RELEASE CLUSQMGR('%s')", manager)
+		return d
+	}
 	// A stop is cheaper to undo than a rank or a binding.
 	if d.Advice = down.Advice; down.Why == WhyStopped {
 		d.Commands = down.Commands
@@ -221,14 +232,14 @@ func (l *lane) cutOff(down Diagnosis, manager string) Diagnosis {
 	return d
 }
 
-// unwanted says why no consumer elsewhere gets a route's messages, which wait on a queue.
-func (m *Mover) unwanted(r *Route, waitOn string) Diagnosis {
+// unwanted says why no consumer elsewhere gets a route's messages.
+func (m *Mover) unwanted(r *Route, compareAdvice string) Diagnosis {
 	consumed := r.where(func(c *cluster.Candidate, in *instance) bool { return !c.Local && !c.PutDisabled && in.want.any() })
 	dropped, top := m.outranked(r, consumed)
 	switch {
 	case len(consumed) > len(dropped):
 		consumed = slices.DeleteFunc(consumed, func(i int) bool { return slices.Contains(dropped, i) })
-		d := Diagnosis{Why: WhySelector, Members: m.hosts(r, consumed), Advice: m.compareAdvice(waitOn)}
+		d := Diagnosis{Why: WhySelector, Members: m.hosts(r, consumed), Advice: compareAdvice}
 		if selectors := r.selectorsOf(consumed); len(selectors) > 0 {
 			d.Explanation = fmt.Sprintf("The consumers on %s select only %s, which none of them matches.", Few(d.Members), fewSelectors(selectors))
 		} else {
@@ -252,6 +263,7 @@ func (m *Mover) unwanted(r *Route, waitOn string) Diagnosis {
 	return d
 }
 
-func (m *Mover) compareAdvice(queueName string) string {
-	return fmt.Sprintf("Correct the selector, or start another consumer. To see a message's properties: siding get %s %s --browse --json --count 1", m.Self.Name, queueName)
+// compareAdvice ends with how to pick the message out.
+func (m *Mover) compareAdvice(queueName, which string) string {
+	return fmt.Sprintf("Correct the selector, or start another consumer. To see a message's properties: siding get %s %s --browse --json %s", m.Self.Name, queueName, which)
 }

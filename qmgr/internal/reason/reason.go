@@ -5,6 +5,7 @@ package reason
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Code is a reason code. Zero means no fault.
@@ -103,6 +104,15 @@ func (c Code) Name() string {
 		return entry.name
 	}
 	return fmt.Sprintf("REASON_%d", int(c))
+}
+
+// Names returns every code's symbolic name, sorted.
+func Names() (names []string) {
+	for _, entry := range catalogue {
+		names = append(names, entry.name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Error is a refusal: a code, and a sentence that holds it.
