@@ -27,7 +27,7 @@ func distance(b *bench) error {
 			}
 			err = errors.Join(
 				near.awaitRecords(1, "DISPLAY CLUSQMGR("+far.name+") WHERE(CONNAME EQ "+conname+")"),
-				near.define("STOP CHANNEL(TO."+far.name+")", "START CHANNEL(TO."+far.name+")"),
+				near.define("STOP CHANNEL(TO."+far.name+") STATUS(INACTIVE)", "START CHANNEL(TO."+far.name+")"),
 				near.awaitRecords(1, "DISPLAY CHSTATUS(TO."+far.name+") WHERE(CONNAME EQ "+conname+")"),
 			)
 			if err != nil {

@@ -143,9 +143,11 @@ func (s *Store) endUnit() bool {
 	return len(p.units) > 0
 }
 
-func (s *Store) signal() {
+func (s *Store) signal() { signal(s.wake) }
+
+func signal(c chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -264,6 +266,7 @@ func (s *Store) transactNow(writes []write, lastID uint64) error {
 	if err := s.awaitRoom(int64(len(sealed) + entryCost*len(writes))); err != nil {
 		return err
 	}
+	s.noteAppends(writes)
 	s.version++
 	if err := txn.CommitAt(s.version, nil); err != nil {
 		return err

@@ -44,9 +44,10 @@ type Store struct {
 	joined   int     // how many calls of Atomically are under way
 	closed   bool
 
-	bodies bodies
-	meter  meter
-	disk   disk
+	bodies             bodies
+	meter              meter
+	disk               disk
+	aheadEnd, valueEnd logEnd
 
 	folder    *os.File // locked, to keep other processes out
 	highWater *highWater
@@ -90,6 +91,7 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	s := &Store{
 		dir: dir, lock: lock, log: log, layout: layout{sparse: map[uint64]time.Time{}},
 		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}), stuck: make(chan struct{}),
+		aheadEnd: newLogEnd(aheadLog, 128<<10), valueEnd: newLogEnd(valueLog, 1<<20),
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
@@ -100,6 +102,7 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	s.workers.Go(func() { s.commitUntil(s.running) })
 	s.workers.Go(func() { s.keepHouse(s.running) })
 	s.workers.Go(func() { s.watchDisk(s.running) })
+	s.workers.Go(func() { s.cacheLogs(s.running) })
 	return s, nil
 }
 
