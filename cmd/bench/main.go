@@ -17,6 +17,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -52,6 +53,9 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
+	// The clients share the processors with the servers. With so small a heap they would spend much of that on collecting it.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(512 << 20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	b.ctx = ctx
 	err := b.run(*parent, flag.Args())

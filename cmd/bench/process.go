@@ -90,7 +90,8 @@ func (b *bench) settle() {
 	for range 50 {
 		before := cpuTime(b.running)
 		time.Sleep(glance)
-		if cpuTime(b.running)-before <= glance/10 || b.ctx.Err() != nil {
+		// Even an idle server uses a little.
+		if cpuTime(b.running)-before <= glance/10+time.Duration(len(b.running))*glance/100 || b.ctx.Err() != nil {
 			return
 		}
 	}
