@@ -41,6 +41,7 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 			}
 			opts.Log = format.logger(cmd.ErrOrStderr()).With("qmgr", folder.Name())
 			slog.SetDefault(opts.Log) // for the libraries that write to package log
+			paceCollector()
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			if err = folder.Run(ctx, opts); err != nil && format == jsonLog {

@@ -20,6 +20,7 @@ func (s *Store) badgerOptions() badger.Options {
 		WithNumLevelZeroTablesStall(8).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
+		WithBlockSize(2 * smallBytes). // a value that outgrows its block costs thrice its size, in buffers that Badger keeps
 		WithValueThreshold(smallBytes).
 		WithValueLogFileSize(128 << 20). // the largest message must fit one file
 		WithValueLogMaxEntries(logEntries).

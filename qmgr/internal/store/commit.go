@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	memTableBytes = 16 << 20
+	memTableBytes = 8 << 20
 
 	// UnitMessages is how many messages a long job should write before it commits and lets others in.
 	UnitMessages = 2048

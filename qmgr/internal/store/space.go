@@ -24,7 +24,7 @@ const (
 	ballastBytes = ReserveBytes / 2
 
 	// leastFree is what a write must leave, since it may set off the flush of a memtable.
-	leastFree = memTableBytes + 8<<20
+	leastFree = memTableBytes + 16<<20
 )
 
 // errNoRoom means that the disk is full and the ballast spent.
