@@ -68,7 +68,8 @@ func members(b *bench) error {
 		if err == nil {
 			err = sender.awaitRecords(1, "DISPLAY QCLUSTER(Q) WHERE(CLWLPRTY EQ 9)")
 		}
-		return sender.perfing("", all, "Q", from(hosts[0])...), err
+		// The others are idle, which costs by the second and not by the message.
+		return sender.perfing("", all[:2], "Q", from(hosts[0])...), err
 	})
 	if err != nil {
 		return err
