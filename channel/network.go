@@ -79,7 +79,7 @@ func (n *Network) bind(address *net.UDPAddr) (*quic.Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &quic.Transport{Conn: socket, StatelessResetKey: &n.trust.resetKey}, nil
+	return &quic.Transport{Conn: newYieldingSocket(socket), StatelessResetKey: &n.trust.resetKey}, nil
 }
 
 func closeTransport(t *quic.Transport) error { return errors.Join(t.Close(), t.Conn.Close()) }

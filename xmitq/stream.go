@@ -3,7 +3,7 @@ package xmitq
 import "errors"
 
 // MaxInDoubt bounds a lane's unconfirmed messages, whatever credit it is given.
-const MaxInDoubt = 2048
+const MaxInDoubt = 4096
 
 // Receipt is a receiver's word on a stream. Its counts run from the start of the
 // stream, so a later receipt replaces an earlier one.
