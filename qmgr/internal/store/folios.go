@@ -5,7 +5,7 @@ import "context"
 // Badger appends to its logs through memory maps. Left alone, Linux reads ahead of
 // such writes in folios of 512 KiB or more, and a sync then writes the whole of each
 // folio touched: 500 times a lone 1 KiB message. So what small commits are about to
-// touch is brought into the page cache first, in single pages.
+// touch is brought into the page cache first, in single pages. BenchmarkSmallCommits shows it.
 const (
 	// largeCommit wastes little on its last folio, and large folios cost it fewer faults.
 	largeCommit = 1 << 20
