@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// rabbitSettings widen the flow control, whose defaults would hold 256 messages in flight back.
+// rabbitAdvanced widens the flow control, so that it cannot be what holds 256 messages in flight back.
 const (
 	rabbitSettings = `listeners.tcp.1 = %s
 distribution.listener.interface = 127.0.0.1
