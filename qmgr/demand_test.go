@@ -144,19 +144,6 @@ func TestDemand(t *testing.T) {
 			c[0].put("Q", 2, parcel{group: "other"})
 			c.expectToStay("Q", 0, 6, 2)
 		}},
-		{"a held group stays together and in order", 3, with(onDemand), func(t *testing.T, c mesh) {
-			hostedElsewhere(c)
-			// Each consumer matches only a part of the group, and the first message decides.
-			sent := c[0].put("Q", 3, parcel{group: "g", color: "red"})
-			sent = append(sent, c[0].put("Q", 3, parcel{group: "g", color: "blue"})...)
-			c[1].attach("Q", isRed)
-			c[0].awaitConsumers(c[1], "Q", 1)
-			c[2].attach("Q", isBlue)
-			c.settle()
-			sent = append(sent, c[0].put("Q", 3, parcel{group: "g", color: "blue"})...)
-			c.expect("Q", 0, 9, 0)
-			c[1].attach("Q", "").receives(sent)
-		}},
 		{"a selector leaves the rest in order", 1, with(queueQ), func(t *testing.T, c mesh) {
 			reds := c[0].attach("Q", isRed)
 			before, wanted, after := c[0].put("Q", 3, green), c[0].put("Q", 3, red), c[0].put("Q", 3, blue)

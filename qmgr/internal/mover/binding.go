@@ -82,23 +82,25 @@ func (h *Handle) destination(ctx context.Context, route *Route, message *Message
 			return to, reason.UnknownObject.Refuse("put to "+h.name, "the instance that this handle is bound to has gone; open the queue again")
 		}
 	}
-	priority := message.ref(cmp.Or(h.path.alias, &route.Defaults)).Priority
-	if to, behind := m.behind(route, priority, subject); behind && !byHandle && (!byGroup || to.held()) {
-		return grouped(to, byGroup), nil
-	}
 	if byGroup {
 		to, exists, fits := m.groupDestination(route, message.Group, subject)
-		if fits {
+		if fits && m.holdsGroup(route, message.Group) {
+			return grouped(route.holding(), true, message), nil
+		} else if fits {
 			return to, nil
 		}
 		byGroup = !exists
+	}
+	priority := message.ref(cmp.Or(h.path.alias, &route.Defaults)).Priority
+	if to, behind := m.behind(route, priority, subject); behind && !byHandle && (!byGroup || to.held()) {
+		return grouped(to, byGroup, message), nil
 	}
 	to, refusal := m.choose(route, subject)
 	switch {
 	case refusal != nil:
 		return to, refusal
 	case to.held() || !byHandle && !byGroup:
-		return grouped(to, byGroup), nil
+		return grouped(to, byGroup, message), nil
 	case to.Rivalled != "" && !h.arrived:
 		if err := m.test(ctx, to.Rivalled); err != nil {
 			return to, err
@@ -107,10 +109,10 @@ func (h *Handle) destination(ctx context.Context, route *Route, message *Message
 	return to, h.bind(m.route(route.Target), to.Instance, byGroup, message)
 }
 
-// grouped marks a held message whose group is to be bound when it finds a consumer.
-func grouped(to Destination, byGroup bool) Destination {
+// grouped marks a held message that is to go where its group does.
+func grouped(to Destination, byGroup bool, message *Message) Destination {
 	if byGroup {
-		to.Flags |= xmitq.Grouped
+		to.Flags, to.group = to.Flags|xmitq.Grouped, groupKey(to.route.Target, message.Group)
 	}
 	return to
 }

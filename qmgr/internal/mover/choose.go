@@ -25,6 +25,13 @@ type Destination struct {
 	route *Route
 	// unchecked means that the destination was not chosen for this message, so reallocation must look at it.
 	unchecked bool
+	// group is the groupKey of a held message that goes with its group.
+	group string
+}
+
+// holding is where the route's messages wait until a consumer wants them.
+func (r *Route) holding() Destination {
+	return Destination{Instance: Instance{Queue: r.Target.key()}, Defaults: &r.Defaults, route: r}
 }
 
 func (r *Route) destination(i int) Destination {
@@ -40,7 +47,7 @@ func (m *Mover) choose(r *Route, subject *selector.Subject) (Destination, *reaso
 	decision := m.router.Route(&r.group)
 	switch {
 	case decision.Held:
-		return Destination{Instance: Instance{Queue: r.Target.key()}, Defaults: &r.Defaults, route: r}, nil
+		return r.holding(), nil
 	case decision.Choice < 0:
 		return Destination{}, m.ineligible(r)
 	}

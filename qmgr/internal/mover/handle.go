@@ -161,7 +161,6 @@ func (m *Mover) End(s Staged, commit bool) {
 			s.to.Member = heir
 		}
 		s.to.unchecked = true
-		queue.Signal(m.moving)
 	}
 	if commit {
 		m.place(s.to, s.ref)

@@ -78,6 +78,7 @@ type lane struct {
 	checked, checking map[uint32]uint64
 	cursor            xmitq.Order
 	stuck             string // why the pass cannot finish
+	groups            heldGroups
 
 	// suitors are the redistributors that wait to hear of room, since askedAt.
 	suitors      []chan<- struct{}
@@ -103,6 +104,7 @@ func (m *Mover) Restore(stored store.Message) bool {
 	}
 	l.Restore(stored.Ref, stored.At)
 	l.hold(stored.Ref.Target)
+	l.groups.unread = l.groups.unread || l.held() && stored.Ref.Flags.Has(xmitq.Grouped)
 	l.count(1)
 	return true
 }
@@ -180,6 +182,7 @@ func (m *Mover) serveLanes() {
 			l.chooseChannel()
 		}
 		l.serve()
+		l.forgetGone()
 		l.retire()
 	}
 	m.rechoose = false

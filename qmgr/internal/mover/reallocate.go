@@ -26,7 +26,7 @@ func (l *lane) unsure(id uint32) bool {
 		return false
 	}
 	t := l.mover.targets.byID[id]
-	if t.Home != "" && l.mover.Queues.Get(t.Home) != nil {
+	if l.groups.unsure() || t.Home != "" && l.mover.Queues.Get(t.Home) != nil {
 		return true
 	}
 	r := l.mover.route(t)
@@ -76,6 +76,7 @@ func (m *Mover) keepReallocating() {
 func (l *lane) reallocate() error {
 	m := l.mover
 	if l.cursor == 0 {
+		l.groups.beginPass()
 		clear(l.checking)
 		for id := range l.Waiting.Targets() {
 			l.checking[id] = m.route(m.targets.byID[id]).fingerprint
@@ -84,6 +85,8 @@ func (l *lane) reallocate() error {
 	refs, read, next := l.nextToCheck()
 	subjects := make([]*selector.Subject, len(refs))
 	if read {
+		// A put that comes during the read must see which priorities the pass has left behind.
+		l.cursor = refs[0].Order
 		var err error
 		subjects, err = m.Queues.Inspect(refs, l.addressOf(refs[0]), func(ref xmitq.Ref) bool { _, ok := l.Waiting.Get(ref.Order); return ok })
 		if err != nil {
@@ -101,11 +104,12 @@ func (l *lane) reallocate() error {
 	}
 	if l.cursor = next; next == 0 {
 		maps.Copy(l.checked, l.checking)
+		l.groups.endPass()
 	}
 	return nil
 }
 
-// nextToCheck returns the next messages of one target, whether they must be read, and where the pass goes on, or 0.
+// nextToCheck returns the next messages of one target and priority, whether they must be read, and where the pass goes on, or 0.
 func (l *lane) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
 	m, looked := l.mover, 0
 	unsure := map[uint32]bool{0: l.removed}
@@ -117,7 +121,8 @@ func (l *lane) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
 	}
 	for ref := range l.Waiting.From(l.cursor) {
 		looked++
-		if looked > stepLooks || len(refs) == stepMoves || len(refs) > 0 && unsure[ref.Target] && ref.Target != refs[0].Target && (read || l.mustRead(ref)) {
+		differs := len(refs) > 0 && (ref.Target != refs[0].Target || ref.Order.Band() != refs[0].Order.Band())
+		if looked > stepLooks || len(refs) == stepMoves || differs && unsure[ref.Target] && (read || l.mustRead(ref)) {
 			return refs, read, ref.Order
 		}
 		if unsure[ref.Target] {
@@ -144,7 +149,8 @@ func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 		return nil
 	}
 	r := m.route(t)
-	if survivors, held := m.outcome(r, subject); !r.strayed(l.laneKey, survivors, held) {
+	group, bound := l.groupOf(r, ref, subject)
+	if survivors, held := m.outcome(r, subject); !bound && !r.strayed(l.laneKey, survivors, held) {
 		if l.removed {
 			return l.deadLetter(ref, reason.UnknownManager)
 		}
@@ -153,6 +159,9 @@ func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 	to, refusal := m.chooseAgain(r, ref, subject)
 	if refusal != nil {
 		return refusal
+	}
+	if group != "" && !l.leads(group, ref.Order) {
+		return nil
 	}
 	ref.Flags |= to.Flags
 	if to.Member != m.self {
@@ -173,7 +182,7 @@ func (l *lane) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 	}
 }
 
-// chooseAgain binds a group that was held when its first message finds a consumer.
+// chooseAgain binds a group that was held when one of its messages finds a consumer.
 func (m *Mover) chooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) (Destination, *reason.Error) {
 	grouped := ref.Flags.Has(xmitq.Grouped) && subject.Message.Group != ""
 	if grouped {

@@ -67,8 +67,13 @@ func (m *Mover) enqueue(to Destination, ref xmitq.Ref, isNew bool) {
 			delete(l.checked, ref.Target)
 		}
 	}
+	if to.unchecked {
+		queue.Signal(m.moving)
+	}
 	l.count(1)
-	l.add(ref, ready)
+	if l.add(ref, ready); to.group != "" {
+		l.joinGroup(to.group, ref.Order)
+	}
 }
 
 // Depth returns the number of messages on a transmission queue.
