@@ -66,9 +66,14 @@ func (s *Store) cacheLogs(ctx context.Context) {
 		if log.id != e.id {
 			e.id, e.cached = log.id, 0
 		}
-		// A log is sparse, so the space that it takes says where it ends.
+		// A log is sparse, so the space that it takes says about where it ends.
 		from := max(e.cached, log.used)
 		e.cached = max(from, log.used+cacheAhead)
 		cacheByPage(log.path, from, e.cached)
+		// A sync that has to record new blocks takes twice as long, so one sync records those of many commits.
+		// The value log is left alone, since this writes every byte twice. BenchmarkSmallCommits shows it.
+		if e.kind == aheadLog {
+			claimBlocks(log.path, log.used, e.step)
+		}
 	}
 }

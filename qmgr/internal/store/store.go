@@ -91,7 +91,7 @@ func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
 	s := &Store{
 		dir: dir, lock: lock, log: log, layout: layout{sparse: map[uint64]time.Time{}},
 		overflow: map[string]uint64{}, wake: make(chan struct{}, 1), failed: make(chan struct{}), stuck: make(chan struct{}),
-		aheadEnd: newLogEnd(aheadLog, 128<<10), valueEnd: newLogEnd(valueLog, 1<<20),
+		aheadEnd: newLogEnd(aheadLog, 512<<10), valueEnd: newLogEnd(valueLog, 1<<20),
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
