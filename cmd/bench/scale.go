@@ -53,6 +53,25 @@ func consumers(b *bench) error {
 	})
 }
 
+func waiting(b *bench) error {
+	m, err := b.startManager("QM")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(m.openPort(), m.define("DEFINE QLOCAL(Q) "+deep)); err != nil {
+		return err
+	}
+	putting := func(name string, producers int) *contender {
+		return m.perfing(name, []*manager{m}, "Q", fmt.Sprint("--producers=", producers), "--in-flight=1", "--consumers=0")
+	}
+	one, many := putting("1 producer", 1), putting("100 producers", 100)
+	if err := b.compare("Producers that wait for each confirmation, by siding perf", b.rounds, one, many); err != nil {
+		return err
+	}
+	b.ratio("100 waiting producers: rate / one's", rate, many, one, atLeast(10))
+	return nil
+}
+
 func members(b *bench) error {
 	const most = 50
 	clusters := map[int][]*manager{}

@@ -8,6 +8,7 @@ type workload struct {
 var workloads = []workload{
 	{"steady", "one server, 256 in flight, against the peers", steady},
 	{"single", "one in flight, against the peers and a bare sync", single},
+	{"waiting", "one producer that waits for each confirmation against 100", waiting},
 	{"large", "64 KiB and 1 MiB messages, against RabbitMQ", large},
 	{"hop", "across one channel, against RabbitMQ's shovel", hop},
 	{"release", "a parked and a redistributed backlog, against live forwarding", release},
