@@ -1,4 +1,4 @@
-// The client stories, in testdata/clients/, run once for each of three AMQP
+// The client stories, in testdata/clients/, run once for each of four AMQP
 // libraries. Beside the commands of stories_test.go they have these:
 //
 //	pair             start members A and B of cluster DEMO, each with a channel APP, on
@@ -21,6 +21,16 @@
 //	           outcome=accept|release|reject|fail|elsewhere|hold
 //	close, disconnect
 //	begin (on), commit, rollback: for Proton alone, the condition [transactions]
+//
+// The conditions [go-amqp], [proton], [rhea] and [jms] name the library. Qpid JMS also has:
+//
+//	connect    transacted (its one session is; commit and rollback take the connection's NAME)
+//	           options (of the URL; without it there is no prefetch)
+//	template   a JmsTemplate with Spring's and Qpid's defaults: the keys of connect, and
+//	           address. send and receive take its NAME
+//	send       nonpersistent userid
+//	receive    property (adds its value to the answer)
+//	detach     close a consumer, and keep its durable subscription
 
 package main
 
@@ -37,6 +47,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,10 +59,12 @@ import (
 // debianPython is the one that sees Debian's python3-qpid-proton.
 const debianPython = "/usr/bin/python3"
 
+var driverDir = filepath.Join("..", "..", "testdata", "clients")
+
 // A library is a real AMQP client.
 type library struct {
 	name, language string
-	// runner runs a program in its language, and probe succeeds if it is installed.
+	// runner runs a program in its language, and the command probe succeeds if it is installed.
 	runner, probe []string
 	suffix        string
 	install       string
@@ -60,12 +73,16 @@ type library struct {
 var libraries = []library{
 	{name: "go-amqp", language: "go", runner: []string{"go", "run"}, suffix: ".go"},
 	{
-		name: "proton", language: "python", runner: []string{debianPython}, probe: []string{"-c", "import proton"}, suffix: ".py",
+		name: "proton", language: "python", runner: []string{debianPython}, probe: []string{debianPython, "-c", "import proton"}, suffix: ".py",
 		install: "apt-get install python3-qpid-proton libsasl2-modules",
 	},
 	{
-		name: "rhea", language: "js", runner: []string{"node"}, probe: []string{"-e", "require('rhea')"}, suffix: ".js",
+		name: "rhea", language: "js", runner: []string{"node"}, probe: []string{"node", "-e", "require('rhea')"}, suffix: ".js",
 		install: "npm install --prefix DIR rhea, and set NODE_PATH=DIR/node_modules",
+	},
+	{
+		name: "jms", language: "java", runner: java, probe: []string{"javap", "org.apache.qpid.jms.JmsConnectionFactory"}, suffix: ".java",
+		install: "with JDK 17 or later, mvn -f testdata/clients/pom.xml dependency:copy-dependencies -DoutputDirectory=DIR, and set CLASSPATH='DIR/*'",
 	},
 }
 
@@ -87,7 +104,7 @@ type driver interface {
 func TestClients(t *testing.T) {
 	for _, l := range libraries {
 		t.Run(l.name, func(t *testing.T) {
-			if l.probe != nil && exec.Command(l.runner[0], l.probe...).Run() != nil {
+			if l.probe != nil && exec.Command(l.probe[0], l.probe[1:]...).Run() != nil {
 				if os.Getenv("SIDING_TEST_CLIENTS") == "required" {
 					t.Fatalf("%s is not installed: %s", l.name, l.install)
 				}
@@ -103,16 +120,18 @@ type clientKey struct{}
 // A clientStory is what a story has of its library.
 type clientStory struct {
 	library
+	jvm    func() (socket string, err error)
 	driver driver // nil until it is needed
 }
 
 func (l library) params(t *testing.T) testscript.Params {
 	params := storyParams(t)
-	params.Dir = filepath.Join(params.Dir, "clients")
+	params.Dir = driverDir
+	jvm := sharedJVM(t)
 	setup, condition := params.Setup, params.Condition
 	params.Setup = func(env *testscript.Env) error {
 		err := setup(env)
-		c := &clientStory{library: l}
+		c := &clientStory{library: l, jvm: jvm}
 		env.Values[clientKey{}] = c
 		env.Defer(c.vanish)
 		return err
@@ -120,6 +139,9 @@ func (l library) params(t *testing.T) testscript.Params {
 	params.Condition = func(name string) (bool, error) {
 		if name == "transactions" {
 			return l.name == "proton", nil
+		}
+		if slices.ContainsFunc(libraries, func(other library) bool { return other.name == name }) {
+			return l.name == name, nil
 		}
 		return condition(name)
 	}
@@ -170,8 +192,10 @@ func (c *clientStory) client(s *story, args []string) {
 	case c.driver != nil:
 	case c.language == "go":
 		c.driver = newGoDriver()
+	case c.language == "java":
+		c.driver = dialJVM(s, c.jvm)
 	default:
-		c.driver = startDriver(s, exec.Command(c.runner[0], filepath.Join("..", "..", "testdata", "clients", "driver"+c.suffix)))
+		c.driver = startDriver(s, exec.Command(c.runner[0], filepath.Join(driverDir, "driver"+c.suffix)))
 	}
 	answer, err := c.driver.ask(request)
 	if errors.Is(err, errDriverLost) {
@@ -243,16 +267,25 @@ func startDriver(s *story, cmd *exec.Cmd) *processDriver {
 }
 
 func (d *processDriver) ask(r clientRequest) (string, error) {
-	defer time.AfterFunc(patience, func() { _ = d.cmd.Process.Kill() }).Stop()
+	answer, err := exchange(r, d.requests, d.answers, d.cmd.Process.Kill)
+	if errors.Is(err, errDriverLost) {
+		d.vanish()
+		return "", fmt.Errorf("%w%s", err, &d.stderr)
+	}
+	return answer, err
+}
+
+// exchange sends a request and reads its answer. If that takes too long, it calls interrupt.
+func exchange(r clientRequest, requests io.Writer, answers *bufio.Reader, interrupt func() error) (string, error) {
+	defer time.AfterFunc(patience, func() { _ = interrupt() }).Stop()
 	var line []byte
 	var answer struct{ Text, Error string }
-	err := json.NewEncoder(d.requests).Encode(r)
+	err := json.NewEncoder(requests).Encode(r)
 	if err == nil {
-		line, err = d.answers.ReadBytes('\n')
+		line, err = answers.ReadBytes('\n')
 	}
 	if err != nil || json.Unmarshal(line, &answer) != nil {
-		d.vanish()
-		return "", fmt.Errorf("%w:\n%s%s", errDriverLost, line, &d.stderr)
+		return "", fmt.Errorf("%w:\n%s", errDriverLost, line)
 	}
 	if answer.Error != "" {
 		return "", errors.New(answer.Error)

@@ -1,0 +1,271 @@
+// Drives Qpid JMS, and Spring's JmsTemplate over it, for the client stories.
+//
+// A JVM is slow to start, so one serves every story. Each story connects to the Unix socket that
+// the argument names, and sends lines of JSON requests; each is answered by a line of JSON.
+// cmd/siding/clients_test.go describes the requests. The JVM ends when its input does.
+
+import jakarta.jms.*;
+import java.io.*;
+import java.net.*;
+import java.nio.channels.*;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.*;
+import java.security.*;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.util.*;
+import javax.net.ssl.*;
+import org.apache.qpid.jms.JmsConnection;
+import org.apache.qpid.jms.JmsConnectionFactory;
+import org.apache.qpid.jms.provider.amqp.AmqpProvider;
+import org.json.JSONObject;
+import org.springframework.jms.core.JmsTemplate;
+
+public class Driver {
+    static final long PATIENCE_MILLIS = 40_000;
+    static final int INDIVIDUAL_ACKNOWLEDGE = 101;
+    // The values of Qpid's JMS_AMQP_ACK_TYPE.
+    static final Map<String, Integer> OUTCOMES = Map.of("accept", 1, "reject", 2, "release", 3, "fail", 4, "elsewhere", 5);
+    static final List<Object> EVERY_TYPE = List.of(true, (byte) -8, (short) -16, -32, -1L << 62, 0.5f, 0.25, '\u00e9', "gr\u00f6\u00dfe");
+
+    /** A connection, with its one session. */
+    record Client(Connection connection, Session session) {}
+
+    /** A producer, consumer or browser, and what closing it also ends. */
+    record Link(Session session, AutoCloseable end, Destination temporary, String durableName) {}
+
+    final Map<String, Client> clients = new HashMap<>();
+    final Map<String, Link> links = new HashMap<>();
+    final Map<String, Enumeration<?>> browsing = new HashMap<>();
+    final Map<String, JmsTemplate> templates = new HashMap<>();
+
+    public static void main(String[] args) throws IOException {
+        var listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(args[0]));
+        new Thread(() -> {
+            try {
+                while (true) {
+                    var story = listener.accept();
+                    new Thread(() -> new Driver().serve(story)).start();
+                }
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }).start();
+        System.out.println("ready");
+        System.in.readAllBytes();
+        System.exit(0);
+    }
+
+    void serve(SocketChannel story) {
+        var requests = new BufferedReader(Channels.newReader(story, StandardCharsets.UTF_8));
+        try (var answers = new PrintWriter(Channels.newWriter(story, StandardCharsets.UTF_8), true)) {
+            requests.lines().map(JSONObject::new).forEach(request -> answers.println(answer(request)));
+        }
+    }
+
+    JSONObject answer(JSONObject request) {
+        try {
+            return new JSONObject().put("Text", act(request.getString("Verb"), request.getString("Name"), request.getJSONObject("With")));
+        } catch (Exception e) {
+            // The other libraries give the AMQP condition first.
+            var text = e.toString().replaceFirst("(?s)(.*) \\[condition = (\\S+)\\].*", "$2: $1");
+            return new JSONObject().put("Error", text);
+        }
+    }
+
+    String act(String verb, String name, JSONObject r) throws Exception {
+        switch (verb) {
+            case "connect" -> connect(name, r);
+            case "disconnect" -> clients.remove(name).connection.close();
+            case "vanish" -> vanish();
+            case "commit" -> clients.get(name).session.commit();
+            case "rollback" -> clients.get(name).session.rollback();
+            case "template" -> template(name, r);
+            case "detach" -> links.remove(name).end.close();
+            case "close" -> close(links.remove(name));
+            case "send" -> send(name, r);
+            case "sender", "receiver" -> {
+                return attach(verb, name, r);
+            }
+            case "receive" -> {
+                return describe(receive(name, r), r);
+            }
+            default -> throw new IllegalArgumentException("Qpid JMS cannot " + verb);
+        }
+        return "";
+    }
+
+    static JmsConnectionFactory factory(JSONObject r, String options) throws Exception {
+        var url = (r.has("ca") ? "amqps" : "amqp") + "://127.0.0.1:" + r.getString("port") + "?" + options;
+        var factory = new JmsConnectionFactory(r.optString("user", null), r.optString("password", null), url);
+        if (r.has("container")) {
+            factory.setClientID(r.getString("container"));
+        }
+        if (r.has("ca")) {
+            factory.setSslContext(tls(r));
+        }
+        return factory;
+    }
+
+    void connect(String name, JSONObject r) throws Exception {
+        // Without prefetch, each receive asks for one message, as the other drivers do.
+        var connection = factory(r, r.optString("options", "jms.prefetchPolicy.all=0&jms.validateSelector=false")).createConnection();
+        try {
+            connection.start();
+        } catch (JMSException e) {
+            connection.close();
+            throw e;
+        }
+        clients.put(name, new Client(connection, connection.createSession(r.has("transacted") ? Session.SESSION_TRANSACTED : INDIVIDUAL_ACKNOWLEDGE)));
+    }
+
+    void template(String name, JSONObject r) throws Exception {
+        var template = new JmsTemplate(factory(r, r.optString("options")));
+        template.setDefaultDestinationName(r.getString("address"));
+        templates.put(name, template);
+    }
+
+    /** Cuts every connection's socket, as the death of the process would. */
+    void vanish() throws Exception {
+        var provider = JmsConnection.class.getDeclaredField("provider");
+        provider.setAccessible(true);
+        for (var client : clients.values()) {
+            ((AmqpProvider) provider.get(client.connection)).getTransport().close();
+        }
+    }
+
+    static SSLContext tls(JSONObject r) throws Exception {
+        var store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        store.setCertificateEntry("ca", certificate(r.getString("ca")));
+        var password = new char[0];
+        if (r.has("cert")) {
+            var der = Base64.getMimeDecoder().decode(Files.readString(Path.of(r.getString("key"))).replaceAll("-----.*-----", ""));
+            var own = certificate(r.getString("cert"));
+            var key = KeyFactory.getInstance(own.getPublicKey().getAlgorithm()).generatePrivate(new PKCS8EncodedKeySpec(der));
+            store.setKeyEntry("own", key, password, new Certificate[] {own});
+        }
+        var keys = KeyManagerFactory.getInstance("PKIX");
+        keys.init(store, password);
+        var trust = TrustManagerFactory.getInstance("PKIX");
+        trust.init(store);
+        var context = SSLContext.getInstance("TLS");
+        context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+        return context;
+    }
+
+    static Certificate certificate(String file) throws Exception {
+        return CertificateFactory.getInstance("X.509").generateCertificate(new ByteArrayInputStream(Files.readAllBytes(Path.of(file))));
+    }
+
+    String attach(String verb, String name, JSONObject r) throws JMSException {
+        var session = clients.get(r.getString("on")).session;
+        var capabilities = List.of(r.optString("capabilities").split(","));
+        Destination destination = null;
+        if (r.has("dynamic")) {
+            destination = session.createTemporaryQueue();
+        } else if (r.has("address")) {
+            var address = r.getString("address");
+            destination = capabilities.contains("topic") ? session.createTopic(address) : session.createQueue(address);
+        }
+        // Qpid JMS itself adds the "|" and what follows it.
+        var subscription = r.optString("name", name).split("\\|")[0];
+        var selector = r.optString("selector", null);
+        AutoCloseable end;
+        if (verb.equals("sender")) {
+            end = session.createProducer(destination);
+        } else if (r.has("browse")) {
+            var browser = session.createBrowser((jakarta.jms.Queue) destination, selector);
+            browsing.put(name, browser.getEnumeration());
+            end = browser;
+        } else if (capabilities.contains("shared") && r.has("durable")) {
+            end = session.createSharedDurableConsumer((Topic) destination, subscription, selector);
+        } else if (capabilities.contains("shared")) {
+            end = session.createSharedConsumer((Topic) destination, subscription, selector);
+        } else if (r.has("durable")) {
+            end = session.createDurableConsumer((Topic) destination, subscription, selector, false);
+        } else {
+            end = session.createConsumer(destination, selector);
+        }
+        links.put(name, new Link(session, end, r.has("dynamic") ? destination : null, r.has("durable") ? subscription : null));
+        return Objects.toString(destination, "");
+    }
+
+    static void close(Link link) throws Exception {
+        link.end.close();
+        if (link.temporary instanceof TemporaryQueue queue) {
+            queue.delete();
+        }
+        if (link.durableName != null) {
+            link.session.unsubscribe(link.durableName);
+        }
+    }
+
+    void send(String name, JSONObject r) throws JMSException {
+        if (templates.containsKey(name)) {
+            templates.get(name).send(session -> compose(session, r));
+            return;
+        }
+        var link = links.get(name);
+        var producer = (MessageProducer) link.end;
+        producer.setDeliveryMode(r.has("nonpersistent") ? DeliveryMode.NON_PERSISTENT : DeliveryMode.PERSISTENT);
+        producer.setPriority(r.optInt("priority", Message.DEFAULT_PRIORITY));
+        producer.setTimeToLive(r.optLong("ttl"));
+        producer.setDeliveryDelay(r.optLong("delay"));
+        if (r.has("to")) {
+            producer.send(link.session.createQueue(r.getString("to")), compose(link.session, r));
+        } else {
+            producer.send(compose(link.session, r));
+        }
+    }
+
+    static Message compose(Session session, JSONObject r) throws JMSException {
+        var message = r.has("typed") ? session.createObjectMessage(new ArrayList<>(EVERY_TYPE)) : session.createTextMessage(r.getString("body"));
+        if (r.has("reply")) {
+            message.setJMSReplyTo(session.createQueue(r.getString("reply")));
+        }
+        for (var property : Map.of("group", "JMSXGroupID", "colour", "colour", "userid", "JMSXUserID").entrySet()) {
+            if (r.has(property.getKey())) {
+                message.setStringProperty(property.getValue(), r.getString(property.getKey()));
+            }
+        }
+        return message;
+    }
+
+    Message receive(String name, JSONObject r) throws JMSException {
+        if (templates.containsKey(name)) {
+            var template = templates.get(name);
+            template.setReceiveTimeout(r.has("now") ? JmsTemplate.RECEIVE_TIMEOUT_NO_WAIT : PATIENCE_MILLIS);
+            return template.receive();
+        }
+        var link = links.get(name);
+        if (!(link.end instanceof MessageConsumer consumer)) {
+            return browsing.get(name).hasMoreElements() ? (Message) browsing.get(name).nextElement() : null;
+        }
+        var message = r.has("now") ? consumer.receiveNoWait() : consumer.receive(PATIENCE_MILLIS);
+        var outcome = r.optString("outcome", "accept");
+        if (message != null && !outcome.equals("hold") && !link.session.getTransacted()) {
+            message.setIntProperty("JMS_AMQP_ACK_TYPE", OUTCOMES.get(outcome));
+            message.acknowledge();
+        }
+        return message;
+    }
+
+    static String describe(Message message, JSONObject r) throws JMSException {
+        if (message == null) {
+            return "empty";
+        }
+        var body = message.getBody(Object.class);
+        if (body instanceof byte[] bytes) {
+            body = new String(bytes, StandardCharsets.UTF_8);
+        }
+        var text = "%s count=%d priority=%d group=%s reply=%s".formatted(
+            EVERY_TYPE.equals(body) ? "typed" : body, message.getIntProperty("JMSXDeliveryCount") - 1, message.getJMSPriority(),
+            Objects.toString(message.getStringProperty("JMSXGroupID"), ""), Objects.toString(message.getJMSReplyTo(), ""));
+        if (r.has("property")) {
+            text += " %s=%s".formatted(r.getString("property"), message.getObjectProperty(r.getString("property")));
+        }
+        return text;
+    }
+}
