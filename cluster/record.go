@@ -78,6 +78,10 @@ type Queue struct {
 	// MaxSize is that of the largest message that a local queue takes.
 	MaxSize int `json:",omitempty"`
 
+	// DiscardsExpired means that it is known to have no EXPIRYQ, so that a message that expires on its way
+	// need not be sent. An older release neither sets nor relays it, and then such messages are sent.
+	DiscardsExpired bool `json:",omitempty"`
+
 	DefaultPriority   uint8 `json:",omitempty"`
 	DefaultPersistent bool  `json:",omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -109,7 +110,8 @@ func (d *Dynamic) close() error {
 	if m.queues.Get(d.name) != q || !q.Definition.Temporary {
 		return nil
 	}
-	for q.Doom(); !q.Clear(); {
+	q.Doom()
+	for !q.Clear(discard.TemporaryEnded) {
 		if err := m.store.Wait(); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -92,7 +93,7 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 		case err != nil:
 			return err
 		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
-			if err := m.empty("DELETE of "+name, name, purge); err != nil {
+			if err := m.empty("DELETE of "+name, name, purge, discard.Cleared); err != nil {
 				return err
 			}
 		case family == mqsc.FamilyChannel:
@@ -162,12 +163,12 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 // ClearQueue deletes a closed queue's messages. On a transmission queue it deletes
 // those that wait, and is refused if any are left in doubt.
 func (m *QueueManager) ClearQueue(name string) error {
-	return m.change(func() error { return m.empty("CLEAR of "+name, name, true) })
+	return m.change(func() error { return m.empty("CLEAR of "+name, name, true, discard.Cleared) })
 }
 
 // empty returns with the queue closed and empty. It purges a unit at a time and
 // releases the lock in between, so that a deep queue holds up no other.
-func (m *QueueManager) empty(action, name string, purge bool) error {
+func (m *QueueManager) empty(action, name string, purge bool, why discard.Reason) error {
 	for {
 		switch err := m.checkEmpty(action, name, purge); {
 		case err != nil:
@@ -175,7 +176,7 @@ func (m *QueueManager) empty(action, name string, purge bool) error {
 		case !m.mover.ClearWaiting(name, store.UnitMessages):
 		case m.mover.Depth(name) > 0:
 			return reason.InUse.Refuse(action, "%d messages are in doubt or uncommitted, and stay; the rest were deleted", m.mover.Depth(name))
-		case m.queues.Get(name).Clear():
+		case m.queues.Get(name).Clear(why):
 			return nil
 		}
 		if err := m.store.Wait(); err != nil {

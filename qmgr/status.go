@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
@@ -21,6 +22,8 @@ type (
 	ClusterQueue = mover.ClusterQueue
 	// ListenerStatus describes a listener that has been started.
 	ListenerStatus = mover.ListenerStatus
+	// DiscardCount is how many messages have been discarded for one reason.
+	DiscardCount = discard.Count
 )
 
 // Status is the queue manager's own live state.
@@ -39,6 +42,9 @@ func (m *QueueManager) Status() Status {
 		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.mover.Lanes()}
 	})
 }
+
+// Discards returns, for every reason, how many messages the queue manager has discarded since it started.
+func (m *QueueManager) Discards() []DiscardCount { return m.queues.Discards.Counts() }
 
 // QueueStatus returns a local queue's state. The depth of a transmission
 // queue is that of its lanes together.

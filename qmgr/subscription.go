@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -201,7 +202,7 @@ func (m *QueueManager) unsubscribe(action, name string) error {
 	if m.queues.Get(name) == nil {
 		return nil
 	}
-	if err := m.empty(action, name, true); err != nil {
+	if err := m.empty(action, name, true, discard.Unsubscribed); err != nil {
 		return err
 	}
 	m.catalog.Delete(mqsc.FamilyQueue, name)

@@ -17,10 +17,11 @@ import (
 
 // parcel describes messages to put.
 type parcel struct {
-	color   string // an application property
-	group   string
-	ttl     time.Duration
-	padding int // bytes of body
+	color         string // an application property
+	group         string
+	ttl           time.Duration
+	padding       int // bytes of body
+	nonPersistent bool
 }
 
 var (
@@ -50,7 +51,11 @@ func (p parcel) message(t testing.TB) (uint64, qmgr.Message) {
 	}
 	data, err := m.MarshalBinary()
 	must(t, err)
-	return serial, qmgr.Message{Data: data, Persistence: qmgr.Persistent, Priority: qmgr.PriorityAsQueue, TTL: p.ttl, Group: p.group}
+	persistence := qmgr.Persistent
+	if p.nonPersistent {
+		persistence = qmgr.NonPersistent
+	}
+	return serial, qmgr.Message{Data: data, Persistence: persistence, Priority: qmgr.PriorityAsQueue, TTL: p.ttl, Group: p.group}
 }
 
 func serialsOf(t testing.TB, deliveries []qmgr.Delivery) (all []uint64) {

@@ -157,7 +157,7 @@ func (b *Backlog) count(ref Ref, n int) {
 }
 
 func (b *Backlog) noteExpiry(ref Ref) {
-	if ref.Expiry != 0 && (b.soonest == 0 || ref.Expiry < b.soonest) {
+	if ref.canExpire() && (b.soonest == 0 || ref.Expiry < b.soonest) {
 		b.soonest = ref.Expiry
 	}
 }

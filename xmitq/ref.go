@@ -21,6 +21,8 @@ const (
 	Redistributed
 	// Drained messages are redistributed ones that come whether or not there is a consumer.
 	Drained
+	// Overdue messages expired while they waited on a lane. They are sent all the same, for the receiver to dispose of.
+	Overdue
 )
 
 // Has reports whether any of the given flags is set.
@@ -61,5 +63,7 @@ type Ref struct {
 	Hops uint8
 }
 
-// Expired reports whether the message's time is up at now, in Unix milliseconds.
-func (r Ref) Expired(now int64) bool { return r.Expiry != 0 && r.Expiry <= now }
+// Expired reports whether the message's time is up at now, in Unix milliseconds, and it is not already Overdue.
+func (r Ref) Expired(now int64) bool { return r.canExpire() && r.Expiry <= now }
+
+func (r Ref) canExpire() bool { return r.Expiry != 0 && !r.Flags.Has(Overdue) }

@@ -54,7 +54,8 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	for _, q := range d.catalog.Queues {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
-			advertised.Mode = d.catalog.PolicyOf(q).Mode
+			policy := d.catalog.PolicyOf(q)
+			advertised.Mode, advertised.DiscardsExpired = policy.Mode, policy.ExpiryQueue == ""
 			advertised.MaxSize = min(q.MaxMessage, d.catalog.Manager.MaxMessage)
 			next.Queues[q.Name] = advertised
 		}

@@ -48,6 +48,8 @@ func (b *inbox) place(message channel.Message, now time.Time) *reason.Error {
 	case refusal != nil:
 	case !direct:
 		refusal = b.forward(message, now)
+	case arrivesExpired(message):
+		m.Queues.ExpireArrival(m.saveBody(arrivedRef(message, now), message.Data, message.Note), name)
 	case target == nil:
 		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", m.Self.Name)
 	default:
@@ -79,7 +81,8 @@ func (b *inbox) place(message channel.Message, now time.Time) *reason.Error {
 
 func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
 	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & travelling}
-	if message.TTL > 0 {
+	// An older release may send a dead letter that still has its expiry.
+	if message.TTL > 0 && !message.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()
 	}
 	if message.Delay > 0 {

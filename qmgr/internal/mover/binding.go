@@ -30,7 +30,8 @@ func (h *Handle) routeGroups(ctx context.Context, message *Message) error {
 	if h.path, refusal = h.Resolve(); refusal != nil {
 		return refusal
 	}
-	if h.copies = h.copies[:0]; len(h.path.Routes) == 0 && h.Routing != Multicast {
+	h.copies, h.disabled = h.copies[:0], 0
+	if len(h.path.Routes) == 0 && h.Routing != Multicast {
 		h.copies = append(h.copies, h.path.fixed)
 	}
 	for _, route := range h.path.Routes {
@@ -43,6 +44,9 @@ func (h *Handle) routeGroups(ctx context.Context, message *Message) error {
 		skipped, refused := errors.AsType[*reason.Error](err)
 		if !refused || !route.Defaults.Multicast || skipped.Code == reason.ResourceProblem {
 			return err
+		}
+		if skipped.Code == reason.PutInhibited || skipped.Code == reason.ClusterPutInhibited {
+			h.disabled++
 		}
 		// A topic's message that no subscription wants is no fault.
 		if h.Routing != Multicast || skipped.Code != reason.UnknownObject {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -193,7 +194,12 @@ func (m *Mover) ResolveChannel(name string, arrived bool) (int, error) {
 			l.settle(l.GiveUp)
 		}
 		for l.Unresolved() > 0 {
-			l.settle(func() { total += l.Resolve(arrived, store.UnitMessages) })
+			count := 0
+			l.settle(func() { count = l.Resolve(arrived, store.UnitMessages) })
+			total += count
+			if arrived {
+				m.Queues.Discards.Add(discard.Resolved, count)
+			}
 			if err := m.Store.Wait(); err != nil {
 				return total, err
 			}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -75,6 +76,8 @@ type Handle struct {
 	// These are for the message in hand.
 	path   *Path
 	copies []Destination
+	// disabled counts the multicast groups that get no copy because they are PUT(DISABLED).
+	disabled int
 }
 
 // NewHandle returns a handle for a name, on a queue manager if one is given.
@@ -102,6 +105,12 @@ func (h *Handle) prepare(ctx context.Context, message *Message) error {
 	}
 	if refusal := h.mover.check(h.name, h.copies, len(message.Data)); refusal != nil {
 		return refusal
+	}
+	if len(h.copies) == 0 {
+		h.mover.Queues.Discards.Add(discard.NoSubscriber, 1)
+	}
+	if h.disabled > 0 {
+		h.mover.Queues.Discards.Add(discard.PutDisabled, h.disabled)
 	}
 	return nil
 }
@@ -152,8 +161,9 @@ func (h *Handle) Stage(ctx context.Context, message *Message) ([]Staged, error) 
 
 // End makes a staged copy visible, or deletes it.
 func (m *Mover) End(s Staged, commit bool) {
+	queueExists := true
 	if s.local != nil {
-		commit = s.local.Unstage() && commit
+		queueExists = s.local.Unstage()
 	} else {
 		m.depths[s.transmit]--
 		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
@@ -162,9 +172,12 @@ func (m *Mover) End(s Staged, commit bool) {
 		}
 		s.to.unchecked = true
 	}
-	if commit {
-		m.place(s.to, s.ref)
-	} else {
+	switch {
+	case !commit:
 		m.Store.DeleteMessage(s.ref)
+	case !queueExists:
+		m.Queues.Discard(s.ref, discard.TemporaryEnded)
+	default:
+		m.place(s.to, s.ref)
 	}
 }

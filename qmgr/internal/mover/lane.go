@@ -102,7 +102,7 @@ func (m *Mover) Restore(stored store.Message) bool {
 	if _, known := m.targets.byID[stored.Ref.Target]; l == nil || stored.Ref.Target != 0 && !known {
 		return false
 	}
-	l.Restore(stored.Ref, stored.At)
+	l.Restore(queue.Restored(stored.Ref), stored.At)
 	l.hold(stored.Ref.Target)
 	l.groups.unread = l.groups.unread || l.held() && stored.Ref.Flags.Has(xmitq.Grouped)
 	l.count(1)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -58,7 +59,9 @@ func (o *outbox) wanted() bool {
 func (o *outbox) mayNumber() bool { return o.wanted() && !o.lane.strayed() }
 
 func (o *outbox) end() {
+	before := o.lane.Len()
 	o.lane.settle(o.lane.Break)
+	o.lane.mover.Queues.Discards.Add(discard.ChannelBroke, before-o.lane.Len())
 	o.lane.outbox, o.lane.endedAt = nil, time.Now()
 	o.lane.tellSuitors()
 	o.sender.streams--
@@ -176,11 +179,7 @@ func (o *outbox) read(drafts []draft) ([]channel.Batch, error) {
 				return nil, o.unreadable(err)
 			}
 			d.Messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & travelling}
-			d.Messages[j].Delay = time.Duration(max(0, ref.Due-now)) * time.Millisecond
-			if ref.Expiry != 0 {
-				// A message in doubt is sent even if its time is up; the receiver expires it.
-				d.Messages[j].TTL = time.Duration(max(1, ref.Expiry-now)) * time.Millisecond
-			}
+			d.Messages[j].TTL, d.Messages[j].Delay = lifeLeft(ref, now)
 		}
 		batches[i] = d.Batch
 	}
@@ -244,7 +243,15 @@ func (l *lane) refused(ref xmitq.Ref, r xmitq.Receipt, s *sender) {
 		l.backOffUntil = later
 		return
 	}
-	switch code := reason.Code(r.Reason); code {
+	code := reason.Code(r.Reason)
+	if ref.Flags.Has(xmitq.Overdue) && code != reason.QueueFull && code != reason.NoSpace && code != reason.NotAvailable {
+		// The receiver will not keep it, and it must not hold up the messages behind it.
+		l.remove(ref)
+		l.expireHere(ref)
+		m.Store.Commit()
+		return
+	}
+	switch code {
 	case reason.QueueFull:
 		// The receiver withholds credit until there is room.
 		return

@@ -231,8 +231,13 @@ func (l *lane) destinationOf(ref xmitq.Ref, why reason.Code) queue.DeadLetter {
 	return queue.DeadLetter{Reason: why, Queue: l.Queue, QueueManager: l.mover.Directory.NameOf(l.Member)}
 }
 
-// deadLetter moves a waiting message to this queue manager's DEADQ, or says why it cannot.
+// deadLetter moves a waiting message to this queue manager's DEADQ, or says why it cannot. An overdue one expires instead.
 func (l *lane) deadLetter(ref xmitq.Ref, why reason.Code) error {
+	if ref.Flags.Has(xmitq.Overdue) {
+		l.remove(ref)
+		l.expireHere(ref)
+		return nil
+	}
 	dead, err := l.mover.Queues.DeadQueue(l.addressOf(ref), int(ref.Size))
 	if err != nil {
 		return fmt.Errorf("messages for %s cannot be delivered (%d %s), and %w", l.Queue, int(why), why.Name(), err)
@@ -240,11 +245,4 @@ func (l *lane) deadLetter(ref xmitq.Ref, why reason.Code) error {
 	l.remove(ref)
 	dead.AddDead(ref, l.destinationOf(ref, why))
 	return nil
-}
-
-// expire disposes of a message that has been taken off the lane because its time is up.
-func (l *lane) expire(ref xmitq.Ref) {
-	l.count(-1)
-	l.mover.Queues.Expire(ref, l.addressOf(ref), l.destinationOf(ref, reason.Expired))
-	l.mover.Store.CommitLazily()
 }

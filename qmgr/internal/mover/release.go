@@ -105,7 +105,7 @@ func (l *lane) release(done *Unbound) error {
 		for _, ref := range refs {
 			if from = ref.Order + 1; ref.Target == 0 && ref.Order.Arrival() < last {
 				l.Waiting.Remove(ref.Order)
-				ref.Flags, ref.Target = ref.Flags&^xmitq.Bound, m.targetID(target)
+				ref.Flags, ref.Target = ref.Flags&^(xmitq.Bound|xmitq.Overdue), m.targetID(target)
 				l.add(ref, false)
 				done.Messages++
 			}

@@ -80,12 +80,12 @@ func (p *replayer) put(ctx context.Context, from *queue.Queue, letter queue.Lett
 	if p.stopped != nil {
 		return p.stopped
 	}
-	ref := xmitq.Ref{Priority: letter.Ref.Priority, Expiry: letter.Ref.Expiry, Flags: letter.Ref.Flags & (xmitq.Persistent | xmitq.MaybeDelivered)}
+	ref := xmitq.Ref{Priority: letter.Ref.Priority, Flags: letter.Ref.Flags & (xmitq.Persistent | xmitq.MaybeDelivered)}
 	message := Message{Data: letter.Data, Group: queue.Subject(ref, letter.Data, "").Message.Group, arrived: &ref}
 	store := p.handle.mover.Store
 	store.Atomically(func() {
 		if refusal = p.handle.Put(ctx, &message); refusal == nil {
-			from.Discard(letter.Ref)
+			from.Remove(letter.Ref)
 		}
 	})
 	store.CommitLazily()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -37,7 +38,7 @@ func (m *Mover) Lanes() int { return len(m.lanes) + len(m.inlets) }
 func (l *lane) retire() {
 	m := l.mover
 	if l.Temporary && l.Waiting.Len() > 0 && l.orphaned() {
-		l.clear(store.UnitMessages)
+		l.clear(store.UnitMessages, discard.TemporaryEnded)
 	}
 	if l.Len() > 0 || l.outbox != nil {
 		return
@@ -75,11 +76,11 @@ func (l *lane) orphaned() bool {
 }
 
 // clear deletes up to limit waiting messages, and returns how many.
-func (l *lane) clear(limit int) (count int) {
+func (l *lane) clear(limit int, why discard.Reason) (count int) {
 	for ; count < limit && l.Waiting.Len() > 0; count++ {
 		ref, _ := l.Waiting.First(0)
 		l.remove(ref)
-		l.mover.Store.DeleteMessage(ref)
+		l.mover.Queues.Discard(ref, why)
 	}
 	return count
 }

@@ -3,6 +3,7 @@ package mover
 import (
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/xmitq"
@@ -96,7 +97,7 @@ func (m *Mover) ClearWaiting(transmit string, limit int) bool {
 		if l.transmit != transmit {
 			continue
 		}
-		if limit -= l.clear(limit); l.Waiting.Len() > 0 {
+		if limit -= l.clear(limit, discard.Cleared); l.Waiting.Len() > 0 {
 			return false
 		}
 	}

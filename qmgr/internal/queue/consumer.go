@@ -148,7 +148,7 @@ func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
 	switch outcome {
 	case Accepted:
 		q.status.Gets++
-		q.discard(ref)
+		q.delete(ref)
 	case Released:
 		q.offer(ref)
 	case Failed, Rejected:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -34,7 +35,7 @@ func (s *Set) DeadQueue(address string, size int) (*Queue, error) {
 	return q, nil
 }
 
-// AddDead is as Add, with a note of why. A message that has a note keeps it: the
+// AddDead is as Add, with a note of why and no expiry. A message that has a note keeps it: the
 // first cause is the one that says where it was meant to go.
 func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 	if !ref.Flags.Has(xmitq.DeadLetter) {
@@ -47,8 +48,16 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 		q.set.store.SaveNote(ref, note)
 	}
 	ref.Flags = ref.Flags&xmitq.Persistent | xmitq.DeadLetter
-	ref.Attempts, ref.Due = 0, 0
+	ref.Attempts, ref.Due, ref.Expiry = 0, 0, 0
 	q.Add(ref)
+}
+
+// Restored returns a stored message as it is to be used. An older release stored dead letters with their expiry.
+func Restored(ref xmitq.Ref) xmitq.Ref {
+	if ref.Flags.Has(xmitq.DeadLetter) {
+		ref.Expiry = 0
+	}
+	return ref
 }
 
 // Expire moves a message whose time is up to its address's EXPIRYQ, or to the
@@ -64,11 +73,22 @@ func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
 		}
 	}
 	if q == nil || q.name == why.Queue {
-		s.store.DeleteMessage(ref)
+		s.Discard(ref, discard.Expired)
 		return
 	}
-	ref.Expiry, why.Reason = 0, reason.Expired
+	why.Reason = reason.Expired
 	q.AddDead(ref, why)
+}
+
+// ExpireArrival is Expire for a message that comes over a channel with its time up. The queue that it was sent to need not exist.
+func (s *Set) ExpireArrival(ref xmitq.Ref, name string) {
+	address := name
+	if q := s.byName[name]; q != nil {
+		address = q.Definition.BoundTo()
+		q.status.Puts++
+		q.status.Expired++
+	}
+	s.Expire(ref, address, DeadLetter{Queue: name, QueueManager: s.manager})
 }
 
 // backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -236,21 +237,22 @@ func (q *Queue) passTurn() {
 	}
 }
 
-// discard deletes a message that has been taken off the queue.
-func (q *Queue) discard(ref xmitq.Ref) {
+// delete deletes a message that has been taken off the queue, and has been consumed or put elsewhere.
+func (q *Queue) delete(ref xmitq.Ref) {
 	q.set.store.DeleteMessage(ref)
 	q.announceRoom()
 }
 
 // Clear deletes as many ready messages as fit one unit, and reports whether the queue is empty.
-func (q *Queue) Clear() bool {
+func (q *Queue) Clear(why discard.Reason) bool {
 	q.releaseDue(math.MaxInt64)
 	for range store.UnitMessages {
 		ref, ok := q.ready.First(0)
 		if !ok {
 			break
 		}
-		q.discard(q.take(ref))
+		q.set.Discard(q.take(ref), why)
+		q.announceRoom()
 	}
 	return q.Depth() == 0
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -48,6 +49,8 @@ type Watcher interface {
 type Set struct {
 	// Watcher must be set before any put or get.
 	Watcher Watcher
+	// Discards counts what the whole queue manager has given up.
+	Discards discard.Tally
 
 	manager string
 	lock    sync.Locker
@@ -103,6 +106,7 @@ func (s *Set) Restore(m store.Message) bool {
 	if m.Ref.Order.Arrival() <= q.state.Suspect {
 		m.Ref.Flags |= xmitq.MaybeDelivered
 	}
+	m.Ref = Restored(m.Ref)
 	// What was redistributed before the start no longer counts against the queue's window.
 	m.Ref.Flags &^= xmitq.Redistributed
 	if q.tally(m.Ref, 1); !q.delay(m.Ref) {
@@ -176,6 +180,12 @@ func (s *Set) Sweep(now time.Time) (more bool) {
 		more = more || len(expired) == store.UnitMessages
 	}
 	return more
+}
+
+// Discard deletes a message that is on no queue or lane any more, and counts it.
+func (s *Set) Discard(ref xmitq.Ref, why discard.Reason) {
+	s.store.DeleteMessage(ref)
+	s.Discards.Add(why, 1)
 }
 
 // Admit checks the copies of a new message against the limits that hold for every queue.

@@ -1,5 +1,10 @@
 package queue
 
+import (
+	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/xmitq"
+)
+
 // Stage keeps room for a put of a unit of work.
 func (q *Queue) Stage() { q.staged++ }
 
@@ -46,12 +51,19 @@ func (e Enlisted) End(commit bool) {
 func (q *Queue) Doom() {
 	q.doomed, q.staged = true, 0
 	for c := range q.consumers {
-		for id := range c.held {
-			c.settle(id, Accepted)
-		}
+		q.discardUnsettled(c.held)
 		c.wake()
 	}
-	for id := range q.enlisted {
-		Enlisted{q, id, Accepted}.End(true)
+	q.discardUnsettled(q.enlisted)
+}
+
+// discardUnsettled empties a set of deliveries from a temporary queue that is being deleted.
+func (q *Queue) discardUnsettled(deliveries map[uint64]xmitq.Ref) {
+	for _, ref := range deliveries {
+		q.unsettled--
+		q.set.Discard(ref, discard.TemporaryEnded)
+		q.set.store.CommitLazily()
 	}
+	clear(deliveries)
+	q.endLease()
 }

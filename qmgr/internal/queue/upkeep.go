@@ -32,8 +32,8 @@ func (q *Queue) tally(ref xmitq.Ref, n int) {
 	}
 }
 
-// Discard deletes a ready message. The caller commits.
-func (q *Queue) Discard(ref xmitq.Ref) { q.discard(q.take(ref)) }
+// Remove deletes a ready message that has been put elsewhere. The caller commits.
+func (q *Queue) Remove(ref xmitq.Ref) { q.delete(q.take(ref)) }
 
 // Unbind frees the messages that Bound counts, and returns how many.
 func (q *Queue) Unbind() (count int, err error) {
