@@ -25,6 +25,7 @@ var quietBuffers = sync.OnceValue(func() error { return os.Setenv("QUIC_GO_DISAB
 type Network struct {
 	self    Identity
 	trust   *Trust
+	sockets Sockets
 	timeout atomic.Int64
 
 	ctx      context.Context
@@ -40,7 +41,12 @@ type Network struct {
 
 // NewNetwork returns a network that has no socket yet. Timeout is as in SetTimeout.
 func NewNetwork(self Identity, trust *Trust, timeout time.Duration) *Network {
-	n := &Network{self: self, trust: trust, dialers: map[netip.Addr]*quic.Transport{}}
+	return NewNetworkOn(nil, self, trust, timeout)
+}
+
+// NewNetworkOn is NewNetwork with the sockets and look-ups of the caller's choice.
+func NewNetworkOn(sockets Sockets, self Identity, trust *Trust, timeout time.Duration) *Network {
+	n := &Network{self: self, trust: trust, sockets: orSystem(sockets), dialers: map[netip.Addr]*quic.Transport{}}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.SetTimeout(timeout)
 	return n
@@ -75,11 +81,14 @@ func (n *Network) bind(address *net.UDPAddr) (*quic.Transport, error) {
 	if err := quietBuffers(); err != nil {
 		return nil, err
 	}
-	socket, err := net.ListenUDP("udp", address)
+	socket, err := n.sockets.ListenPacket(address)
 	if err != nil {
 		return nil, err
 	}
-	return &quic.Transport{Conn: newYieldingSocket(socket), StatelessResetKey: &n.trust.resetKey}, nil
+	if udp, ok := socket.(*net.UDPConn); ok {
+		socket = newYieldingSocket(udp)
+	}
+	return &quic.Transport{Conn: socket, StatelessResetKey: &n.trust.resetKey}, nil
 }
 
 func closeTransport(t *quic.Transport) error { return errors.Join(t.Close(), t.Conn.Close()) }
@@ -107,10 +116,15 @@ func (n *Network) dialer(to netip.Addr) (*quic.Transport, error) {
 	return n.dialers[from], nil
 }
 
+// firstPacketBytes is the least that QUIC allows. With its IP and UDP headers it fits a link
+// whose MTU is 1,280, as many tunnels' is. Packets grow once the path is seen to carry more.
+const firstPacketBytes = 1200
+
 // quicConfig leaves liveness to Link.watch, which can follow a change of PEERTMO.
 func quicConfig(handshake time.Duration, streams int64) *quic.Config {
 	return &quic.Config{
 		HandshakeIdleTimeout:           handshake,
+		InitialPacketSize:              firstPacketBytes,
 		MaxIdleTimeout:                 2 * time.Hour,
 		MaxIncomingStreams:             streams,
 		MaxIncomingUniStreams:          -1,
@@ -123,7 +137,7 @@ func quicConfig(handshake time.Duration, streams int64) *quic.Config {
 
 // Target says where and how to dial.
 type Target struct {
-	// Addresses, as host:port, are tried in order.
+	// Addresses, as host:port, are dialled in order, a moment apart, and the first to answer is used.
 	Addresses []string
 	Hello     Hello
 	Heartbeat time.Duration
@@ -131,7 +145,8 @@ type Target struct {
 
 // Call dials, exchanges hellos and hangs up: a greeting or a ping.
 func (n *Network) Call(ctx context.Context, target Target) (Answer, error) {
-	link, answer, err := n.dial(ctx, ctx, target)
+	dial := dialing{network: n, target: target}
+	link, answer, err := dial.run(ctx)
 	if err == nil {
 		link.end(nil)
 		hangUp(link.conn, errors.New("the call is over"))
@@ -139,50 +154,33 @@ func (n *Network) Call(ctx context.Context, target Target) (Answer, error) {
 	return answer, err
 }
 
-// dial returns a link, living under parent, to the first address that answers, even with a refusal.
-func (n *Network) dial(ctx, parent context.Context, target Target) (*Link, Answer, error) {
-	failure := errors.New("the channel has no CONNAME")
-	for _, address := range target.Addresses {
-		limit := n.limit(target.Heartbeat)
-		attempt, cancel := context.WithTimeout(ctx, limit)
-		link, answer, err := n.dialAddress(attempt, parent, address, target.Hello, limit)
-		cancel()
-		if err == nil {
-			link.SetHeartbeat(target.Heartbeat)
-			return link, answer, nil
-		}
-		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-			failure = fmt.Errorf("no answer from %s in %v; check that its queue manager is listening and that the UDP port is open", address, limit)
-		} else {
-			failure = fmt.Errorf("%s: %w", address, explain(err))
-		}
+// resolve turns the look-up of an address into a handshake with each IP address that its host has.
+func (n *Network) resolve(ctx context.Context, step dialStep) ([]dialStep, error) {
+	host, service, err := net.SplitHostPort(step.address)
+	if err != nil {
+		return nil, err
 	}
-	return nil, Answer{}, failure
+	port, err := net.LookupPort("udp", service)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := lookUp(ctx, n.sockets, host, n.limit(0))
+	var handshakes []dialStep
+	for _, address := range addresses {
+		step.remote = netip.AddrPortFrom(address, uint16(port))
+		handshakes = append(handshakes, step)
+	}
+	return handshakes, err
 }
 
-func (n *Network) dialAddress(ctx, parent context.Context, address string, hello Hello, limit time.Duration) (*Link, Answer, error) {
-	remote, err := net.ResolveUDPAddr("udp", address)
+func (n *Network) handshake(ctx context.Context, remote netip.AddrPort, limit time.Duration) (*quic.Conn, error) {
+	transport, err := n.dialer(remote.Addr())
 	if err != nil {
-		return nil, Answer{}, err
+		return nil, err
 	}
-	transport, err := n.dialer(remote.AddrPort().Addr().Unmap())
-	if err != nil {
-		return nil, Answer{}, err
-	}
-	conn, err := transport.Dial(ctx, remote, n.trust.config(), quicConfig(limit, -1))
-	if err != nil {
-		return nil, Answer{}, err
-	}
-	stop := context.AfterFunc(ctx, func() { hangUp(conn, ctx.Err()) })
-	control, answer, err := n.sayHello(conn, hello)
-	if !stop() {
-		return nil, Answer{}, ctx.Err()
-	}
-	if err != nil {
-		hangUp(conn, err)
-		return nil, Answer{}, err
-	}
-	return n.newLink(parent, conn, control, answer.From), answer, nil
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return transport.Dial(ctx, net.UDPAddrFromAddrPort(remote), n.trust.config(), quicConfig(limit, -1))
 }
 
 func (n *Network) sayHello(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {

@@ -3,17 +3,11 @@ package channel
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 )
 
-const (
-	// staleDial is the age from which a dial is restarted when its peer turns up,
-	// rather than left to a retransmission that may be seconds away.
-	staleDial = 300 * time.Millisecond
-	// steady is how long a connection must last for its failure to start the retries afresh.
-	steady = time.Second
-)
+// steady is how long a connection must last for its failure to start the retries afresh.
+const steady = time.Second
 
 // SenderHost is the host of one sender channel.
 type SenderHost interface {
@@ -38,17 +32,14 @@ type Sender struct {
 	network *Network
 	host    SenderHost
 	stop    context.CancelCauseFunc
-	hurry   chan struct{}
-
-	mu         sync.Mutex
-	dialing    time.Time
-	cancelDial context.CancelFunc
+	// RetryNow signals both: hurry for the wait between attempts, and redial for an attempt under way.
+	hurry, redial chan struct{}
 }
 
 // Connect starts a sender.
 func (n *Network) Connect(host SenderHost) *Sender {
 	ctx, stop := context.WithCancelCause(n.ctx)
-	s := &Sender{network: n, host: host, stop: stop, hurry: make(chan struct{}, 1)}
+	s := &Sender{network: n, host: host, stop: stop, hurry: make(chan struct{}, 1), redial: make(chan struct{}, 1)}
 	n.workers.Go(func() {
 		defer stop(nil)
 		s.run(ctx)
@@ -59,23 +50,17 @@ func (n *Network) Connect(host SenderHost) *Sender {
 // Stop ends the sender and tells its peer why. The host may still get a last call or two.
 func (s *Sender) Stop(cause error) { s.stop(cause) }
 
-// RetryNow cuts short the wait for the next attempt.
+// RetryNow cuts short the wait for the next attempt. An attempt under way goes on, and also dials its addresses afresh.
 func (s *Sender) RetryNow() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	signal(s.hurry)
-	if s.cancelDial != nil && time.Since(s.dialing) > staleDial {
-		s.cancelDial()
-	}
+	signal(s.redial)
 }
-
-var errRedial = errors.New("dialling again")
 
 func (s *Sender) run(ctx context.Context) {
 	var retries backoff
 	for ctx.Err() == nil {
 		lasted, cause := s.attempt(ctx)
-		if ctx.Err() != nil || errors.Is(cause, errRedial) {
+		if ctx.Err() != nil || errors.Is(cause, errAddressesChanged) {
 			continue
 		}
 		if lasted >= steady {
@@ -104,17 +89,12 @@ func (s *Sender) run(ctx context.Context) {
 
 // attempt dials and runs the channel, and returns how long it ran and why it ended.
 func (s *Sender) attempt(ctx context.Context) (time.Duration, error) {
-	dialing, cancel := context.WithCancel(ctx)
-	defer cancel()
-	s.setDial(cancel)
-	target, _ := s.host.Plan()
-	target.Hello.Purpose = Run
-	link, answer, err := s.network.dial(dialing, ctx, target)
-	s.setDial(nil)
+	// This attempt answers any earlier call of RetryNow.
+	clearSignal(s.hurry)
+	clearSignal(s.redial)
+	dial := dialing{network: s.network, target: s.target(), peerIsUp: s.redial, replan: s.target}
+	link, answer, err := dial.run(ctx)
 	if err != nil {
-		if dialing.Err() != nil {
-			err = errRedial
-		}
 		return 0, err
 	}
 	session, err := s.host.Answered(link, answer)
@@ -127,15 +107,15 @@ func (s *Sender) attempt(ctx context.Context) (time.Duration, error) {
 	return time.Since(link.born), err
 }
 
-// setDial notes the start or end of a dial. A start answers any earlier call to hurry.
-func (s *Sender) setDial(cancel context.CancelFunc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.dialing, s.cancelDial = time.Now(), cancel
-	if cancel != nil {
-		select {
-		case <-s.hurry:
-		default:
-		}
+func (s *Sender) target() Target {
+	target, _ := s.host.Plan()
+	target.Hello.Purpose = Run
+	return target
+}
+
+func clearSignal(c chan struct{}) {
+	select {
+	case <-c:
+	default:
 	}
 }

@@ -48,6 +48,8 @@ type Config struct {
 	// Isolated opens no port and dials nobody.
 	Isolated bool
 	Log      *slog.Logger
+	// Sockets, if not nil, stands in for the operating system as the channels' network.
+	Sockets channel.Sockets
 }
 
 const appliedTable store.Table[string] = "applied"
@@ -125,7 +127,7 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	m.mover, err = mover.Load(mover.Config{
 		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
 		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Trust: trust, Guard: guard{m}, Log: c.Log,
-		Port: c.Port, Bind: cmp.Or(c.Bind, "127.0.0.1"), Isolated: c.Isolated,
+		Port: c.Port, Bind: cmp.Or(c.Bind, "127.0.0.1"), Isolated: c.Isolated, Sockets: c.Sockets,
 	})
 	if err != nil {
 		return err

@@ -10,10 +10,12 @@ import (
 
 // relay stands in front of a member's port. While it is cut the member seems to have died without a word.
 type relay struct {
-	cut     atomic.Bool
-	front   *net.UDPConn
-	target  *net.UDPAddr
-	workers sync.WaitGroup
+	cut atomic.Bool
+	// maxDatagram, unless it is zero, is the size above which a datagram is lost.
+	maxDatagram atomic.Int32
+	front       *net.UDPConn
+	target      *net.UDPAddr
+	workers     sync.WaitGroup
 }
 
 // behindRelay has n advertise a relay, and waits until the peer knows.
@@ -34,6 +36,11 @@ func (n *node) behindRelay(peer *node) *relay {
 	return r
 }
 
+func (r *relay) passes(size int) bool {
+	limit := int(r.maxDatagram.Load())
+	return !r.cut.Load() && (limit == 0 || size <= limit)
+}
+
 // forward ignores a failure to send, which is one more lost packet.
 func (r *relay) forward() {
 	backs := map[netip.AddrPort]*net.UDPConn{}
@@ -50,7 +57,7 @@ func (r *relay) forward() {
 			backs[client] = back
 			r.workers.Go(func() { r.answer(back, client) })
 		}
-		if !r.cut.Load() {
+		if r.passes(size) {
 			_, _ = back.WriteToUDP(packet[:size], r.target)
 		}
 	}
@@ -65,7 +72,7 @@ func (r *relay) answer(back *net.UDPConn, client netip.AddrPort) {
 		if err != nil {
 			return
 		}
-		if !r.cut.Load() {
+		if r.passes(size) {
 			_, _ = r.front.WriteToUDPAddrPort(packet[:size], client)
 		}
 	}

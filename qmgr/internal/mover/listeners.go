@@ -211,10 +211,10 @@ func (m *Mover) syncPorts() error {
 }
 
 func (m *Mover) listen(host string, number int) error {
-	address, err := net.ResolveUDPAddr("udp", net.JoinHostPort(host, strconv.Itoa(number)))
+	address, err := channel.ListenAddress(m.Sockets, host, number)
 	var listener *channel.Listener
 	if err == nil {
-		listener, err = m.network.Listen(address, m)
+		listener, err = m.network.Listen(net.UDPAddrFromAddrPort(address), m)
 	}
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):

@@ -40,6 +40,7 @@ type Config struct {
 	Catalog *catalog.Catalog
 	Queues  *queue.Set
 	Trust   *channel.Trust
+	Sockets channel.Sockets
 	Guard   Guard
 	Log     *slog.Logger
 	// Port, if not zero, is listened on, and Bind is the address of listeners that name none.
@@ -132,7 +133,7 @@ func Load(c Config) (*Mover, error) {
 
 // Run starts the workers. Nothing is listened on or dialled before Start.
 func (m *Mover) Run() {
-	m.network = channel.NewNetwork(m.Self, m.Trust, m.Catalog.Manager.PeerTimeout)
+	m.network = channel.NewNetworkOn(m.Sockets, m.Self, m.Trust, m.Catalog.Manager.PeerTimeout)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.pruneTargets()
 	m.RecordsChanged()
