@@ -63,6 +63,13 @@ groups:
           summary: "{{ $labels.qmgr }} has {{ $value }} dead letters"
           action: "siding dlq {{ $labels.qmgr }}"
 
+      - alert: SidingMessagesLost
+        expr: increase(siding_discarded_messages_total{reason=~"presettled_refused|channel_broke|put_disabled"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.qmgr }} is discarding messages: {{ $labels.reason }}"
+          action: "DISPLAY QMSTATUS DISCWHY"
+
       - alert: SidingCommitsSlow
         expr: histogram_quantile(0.99, rate(siding_store_commit_duration_seconds_bucket[5m])) > 0.25
         for: 10m

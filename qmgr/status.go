@@ -46,6 +46,9 @@ func (m *QueueManager) Status() Status {
 // Discards returns, for every reason, how many messages the queue manager has discarded since it started.
 func (m *QueueManager) Discards() []DiscardCount { return m.queues.Discards.Counts() }
 
+// CountDiscard counts a message that a front door has given up before it reached a queue.
+func (m *QueueManager) CountDiscard(why discard.Reason) { m.queues.Discards.Add(why, 1) }
+
 // QueueStatus returns a local queue's state. The depth of a transmission
 // queue is that of its lanes together.
 func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {

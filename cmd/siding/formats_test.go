@@ -47,3 +47,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		t.Run(filepath.Base(dir), func(t *testing.T) { runFormatStory(t, "open.txtar", dir) })
 	}
 }
+
+func TestADeadLetterStoredWithAnExpiryIsKept(t *testing.T) {
+	runFormatStory(t, "dead_letter.txtar", filepath.Join(formatsDir, "1"))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
@@ -39,6 +40,15 @@ func pick(condition bool, ifTrue, ifFalse string) string {
 func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
 	status := a.manager.Status()
 	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "LANES": number(status.Lanes), "QMID": status.QMID}
+	var discarded uint64
+	var reasons []string
+	for _, count := range a.manager.Discards() {
+		if count.Messages > 0 {
+			discarded += count.Messages
+			reasons = append(reasons, strings.ToUpper(count.Reason.String())+"="+number(count.Messages))
+		}
+	}
+	v["DISCARDS"], v["DISCWHY"] = number(discarded), strings.Join(reasons, ",")
 	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)}}
 }

@@ -38,6 +38,13 @@ func readTransfer(f *frame) (transfer, error) {
 	return t, malformed("transfer", &f.fields)
 }
 
+// endsPresettledMessage reports whether this is the last frame of a message whose producer will
+// learn nothing of its fate. In a transaction it does learn, since a refusal fails the commit.
+func (t transfer) endsPresettledMessage() bool {
+	_, _, transacted := transactionalState(t.state)
+	return t.settled && !t.more && !t.aborted && !transacted
+}
+
 // incoming is a link on which the client puts.
 type incoming struct {
 	session *session

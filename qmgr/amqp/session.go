@@ -3,6 +3,7 @@ package amqp
 import (
 	"math"
 
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
@@ -142,14 +143,24 @@ func (s *session) transfer(f *frame) error {
 		s.send(s.composeFlow())
 	}
 	l, err := s.link(t.handle)
-	if l == nil {
+	if err != nil {
 		return err
 	}
-	in, ok := l.(*incoming)
-	if !ok {
+	switch l := l.(type) {
+	case nil:
+	case *incoming:
+		t.settled = t.settled || l.arrival.settled
+		if err := l.receive(t); err != nil {
+			return err
+		}
+	default:
 		return failf(notAllowed, "a transfer came on link %d, where the client is the receiver", t.handle)
 	}
-	return in.receive(t)
+	// Refusing a pre-settled message detaches its link, and those that were already on their way are lost with it.
+	if s.links[t.handle] == nil && t.endsPresettledMessage() {
+		s.conn.manager.CountDiscard(discard.PresettledRefused)
+	}
+	return nil
 }
 
 func (s *session) detach(f *frame) error {

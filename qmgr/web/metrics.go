@@ -19,6 +19,7 @@ var (
 	handlesOpen = gauge("handles", "Open producers and consumers.")
 	readiness   = gauge("ready", "1 if /readyz succeeds, else 0.")
 	deadLetters = gauge("dead_letters", "Messages on the queue manager's DEADQ.", "queue")
+	discarded   = counter("discarded_messages_total", "Messages that the queue manager has discarded.", "reason")
 
 	queueDepth     = gauge("queue_depth", "Messages on the queue: its CURDEPTH.", "queue")
 	queueMaxDepth  = gauge("queue_max_depth", "The queue's MAXDEPTH.", "queue")
@@ -99,6 +100,9 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	add(r, diskReserve, status.Disk.Reserve)
 	add(r, handlesOpen, manager.Status().Handles)
 	add(r, readiness, oneIf(manager.Ready() == nil))
+	for _, count := range manager.Discards() {
+		add(r, discarded, count.Messages, count.Reason.String())
+	}
 	r.readQueues()
 	r.readChannels()
 	r.readLanes()

@@ -81,6 +81,19 @@ func TestMetricsFollowTheTraffic(t *testing.T) {
 	equal(t, f.scrape()[commits] > before, true)
 }
 
+func TestMetricsCountDiscardsByReason(t *testing.T) {
+	f := withBacklog(t)
+	f.mqsc("CLEAR QLOCAL(QM2)")
+	got := f.scrape()
+	equal(t, got[`discarded_messages_total{reason="cleared"}`], 2)
+	manual := string(must(os.ReadFile("../../docs/monitoring.md")))
+	for _, count := range f.manager.Discards() {
+		_, present := got[`discarded_messages_total{reason="`+count.Reason.String()+`"}`]
+		equal(t, present, true)
+		contains(t, manual, "| `"+count.Reason.String()+"` |")
+	}
+}
+
 func TestMetricsKeepToTheUsersRights(t *testing.T) {
 	f := withBacklog(t)
 	f.expect(401, "GET", "/metrics", "", "Authorization:")

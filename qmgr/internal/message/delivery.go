@@ -43,17 +43,24 @@ type Dead struct {
 // appended to buf, followed by tail, which is the end of data itself.
 //
 // The header is replaced. Annotations named like Siding's own are replaced
-// too, so that a producer cannot forge them.
+// too, so that a producer cannot forge them. A message that no longer expires
+// loses its absolute expiry time, by which a client would drop it.
 func Restamp(buf, data []byte, stamp Stamp) (head, tail []byte) {
 	_, _, tail = cutSection(data, codec.Header)
 	head = appendHeader(buf, stamp)
 
 	deliveryAnnotations, _, afterDelivery := cutSection(tail, codec.DeliveryAnnotations)
 	_, annotations, bare := cutSection(afterDelivery, codec.MessageAnnotations)
-	if stamp.Dead == nil && stamp.Destination == "" && !bytes.Contains(annotations, []byte(annotationPrefix)) {
+	_, properties, afterProperties := cutSection(bare, codec.Properties)
+	lifted := stamp.TTL == 0 && setsExpiry(properties)
+	if !lifted && stamp.Dead == nil && stamp.Destination == "" && !bytes.Contains(annotations, []byte(annotationPrefix)) {
 		return head, tail
 	}
-	return appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp), bare
+	head = appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp)
+	if lifted {
+		return appendWithoutExpiry(head, properties), afterProperties
+	}
+	return head, bare
 }
 
 // cutSection takes a section off the front of data, if it is of that kind.

@@ -1,0 +1,31 @@
+package message
+
+import (
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+)
+
+// setsExpiry reports whether a properties section has an absolute expiry time that limits the message's life.
+func setsExpiry(properties codec.Value) bool {
+	if properties == nil {
+		return false
+	}
+	m := Message{properties: properties}
+	var given bool
+	m.absoluteExpiry, given = m.Field(AbsoluteExpiryTime).Time()
+	return given && m.Lifetime(time.Now()) > 0
+}
+
+// appendWithoutExpiry appends a properties section with every field but the absolute expiry time.
+func appendWithoutExpiry(buf []byte, properties codec.Value) []byte {
+	section, sent := codec.Composite(buf, codec.Properties), properties.Fields()
+	for field := range ReplyToGroupID + 1 {
+		value := sent.Next()
+		if field == AbsoluteExpiryTime {
+			value = nil
+		}
+		section = section.Value(value)
+	}
+	return section.Done()
+}
