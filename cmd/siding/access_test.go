@@ -293,7 +293,7 @@ func TestClientCertificates(t *testing.T) {
 	t.Parallel()
 	keys, folder := t.TempDir(), ""
 	issue := func(stem, issuer, name, unit string) {
-		if err := issueCertificate(stem, issuer, pkix.Name{CommonName: name, OrganizationalUnit: []string{unit}}); err != nil {
+		if err := issueCertificate(stem, issuer, pkix.Name{CommonName: name, OrganizationalUnit: []string{unit}}, nil); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"math/big"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,14 +17,14 @@ import (
 )
 
 // issueCertificate writes STEM.crt and STEM.key, valid for loopback. The files of
-// the issuer's stem sign them; with no issuer they are an authority's.
-func issueCertificate(stem, issuer string, subject pkix.Name) error {
+// the issuer's stem sign them; with no issuer they are an authority's. A nil serial is drawn at random.
+func issueCertificate(stem, issuer string, subject pkix.Name, serial *big.Int) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
 	}
 	template := &x509.Certificate{
-		Subject: subject, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		SerialNumber: serial, Subject: subject, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: issuer == "", BasicConstraintsValid: true,
 	}
 	signer := tls.Certificate{Leaf: template, PrivateKey: key}
@@ -44,5 +45,9 @@ func (s *story) certify(args []string) {
 	if len(args) > 2 {
 		issuer = s.MkAbs(args[2])
 	}
-	s.Check(issueCertificate(s.MkAbs(args[0]), issuer, pkix.Name{CommonName: args[1], Organization: []string{"Example"}}))
+	var serial *big.Int
+	if len(args) > 3 {
+		serial, _ = new(big.Int).SetString(args[3], 16)
+	}
+	s.Check(issueCertificate(s.MkAbs(args[0]), issuer, pkix.Name{CommonName: args[1], Organization: []string{"Example"}}, serial))
 }

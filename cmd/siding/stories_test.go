@@ -14,7 +14,7 @@
 //	freeze QM..., thaw QM...    SIGSTOP, SIGCONT
 //	save QM DIR, restore QM DIR copy the folder of a queue manager that has ended, or put the copy back
 //	wipe QM                     remove that folder
-//	certify STEM CN [ISSUER]    write STEM.crt and STEM.key, signed by ISSUER.key or else as an authority
+//	certify STEM CN [ISSUER [SERIAL]]  write STEM.crt and STEM.key, signed by ISSUER.key or else as an authority
 //	log QM                      print the log of its latest run
 //
 //	[!] mqsc QM WORD...         run one command, without echo; write " for MQSC's '

@@ -37,6 +37,13 @@ func (p *Policy) Screen(address netip.Addr) error {
 	return err
 }
 
+// ScreenPeer applies the rules that need no channel's name: BLOCKADDR and revocations.
+func (p *Policy) ScreenPeer(c Caller) error {
+	c.Channel = ""
+	_, err := p.mapping(c, &Verdict{})
+	return err
+}
+
 // Match applies the CHLAUTH records alone, as DISPLAY CHLAUTH MATCH(RUNCHECK) does.
 func (p *Policy) Match(c Caller) (Verdict, error) {
 	v, _, err := p.match(c)

@@ -11,6 +11,7 @@ import (
 
 // namePattern is a name with wildcards.
 type namePattern struct {
+	text string
 	// expression is compiled on first use, since a script of grants makes a policy for each.
 	expression func() *regexp.Regexp
 	// vagueness ranks each character of the pattern, after a first rank for the whole.
@@ -30,7 +31,7 @@ func parseGeneric(text string) namePattern { return newPattern(text, genericSynt
 
 func newPattern(text string, syntax *strings.Replacer) namePattern {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	p := namePattern{sync.OnceValue(func() *regexp.Regexp {
+	p := namePattern{text, sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)^` + syntax.Replace(regexp.QuoteMeta(text)) + `$`)
 	}), []int{0}}
 	const literal, end, one, run, parts = 0, 1, 2, 3, 4
@@ -52,6 +53,8 @@ func newPattern(text string, syntax *strings.Replacer) namePattern {
 }
 
 func (p namePattern) matches(name string) bool { return p.expression().MatchString(name) }
+
+func (p namePattern) matchesAll() bool { return strings.Trim(p.text, "*") == "" }
 
 // compare puts a plain name first, and then the pattern that is more specific at the first difference.
 func (p namePattern) compare(q namePattern) int { return slices.Compare(p.vagueness, q.vagueness) }
@@ -141,6 +144,15 @@ func (p addressPattern) matches(address netip.Addr, ifInvalid bool) bool {
 	return p.spans == nil || slices.EqualFunc(p.spans, partsOf(address.Unmap()), func(s span, part uint64) bool {
 		return s.least <= part && part <= s.most
 	})
+}
+
+// matchesAll reports whether the pattern holds every address, or every one of IPv4 or IPv6.
+func (p addressPattern) matchesAll() bool {
+	whole := span{0, 1<<8 - 1}
+	if len(p.spans) == 8 {
+		whole.most = 1<<16 - 1
+	}
+	return !slices.ContainsFunc(p.spans, func(s span) bool { return s != whole })
 }
 
 // vagueness is least for the pattern that is narrowest in its leftmost parts.

@@ -31,11 +31,14 @@ type Policy struct {
 	grants   map[holder]*profiles
 	rules    []rule // the most specific first
 	channels map[string]gate
-	logins   logins
+	// clusterReceivers names the CLUSRCVR channels that are in a cluster.
+	clusterReceivers []string
+	logins           logins
 }
 
 // gate is what a channel's own definition asks of those who use it.
 type gate struct {
+	kind mqsc.Kind
 	user string
 	// subject is nil if there is no SSLPEER.
 	subject          *subjectPattern
@@ -66,13 +69,16 @@ func NewPolicy(d Definitions, users map[string]User) *Policy {
 	}
 	for _, o := range d.Objects(mqsc.FamilyChannel) {
 		p.channels[o.Name] = gateOf(o)
+		if o.Kind == mqsc.KindClusRcvr && o.Text("CLUSTER")+o.Text("CLUSNL") != "" {
+			p.clusterReceivers = append(p.clusterReceivers, o.Name)
+		}
 	}
 	return p
 }
 
 func gateOf(o mqsc.Object) gate {
 	g := gate{
-		user: o.Text("MCAUSER"), exit: o.Text("SCYEXIT") != "",
+		kind: o.Kind, user: o.Text("MCAUSER"), exit: o.Text("SCYEXIT") != "",
 		needsCertificate: o.Text("SSLCIPH") != "" && o.Text("SSLCAUTH") == "REQUIRED",
 		limit:            o.Int("MAXINST"),
 	}

@@ -46,6 +46,8 @@ type rule struct {
 	// revokes marks a block on a certificate's serial number for all channels. It stands
 	// in for a revocation list, so no more specific rule and no other door gets round it.
 	revokes bool
+	// blocksSome marks a block on some queue managers and not on all, which stops messages to them too.
+	blocksSome bool
 }
 
 func rulesOf(records []mqsc.Object) []rule {
@@ -87,6 +89,7 @@ func ruleOf(o mqsc.Object) rule {
 	default:
 		r.addresses = []addressPattern{parseAddress(o.Text("ADDRESS"))}
 	}
+	r.blocksSome = r.blocks && !r.warns && r.isSelective()
 	return r
 }
 
@@ -131,7 +134,7 @@ func (p *Policy) mapping(c Caller, v *Verdict) (*rule, error) {
 		r = p.first(v, func(r *rule) bool { return slices.Contains(precedence, r.kind) && r.fits(c) })
 	}
 	if r != nil && r.blocks {
-		return nil, fmt.Errorf("it is blocked by %s", r)
+		return nil, Blocked{r.String()}
 	}
 	return r, nil
 }

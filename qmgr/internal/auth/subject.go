@@ -113,6 +113,16 @@ func (p *subjectPattern) matches(s Subject, ifInvalid bool) bool {
 	return true
 }
 
+// matchesAll reports whether the pattern has nothing but wildcards, as CN=* has.
+func (p *subjectPattern) matchesAll() bool {
+	for _, patterns := range p.values {
+		if slices.ContainsFunc(patterns, func(pattern namePattern) bool { return !pattern.matchesAll() }) {
+			return false
+		}
+	}
+	return true
+}
+
 // compare puts first the pattern that says more of the first attribute in which they differ.
 func (p *subjectPattern) compare(q *subjectPattern) int {
 	for _, known := range subjectAttributes {

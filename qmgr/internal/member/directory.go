@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -47,6 +48,7 @@ type Directory struct {
 	self    cluster.QMID
 	store   *store.Store
 	catalog *catalog.Catalog
+	policy  func() *auth.Policy
 	log     *slog.Logger
 	watcher Watcher
 
@@ -63,15 +65,19 @@ type Directory struct {
 	refreshing map[string]bool
 	peers      map[*Peer]struct{}
 	draining   bool
+	// sightings and blocked are by member name. Blocked has the cause, or nil.
+	sightings map[string]sighting
+	blocked   map[string]error
 }
 
-// Load reads the stored records.
-func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, w Watcher, log *slog.Logger) (*Directory, error) {
+// Load reads the stored records. Policy returns the rules in force; call RulesChanged after they change.
+func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, policy func() *auth.Policy, w Watcher, log *slog.Logger) (*Directory, error) {
 	d := &Directory{
-		name: name, self: self, store: s, catalog: c, watcher: w, log: log,
+		name: name, self: self, store: s, catalog: c, policy: policy, watcher: w, log: log,
 		records: map[cluster.Key]*cluster.Record{}, updated: map[cluster.Key]time.Time{},
 		refused: map[cluster.Key]*cluster.Record{}, problems: map[cluster.QMID]string{},
 		evictions: map[string]int64{}, refreshing: map[string]bool{}, peers: map[*Peer]struct{}{},
+		sightings: map[string]sighting{}, blocked: map[string]error{},
 	}
 	byName := map[string]*cluster.Record{}
 	err := headerTable.Load(s, func(name string, h storedHeader) {
@@ -87,7 +93,12 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, w 
 		}
 	})
 	d.clusters = d.ownClusters()
-	return d, cmp.Or(err, drainTable.Load(s, func(_ string, draining bool) { d.draining = draining }))
+	return d, cmp.Or(err,
+		drainTable.Load(s, func(_ string, draining bool) { d.draining = draining }),
+		sightingTable.Load(s, func(name string, seen sighting) {
+			d.sightings[name] = seen
+			d.blocked[name] = d.judge(name)
+		}))
 }
 
 func storedName(k cluster.Key) string { return k.Cluster + " " + string(k.Member) }
@@ -150,8 +161,13 @@ func (d *Directory) Named(name string) *cluster.Record {
 // Updated returns when a record last changed here.
 func (d *Directory) Updated(k cluster.Key) time.Time { return d.updated[k] }
 
-// Problem returns the last clash or refusal that concerns a member, or "".
-func (d *Directory) Problem(member cluster.QMID) string { return d.problems[member] }
+// Problem returns why a member is blocked, or else the last clash or refusal that concerns it, or "".
+func (d *Directory) Problem(member cluster.QMID) string {
+	if cause := d.blocked[d.NameOf(member)]; cause != nil {
+		return cause.Error()
+	}
+	return d.problems[member]
+}
 
 // Fate follows a member through its rebuilds to the QMID that stands for it now,
 // and reports whether that one has been removed.

@@ -43,6 +43,7 @@ type Peer struct {
 	Demand map[string]cluster.Demand
 
 	directory *Directory
+	name      string
 	member    cluster.QMID
 	send      func([]byte)
 
@@ -53,8 +54,8 @@ type Peer struct {
 }
 
 // Connect starts an exchange with a member.
-func (d *Directory) Connect(member cluster.QMID, send func([]byte)) *Peer {
-	p := &Peer{directory: d, member: member, send: send, holds: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}}
+func (d *Directory) Connect(name string, member cluster.QMID, send func([]byte)) *Peer {
+	p := &Peer{directory: d, name: name, member: member, send: send, holds: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}}
 	d.peers[p] = struct{}{}
 	p.summarise(false)
 	return p
@@ -92,10 +93,13 @@ func (p *Peer) summarise(ask bool) {
 // push sends what the peer lacks: own records, the peer's own, and as a repository everyone's.
 func (p *Peer) push() {
 	d := p.directory
+	if d.blocked[p.name] != nil {
+		return
+	}
 	var changes []cluster.Change
 	for k, r := range d.records {
 		shared := k.Member == d.self || k.Member == p.member || d.IsRepository(k.Cluster)
-		if !shared || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.holds[k]) {
+		if !shared || isStub(r) || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.holds[k]) {
 			continue
 		}
 		changes = append(changes, r.Since(p.bases[k]))
@@ -138,6 +142,9 @@ func (n *News) Selectors() (texts []string) {
 
 // Receive takes the peer's news. An error should end the connection.
 func (p *Peer) Receive(n *News) error {
+	if cause := p.directory.blocked[p.name]; cause != nil {
+		return cause
+	}
 	if n.Refusal != "" {
 		p.directory.complain(p.directory.self, n.Refusal)
 	}
@@ -202,6 +209,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 		switch {
 		case change.Member == d.self:
 			changed = d.meetOwn(change.Header) || changed
+		case d.drops(change):
 		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp)):
 			r, fits := change.Apply(old)
 			if !fits {

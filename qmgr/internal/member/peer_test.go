@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -73,12 +74,12 @@ func FuzzNews(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		lock.Lock()
 		defer lock.Unlock()
-		d, err := Load("A", "A_1", s, objects, unwatched{}, log)
+		d, err := Load("A", "A_1", s, objects, func() *auth.Policy { return auth.NewPolicy(objects, nil) }, unwatched{}, log)
 		if err != nil {
 			t.Fatal(err)
 		}
 		d.Publish(map[string][]cluster.Receiver{"C": {{Name: "TO.A", Weight: 50}}})
-		p := d.Connect("B_1", func([]byte) {})
+		p := d.Connect("B", "B_1", func([]byte) {})
 		for payload := range bytes.Lines(lines) {
 			if news, err := Decode(payload); err != nil || p.Receive(news) != nil {
 				break

@@ -1,6 +1,7 @@
 package mover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -9,6 +10,7 @@ import (
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -40,9 +42,15 @@ func (m *Mover) admit(hello channel.Hello, link *channel.Link) (user string, err
 		err = errors.New("it gave another member's QMID")
 	case hello.Purpose == channel.Greet:
 		// A greeting names no channel, and affects only the channels of whoever has its QMID.
-		return "", policy.Screen(caller.Address)
+		err = policy.ScreenPeer(caller)
 	default:
 		verdict, err = policy.AdmitPeer(caller, m.Trust.Operator())
+	}
+	if err == nil && len(hello.Clusters) > 0 {
+		if m.Directory.Called(caller) {
+			m.reviewChannels()
+		}
+		err = m.Directory.Blocked(caller.Manager)
 	}
 	about := []any{"channel", hello.Channel, "from", hello.From.Name, "address", link.Address()}
 	for _, rule := range verdict.Warnings {
@@ -62,25 +70,60 @@ func (s *sender) vet(link *channel.Link) error {
 	if m.Trust.Operator() && s.record != nil && s.record.Name != link.Peer.Name {
 		return fmt.Errorf("the address of %s is answered by %s", s.record.Name, link.Peer.Name)
 	}
+	caller, policy := callerOf(link, s.name), m.Guard.Policy()
+	if !s.direct() {
+		if err := cmp.Or(m.Directory.Blocked(caller.Manager), policy.CheckMember(caller)); err != nil {
+			return err
+		}
+	}
 	if s.defined == nil {
 		return nil
 	}
-	if err := m.Guard.Policy().CheckGate(callerOf(link, s.name)); err != nil {
+	if err := policy.CheckGate(caller); err != nil {
 		return fmt.Errorf("the receiver is not trusted: %w", err)
 	}
+	if !s.direct() {
+		return nil
+	}
 	// The address came from a request, so whoever answers there must still be one who may ask.
-	if s.direct() && s.defined.Conname == "" {
-		if _, err := m.Guard.Policy().AdmitPeer(callerOf(link, s.name), m.Trust.Operator()); err != nil {
+	if s.defined.Conname == "" {
+		if _, err := policy.AdmitPeer(caller, m.Trust.Operator()); err != nil {
 			return fmt.Errorf("the requester %s is not admitted: %w", link.Peer.Name, err)
 		}
+	}
+	if err := policy.CheckDestination(caller); err != nil {
+		return fmt.Errorf("nothing is sent to %s: %w", link.Peer.Name, err)
 	}
 	return nil
 }
 
-// AccessChanged holds the running channels to the policy now in force.
+// blocked returns the sender's last failure, if that was a rule here against its peer.
+func (s *sender) blocked() error {
+	if s.failure != nil && errors.As(s.failure.Cause, new(auth.Blocked)) {
+		return s.failure.Cause
+	}
+	return nil
+}
+
+// AccessChanged holds the members and the running channels to the policy now in force.
 func (m *Mover) AccessChanged() {
+	m.Directory.RulesChanged()
+	m.reviewChannels()
+	for _, s := range m.senders {
+		if s.blocked() != nil {
+			s.hurry()
+		}
+	}
+	queue.Signal(m.tending)
+}
+
+// reviewChannels ends the running channels whose peers would not be accepted now.
+func (m *Mover) reviewChannels() {
 	for _, c := range m.incoming {
 		verdict, err := m.Guard.Policy().AdmitPeer(callerOf(c.link, c.name), m.Trust.Operator())
+		if err == nil && len(c.clusters) > 0 {
+			err = m.Directory.Blocked(c.link.Peer.Name)
+		}
 		if err != nil {
 			c.shutOut(fmt.Errorf("%s is no longer admitted: %w", c.link.Peer.Name, err))
 		} else {
@@ -92,7 +135,7 @@ func (m *Mover) AccessChanged() {
 			continue
 		}
 		if err := s.vet(s.link); err != nil {
-			s.link.Close(err)
+			s.shutOut(err)
 		}
 	}
 }
@@ -108,13 +151,23 @@ func (m *Mover) TrustChanged() {
 		if s.link == nil {
 			s.hurry()
 		} else if err := m.Trust.Verify(s.link.Certificates()); err != nil {
-			s.link.Close(err)
+			s.shutOut(err)
 		}
 	}
+	// The members judge this one by the certificate that they last saw.
+	m.greet()
 }
 
 // shutOut ends a channel, and refuses the batches that are already on their way in.
 func (c *incoming) shutOut(cause error) {
 	c.refused, c.hold = cause, cause.Error()
 	c.link.Close(cause)
+}
+
+// shutOut ends a running sender's connection. The link takes a moment to close, and nothing is sent meanwhile.
+func (s *sender) shutOut(cause error) {
+	s.held = cause.Error()
+	s.link.Close(cause)
+	s.endStreams(true)
+	s.show()
 }

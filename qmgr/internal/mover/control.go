@@ -141,6 +141,8 @@ func (m *Mover) PingChannel(ctx context.Context, name string) error {
 		return reason.Failed.Refuse(action, "it is a receiver; ping it from the sending end")
 	case !m.online:
 		return reason.Failed.Refuse(action, "%s is isolated or not yet started, and dials nobody", m.Self.Name)
+	case s.blocked() != nil:
+		return reason.Failed.Refuse(action, "%v", s.blocked())
 	}
 	target := s.target(cmp.Or(s.settings().Conname, m.armed[name]))
 	target.Hello.Purpose = channel.Ping

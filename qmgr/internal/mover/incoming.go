@@ -29,7 +29,7 @@ func (m *Mover) newExchange(link *channel.Link, clustered bool) exchange {
 	if !clustered {
 		return exchange{mover: m, link: link}
 	}
-	return exchange{m, link, m.Directory.Connect(cluster.QMID(link.Peer.QMID), link.Send)}
+	return exchange{m, link, m.Directory.Connect(link.Peer.Name, cluster.QMID(link.Peer.QMID), link.Send)}
 }
 
 func (e *exchange) close() {

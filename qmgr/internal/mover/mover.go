@@ -122,7 +122,7 @@ func Load(c Config) (*Mover, error) {
 	m.listeners.started, m.listeners.open = map[string]ListenerStatus{}, map[int]*port{}
 	c.Queues.Watcher = m
 	var err error
-	if m.Directory, err = member.Load(c.Self.Name, m.self, c.Store, c.Catalog, m, c.Log); err != nil {
+	if m.Directory, err = member.Load(c.Self.Name, m.self, c.Store, c.Catalog, c.Guard.Policy, m, c.Log); err != nil {
 		return nil, err
 	}
 	err = errors.Join(m.loadTargets(), m.loadLanes(), m.loadInlets(), m.loadGroups(),

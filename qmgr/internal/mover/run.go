@@ -71,6 +71,9 @@ func (r *run) Answered(link *channel.Link, answer channel.Answer) (channel.Sessi
 	if s.run != r {
 		return nil, errSuperseded
 	}
+	if !s.direct() && (s.record == nil || s.record.Name == link.Peer.Name) && m.Directory.Answered(callerOf(link, s.name)) {
+		m.reviewChannels()
+	}
 	if err := s.vet(link); err != nil {
 		return nil, err
 	}

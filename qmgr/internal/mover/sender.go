@@ -127,7 +127,7 @@ func (s *sender) wanted(now time.Time) bool {
 	if s.direct() {
 		return !m.stopped[s.name] && !s.idle(now)
 	}
-	if s.defined != nil || s.informs {
+	if s.defined != nil || s.informs || m.Directory.MustDial(s.record) {
 		return true
 	}
 	return !m.stopped[s.name] && (m.subscribed[s.record.Member] || !s.idle(now))

@@ -88,6 +88,10 @@ func (m *Mover) Survey(ctx context.Context) (reports []Report, outages []Outage)
 		if !m.online || s.direct() {
 			continue
 		}
+		if cause := s.blocked(); cause != nil {
+			outages = append(outages, s.outage(cause))
+			continue
+		}
 		target, expected := s.target(s.settings().Conname), ""
 		if target.Hello.Purpose = channel.Survey; s.record != nil {
 			expected = s.record.Name
