@@ -19,7 +19,7 @@ func TestProbesFollowTheStore(t *testing.T) {
 	}
 
 	began, outcome, ended := make(chan struct{}, 1), make(chan error), make(chan error)
-	m.store.Intercept(func(func() error) error {
+	m.InterceptCommits(func(func() error) error {
 		began <- struct{}{}
 		return <-outcome
 	})

@@ -78,17 +78,35 @@ type QueueManager struct {
 // Open opens a queue manager, which it creates on first use. Its queues work at
 // once; its listeners and channels wait for Start.
 func Open(c Config) (*QueueManager, error) {
+	m, err := open(c, func(lock sync.Locker, log *slog.Logger) (*store.Store, error) {
+		dir := filepath.Join(c.Dir, "store")
+		if err := checkStoreIsThere(c, dir); err != nil {
+			return nil, err
+		}
+		return store.Open(dir, lock, log)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := markCreated(c); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+// OpenOn is as Open, on a store engine that outlasts the queue manager. Only this module can make one.
+func OpenOn(engine store.Engine, c Config) (*QueueManager, error) {
+	return open(c, func(lock sync.Locker, _ *slog.Logger) (*store.Store, error) { return store.New(engine, lock), nil })
+}
+
+func open(c Config, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	trust, err := channel.LoadTrust(c.KeyFile, c.Name)
 	if err != nil {
 		return nil, err
 	}
 	m := &QueueManager{started: time.Now(), applied: map[string]string{}}
-	dir := filepath.Join(c.Dir, "store")
-	if err := checkStoreIsThere(c, dir); err != nil {
-		return nil, err
-	}
-	if m.store, err = store.Open(dir, &m.mu, c.Log); err != nil {
+	if m.store, err = openStore(&m.mu, c.Log); err != nil {
 		return nil, err
 	}
 	if m.load(c, trust) != nil {
@@ -140,9 +158,6 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	})
 	if err == nil {
 		err = m.store.Wait()
-	}
-	if err == nil {
-		err = markCreated(c)
 	}
 	if err == nil {
 		m.mover.Run()

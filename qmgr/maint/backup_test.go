@@ -97,7 +97,8 @@ func TestABackupIsOneMomentOfABusyQueueManager(t *testing.T) {
 		var got bodies
 		check(t, r.copyTo(&got))
 		heads[got.all[0]] = true
-		if slices.Sort(got.all); !slices.Equal(got.all, tokens) {
+		slices.Sort(got.all)
+		if !slices.Equal(got.all, tokens) {
 			t.Fatalf("it has %d tokens of %d, or has one twice", len(got.all), len(tokens))
 		}
 	}

@@ -190,7 +190,8 @@ func TestEveryCutAndEveryChangedByteIsRefused(t *testing.T) {
 			t.Errorf("cut to %d bytes: %v", at, err)
 		}
 		changed := bytes.Clone(sound)
-		if changed[at] ^= 1 << (at % 8); verify(changed) == nil {
+		changed[at] ^= 1 << (at % 8)
+		if verify(changed) == nil {
 			t.Errorf("a change at byte %d was not found", at)
 		}
 	}

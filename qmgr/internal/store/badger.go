@@ -8,8 +8,8 @@ import (
 	"github.com/dgraph-io/badger/v4/options"
 )
 
-func (s *Store) badgerOptions() badger.Options {
-	return badger.DefaultOptions(s.dir).
+func (le *LocalEngine) badgerOptions() badger.Options {
+	return badger.DefaultOptions(le.dir).
 		WithBypassLockGuard(true). // the folder is locked already
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
@@ -27,32 +27,32 @@ func (s *Store) badgerOptions() badger.Options {
 		WithVerifyValueChecksum(true).
 		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
 		WithMetricsEnabled(false).
-		WithLogger(badgerLog{s})
+		WithLogger(badgerLog{le})
 }
 
 // badgerLog acts on Badger's errors, some of which it reports nowhere else.
-type badgerLog struct{ store *Store }
+type badgerLog struct{ engine *LocalEngine }
 
 func (b badgerLog) Errorf(format string, args ...any) {
-	s, detail := b.store, strings.TrimSpace(fmt.Sprintf(format, args...))
+	le, detail := b.engine, strings.TrimSpace(fmt.Sprintf(format, args...))
 	switch {
 	case strings.HasPrefix(format, "Error while curlf sync"):
 		// Badger goes on to commit, though the values may not be on disk.
-		s.Fail(fmt.Errorf("sync the value log in %s: %s", s.dir, detail))
+		le.fail(fmt.Errorf("sync the value log in %s: %s", le.dir, detail))
 	case strings.HasPrefix(format, "error flushing memtable"):
-		s.Fail(fmt.Errorf("write a table in %s: %s", s.dir, fmt.Sprint(args...)))
-		s.stuckOnce.Do(func() { close(s.stuck) })
+		le.fail(fmt.Errorf("write a table in %s: %s", le.dir, fmt.Sprint(args...)))
+		le.stuckOnce.Do(func() { close(le.stuck) })
 	case strings.HasPrefix(format, "Unable to read: Key"), strings.HasPrefix(format, "Key: "):
 		// valueOf tries again, and then reports it by the file's name.
 	default:
-		s.log.Error("store error", "detail", detail)
+		le.log.Error("store error", "detail", detail)
 	}
 }
 
 // Warningf stops the store if a compaction fails on a file. Badger would try again, and append to a manifest that may be half written.
 func (b badgerLog) Warningf(format string, args ...any) {
-	if s, detail := b.store, fmt.Sprint(args...); strings.HasPrefix(format, "While running doCompact") && strings.Contains(detail, s.dir) {
-		s.Fail(fmt.Errorf("compact the store: %s", detail))
+	if le, detail := b.engine, fmt.Sprint(args...); strings.HasPrefix(format, "While running doCompact") && strings.Contains(detail, le.dir) {
+		le.fail(fmt.Errorf("compact the store: %s", detail))
 	}
 }
 

@@ -39,10 +39,6 @@ func (g *generation) remove(id uint64) bool {
 type bodies struct {
 	mu                   sync.Mutex
 	volatile, young, old generation
-
-	// reading keeps Badger open under a read.
-	reading sync.RWMutex
-	closed  bool
 }
 
 // hold keeps a body in memory alone, and reports whether the budget allowed it.

@@ -12,7 +12,10 @@ import (
 const MaxID = 1<<60 - 1
 
 // Builder is a Visitor that fills a new store. Until Close has succeeded the store is worth nothing.
-type Builder struct{ store *Store }
+type Builder struct {
+	store *Store
+	dir   string
+}
 
 // NewBuilder makes a store in dir that will give only ids above lastID.
 func NewBuilder(dir string, lastID uint64) (*Builder, error) {
@@ -20,7 +23,7 @@ func NewBuilder(dir string, lastID uint64) (*Builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{s}
+	b := &Builder{s, dir}
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.nextID = max(s.nextID, lastID)
@@ -36,7 +39,7 @@ func (b *Builder) NextID() uint64 {
 
 // Record adds a named record.
 func (b *Builder) Record(name string, value []byte) error {
-	return b.add(len(value), func(s *Store) { s.saveRecord(string(recordPrefix)+name, value) })
+	return b.add(len(value), func(s *Store) { s.saveRecord(name, notNil(value)) })
 }
 
 // Progress adds a lane's numbering.
@@ -66,7 +69,7 @@ func (b *Builder) add(size int, write func(*Store)) error {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if !s.HasSpace(size) {
-		return fmt.Errorf("the disk of %s is too full to hold the store and keep %d MiB free; free some space", s.dir, ReserveBytes>>20)
+		return fmt.Errorf("the disk of %s is too full to hold the store and keep %d MiB free; free some space", b.dir, ReserveBytes>>20)
 	}
 	write(s)
 	if s.pending.cost > foldCost/2 || s.pending.bytes > foldBytes {

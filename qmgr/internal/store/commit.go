@@ -2,33 +2,23 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"hash/crc32"
-	"slices"
-	"sync"
 	"time"
 )
 
 const (
-	memTableBytes = 8 << 20
-
 	// UnitMessages is how many messages a long job should write before it commits and lets others in.
 	UnitMessages = 2048
 
-	// Badger takes a transaction of under 15% of a memtable, counting about 100
-	// bytes for each entry. Folding stops well short. A unit that is larger goes through the journal.
-	transactionCost = memTableBytes / 8
-	foldCost        = memTableBytes / 10
-	entryCost       = 100
+	// A change costs about the bytes that an engine must hold for it in a transaction: entryCost, or more
+	// with a small value. Units are folded into a batch up to foldCost. One unit alone may cost more.
+	entryCost = 100
+	foldCost  = (8 << 20) / 10
 	// foldBytes keeps one commit from delaying the next for long.
 	foldBytes = 8 << 20
 
 	// lazyDelay leaves time for the commit itself within 10 ms.
 	lazyDelay = 5 * time.Millisecond
 )
-
-// write sets a key, or deletes it if the value is nil.
-type write struct{ key, value []byte }
 
 // callback is told of success only, unless it is a confirmation.
 type callback struct {
@@ -37,48 +27,57 @@ type callback struct {
 }
 
 // mark is the end of a unit: totals from the start of the pending work.
-type mark struct{ writes, changes, callbacks, cost, bytes int }
+type mark struct{ messages, lanes, records, callbacks, cost, bytes int }
 
 // pending is the work that waits for the committer.
 type pending struct {
-	writes      []write
-	changes     []change
+	Batch
 	callbacks   []callback
 	cost, bytes int
 	units       []mark
 	lazyArmed   bool
 }
 
-func (s *Store) write(key, value []byte) {
-	p := &s.pending
-	p.writes = append(p.writes, write{key, value})
-	p.cost += write{key, value}.cost()
-	p.bytes += len(value)
+// costOf is the cost of an entry with a name and a value of so many bytes. A large value is kept apart.
+func costOf(name, value int) int {
+	if value >= smallBytes {
+		value = 0
+	}
+	return max(entryCost, name+value+24)
 }
 
-// change adds a change to a page, with a guess at what it will come to.
-func (s *Store) change(c change, cost, bytes int) {
-	p := &s.pending
-	p.changes, p.cost, p.bytes = append(p.changes, c), p.cost+cost, p.bytes+bytes
+func (p *pending) count(cost, bytes int) {
+	p.cost += cost
+	p.bytes += bytes
+}
+
+func (p *pending) end() mark {
+	return mark{len(p.Messages), len(p.Lanes), len(p.Records), len(p.callbacks), p.cost, p.bytes}
+}
+
+// between returns the batch of the units from one mark to another.
+func (p *pending) between(from, to mark) Batch {
+	return Batch{
+		DiscardStaged: p.DiscardStaged && from == mark{},
+		Messages:      p.Messages[from.messages:to.messages],
+		Lanes:         p.Lanes[from.lanes:to.lanes],
+		Records:       p.Records[from.records:to.records],
+		LastID:        p.LastID,
+	}
 }
 
 // emptied returns the buffers of finished work, for the next to use.
 func (p *pending) emptied() pending {
-	if len(p.writes)+len(p.changes)+len(p.callbacks) > 8*UnitMessages {
+	if len(p.Messages)+len(p.Lanes)+len(p.Records)+len(p.callbacks) > 8*UnitMessages {
 		return pending{}
 	}
-	clear(p.writes)
-	clear(p.changes)
+	clear(p.Messages)
+	clear(p.Records)
 	clear(p.callbacks)
-	return pending{writes: p.writes[:0], changes: p.changes[:0], callbacks: p.callbacks[:0], units: p.units[:0]}
-}
-
-func (w write) cost() int {
-	inline := len(w.value)
-	if inline >= smallBytes {
-		inline = 0
+	return pending{
+		Batch:     Batch{Messages: p.Messages[:0], Lanes: p.Lanes[:0], Records: p.Records[:0]},
+		callbacks: p.callbacks[:0], units: p.units[:0],
 	}
-	return max(entryCost, len(w.key)+inline+24)
 }
 
 // After runs f, under the lock, once the writes so far are on disk. It does not end the unit.
@@ -137,7 +136,7 @@ func (s *Store) endUnit() bool {
 	if len(p.units) > 0 {
 		last = p.units[len(p.units)-1]
 	}
-	if end := (mark{len(p.writes), len(p.changes), len(p.callbacks), p.cost, p.bytes}); end != last {
+	if end := p.end(); end != last {
 		p.units = append(p.units, end)
 	}
 	return len(p.units) > 0
@@ -156,21 +155,22 @@ func (s *Store) commitUntil(ctx context.Context) {
 	for {
 		select {
 		case <-s.wake:
-			s.commitPending()
+			s.commitPending(ctx)
 		case <-ctx.Done():
-			s.commitPending()
+			s.commitPending(ctx)
 			return
 		}
 	}
 }
 
-// commitPending writes all waiting units, in as few transactions as fit.
-func (s *Store) commitPending() {
+// commitPending writes all waiting units, in as few batches as fit.
+func (s *Store) commitPending(ctx context.Context) {
 	s.lock.Lock()
 	s.endUnit()
-	work, lastID := s.pending, s.nextID
+	work := s.pending
+	work.LastID = s.nextID
 	s.pending = s.spare
-	s.disk.committing.Store(int64(work.bytes))
+	s.committing.Store(int64(work.bytes))
 	s.lock.Unlock()
 	defer func() { s.spare = work.emptied() }()
 
@@ -180,104 +180,26 @@ func (s *Store) commitPending() {
 			continue
 		}
 		if s.Err() == nil {
-			s.meter.begin()
-			s.writing.Lock()
-			err := s.commit(work.writes[from.writes:to.writes], work.changes[from.changes:to.changes], lastID)
-			s.writing.Unlock()
-			s.meter.end(to.cost > from.cost)
-			if err != nil {
-				s.Fail(fmt.Errorf("commit to the store in %s: %w", s.dir, err))
+			if err := s.commit(ctx, work.between(from, to)); err != nil {
+				s.Fail(err)
 			}
 		}
-		s.disk.committing.Store(int64(work.bytes - to.bytes))
+		s.committing.Store(int64(work.bytes - to.bytes))
 		s.report(work.callbacks[from.callbacks:to.callbacks], s.Err())
 		from = to
 	}
 }
 
-// commit stores some whole units, all or none.
-func (s *Store) commit(writes []write, changes []change, lastID uint64) error {
-	writes, err := s.lay(writes, changes)
-	if err != nil {
-		return err
-	}
-	defer clear(writes)
-	cost := 0
-	for _, w := range writes {
-		cost += w.cost()
-	}
-	if cost > transactionCost {
-		return s.transactLarge(writes, lastID)
-	}
-	return s.transact(writes, lastID)
-}
-
-func (s *Store) transact(writes []write, lastID uint64) error {
-	if len(writes) == 0 {
-		return nil
-	}
-	if s.intercept != nil {
-		return s.intercept(func() error { return s.transactNow(writes, lastID) })
-	}
-	return s.transactNow(writes, lastID)
-}
-
-// Intercept has each transaction made by f, so that a test can fail one, before or after it is on disk.
-// The caller need not hold the lock.
-func (s *Store) Intercept(f func(transact func() error) error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	s.intercept = f
-}
-
-// sealBuffers is a pool so that the collector frees a large buffer once large commits have stopped.
-var sealBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-func (s *Store) transactNow(writes []write, lastID uint64) error {
-	txn := s.db.NewTransactionAt(s.version, true)
-	defer txn.Discard()
-	// The header is in every commit, so that no compaction can lower the highest version.
-	key := []byte{headerPrefix}
-	if err := txn.Set(key, seal(key, packNumbers(formatVersion, lastID))); err != nil {
-		return err
-	}
-	size := 0
-	for _, w := range writes {
-		size += len(w.value) + crc32.Size
-	}
-	// Badger is done with the values once it has committed, so one buffer serves every transaction.
-	buffer := sealBuffers.Get().(*[]byte)
-	defer sealBuffers.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], size)
-	sealed := *buffer
-	for _, w := range writes {
-		var err error
-		if w.value == nil {
-			err = txn.Delete(w.key)
-		} else {
-			start := len(sealed)
-			sealed = appendSealed(sealed, w.key, w.value)
-			err = txn.Set(w.key, sealed[start:])
-		}
-		if err != nil {
+// commit makes a batch safe. Even an empty one passes the barrier, since its callbacks act on what is stored.
+func (s *Store) commit(ctx context.Context, batch Batch) error {
+	s.meter.begin()
+	defer s.meter.end(len(batch.Messages)+len(batch.Lanes)+len(batch.Records) > 0)
+	if !batch.Empty() {
+		if err := s.engine.Append(ctx, &batch); err != nil {
 			return err
 		}
 	}
-	if err := s.awaitRoom(int64(len(sealed) + entryCost*len(writes))); err != nil {
-		return err
-	}
-	s.noteAppends(writes)
-	s.version++
-	if err := txn.CommitAt(s.version, nil); err != nil {
-		return err
-	}
-	// Badger's log may have said that a sync failed.
-	if err := s.Err(); err != nil {
-		return err
-	}
-	s.savedID = lastID
-	s.db.SetDiscardTs(s.discardTs())
-	return s.highWater.set(s.version)
+	return s.engine.Barrier(ctx)
 }
 
 func (s *Store) report(callbacks []callback, err error) {

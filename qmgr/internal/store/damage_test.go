@@ -69,9 +69,9 @@ func killed(t *testing.T) (image, []string) {
 		}
 	}
 	more()
-	check(t, o.flush(t.Context()))
+	check(t, o.local.flush(t.Context()))
 	more()
-	files := imageOf(t, o.dir)
+	files := imageOf(t, o.local.dir)
 	check(t, o.close())
 
 	// A start begins the next write-ahead log. Leave out that it flushes the last.
@@ -80,7 +80,7 @@ func killed(t *testing.T) (image, []string) {
 		o.put(xmitq.Persistent, []byte("latest"))
 		check(t, o.Wait())
 	}
-	later, newest := imageOf(t, o.dir), filepath.Base(must(o.newest(aheadLog))(t).path)
+	later, newest := imageOf(t, o.local.dir), filepath.Base(must(o.local.newest(aheadLog))(t).path)
 	files[newest], files[highWaterFile] = later[newest], later[highWaterFile]
 	want := o.list(t).lines
 	check(t, o.close())
@@ -149,7 +149,8 @@ func TestDamageToAnyFileIsReportedByItsName(t *testing.T) {
 			tried++
 			t.Run(name+" "+h.what, func(t *testing.T) {
 				files, name := maps.Clone(sound), name
-				if delete(files, name); h.file != nil {
+				delete(files, name)
+				if h.file != nil {
 					files[name] = *h.file
 				}
 				got, err := contents(t, files.write(t))
@@ -237,9 +238,9 @@ func TestDamageToATableInUseIsNotServed(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	ref := o.put(xmitq.Persistent, []byte("a small body"))
 	o = o.reopen(t)
-	check(t, o.flush(t.Context()))
-	table := tableFile.name(uint32(o.db.Tables()[0].ID))
-	flipIn(t, filepath.Join(o.dir, table), "small body")
+	check(t, o.local.flush(t.Context()))
+	table := tableFile.name(uint32(o.local.db.Tables()[0].ID))
+	flipIn(t, filepath.Join(o.local.dir, table), "small body")
 	_, err := o.Body(ref)
 	if !errors.Is(err, ErrDamaged) {
 		t.Errorf("reading it gave %v", err)
@@ -247,7 +248,7 @@ func TestDamageToATableInUseIsNotServed(t *testing.T) {
 	o.Fail(err)
 	// A compaction may have copied it to another table by then.
 	report := fmt.Sprint(o.close())
-	if !slices.ContainsFunc(must(tableFile.list(o.dir))(t), func(f numberedFile) bool { return strings.Contains(report, f.path) }) {
+	if !slices.ContainsFunc(must(tableFile.list(o.local.dir))(t), func(f numberedFile) bool { return strings.Contains(report, f.path) }) {
 		t.Errorf("the store stopped with %s, which names no table", report)
 	}
 }
@@ -259,10 +260,10 @@ func TestTheCollectorDoesNotTakeDamageForTheEndOfALog(t *testing.T) {
 	kept := o.put(xmitq.Persistent, make([]byte, smallBytes))
 	o = o.reopen(t)
 	defer func() { _ = o.close() }() // the housekeeper may have found it too
-	flipIn(t, filepath.Join(o.dir, "000001.vlog"), "gone")
+	flipIn(t, filepath.Join(o.local.dir, "000001.vlog"), "gone")
 	o.DeleteMessage(gone)
 	check(t, o.Wait())
-	if _, err := o.reclaim(t.Context(), whenShort); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "000001.vlog") {
+	if _, err := o.local.reclaim(t.Context(), whenShort); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "000001.vlog") {
 		t.Errorf("reclaiming gave %v", err)
 	}
 	o.bodies.forget(kept.ID)
@@ -271,8 +272,8 @@ func TestTheCollectorDoesNotTakeDamageForTheEndOfALog(t *testing.T) {
 
 func TestACommitFailsIfItsValueLogCannotBeSynced(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
-	o.Intercept(func(transact func() error) error {
-		o.db.Opts().Logger.Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
+	o.local.Intercept(func(transact func() error) error {
+		o.local.db.Opts().Logger.Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
 		return transact()
 	})
 	o.put(xmitq.Persistent, make([]byte, smallBytes))
@@ -286,9 +287,9 @@ func TestATableThatCannotBeWrittenDoesNotHangClose(t *testing.T) {
 	o.put(xmitq.Persistent, nil)
 	check(t, o.Wait())
 	// Badger tries the next name each second, and closes at last.
-	check(t, os.Mkdir(filepath.Join(o.dir, tableFile.name(1)), 0o700))
+	check(t, os.Mkdir(filepath.Join(o.local.dir, tableFile.name(1)), 0o700))
 	if err := o.close(); err == nil || !strings.Contains(err.Error(), tableFile.name(1)) {
 		t.Errorf("Close gave %v", err)
 	}
-	check(t, o.db.Close()) // which waits for the first call
+	check(t, o.local.db.Close()) // which waits for the first call
 }

@@ -56,7 +56,7 @@ func Examine(dir string, report func(damage error)) (*Snapshot, error) {
 	}
 	x.tolerate(x.applyJournal())
 	lastID, err := x.lastID()
-	return &Snapshot{source: x, lastID: lastID}, err
+	return &Snapshot{&keyContents{source: x, lastID: lastID}}, err
 }
 
 // tolerate reports damage, and says whether the error is no worse than that.
@@ -87,7 +87,7 @@ func (x *examined) readFiles(sound *inspection) error {
 			return nil
 		})
 		if err != nil && x.tolerate(err) {
-			err = gleanTable(f.path, func(e fileEntry) { x.keep(f, e) })
+			err = salvageTable(f.path, func(e fileEntry) { x.keep(f, e) })
 		}
 		if !x.tolerate(err) {
 			return err
@@ -120,7 +120,7 @@ func (x *examined) readAheadLog(f numberedFile, sound *inspection, flushed uint6
 	}
 	if sound == nil {
 		confirmed, _ := readHighWater(x.dir, false) // inspect has reported it
-		return gleanLog(f.path, confirmed, keep)
+		return salvageLog(f.path, confirmed, keep)
 	}
 	if slices.Contains(sound.aheadLogs, f.path) {
 		_, _, err = walkLog(f.path, func(e fileEntry) error { keep(e); return nil })
@@ -167,7 +167,7 @@ func (x *examined) applyJournal() error {
 	} else if err != nil {
 		return err
 	}
-	_, writes, err := readJournal(packed, (&Snapshot{source: x}).body)
+	_, writes, err := readJournal(packed, (&keyContents{source: x}).body)
 	for _, w := range writes {
 		x.newest[string(w.key)] = located{listed: w.value, deleted: w.value == nil}
 	}

@@ -43,7 +43,8 @@ func TestExamineNamesTheDamagedFileAndReadsTheRest(t *testing.T) {
 				continue
 			}
 			files, kind := maps.Clone(sound), fileKind(filepath.Ext(name))
-			if delete(files, name); h.file != nil {
+			delete(files, name)
+			if h.file != nil {
 				files[name] = *h.file
 			}
 			got, damage := examine(t, files.write(t))
@@ -69,9 +70,9 @@ func TestAFlippedBitCostsOnlyItsOwnValue(t *testing.T) {
 			refs = append(refs, o.put(xmitq.Persistent, fmt.Appendf(nil, "%-*s", width, fmt.Sprintf("body %d.", i))))
 			check(t, o.Wait())
 		}
-		files := imageOf(t, o.dir)
+		files := imageOf(t, o.local.dir)
 		check(t, o.close())
-		dir := o.dir
+		dir := o.local.dir
 		if kind == aheadLog {
 			dir = files.write(t)
 		}
@@ -92,8 +93,8 @@ func TestAFlippedBitCostsOnlyItsOwnValue(t *testing.T) {
 
 func TestExamineFinishesALargeUnitAsAStartWould(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
-	o.Intercept(func(transact func() error) error {
-		if _, err := o.read([]byte{journalPrefix}); err == nil {
+	o.local.Intercept(func(transact func() error) error {
+		if _, err := o.local.read([]byte{journalPrefix}); err == nil {
 			return errors.New("crash")
 		}
 		return transact()
@@ -106,7 +107,7 @@ func TestExamineFinishesALargeUnitAsAStartWould(t *testing.T) {
 	if o.close() == nil {
 		t.Fatal("the unit needed no journal")
 	}
-	if got, damage := examine(t, o.dir); len(got) != count || damage != nil {
+	if got, damage := examine(t, o.local.dir); len(got) != count || damage != nil {
 		t.Errorf("%d records of %d were read: %v", len(got), count, damage)
 	}
 }
@@ -152,7 +153,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add(packNumbers(overflowRecord, 3, 7))
 	f.Add([]byte("\x02rx\x03\x0042\x02ry\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		l := list(t, &Snapshot{source: values{
+		l := list(t, &keyContents{source: values{
 			string(pageKey(0)): data, "rname": data, string(idKey(progressPrefix, 1)): data,
 			string(idKey(bodyPrefix, 3)): []byte("the pack"), string(idKey(bodyPrefix, 3|noteBit)): []byte("why"),
 		}})

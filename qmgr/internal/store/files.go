@@ -180,7 +180,7 @@ func walkLog(path string, visit func(fileEntry) error) (end int64, torn bool, er
 		if err := checkLogHeader(path, data); err != nil {
 			return err
 		}
-		var held []fileEntry
+		var unended []fileEntry
 		end = logHeaderBytes
 		for rest := data[end:]; ; {
 			e, size := cutEntry(rest)
@@ -188,15 +188,16 @@ func walkLog(path string, visit func(fileEntry) error) (end int64, torn bool, er
 				torn = len(bytes.TrimLeft(data[end:min(int(end)+8, len(data))], "\x00")) > 0
 				return nil
 			}
-			if held, rest = append(held, e), rest[size:]; e.flags&entryInTxn != 0 {
+			unended, rest = append(unended, e), rest[size:]
+			if e.flags&entryInTxn != 0 {
 				continue
 			}
-			for _, e := range held {
+			for _, e := range unended {
 				if err := visit(e); err != nil {
 					return err
 				}
 			}
-			held, end = held[:0], int64(len(data)-len(rest))
+			unended, end = unended[:0], int64(len(data)-len(rest))
 		}
 	})
 	return end, torn, err
@@ -256,8 +257,8 @@ func writeDiscards(dir string, all []deadBytes) error {
 	return os.Truncate(path, int64(len(data)+discardBytes))
 }
 
-func (s *Store) exists(name string) (bool, error) {
-	_, err := os.Stat(filepath.Join(s.dir, name))
+func (le *LocalEngine) exists(name string) (bool, error) {
+	_, err := os.Stat(filepath.Join(le.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}

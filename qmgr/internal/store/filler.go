@@ -22,11 +22,11 @@ const (
 	compactionWait = 10 * time.Second
 )
 
-func (s *Store) fill(valueBytes int, key func(i int) []byte) error {
-	if err := s.disk.makeRoom(int64(fillerBatch * valueBytes)); err != nil {
+func (le *LocalEngine) fill(valueBytes int, key func(i int) []byte) error {
+	if err := le.disk.makeRoom(int64(fillerBatch * valueBytes)); err != nil {
 		return err
 	}
-	batch, value := s.db.NewManagedWriteBatch(), make([]byte, valueBytes)
+	batch, value := le.db.NewManagedWriteBatch(), make([]byte, valueBytes)
 	defer batch.Cancel()
 	for i := range fillerBatch {
 		if err := batch.SetEntryAt(&badger.Entry{Key: key(i), Value: value, ExpiresAt: 1}, 1); err != nil {
@@ -36,26 +36,26 @@ func (s *Store) fill(valueBytes int, key func(i int) []byte) error {
 	return batch.Flush()
 }
 
-func (s *Store) newest(kind fileKind) (numberedFile, error) {
-	files, err := kind.list(s.dir)
+func (le *LocalEngine) newest(kind fileKind) (numberedFile, error) {
+	files, err := kind.list(le.dir)
 	if err != nil {
 		return numberedFile{}, err
 	} else if len(files) == 0 {
-		return numberedFile{}, fmt.Errorf("%s has no %s file", s.dir, kind)
+		return numberedFile{}, fmt.Errorf("%s has no %s file", le.dir, kind)
 	}
 	return files[len(files)-1], nil
 }
 
 // fillUp writes filler until Badger has begun the log that follows this one.
-func (s *Store) fillUp(ctx context.Context, kind fileKind, log numberedFile, valueBytes int, key func(i int) []byte) error {
+func (le *LocalEngine) fillUp(ctx context.Context, kind fileKind, log numberedFile, valueBytes int, key func(i int) []byte) error {
 	for ctx.Err() == nil {
-		if ended, err := s.exists(kind.name(log.id + 1)); ended || err != nil {
+		if ended, err := le.exists(kind.name(log.id + 1)); ended || err != nil {
 			return err
 		}
-		if current, err := s.exists(kind.name(log.id)); !current || err != nil {
+		if current, err := le.exists(kind.name(log.id)); !current || err != nil {
 			return err
 		}
-		if err := s.fill(valueBytes, key); err != nil {
+		if err := le.fill(valueBytes, key); err != nil {
 			return err
 		}
 	}
@@ -63,34 +63,34 @@ func (s *Store) fillUp(ctx context.Context, kind fileKind, log numberedFile, val
 }
 
 // endValueLog makes the newest value log, which cannot be collected, an old one.
-func (s *Store) endValueLog(ctx context.Context) error {
-	log, err := s.newest(valueLog)
+func (le *LocalEngine) endValueLog(ctx context.Context) error {
+	log, err := le.newest(valueLog)
 	if err != nil || log.used < 1<<20 {
 		return err
 	}
 	// Each has a key of its own, or no compaction would count it as dead.
 	n := uint64(0)
-	return s.fillUp(ctx, valueLog, log, smallBytes, func(int) []byte { n++; return idKey(fillerPrefix, n) })
+	return le.fillUp(ctx, valueLog, log, smallBytes, func(int) []byte { n++; return idKey(fillerPrefix, n) })
 }
 
 // flush has all that is written so far moved to a table, and compacted out of level 0.
-func (s *Store) flush(ctx context.Context) error {
-	log, err := s.newest(aheadLog)
+func (le *LocalEngine) flush(ctx context.Context) error {
+	log, err := le.newest(aheadLog)
 	if err != nil {
 		return err
 	}
-	if err := s.fillUp(ctx, aheadLog, log, smallBytes-1, func(i int) []byte { return []byte{fillerPrefix, byte(i)} }); err != nil {
+	if err := le.fillUp(ctx, aheadLog, log, smallBytes-1, func(i int) []byte { return []byte{fillerPrefix, byte(i)} }); err != nil {
 		return err
 	}
 	// Badger deletes a write-ahead log once it is flushed.
 	var lastTable uint64
 	for deadline := time.Now().Add(compactionWait); time.Now().Before(deadline); {
-		unflushed, err := s.exists(aheadLog.name(log.id))
+		unflushed, err := le.exists(aheadLog.name(log.id))
 		if err != nil {
 			return err
 		}
 		if !unflushed {
-			oldest, newest := s.levelZero()
+			oldest, newest := le.levelZero()
 			if lastTable == 0 {
 				lastTable = newest
 			}
@@ -106,10 +106,11 @@ func (s *Store) flush(ctx context.Context) error {
 }
 
 // levelZero returns the range of the ids of the tables in level 0, or zeros.
-func (s *Store) levelZero() (oldest, newest uint64) {
-	for _, t := range s.db.Tables() {
+func (le *LocalEngine) levelZero() (oldest, newest uint64) {
+	for _, t := range le.db.Tables() {
 		if t.Level == 0 {
-			if newest = max(newest, t.ID); oldest == 0 || t.ID < oldest {
+			newest = max(newest, t.ID)
+			if oldest == 0 || t.ID < oldest {
 				oldest = t.ID
 			}
 		}
@@ -118,26 +119,26 @@ func (s *Store) levelZero() (oldest, newest uint64) {
 }
 
 // flatten flushes, and brings every deletion down to what it deletes. It may rewrite all that is alive in the tables.
-func (s *Store) flatten(ctx context.Context, aliveBytes int64) error {
+func (le *LocalEngine) flatten(ctx context.Context, aliveBytes int64) error {
 	// A key below all others takes the compaction through tables where a backup made it keep both.
-	if err := s.fill(0, func(i int) []byte { return []byte{0, byte(i)} }); err != nil {
+	if err := le.fill(0, func(i int) []byte { return []byte{0, byte(i)} }); err != nil {
 		return err
 	}
-	if err := s.flush(ctx); err != nil {
+	if err := le.flush(ctx); err != nil {
 		return err
 	}
-	if err := s.disk.makeRoom(aliveBytes); err != nil {
+	if err := le.disk.makeRoom(aliveBytes); err != nil {
 		return err
 	}
-	levels := slices.DeleteFunc(s.db.Levels(), func(l badger.LevelInfo) bool { return l.NumTables == 0 })
-	if len(levels) < 2 || !s.flattening.CompareAndSwap(false, true) {
+	levels := slices.DeleteFunc(le.db.Levels(), func(l badger.LevelInfo) bool { return l.NumTables == 0 })
+	if len(levels) < 2 || !le.flattening.CompareAndSwap(false, true) {
 		return nil
 	}
 	// Flatten goes on for as long as traffic refills level 0, and collection must not wait for that.
 	ended := make(chan error, 1)
-	s.workers.Go(func() {
-		defer s.flattening.Store(false)
-		ended <- s.db.Flatten(1)
+	le.workers.Go(func() {
+		defer le.flattening.Store(false)
+		ended <- le.db.Flatten(1)
 	})
 	select {
 	case err := <-ended:

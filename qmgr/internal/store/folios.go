@@ -28,38 +28,41 @@ func newLogEnd(kind fileKind, step int) logEnd {
 	return logEnd{kind: kind, step: step, moved: make(chan struct{}, 1)}
 }
 
-// noteAppends is called for each transaction, by the holder of s.writing.
-func (s *Store) noteAppends(writes []write) {
+// noteAppends is called for each transaction, by the holder of le.writing.
+func (le *LocalEngine) noteAppends(writes []write) {
 	small, large := 0, 0
 	for _, w := range writes {
-		if small += w.cost(); len(w.value) >= smallBytes {
+		small += w.cost()
+		if len(w.value) >= smallBytes {
 			large += len(w.value)
 		}
 	}
-	if s.aheadEnd.advance(small); large < largeCommit {
-		s.valueEnd.advance(large)
+	le.aheadEnd.advance(small)
+	if large < largeCommit {
+		le.valueEnd.advance(large)
 	}
 }
 
 func (e *logEnd) advance(bytes int) {
-	if e.left -= bytes; e.left < 0 {
+	e.left -= bytes
+	if e.left < 0 {
 		e.left = e.step
 		signal(e.moved)
 	}
 }
 
-func (s *Store) cacheLogs(ctx context.Context) {
+func (le *LocalEngine) cacheLogs(ctx context.Context) {
 	for {
 		var e *logEnd
 		select {
-		case <-s.aheadEnd.moved:
-			e = &s.aheadEnd
-		case <-s.valueEnd.moved:
-			e = &s.valueEnd
+		case <-le.aheadEnd.moved:
+			e = &le.aheadEnd
+		case <-le.valueEnd.moved:
+			e = &le.valueEnd
 		case <-ctx.Done():
 			return
 		}
-		log, err := s.newest(e.kind)
+		log, err := le.newest(e.kind)
 		if err != nil {
 			continue // Badger is between two logs
 		}

@@ -33,15 +33,18 @@ var ErrDamaged = errors.New("the store is damaged")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// idKeyBytes is the length of a key that is a prefix and an id.
+const idKeyBytes = 9
+
 func idKey(prefix byte, id uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), prefix), id)
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, idKeyBytes), prefix), id)
 }
 
 func keyID(key []byte) uint64 { return binary.BigEndian.Uint64(key[1:]) }
 
 // keyName writes a key as the manual does: its letter, and its id or name.
 func keyName(key []byte) string {
-	if len(key) == 9 && key[0] != recordPrefix {
+	if len(key) == idKeyBytes && key[0] != recordPrefix {
 		return fmt.Sprintf("%q+%d", key[:1], keyID(key))
 	}
 	return fmt.Sprintf("%q", key)

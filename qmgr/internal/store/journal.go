@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ const journalBit = 1 << 62
 // first, being garbage until they are named. Its other writes are then listed in
 // one body, and one small record that names that list commits the unit: from then
 // on a restart finishes the job.
-func (s *Store) transactLarge(writes []write, lastID uint64) error {
+func (le *LocalEngine) transactLarge(ctx context.Context, writes []write, lastID uint64) error {
 	var bodies, rest []write
 	var list []byte
 	for _, w := range writes {
@@ -27,27 +28,27 @@ func (s *Store) transactLarge(writes []write, lastID uint64) error {
 		list = append(binary.AppendUvarint(list, uint64(len(w.key))), w.key...)
 		list = append(binary.AppendUvarint(list, uint64(len(w.value))), w.value...)
 	}
-	if err := s.transactInParts(bodies, lastID); err != nil || len(rest) == 0 {
+	if err := le.transactInParts(ctx, bodies, lastID); err != nil || len(rest) == 0 {
 		return err
 	}
-	id := journalBit | s.version
-	if err := s.transact([]write{{idKey(bodyPrefix, id), list}, {[]byte{journalPrefix}, packNumbers(id)}}, lastID); err != nil {
+	id := journalBit | le.version
+	if err := le.transact(ctx, []write{{idKey(bodyPrefix, id), list}, {[]byte{journalPrefix}, packNumbers(id)}}, lastID); err != nil {
 		return err
 	}
-	return s.finishJournal(id, rest)
+	return le.finishJournal(ctx, id, rest)
 }
 
-func (s *Store) finishJournal(id uint64, writes []write) error {
-	return s.transactInParts(append(writes, write{key: []byte{journalPrefix}}, write{key: idKey(bodyPrefix, id)}), s.savedID)
+func (le *LocalEngine) finishJournal(ctx context.Context, id uint64, writes []write) error {
+	return le.transactInParts(ctx, append(writes, write{key: []byte{journalPrefix}}, write{key: idKey(bodyPrefix, id)}), le.savedID)
 }
 
-func (s *Store) transactInParts(writes []write, lastID uint64) error {
+func (le *LocalEngine) transactInParts(ctx context.Context, writes []write, lastID uint64) error {
 	for len(writes) > 0 {
 		n := 0
 		for cost, bytes := 0, 0; n < len(writes) && cost < foldCost && bytes < foldBytes; n++ {
 			cost, bytes = cost+writes[n].cost(), bytes+len(writes[n].value)
 		}
-		if err := s.transact(writes[:n], lastID); err != nil {
+		if err := le.transact(ctx, writes[:n], lastID); err != nil {
 			return err
 		}
 		writes = writes[n:]
@@ -56,19 +57,19 @@ func (s *Store) transactInParts(writes []write, lastID uint64) error {
 }
 
 // replayJournal finishes a large unit that a crash cut short.
-func (s *Store) replayJournal() error {
-	packed, err := s.read([]byte{journalPrefix})
+func (le *LocalEngine) replayJournal() error {
+	packed, err := le.read([]byte{journalPrefix})
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("read the journal: %w", err)
 	}
-	id, writes, err := readJournal(packed, s.body)
+	id, writes, err := readJournal(packed, le.body)
 	if err != nil {
 		return fmt.Errorf("read the journal: %w", err)
 	}
-	return s.finishJournal(id, writes)
+	return le.finishJournal(context.Background(), id, writes)
 }
 
 // readJournal returns the id that the journal's record holds, and the writes that its body lists.

@@ -16,8 +16,9 @@ func TestALargeUnitIsAllOrNothing(t *testing.T) {
 		old := o.put(xmitq.Persistent, nil)
 		check(t, o.Wait())
 		left := n
-		o.Intercept(func(transact func() error) error {
-			if left--; left < 0 {
+		o.local.Intercept(func(transact func() error) error {
+			left--
+			if left < 0 {
 				return errors.New("crash")
 			}
 			return transact()
@@ -32,7 +33,7 @@ func TestALargeUnitIsAllOrNothing(t *testing.T) {
 		if err := o.close(); (err != nil) != failed {
 			t.Fatalf("Close gave %v", err)
 		}
-		o = must(open(o.dir))(t)
+		o = must(open(o.local.dir))(t)
 		check(t, o.close())
 		whole := len(o.messages) == count && o.messages[0].Ref.ID != old.ID
 		if none := len(o.messages) == 1 && o.messages[0].Ref.ID == old.ID; !whole && (!none || !failed) {

@@ -19,7 +19,7 @@ func churn(t *testing.T, dir string) {
 	o := must(open(dir))(t)
 	go func() {
 		for {
-			if _, err := o.reclaim(t.Context(), effort{share: 1 << 30}); err != nil {
+			if _, err := o.local.reclaim(t.Context(), effort{share: 1 << 30}); err != nil {
 				panic(err)
 			}
 		}
@@ -78,5 +78,5 @@ func TestAKillWhileSpaceIsReclaimedLosesAndRevivesNothing(t *testing.T) {
 	if gone, lost := slices.DeleteFunc(kept, stored), o.list(t).lost; len(gone)+len(lost) > 0 {
 		t.Errorf("these are gone: %v, and these cannot be read: %v", gone, lost)
 	}
-	t.Logf("%d value logs were begun", must(o.newest(valueLog))(t).id)
+	t.Logf("%d value logs were begun", must(o.local.newest(valueLog))(t).id)
 }

@@ -6,24 +6,9 @@ import (
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"github.com/siding-mq/siding/xmitq"
 )
-
-type changeKind uint8
-
-const (
-	newBody changeKind = iota // a small body of a persistent message
-	newRecord
-	deletion
-	repacking
-)
-
-// change is something done to a page. The committer turns all those of one transaction into a few writes.
-type change struct {
-	Message
-	kind changeKind
-	data []byte // of a new body
-	pack uint64 // the new id, for a repacking
-}
 
 // layout turns changes into writes. Its buffers serve one transaction after another.
 type layout struct {
@@ -49,39 +34,66 @@ type packUse struct {
 	named        bool
 }
 
-// lay returns a transaction's writes followed by those that its changes come to.
-// They are good until the next call. The caller holds s.writing.
-func (s *Store) lay(writes []write, changes []change) ([]write, error) {
-	l := &s.layout
-	l.txn = s.db.NewTransactionAt(s.version, false)
-	defer l.txn.Discard()
-	l.writes, l.values, l.order, l.garbage = append(reuse(l.writes), writes...), reuse(l.values), l.order[:0], 0
-
-	page := func(i int32) uint64 { return changes[i].Ref.ID / pageIDs }
-	for i := range changes {
-		l.order = append(l.order, int32(i))
+// writesFor returns the writes that a batch comes to. They are good until the next call. The caller holds le.writing.
+func (le *LocalEngine) writesFor(b *Batch) ([]write, error) {
+	l := le.beginLayout()
+	defer le.endLayout()
+	for _, c := range b.Records {
+		l.writes = le.appendRecordWrites(l.writes, c)
 	}
+	for _, c := range b.Lanes {
+		w := write{key: idKey(progressPrefix, c.Lane)}
+		if !c.Delete {
+			w.value = packNumbers(c.Progress.Epoch, c.Progress.Settled.Epoch, c.Progress.Settled.Number)
+		}
+		l.writes = append(l.writes, w)
+	}
+	changes := b.Messages
+	for i := range changes {
+		switch c := &changes[i]; {
+		case c.Action == SetBody && !packable(c.Ref):
+			l.writes = append(l.writes, write{idKey(bodyPrefix, c.Ref.ID), c.Data})
+		case c.Action == SetNote:
+			l.writes = append(l.writes, write{idKey(bodyPrefix, c.Ref.ID|noteBit), c.Data})
+		case c.Action == DeleteNote:
+			l.deleteBody(c.Ref.ID|noteBit, 0)
+		case c.Action == DeleteMessage && !c.Ref.Flags.Has(xmitq.Persistent):
+			l.deleteBody(c.Ref.ID, c.Ref.Size)
+		default:
+			l.order = append(l.order, int32(i))
+		}
+	}
+
+	// The rest change pages. Each page is read and written once.
+	page := func(i int32) uint64 { return changes[i].Ref.ID / pageIDs }
 	slices.SortFunc(l.order, func(a, b int32) int { return cmp.Or(cmp.Compare(page(a), page(b)), cmp.Compare(a, b)) })
 	for rest := l.order; len(rest) > 0; {
 		first, n := page(rest[0])*pageIDs, 1
 		for n < len(rest) && page(rest[n]) == page(rest[0]) {
 			n++
 		}
-		if err := l.openPage(first, first <= s.savedID); err != nil {
+		if err := l.openPage(first, first <= le.savedID); err != nil {
 			return nil, err
 		}
-		var pack uint64
 		for _, i := range rest[:n] {
-			pack = cmp.Or(changes[i].pack, pack)
-			if err := l.apply(&changes[i]); err != nil {
-				return nil, err
-			}
+			l.apply(&changes[i])
 		}
-		l.closePage(first, pack)
+		l.closePage(first, 0)
 		rest = rest[n:]
 	}
-	s.garbage.Add(l.garbage)
 	return l.writes, nil
+}
+
+func (le *LocalEngine) beginLayout() *layout {
+	l := &le.layout
+	l.txn = le.db.NewTransactionAt(le.version, false)
+	l.writes, l.values, l.order, l.garbage = reuse(l.writes), reuse(l.values), l.order[:0], 0
+	return l
+}
+
+func (le *LocalEngine) endLayout() {
+	le.layout.txn.Discard()
+	le.garbage.Add(le.layout.garbage)
 }
 
 func (l *layout) openPage(first uint64, mayExist bool) (err error) {
@@ -106,37 +118,26 @@ func (l *layout) use(pack uint64) *packUse {
 	return nil
 }
 
-func (l *layout) apply(c *change) error {
+func (l *layout) apply(c *MessageChange) {
 	id := c.Ref.ID
 	i, found := findRecord(l.records, id)
-	switch c.kind {
-	case newBody:
-		l.fresh[id%pageIDs] = c.data
-	case newRecord:
+	switch c.Action {
+	case SetBody:
+		l.fresh[id%pageIDs] = c.Data
+	case SetMessage:
 		if !found {
 			l.records = slices.Insert(l.records, i, placed{})
 		}
 		l.records[i].Message = c.Message
-	case deletion:
+	case DeleteMessage:
 		if l.fresh[id%pageIDs] == nil && (!found || l.records[i].pack == 0) {
 			l.deleteBody(id, c.Ref.Size)
 		}
-		if l.fresh[id%pageIDs] = nil; found {
+		l.fresh[id%pageIDs] = nil
+		if found {
 			l.records = slices.Delete(l.records, i, i+1)
 		}
-	case repacking:
-		reader := packReader{txn: l.txn}
-		for _, p := range l.records {
-			if p.pack != 0 {
-				data, err := reader.body(p)
-				if err != nil {
-					return err
-				}
-				l.fresh[p.Ref.ID%pageIDs] = data
-			}
-		}
 	}
-	return nil
 }
 
 // closePage writes the page, and its fresh bodies as one pack. Unless it is given
@@ -178,7 +179,8 @@ func (l *layout) closePage(first, pack uint64) {
 		}
 	}
 	var value []byte
-	if start = len(l.values); len(l.records) > 0 {
+	if len(l.records) > 0 {
+		start = len(l.values)
 		l.values = appendPage(l.values, l.records)
 		value = l.values[start:]
 	}
@@ -188,50 +190,6 @@ func (l *layout) closePage(first, pack uint64) {
 func (l *layout) deleteBody(id uint64, size uint32) {
 	l.garbage += int64(size)
 	l.writes = append(l.writes, write{key: idKey(bodyPrefix, id)})
-}
-
-func isSparse(alive, bytes uint32) bool { return alive < bytes/4*3 }
-
-// noteSparse marks a page that an earlier run left sparse.
-func (s *Store) noteSparse(records []placed) {
-	alive := map[uint64]uint32{}
-	for _, p := range records {
-		alive[p.pack] += p.Ref.Size
-	}
-	if slices.ContainsFunc(records, func(p placed) bool { return isSparse(alive[p.pack], p.packBytes) }) {
-		s.writing.Lock()
-		defer s.writing.Unlock()
-		s.layout.sparse[records[0].Ref.ID/pageIDs*pageIDs] = time.Now()
-	}
-}
-
-// repack rewrites the sparse packs of pages that have been left alone for a while,
-// so that one message that stays does not keep the space of many that have gone.
-// A page that a consumer is working through is never left alone for so long.
-// The caller holds no lock.
-func (s *Store) repack(quiet time.Duration) {
-	var due []uint64
-	s.writing.Lock()
-	for first, changed := range s.layout.sparse {
-		if time.Since(changed) >= quiet && len(due) < UnitMessages {
-			due = append(due, first)
-		}
-	}
-	s.writing.Unlock()
-	if len(due) == 0 {
-		return
-	}
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	const typicalBytes = 64 << 10
-	for _, first := range due {
-		if s.HasSpace(typicalBytes) {
-			c := change{kind: repacking, pack: s.NextID()}
-			c.Ref.ID = first
-			s.change(c, smallBytes, typicalBytes)
-			s.Commit()
-		}
-	}
 }
 
 // reuse empties a buffer, and lets go of one that a rare large transaction grew.

@@ -13,7 +13,7 @@ import (
 // storedBodies counts the values that hold bodies, and their bytes.
 func (o *opened) storedBodies(t *testing.T) (values, size int) {
 	check(t, o.Wait())
-	check(t, o.scan([]byte{bodyPrefix}, true, func(_, value []byte) error {
+	check(t, o.local.scan([]byte{bodyPrefix}, true, func(_, value []byte) error {
 		values, size = values+1, size+len(value)
 		return nil
 	}))
@@ -23,7 +23,7 @@ func (o *opened) storedBodies(t *testing.T) (values, size int) {
 func (o *opened) repackNow(t *testing.T) {
 	check(t, o.Wait())
 	o.lock.Unlock()
-	o.repack(0)
+	o.local.repack(t.Context(), 0)
 	o.lock.Lock()
 	check(t, o.Wait())
 }
@@ -46,7 +46,8 @@ func TestPagesAndPacksHoldWhatWasSaved(t *testing.T) {
 			body := bytes.Repeat([]byte{byte(step)}, []int{0, 1, 700, 3000, smallBytes - 1, smallBytes}[random.IntN(6)])
 			ref := xmitq.Ref{ID: o.NextID(), Size: uint32(len(body)), Flags: xmitq.Persistent}
 			o.SaveBody(ref, body)
-			if bodies[ref.ID] = body; n < 5 {
+			bodies[ref.ID] = body
+			if n < 5 {
 				staged = append(staged, ref)
 			} else {
 				record(ref)

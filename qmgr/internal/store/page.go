@@ -20,13 +20,8 @@ import (
 // pageIDs is how many ids a page covers. At their longest, that many records stay under smallBytes.
 const pageIDs = 128
 
-// Message is a stored message's record.
-type Message struct {
-	// Place is the id of the queue or lane that holds it.
-	Place uint64
-	Ref   xmitq.Ref
-	At    xmitq.Position
-}
+// packable reports whether a message's body goes in a pack.
+func packable(ref xmitq.Ref) bool { return ref.Flags.Has(xmitq.Persistent) && ref.Size < smallBytes }
 
 // placed is a record, with where its body is.
 type placed struct {

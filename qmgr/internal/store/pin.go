@@ -15,63 +15,51 @@ const keysAtOnce = 1024
 // It keeps no iterator between reads. One would hold a flushed memtable's log on
 // disk, for a crash to replay, and would make Close wait for a slow reader.
 type pin struct {
-	store   *Store
+	engine  *LocalEngine
 	version uint64
 }
 
-// Snapshot commits what waits, and returns the store as it then is. Until the
-// snapshot is closed, the space of what is deleted meanwhile does not come back.
-// The caller does not hold the lock.
-func (s *Store) Snapshot() (*Snapshot, error) {
-	settle := func() error {
-		s.lock.Lock()
-		defer s.lock.Unlock()
-		return s.Wait()
-	}
-	if err := settle(); err != nil {
+// Snapshot is part of Engine.
+func (le *LocalEngine) Snapshot() (Contents, error) {
+	le.writing.Lock()
+	defer le.writing.Unlock()
+	// A batch that failed may be half written.
+	if err := le.err(); err != nil {
 		return nil, err
 	}
-	s.writing.Lock()
-	p := &pin{s, s.version}
-	s.pins = append(s.pins, p)
-	snapshot := &Snapshot{source: p, lastID: s.savedID}
-	s.writing.Unlock()
-	// The committer holds s.writing for all the transactions of a large unit, unless one fails.
-	if err := settle(); err != nil {
-		snapshot.Close()
-		return nil, err
-	}
-	return snapshot, nil
+	p := &pin{le, le.version}
+	le.pins = append(le.pins, p)
+	return &keyContents{source: p, lastID: le.savedID}, nil
 }
 
-// discardTs returns the oldest version that anything reads. The caller holds s.writing.
-func (s *Store) discardTs() uint64 {
-	if len(s.pins) > 0 {
-		return s.pins[0].version
+// discardTs returns the oldest version that anything reads. The caller holds le.writing.
+func (le *LocalEngine) discardTs() uint64 {
+	if len(le.pins) > 0 {
+		return le.pins[0].version
 	}
-	return s.version
+	return le.version
 }
 
 func (p *pin) release() {
-	s := p.store
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	s.pins = slices.DeleteFunc(s.pins, func(other *pin) bool { return other == p })
-	if s.version > p.version {
+	le := p.engine
+	le.writing.Lock()
+	defer le.writing.Unlock()
+	le.pins = slices.DeleteFunc(le.pins, func(other *pin) bool { return other == p })
+	if le.version > p.version {
 		// An attempt to reclaim space may have come to nothing meanwhile.
-		s.garbage.Add(whenQuiet.garbage)
+		le.garbage.Add(whenQuiet.garbage)
 	}
 }
 
 // iterate opens an iterator, which also keeps the collector from deleting a file under a read.
 func (p *pin) iterate(prefix byte, read func(*badger.Txn, *badger.Iterator) error) error {
-	s := p.store
-	s.bodies.reading.RLock()
-	defer s.bodies.reading.RUnlock()
-	if s.bodies.closed {
+	le := p.engine
+	le.reading.RLock()
+	defer le.reading.RUnlock()
+	if le.closed {
 		return ErrClosed
 	}
-	txn := s.db.NewTransactionAt(p.version, false)
+	txn := le.db.NewTransactionAt(p.version, false)
 	defer txn.Discard()
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
 	defer it.Close()
@@ -93,7 +81,8 @@ func (p *pin) keys(prefix byte, visit func(key []byte) error) error {
 			for it.Seek(from); it.Valid() && len(keys) < keysAtOnce; it.Next() {
 				keys = append(keys, it.Item().KeyCopy(nil))
 			}
-			if from = nil; it.Valid() {
+			from = nil
+			if it.Valid() {
 				from = it.Item().KeyCopy(nil)
 			}
 			return nil

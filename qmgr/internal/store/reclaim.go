@@ -39,29 +39,29 @@ const (
 )
 
 // keepHouse frees what disk space it can.
-func (s *Store) keepHouse(ctx context.Context) {
+func (le *LocalEngine) keepHouse(ctx context.Context) {
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	var (
-		// These are values of s.garbage. What earlier runs left is not known, so look once.
+		// These are values of le.garbage. What earlier runs left is not known, so look once.
 		reclaimed, noticed int64
 		settled            = -whenQuiet.garbage
 		busyAt, repackedAt = time.Now(), time.Now()
 		retryAt            time.Time
 	)
-	for s.Err() == nil {
+	for le.err() == nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		garbage, short := s.garbage.Load(), false
+		garbage, short := le.garbage.Load(), false
 		if garbage-noticed >= quietBytes {
 			noticed, busyAt = garbage, time.Now()
 		}
 		if time.Since(repackedAt) >= time.Second {
-			s.repack(time.Second)
-			repackedAt, short = time.Now(), s.disk.refused.Swap(false)
+			le.repack(ctx, time.Second)
+			repackedAt, short = time.Now(), le.disk.refused.Swap(false)
 		}
 		var e effort
 		switch due := time.Now().After(retryAt); {
@@ -74,13 +74,14 @@ func (s *Store) keepHouse(ctx context.Context) {
 		default:
 			continue
 		}
-		done, err := s.reclaim(ctx, e)
+		done, err := le.reclaim(ctx, e)
 		if errors.Is(err, ErrDamaged) {
-			s.Fail(err)
+			le.fail(err)
 		} else if err != nil && ctx.Err() == nil {
-			s.log.Error("cannot reclaim disk space", "error", err)
+			le.log.Error("cannot reclaim disk space", "error", err)
 		}
-		if reclaimed = garbage; e != whileBusy && done {
+		reclaimed = garbage
+		if e != whileBusy && done {
 			settled = garbage
 		} else if e != whileBusy {
 			retryAt = time.Now().Add(retryTime)
@@ -89,44 +90,44 @@ func (s *Store) keepHouse(ctx context.Context) {
 }
 
 // reclaim gives back the space of deleted bodies, and reports whether the waste is within bounds.
-func (s *Store) reclaim(ctx context.Context, e effort) (done bool, err error) {
-	s.reclaiming.Lock()
-	defer s.reclaiming.Unlock()
-	s.pace.begin()
-	defer s.pace.end()
-	garbage := s.garbage.Load()
+func (le *LocalEngine) reclaim(ctx context.Context, e effort) (done bool, err error) {
+	le.reclaiming.Lock()
+	defer le.reclaiming.Unlock()
+	le.pace.begin()
+	defer le.pace.end()
+	garbage := le.garbage.Load()
 	if e != whileBusy {
 		// To be sure of finding nothing is cheaper than a flush.
-		if u, err := s.measureUse(ctx); err != nil || u.tables+u.logs+u.aheadLogs-u.alive <= e.allows(u) {
+		if u, err := le.measureUse(ctx); err != nil || u.tables+u.logs+u.aheadLogs-u.alive <= e.allows(u) {
 			return err == nil, err
 		}
 	}
 	// First the logs that are all but dead, which under steady traffic is enough.
-	if err := s.flush(ctx); err != nil {
+	if err := le.flush(ctx); err != nil {
 		return false, err
 	}
-	if err := s.collect(ctx, 0.9, 0); err != nil {
+	if err := le.collect(ctx, 0.9, 0); err != nil {
 		return false, err
 	}
-	if e == whileBusy && time.Now().Before(s.measureAfter) {
+	if e == whileBusy && time.Now().Before(le.measureAfter) {
 		return false, nil
 	}
-	within := func(u usage) bool { return u.tables+u.logs-u.alive-(s.garbage.Load()-garbage) <= e.allows(u) }
-	u, err := s.measureUse(ctx)
+	within := func(u usage) bool { return u.tables+u.logs-u.alive-(le.garbage.Load()-garbage) <= e.allows(u) }
+	u, err := le.measureUse(ctx)
 	if err != nil || within(u) {
 		return err == nil, err
 	}
 	// The waste is in the newest log, in logs that are partly alive, or in levels that the deletions have not reached.
-	if err := s.endValueLog(ctx); err != nil {
+	if err := le.endValueLog(ctx); err != nil {
 		return false, err
 	}
-	if err := s.flatten(ctx, u.inline); err != nil {
+	if err := le.flatten(ctx, u.inline); err != nil {
 		return false, err
 	}
-	if err := s.collect(ctx, 0, e.allows(u)/2); err != nil {
+	if err := le.collect(ctx, 0, e.allows(u)/2); err != nil {
 		return false, err
 	}
-	u, err = s.measureUse(ctx)
+	u, err = le.measureUse(ctx)
 	return err == nil && within(u), err
 }
 
@@ -139,9 +140,9 @@ type usage struct {
 }
 
 // measureUse reads every key, so under traffic it is given a twentieth of the time at most.
-func (s *Store) measureUse(ctx context.Context) (u usage, err error) {
+func (le *LocalEngine) measureUse(ctx context.Context) (u usage, err error) {
 	for kind, sum := range map[fileKind]*int64{tableFile: &u.tables, valueLog: &u.logs, aheadLog: &u.aheadLogs} {
-		files, err := kind.list(s.dir)
+		files, err := kind.list(le.dir)
 		if err != nil {
 			return u, err
 		}
@@ -150,26 +151,27 @@ func (s *Store) measureUse(ctx context.Context) (u usage, err error) {
 		}
 	}
 	start := time.Now()
-	txn := s.db.NewTransactionAt(math.MaxUint64, false)
+	txn := le.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
 	it := txn.NewIterator(badger.IteratorOptions{})
 	defer it.Close()
 	for it.Rewind(); it.Valid() && ctx.Err() == nil; it.Next() {
 		const tableOverhead = 24
 		size := it.Item().EstimatedSize() + tableOverhead
-		if u.alive += size; size < smallBytes {
+		u.alive += size
+		if size < smallBytes {
 			u.inline += size
 		}
 	}
-	s.measureAfter = start.Add(20 * time.Since(start))
+	le.measureAfter = start.Add(20 * time.Since(start))
 	return u, ctx.Err()
 }
 
 // collect rewrites value logs, the most dead first, while they are at least that
 // share dead and all together have more than so many dead bytes.
-func (s *Store) collect(ctx context.Context, share float64, tolerated int64) error {
+func (le *LocalEngine) collect(ctx context.Context, share float64, tolerated int64) error {
 	for ctx.Err() == nil {
-		all, err := readDiscards(s.dir)
+		all, err := readDiscards(le.dir)
 		if err != nil {
 			return err
 		}
@@ -182,23 +184,23 @@ func (s *Store) collect(ctx context.Context, share float64, tolerated int64) err
 		}
 		// Badger makes the same choice.
 		worst := slices.MaxFunc(all, func(a, b deadBytes) int { return cmp.Compare(a.bytes, b.bytes) })
-		if ready, err := s.readyToCollect(worst, share); !ready {
+		if ready, err := le.readyToCollect(worst, share); !ready {
 			return err
 		}
-		if err := s.db.RunValueLogGC(max(share, 1e-9)); errors.Is(err, badger.ErrNoRewrite) {
+		if err := le.db.RunValueLogGC(max(share, 1e-9)); errors.Is(err, badger.ErrNoRewrite) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		s.pace.lead.Add(-worst.bytes)
+		le.pace.lead.Add(-worst.bytes)
 	}
 	return ctx.Err()
 }
 
 // readyToCollect checks a log that still has something to save. At a damaged
 // value the collector would stop in silence, and delete the rest with the file.
-func (s *Store) readyToCollect(d deadBytes, share float64) (bool, error) {
-	path := filepath.Join(s.dir, valueLog.name(d.log))
+func (le *LocalEngine) readyToCollect(d deadBytes, share float64) (bool, error) {
+	path := filepath.Join(le.dir, valueLog.name(d.log))
 	info, err := os.Stat(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return true, nil // a count of a log that has gone, which Badger will clear
@@ -206,7 +208,7 @@ func (s *Store) readyToCollect(d deadBytes, share float64) (bool, error) {
 		return false, err
 	}
 	alive := info.Size() - logHeaderBytes - d.bytes
-	if newest, err := s.newest(valueLog); err != nil || newest.id == d.log || float64(d.bytes) < share*float64(info.Size()) {
+	if newest, err := le.newest(valueLog); err != nil || newest.id == d.log || float64(d.bytes) < share*float64(info.Size()) {
 		return false, err
 	} else if alive <= 0 {
 		return true, nil
@@ -216,7 +218,7 @@ func (s *Store) readyToCollect(d deadBytes, share float64) (bool, error) {
 		err = damaged(path, "fails its checksum at byte %d", end)
 	}
 	if err == nil {
-		err = s.disk.makeRoom(alive)
+		err = le.disk.makeRoom(alive)
 	}
 	return err == nil, err
 }

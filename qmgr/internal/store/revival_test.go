@@ -62,21 +62,21 @@ func TestNothingReturnsWhenTheCollectorRevivesValues(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	deletions := o.populate(t)
 	o = o.reopen(t)
-	o.reclaiming.Lock() // so that the housekeeper does not collect first
+	o.local.reclaiming.Lock() // so that the housekeeper does not collect first
 	for i, remove := range deletions {
 		if i == 70 {
 			check(t, o.Wait())
-			check(t, o.flush(t.Context()))
+			check(t, o.local.flush(t.Context()))
 		}
 		remove(o)
 	}
 	check(t, o.Wait())
-	dir := imageOf(t, o.dir).write(t)
-	o.reclaiming.Unlock()
+	dir := imageOf(t, o.local.dir).write(t)
+	o.local.reclaiming.Unlock()
 	check(t, o.close())
 
 	// With no compactors, the steps come in the order that does the harm.
-	options := (&Store{dir: dir}).badgerOptions().WithNumCompactors(0).WithLogger(nil)
+	options := (&LocalEngine{dir: dir}).badgerOptions().WithNumCompactors(0).WithLogger(nil)
 	check(t, must(badger.OpenManaged(options))(t).Close())
 	db := must(badger.OpenManaged(options))(t)
 	db.SetDiscardTs(db.MaxVersion())
@@ -94,7 +94,7 @@ func TestNothingReturnsWhenTheCollectorRevivesValues(t *testing.T) {
 	if left := o.list(t); len(o.messages)+len(left.lines)+len(left.lost) > 0 {
 		t.Errorf("these came back: %v %v", o.messages, left)
 	}
-	if n := countBodies(o.db); n > 0 {
+	if n := countBodies(o.local.db); n > 0 {
 		t.Errorf("%d revived values were not swept", n)
 	}
 }
@@ -103,14 +103,14 @@ func TestNothingReturnsWhenTheCollectorRevivesValues(t *testing.T) {
 func TestNothingReturnsFromALogThatWasAlreadyFlushed(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
 	deletions := o.populate(t)
-	old := imageOf(t, o.dir)
+	old := imageOf(t, o.local.dir)
 	for _, remove := range deletions {
 		remove(o)
 	}
 	check(t, o.Wait())
 	o.reclaimNow(t)
 	check(t, o.close())
-	files := imageOf(t, o.dir)
+	files := imageOf(t, o.local.dir)
 	files["00001.mem"] = old["00001.mem"]
 	if len(files["00001.mem"].data) == 0 {
 		t.Fatalf("there was no such log among %v", slices.Collect(maps.Keys(old)))

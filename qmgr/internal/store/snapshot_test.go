@@ -33,7 +33,7 @@ func (l *listing) Message(m Message, body, note []byte) error {
 	return l.add(m, crc32.ChecksumIEEE(body), string(note))
 }
 
-func list(t *testing.T, s *Snapshot) *listing {
+func list(t *testing.T, s Contents) *listing {
 	t.Helper()
 	l := &listing{}
 	check(t, s.Walk(l, func(loss Loss) error { l.lost = append(l.lost, loss); return nil }))
@@ -92,7 +92,7 @@ func TestASnapshotOutlastsDeletionCompactionAndCollection(t *testing.T) {
 	o.put(xmitq.Persistent, []byte("later"))
 	check(t, o.Wait())
 	o.reclaimNow(t)
-	if _, err := os.Stat(filepath.Join(o.dir, "000001.vlog")); err == nil {
+	if _, err := os.Stat(filepath.Join(o.local.dir, "000001.vlog")); err == nil {
 		t.Fatal("the value log was not collected, so this shows nothing")
 	}
 	if got := list(t, s); len(got.lost) > 0 || len(got.lines) != len(refs)+3 || !slices.Equal(got.lines, want.lines) {

@@ -34,10 +34,8 @@ var errNoRoom = errors.New("the disk is full")
 type disk struct {
 	dir string
 	// spare is what puts may use: free space and ballast, less the reserve and the tables' size.
-	spare atomic.Int64
-	// committing is the bytes that the committer has taken and not yet written.
-	committing atomic.Int64
-	tables     atomic.Int64
+	spare  atomic.Int64
+	tables atomic.Int64
 	// refused says that a put has been turned away since the housekeeper last looked.
 	refused atomic.Bool
 
@@ -45,13 +43,13 @@ type disk struct {
 	ballast int64
 }
 
-// Spare returns the bytes that puts may still use, as last measured.
-func (s *Store) Spare() int64 { return max(0, s.disk.spare.Load()) }
+// Spare is part of Engine.
+func (le *LocalEngine) Spare() int64 { return max(0, le.disk.spare.Load()) }
 
-// HasSpace reports whether a new message of that size leaves the reserve free.
-func (s *Store) HasSpace(size int) bool {
-	if s.disk.spare.Load()-s.disk.committing.Load() < int64(s.pending.bytes+size) {
-		s.disk.refused.Store(true)
+// HasRoom is part of Engine. A refusal makes the housekeeper try harder.
+func (le *LocalEngine) HasRoom(bytes int64) bool {
+	if le.disk.spare.Load() < bytes {
+		le.disk.refused.Store(true)
 		return false
 	}
 	return true
@@ -91,7 +89,8 @@ func (d *disk) makeRoom(bytes int64) error {
 		if err != nil || free >= leastFree {
 			return err
 		}
-		if d.weigh(); free+d.ballast < leastFree {
+		d.weigh()
+		if free+d.ballast < leastFree {
 			return fmt.Errorf("%w: free at least %d MiB more", errNoRoom, (leastFree-free-d.ballast)>>20+1)
 		}
 		d.ballast = max(0, d.ballast-(leastFree-free)-1<<20)
@@ -119,15 +118,15 @@ func (d *disk) restock() error {
 	return errors.Join(err, file.Close())
 }
 
-// awaitRoom holds up a commit for as long as the disk is full, or until the store is closed.
-func (s *Store) awaitRoom(bytes int64) error {
-	s.pace.admit(s.running, bytes)
-	err := s.disk.makeRoom(bytes)
+// awaitRoom holds up a commit for as long as the disk is full, or until ctx is done.
+func (le *LocalEngine) awaitRoom(ctx context.Context, bytes int64) error {
+	le.pace.admit(ctx, bytes)
+	err := le.disk.makeRoom(bytes)
 	if errors.Is(err, errNoRoom) {
-		s.log.Error("all work waits for disk space", "folder", s.dir, "cause", err)
+		le.log.Error("all work waits for disk space", "folder", le.dir, "cause", err)
 	}
-	for errors.Is(err, errNoRoom) && sleep(s.running, 100*time.Millisecond) == nil {
-		err = s.disk.makeRoom(bytes)
+	for errors.Is(err, errNoRoom) && sleep(ctx, 100*time.Millisecond) == nil {
+		err = le.disk.makeRoom(bytes)
 	}
 	return err
 }
@@ -142,20 +141,20 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // watchDisk notices disk space that comes and goes, and syncs the high-water mark.
-func (s *Store) watchDisk(ctx context.Context) {
+func (le *LocalEngine) watchDisk(ctx context.Context) {
 	for sleep(ctx, time.Second) == nil {
-		s.disk.tables.Store(s.tableBytes())
-		if err := s.disk.restock(); err != nil {
-			s.log.Error("cannot set disk space aside", "error", err)
+		le.disk.tables.Store(le.tableBytes())
+		if err := le.disk.restock(); err != nil {
+			le.log.Error("cannot set disk space aside", "error", err)
 		}
-		if err := s.highWater.sync(); err != nil {
-			s.Fail(err)
+		if err := le.highWater.sync(); err != nil {
+			le.fail(err)
 		}
 	}
 }
 
-func (s *Store) tableBytes() (sum int64) {
-	for _, level := range s.db.Levels() {
+func (le *LocalEngine) tableBytes() (sum int64) {
+	for _, level := range le.db.Levels() {
 		sum += level.Size
 	}
 	return sum

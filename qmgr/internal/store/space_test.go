@@ -15,7 +15,7 @@ import (
 // reclaimNow frees all that can be freed.
 func (o *opened) reclaimNow(t *testing.T) {
 	t.Helper()
-	must(o.reclaim(t.Context(), effort{share: 1 << 30}))(t)
+	must(o.local.reclaim(t.Context(), effort{share: 1 << 30}))(t)
 }
 
 // folderBytes is what du would say.
@@ -36,8 +36,8 @@ func (o *opened) awaitShrinking(t *testing.T, bytes int64) {
 	defer o.lock.Lock()
 	start := time.Now()
 	for {
-		info, err := os.Stat(filepath.Join(o.dir, ballastFile))
-		used := folderBytes(o.dir)
+		info, err := os.Stat(filepath.Join(o.local.dir, ballastFile))
+		used := folderBytes(o.local.dir)
 		if err == nil && used-usedBytes(info) <= bytes {
 			t.Logf("down to %d MiB after %.1f s", used>>20, time.Since(start).Seconds())
 			return
@@ -74,7 +74,8 @@ func (tr traffic) run(t *testing.T, o *opened) (left []xmitq.Ref, excess int64) 
 			if tr.size > smallBytes/2 {
 				o.nextID += pageIDs // so that each is stored alone, as a slow producer's are
 			}
-			if n++; tr.stays > 0 && n%tr.stays == 0 {
+			n++
+			if tr.stays > 0 && n%tr.stays == 0 {
 				kept = append(kept, o.put(xmitq.Persistent, body))
 			} else {
 				queued = append(queued, o.put(xmitq.Persistent, body))
@@ -85,8 +86,9 @@ func (tr traffic) run(t *testing.T, o *opened) (left []xmitq.Ref, excess int64) 
 		}
 		began := time.Now()
 		check(t, o.Wait())
-		if slowest = max(slowest, time.Since(began)); time.Since(measured) > 20*time.Millisecond {
-			excess, measured = max(excess, folderBytes(o.dir)-int64(2*(len(queued)+len(kept))*tr.size)), time.Now()
+		slowest = max(slowest, time.Since(began))
+		if time.Since(measured) > 20*time.Millisecond {
+			excess, measured = max(excess, folderBytes(o.local.dir)-int64(2*(len(queued)+len(kept))*tr.size)), time.Now()
 		}
 	}
 	t.Logf("%d MiB at %.0f MiB/s; at most twice the backlog and %d MiB; slowest commit %v",
@@ -158,11 +160,11 @@ func TestABodyCanBeReadWhileTheCollectorMovesIt(t *testing.T) {
 	check(t, o.Wait())
 	o.DeleteMessage(gone)
 	check(t, o.Wait())
-	txn := o.db.NewTransactionAt(math.MaxUint64, false)
+	txn := o.local.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
 	item := must(txn.Get(idKey(bodyPrefix, kept.ID)))(t)
 	o.reclaimNow(t)
-	if must(o.exists(logOf(item)))(t) {
+	if must(o.local.exists(logOf(item)))(t) {
 		t.Fatalf("%s was not collected", logOf(item))
 	}
 	if body := must(valueOf(txn, item))(t); len(body) != smallBytes {

@@ -15,6 +15,7 @@ import (
 // opened is a store with its lock held and its messages loaded.
 type opened struct {
 	*Store
+	local    *LocalEngine
 	messages []Message
 }
 
@@ -25,7 +26,7 @@ func open(dir string) (*opened, error) {
 		return nil, err
 	}
 	lock.Lock()
-	o := &opened{Store: s}
+	o := &opened{Store: s, local: s.engine.(*LocalEngine)}
 	if err := s.LoadMessages(func(m Message) error { o.messages = append(o.messages, m); return nil }); err != nil {
 		return nil, errors.Join(err, o.close())
 	}
@@ -55,7 +56,13 @@ func check(t *testing.T, err error) {
 func (o *opened) reopen(t *testing.T) *opened {
 	t.Helper()
 	check(t, o.close())
-	return must(open(o.dir))(t)
+	return must(open(o.local.dir))(t)
+}
+
+// writeKey sets or deletes a key of Badger's directly.
+func (o *opened) writeKey(t *testing.T, key, value []byte) {
+	t.Helper()
+	check(t, o.local.change(func() error { return o.local.transact(t.Context(), []write{{key, value}}, o.nextID) }))
 }
 
 func (o *opened) put(flags xmitq.Flags, body []byte) xmitq.Ref {
@@ -92,7 +99,7 @@ func TestABodyThatNoRecordNamesIsSweptNotServed(t *testing.T) {
 	ref := o.put(xmitq.Persistent, make([]byte, 1024))
 	o.DeleteMessage(ref)
 	check(t, o.Wait())
-	o.write(idKey(bodyPrefix, ref.ID), make([]byte, 1024))
+	o.writeKey(t, idKey(bodyPrefix, ref.ID), make([]byte, 1024))
 	o = o.reopen(t)
 	defer func() { check(t, o.close()) }()
 	check(t, o.Wait())
@@ -113,7 +120,12 @@ func TestRecordsThatSayWhatExistsStayOutOfTheValueLog(t *testing.T) {
 	if size := len(seal(nil, appendPage(nil, slices.Repeat([]placed{worst}, pageIDs)))); size >= smallBytes {
 		t.Errorf("a page can have %d bytes", size)
 	}
-	for _, w := range o.pending.writes {
+	var writes []write
+	scratch := &LocalEngine{overflow: map[string]uint64{}}
+	for _, c := range o.pending.Records {
+		writes = scratch.appendRecordWrites(writes, c)
+	}
+	for _, w := range writes {
 		if size := len(seal(w.key, w.value)); w.key[0] != bodyPrefix && size >= smallBytes {
 			t.Errorf("key %.12q has a value of %d bytes", w.key, size)
 		}
@@ -122,7 +134,8 @@ func TestRecordsThatSayWhatExistsStayOutOfTheValueLog(t *testing.T) {
 	defer func() { check(t, o.close()) }()
 	count := 0
 	check(t, table.Load(o.Store, func(name, value string) {
-		if count++; value != strings.Repeat("v", len(name)) {
+		count++
+		if value != strings.Repeat("v", len(name)) {
 			t.Errorf("a record of %d bytes changed", len(name))
 		}
 	}))
@@ -162,7 +175,7 @@ func TestNothingIsConfirmedOrWrittenAfterAFailure(t *testing.T) {
 	if err := o.close(); !errors.Is(err, broken) {
 		t.Errorf("Close gave %v", err)
 	}
-	o = must(open(o.dir))(t)
+	o = must(open(o.local.dir))(t)
 	defer func() { check(t, o.close()) }()
 	if len(o.messages) != 0 {
 		t.Error("a message was stored after the failure")
@@ -171,16 +184,16 @@ func TestNothingIsConfirmedOrWrittenAfterAFailure(t *testing.T) {
 
 func TestDamageAndNewerFormatsAreRefused(t *testing.T) {
 	for want, spoil := range map[string]func(*opened, xmitq.Ref){
-		"has no body":        func(o *opened, ref xmitq.Ref) { o.write(idKey(bodyPrefix, ref.ID), nil) },
-		"cut short":          func(o *opened, ref xmitq.Ref) { o.write(pageKey(ref.ID), []byte{1}) },
-		"use a newer siding": func(o *opened, _ xmitq.Ref) { o.write([]byte{headerPrefix}, packNumbers(formatVersion+1)) },
+		"has no body":        func(o *opened, ref xmitq.Ref) { o.writeKey(t, idKey(bodyPrefix, ref.ID), nil) },
+		"cut short":          func(o *opened, ref xmitq.Ref) { o.writeKey(t, pageKey(ref.ID), []byte{1}) },
+		"use a newer siding": func(o *opened, _ xmitq.Ref) { o.writeKey(t, []byte{headerPrefix}, packNumbers(formatVersion+1)) },
 	} {
 		o := must(open(t.TempDir()))(t)
 		ref := o.put(xmitq.Persistent, nil)
 		check(t, o.Wait())
 		spoil(o, ref)
 		check(t, o.close())
-		if _, err := open(o.dir); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := open(o.local.dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("open gave %v, want %q", err, want)
 		}
 	}
@@ -213,10 +226,11 @@ func TestNonPersistentBodiesSpillPastTheirBudget(t *testing.T) {
 }
 
 func TestLowDiskSpaceIsSeenBeforeItRunsOut(t *testing.T) {
-	var s Store
-	s.disk.spare.Store(1100)
-	s.disk.committing.Store(100)
-	s.write([]byte("k"), make([]byte, 600))
+	local := &LocalEngine{}
+	local.disk.spare.Store(1100)
+	s := Store{engine: local}
+	s.committing.Store(100)
+	s.saveRecord("k", make([]byte, 600))
 	if !s.HasSpace(400) || s.HasSpace(401) {
 		t.Error("the reserve does not count what waits to be written")
 	}

@@ -16,22 +16,23 @@ type Disk struct {
 	Reserve int64
 }
 
-// Disk measures it. It needs no lock.
-func (s *Store) Disk() (Disk, error) {
+// Disk is part of Engine.
+func (le *LocalEngine) Disk() (Disk, error) {
 	var fs unix.Statfs_t
-	files, err := os.ReadDir(s.dir)
+	files, err := os.ReadDir(le.dir)
 	if err == nil {
-		err = unix.Statfs(s.dir, &fs)
+		err = unix.Statfs(le.dir, &fs)
 	}
 	if err != nil {
-		return Disk{}, fmt.Errorf("measure the store in %s: %w", s.dir, err)
+		return Disk{}, fmt.Errorf("measure the store in %s: %w", le.dir, err)
 	}
 	disk := Disk{Free: int64(fs.Bavail) * int64(fs.Bsize), Size: int64(fs.Blocks) * int64(fs.Bsize)}
-	disk.Reserve = ReserveBytes + s.disk.tables.Load()
+	disk.Reserve = ReserveBytes + le.disk.tables.Load()
 	for _, file := range files {
 		// By blocks, since Badger's logs are sparse. A compaction may have removed the file by now.
-		if stat := (unix.Stat_t{}); unix.Stat(filepath.Join(s.dir, file.Name()), &stat) == nil {
-			if disk.Used += stat.Blocks * 512; file.Name() == ballastFile {
+		if stat := (unix.Stat_t{}); unix.Stat(filepath.Join(le.dir, file.Name()), &stat) == nil {
+			disk.Used += stat.Blocks * 512
+			if file.Name() == ballastFile {
 				disk.Reserve -= stat.Blocks * 512
 			}
 		}

@@ -6,17 +6,17 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/siding-mq/siding/xmitq"
 )
 
-func (s *Store) loadHeader() error {
-	packed, err := s.read([]byte{headerPrefix})
+func (le *LocalEngine) loadHeader() error {
+	packed, err := le.read([]byte{headerPrefix})
 	switch {
-	case errors.Is(err, badger.ErrKeyNotFound) && s.version == 0:
-		s.nextID = 1
+	case errors.Is(err, badger.ErrKeyNotFound) && le.version == 0:
 		return nil
 	case errors.Is(err, badger.ErrKeyNotFound):
 		return fmt.Errorf("%w: it has no header", ErrDamaged)
@@ -33,31 +33,41 @@ func (s *Store) loadHeader() error {
 	if err := unpackNumbers(packed, header[:]); err != nil {
 		return err
 	}
-	s.nextID, s.savedID, s.loadedID = header[1], header[1], header[1]
-	if err := s.replayJournal(); err != nil {
+	le.savedID = header[1]
+	if err := le.replayJournal(); err != nil {
 		return err
 	}
-	return s.scan([]byte{recordPrefix}, true, func(key, data []byte) error {
+	return le.scan([]byte{recordPrefix}, true, func(key, data []byte) error {
 		id, err := overflowID(data)
 		if id != 0 {
-			s.overflow[string(key)] = id
+			le.overflow[string(key)] = id
 		}
 		return err
 	})
 }
 
-// LoadMessages gives each stored message to visit, checks that its body is
-// there, and sweeps the bodies that nothing names. Call it once, at start, in
-// the same hold of the lock as any writes before it.
-func (s *Store) LoadMessages(visit func(Message) error) error {
-	var named []uint64
+// LastID is part of Engine.
+func (le *LocalEngine) LastID() uint64 {
+	le.writing.Lock()
+	defer le.writing.Unlock()
+	return le.savedID
+}
+
+// Messages is part of Engine. It also checks that each body is there, and
+// finds the bodies that nothing names and the pages that are due for repacking.
+func (le *LocalEngine) Messages(visit func(Message) error) error {
+	le.repacking.Lock()
+	defer le.repacking.Unlock()
+	var named, sparse []uint64
 	var records []placed
-	err := s.scan([]byte{messagePrefix}, true, func(key, packed []byte) error {
+	err := le.scan([]byte{messagePrefix}, true, func(key, packed []byte) error {
 		var err error
 		if records, err = appendRecords(records[:0], key, packed); err != nil {
 			return err
 		}
-		s.noteSparse(records)
+		if hasSparsePack(records) {
+			sparse = append(sparse, keyID(key)*pageIDs)
+		}
 		for _, p := range records {
 			if len(named) == 0 || named[len(named)-1] != p.bodyID() {
 				named = append(named, p.bodyID())
@@ -74,37 +84,40 @@ func (s *Store) LoadMessages(visit func(Message) error) error {
 	if err != nil {
 		return err
 	}
-	for id := range maps.Values(s.overflow) {
-		if id <= s.loadedID {
-			named = append(named, id)
-		}
+	le.writing.Lock()
+	defer le.writing.Unlock()
+	if le.unnamed, err = le.compareBodies(slices.AppendSeq(named, maps.Values(le.overflow))); err != nil {
+		return err
 	}
+	for _, first := range sparse {
+		le.layout.sparse[first] = time.Now()
+	}
+	return nil
+}
+
+// compareBodies checks that the named bodies are there, and returns the others.
+func (le *LocalEngine) compareBodies(named []uint64) (unnamed []uint64, err error) {
 	slices.Sort(named)
 	named = slices.Compact(named)
-	err = s.scan([]byte{bodyPrefix}, false, func(key, _ []byte) error {
+	err = le.scan([]byte{bodyPrefix}, false, func(key, _ []byte) error {
 		switch id := keyID(key); {
 		case len(named) > 0 && named[0] == id:
 			named = named[1:]
 		case len(named) == 0 || named[0] > id:
-			s.write(idKey(bodyPrefix, id), nil)
-			s.CommitLazily()
+			unnamed = append(unnamed, id)
 		}
 		return nil
 	})
 	if err == nil && len(named) > 0 {
 		err = fmt.Errorf("%w (id %d)", ErrMissing, named[0]&^noteBit)
 	}
-	return err
+	return unnamed, err
 }
 
 // scan visits the keys with a prefix, and their values if asked. Both are borrowed.
-func (s *Store) scan(prefix []byte, values bool, visit func(key, value []byte) error) error {
-	txn := s.db.NewTransactionAt(math.MaxUint64, false)
+func (le *LocalEngine) scan(prefix []byte, values bool, visit func(key, value []byte) error) error {
+	txn := le.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
-	return s.scanIn(txn, prefix, values, visit)
-}
-
-func (s *Store) scanIn(txn *badger.Txn, prefix []byte, values bool, visit func(key, value []byte) error) error {
 	it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 	defer it.Close()
 	for it.Rewind(); it.Valid(); it.Next() {

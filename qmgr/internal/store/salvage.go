@@ -15,16 +15,16 @@ import (
 
 const versionBytes = 8
 
-// gleanLog visits what is left of a write-ahead log, but for a last transaction that has no end and was not confirmed.
-func gleanLog(path string, confirmed uint64, visit func(fileEntry)) error {
+// salvageLog visits what is left of a write-ahead log, but for a last transaction that has no end and was not confirmed.
+func salvageLog(path string, confirmed uint64, visit func(fileEntry)) error {
 	var unread int
 	err := readMapped(path, func(mapped *z.MmapFile) error {
-		var held []fileEntry
+		var unended []fileEntry
 		release := func() {
-			for _, e := range held {
+			for _, e := range unended {
 				visit(e)
 			}
-			held = held[:0]
+			unended = unended[:0]
 		}
 		data, gap := mapped.Data, logHeaderBytes
 		used := len(bytes.TrimRight(data, "\x00"))
@@ -37,16 +37,17 @@ func gleanLog(path string, confirmed uint64, visit func(fileEntry)) error {
 			if gap < at {
 				unread += at - gap
 				if broken, ok := wholeEntry(data[gap:at]); ok {
-					held = append(held, broken)
+					unended = append(unended, broken)
 				}
 			}
-			if held = append(held, e); e.flags&entryInTxn == 0 || e.version != held[0].version {
+			unended = append(unended, e)
+			if e.flags&entryInTxn == 0 || e.version != unended[0].version {
 				release()
 			}
 			at += size
 			gap = at
 		}
-		if len(held) > 0 && held[0].version <= confirmed {
+		if len(unended) > 0 && unended[0].version <= confirmed {
 			release()
 		}
 		return nil
@@ -77,8 +78,8 @@ const (
 	maxBlockBytes = 128 << 10
 )
 
-// gleanTable visits what is left of a table.
-func gleanTable(path string, visit func(fileEntry)) error {
+// salvageTable visits what is left of a table.
+func salvageTable(path string, visit func(fileEntry)) error {
 	return readMapped(path, func(mapped *z.MmapFile) error {
 		data := mapped.Data
 		for start, end := 0, 0; end <= len(data); end++ {

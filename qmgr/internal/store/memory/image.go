@@ -1,0 +1,125 @@
+package memory
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// Image stands for a disk: it is all that outlasts an engine. A clone is a backup, and a new one a wiped disk.
+type Image struct {
+	// Messages, Bodies and Notes are by the message's id.
+	Messages      map[uint64]store.Message
+	Bodies, Notes map[uint64][]byte
+	Lanes         map[uint64]xmitq.Progress
+	Records       map[string][]byte
+	LastID        uint64
+}
+
+// NewImage returns an empty image.
+func NewImage() *Image {
+	return &Image{
+		Messages: map[uint64]store.Message{}, Bodies: map[uint64][]byte{}, Notes: map[uint64][]byte{},
+		Lanes: map[uint64]xmitq.Progress{}, Records: map[string][]byte{},
+	}
+}
+
+// Clone returns a copy. The two share the bytes of bodies and values, which never change.
+func (im *Image) Clone() *Image {
+	return &Image{maps.Clone(im.Messages), maps.Clone(im.Bodies), maps.Clone(im.Notes), maps.Clone(im.Lanes), maps.Clone(im.Records), im.LastID}
+}
+
+// apply is the plainest statement of what a batch means.
+func (im *Image) apply(b *store.Batch) {
+	if b.DiscardStaged {
+		isStaged := func(id uint64, _ []byte) bool {
+			_, exists := im.Messages[id]
+			return !exists
+		}
+		maps.DeleteFunc(im.Bodies, isStaged)
+		maps.DeleteFunc(im.Notes, isStaged)
+	}
+	for _, c := range b.Messages {
+		switch id := c.Ref.ID; c.Action {
+		case store.SetBody:
+			im.Bodies[id] = c.Data
+		case store.SetNote:
+			im.Notes[id] = c.Data
+		case store.SetMessage:
+			im.Messages[id] = c.Message
+		case store.DeleteMessage:
+			delete(im.Messages, id)
+			delete(im.Bodies, id)
+		case store.DeleteNote:
+			delete(im.Notes, id)
+		}
+	}
+	for _, c := range b.Lanes {
+		if c.Delete {
+			delete(im.Lanes, c.Lane)
+		} else {
+			im.Lanes[c.Lane] = c.Progress
+		}
+	}
+	for _, c := range b.Records {
+		if c.Value == nil {
+			delete(im.Records, c.Name)
+		} else {
+			im.Records[c.Name] = c.Value
+		}
+	}
+	im.LastID = b.LastID
+}
+
+// Extent is part of store.Contents.
+func (im *Image) Extent() (store.Extent, error) {
+	extent := store.Extent{LastID: im.LastID, Messages: uint64(len(im.Messages))}
+	for _, m := range im.Messages {
+		extent.Bytes += uint64(m.Ref.Size)
+	}
+	return extent, nil
+}
+
+// Walk is part of store.Contents.
+func (im *Image) Walk(v store.Visitor, lost func(store.Loss) error) error {
+	for _, name := range slices.Sorted(maps.Keys(im.Records)) {
+		if err := v.Record(name, im.Records[name]); err != nil {
+			return err
+		}
+	}
+	for _, lane := range slices.Sorted(maps.Keys(im.Lanes)) {
+		if err := v.Progress(lane, im.Lanes[lane]); err != nil {
+			return err
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(im.Messages)) {
+		m := im.Messages[id]
+		err := im.checkWhole(m)
+		if err == nil {
+			err = v.Message(m, im.Bodies[id], im.Notes[id])
+		} else {
+			err = lost(store.Loss{What: fmt.Sprint("message ", id), Place: m.Place, Cause: err})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close is part of store.Contents.
+func (im *Image) Close() {}
+
+// checkWhole finds a message that a writer recorded without its body or its note.
+func (im *Image) checkWhole(m store.Message) error {
+	id := m.Ref.ID
+	if im.Bodies[id] == nil || m.Ref.Flags.Has(xmitq.DeadLetter) && im.Notes[id] == nil {
+		return missing(id)
+	}
+	return nil
+}
+
+func missing(id uint64) error { return fmt.Errorf("%w (id %d)", store.ErrMissing, id) }
