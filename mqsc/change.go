@@ -65,10 +65,18 @@ func (c Change) String() string {
 	b.WriteString(".\n")
 	for _, d := range c.Attributes {
 		if c.Effect == Creates {
-			fmt.Fprintf(&b, "%s%s\n", indent, d.To)
+			fmt.Fprintf(&b, "%s%s\n", indent, planned(d.To))
 		} else {
-			fmt.Fprintf(&b, "%s%s -> %s\n", indent, d.From, d.To)
+			fmt.Fprintf(&b, "%s%s -> %s\n", indent, planned(d.From), planned(d.To))
 		}
 	}
 	return b.String()
+}
+
+// planned writes a field as a report does, but quotes a value that could pass for the end of one attribute and the start of another.
+func planned(f Field) string {
+	if strings.Contains(f.Value, ") ") || strings.HasPrefix(f.Value, "'") {
+		f.Value = quote(f.Value)
+	}
+	return f.String()
 }

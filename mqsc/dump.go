@@ -1,11 +1,9 @@
 package mqsc
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // DumpOptions are those of dmpmqcfg.
@@ -133,36 +131,8 @@ func (d *dumper) attributes(o Object) []string {
 		case row.name == "ENFORCE" && value == no:
 			words = append(words, "TOLERATE")
 		case value != row.initial || template.Text(row.name) != row.initial || d.All && !row.typ.rare:
-			words = append(words, row.spell(value))
+			words = append(words, row.spell(value, quote))
 		}
 	}
 	return words
-}
-
-// spell writes an attribute so that Parse reads the same value.
-func (a *attribute) spell(value string) string {
-	switch {
-	case a.typ.shape == shapeFlag:
-		return a.field(value).String()
-	case a.typ.item != nil:
-		items := strings.Split(value, ",")
-		for i := range items {
-			items[i] = quote(items[i])
-		}
-		value = strings.Join(items, ",")
-	case a.typ.isString():
-		value = quote(value)
-	}
-	return fmt.Sprintf("%s(%s)", a.name, value)
-}
-
-// quote writes text as an MQSC string. That cannot hold a line break, which a client's selector may, so each becomes a blank.
-func quote(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if r != '\t' && unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-	return "'" + cmp.Or(strings.ReplaceAll(strings.TrimRight(text, " "), "'", "''"), " ") + "'"
 }
