@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
@@ -132,6 +133,7 @@ func (r *run) Failed(f channel.Failure) {
 	}
 	r.failures++
 	s.link, s.failure, s.held = nil, &f, ""
+	s.failedAt = time.Now()
 	if s.exhausted() {
 		s.run = nil
 		s.failure.Cause = fmt.Errorf("its retries are used up; start it with START CHANNEL. The last failure: %w", f.Cause)

@@ -29,11 +29,12 @@ type sender struct {
 	link    *channel.Link // nil unless connected
 	records *member.Peer  // what has come over link
 	// failure is the last one since it last ran. Without a Next, the retries are used up.
-	failure *channel.Failure
-	held    string // why the receiver takes no messages
-	lastUse time.Time
-	streams int
-	traffic Traffic
+	failure  *channel.Failure
+	failedAt time.Time
+	held     string // why the receiver takes no messages
+	lastUse  time.Time
+	streams  int
+	traffic  Traffic
 
 	shown State
 	// causes are those logged since it took that state, and ended is why it is disconnecting.

@@ -47,11 +47,25 @@ func (m *Mover) StoppedChannels() []string { return slices.Sorted(maps.Keys(m.st
 // Outages returns the senders whose last attempt failed, by name.
 func (m *Mover) Outages() (all []Outage) {
 	for _, name := range slices.Sorted(maps.Keys(m.senders)) {
-		if s := m.senders[name]; s.failure != nil {
+		if s := m.senders[name]; s.failure != nil && !s.failureIsOutdated() {
 			all = append(all, s.outage(s.failure.Cause))
 		}
 	}
 	return all
+}
+
+// failureIsOutdated reports whether the member has connected to this one since the sender last failed, as
+// it does after a restart. The sender is then trying again, and only the end of that attempt shows whether it gets through.
+func (s *sender) failureIsOutdated() bool {
+	if _, refused := errors.AsType[turnedAway](s.failure.Cause); refused || s.record == nil || s.exhausted() {
+		return false
+	}
+	for _, c := range s.mover.incoming {
+		if c.member == s.record.Member && c.traffic.Started.After(s.failedAt) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sender) outage(cause error) Outage {
