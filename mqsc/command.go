@@ -91,47 +91,6 @@ func (c *Command) Build(base Object) (Object, error) {
 	return object, nil
 }
 
-// Notices says which attributes of an object that this command built are kept
-// without the effect that they ask for. ALTER mentions only those that it named.
-func (c *Command) Notices(object Object) []string {
-	var notices []string
-	s, subject := schemas[object.Kind], strings.TrimSuffix(fmt.Sprintf("%s(%s)", c.Noun, c.Name), "()")
-	if s.inert != "" {
-		// Every dump redefines the SYSTEM objects, and nobody expects much of those.
-		if c.Verb == Define && strings.HasPrefix(c.Name, "SYSTEM.") && c.Name != "SYSTEM.ADMIN.SVRCONN" {
-			return nil
-		}
-		return []string{fmt.Sprintf("%s is kept but has no effect: %s.", subject, s.inert)}
-	}
-	for _, row := range s.rows {
-		_, named := c.values[row.name]
-		if c.Verb == Alter && !named || object.Text(row.name) == row.initial {
-			continue
-		}
-		item := row.field(object.Text(row.name))
-		switch {
-		case row.name == "TRIGGER" && object.Text("USAGE") != "XMITQ":
-			notices = append(notices, fmt.Sprintf("%s: %s is kept but has no effect. Siding triggers only the channel of a transmission queue.", subject, item))
-		case row.use == missed:
-			notices = append(notices, fmt.Sprintf("%s: %s is kept but has no effect. %s.", subject, item, row.help))
-		case row.use == closes:
-			notices = append(notices, fmt.Sprintf("%s: %s cannot be enforced, so this channel admits nobody. To open it, set %s(' ').", subject, item, row.name))
-		}
-	}
-	return notices
-}
-
-// Inert returns the notice of a command that is accepted and does nothing, or else "".
-func (c *Command) Inert() string {
-	if c.form.inert == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s has no effect: %s.", strings.TrimSuffix(c.Action()+"("+c.Name+")", "()"), c.form.inert)
-}
-
-// Inert says why objects of this kind do nothing. It is "" for a kind that acts.
-func (k Kind) Inert() string { return schemas[k].inert }
-
 // Wants reports whether DISPLAY asks for an object of this name. For a rule, WantsRecord decides.
 func (c *Command) Wants(name string) bool {
 	return c.form.naming == unnamed || c.Noun == "CHLAUTH" || matches(c.Name, name)

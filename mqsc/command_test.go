@@ -67,7 +67,7 @@ func TestNoticesNameKeptAttributesThatWouldMatter(t *testing.T) {
 		base       Object
 		text, want string
 	}{
-		{Object{Kind: KindQLocal}, "DEF QL(A) NOTRIGGER QDEPTHHI(70) MAXDEPTH(1)", ""},
+		{Object{Kind: KindQLocal}, "DEF QL(A) NOTRIGGER QDEPTHHI(80) STATQ(OFF) MAXDEPTH(1)", ""},
 		{Object{Kind: KindQLocal}, "DEF QL(A) TRIGGER", "QLOCAL(A): TRIGGER is kept but has no effect"},
 		{Object{KindQLocal, "A", map[Attr]string{"TRIGGER": yes}}, "ALTER QL(A) MAXDEPTH(1)", ""},
 		{Object{Kind: KindQMgr}, "ALTER QMGR SSLCRYP('pin')", "QMGR: SSLCRYP(********) is kept"},

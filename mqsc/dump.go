@@ -70,6 +70,14 @@ func title(o Object) string {
 	return fmt.Sprintf("%s(%s)", s.nameAttr, quote(o.Name))
 }
 
+// typeWords returns the CHLTYPE or AUTHTYPE that follows an object's title, if its kind has one.
+func typeWords(o Object) []string {
+	if s := schemas[o.Kind]; s.typeAttr != "" && s.family != FamilyQueue {
+		return []string{fmt.Sprintf("%s(%s)", s.typeAttr, o.Kind)}
+	}
+	return nil
+}
+
 // remove undoes an object that a new queue manager has and this one has not.
 func (d *dumper) remove(o Object) {
 	switch o.Kind {
@@ -94,9 +102,7 @@ func (d *dumper) define(o Object) {
 		return
 	}
 	attributes := d.attributes(o)
-	changed := original.Kind != o.Kind || slices.ContainsFunc(s.rows, func(row *attribute) bool {
-		return row.use.settable() && !row.typ.secret && o.Text(row.name) != original.Text(row.name)
-	})
+	changed := !sameSettings(o, original)
 	switch {
 	case o.Kind == KindQMgr:
 		d.write(slices.Concat([]string{"ALTER QMGR"}, attributes, []string{"FORCE"})...)
@@ -104,11 +110,7 @@ func (d *dumper) define(o Object) {
 		// A rule is written even if it is as it came, since a REMOVEALL may have taken it.
 		d.write(slices.Concat([]string{"SET " + title(o)}, attributes, []string{"ACTION(REPLACE)"})...)
 	case changed || d.All:
-		words := []string{"DEFINE " + title(o)}
-		if s.typeAttr != "" && s.family != FamilyQueue {
-			words = append(words, fmt.Sprintf("%s(%s)", s.typeAttr, o.Kind))
-		}
-		d.write(slices.Concat(words, attributes, []string{"REPLACE"})...)
+		d.write(slices.Concat([]string{"DEFINE " + title(o)}, typeWords(o), attributes, []string{"REPLACE"})...)
 	}
 }
 

@@ -100,7 +100,7 @@ func (a *attribute) explain(where string) []string {
 }
 
 func (u use) String() string {
-	return [...]string{acts: "acts", kept: "kept", missed: "kept, with a notice", closes: "kept, fails closed", shown: "read-only", always: "read-only"}[u]
+	return [...]string{acts: "acts", kept: "kept, with a notice", closes: "kept, fails closed", shown: "read-only", always: "read-only"}[u]
 }
 
 // syntax returns the attribute as it is written: MAXDEPTH(0-999999999) or SHARE|NOSHARE.

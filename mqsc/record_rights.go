@@ -32,10 +32,13 @@ func expandRights(list, objectType string) []string {
 		"ALLMQI", messaging, "ALLADM", administrative, "ALL", messaging+" "+administrative).Replace(list))
 }
 
+// isClassProfile reports whether a profile stands for a whole type of object. IBM MQ on Windows writes it in capitals.
+func isClassProfile(profile string) bool { return strings.EqualFold(profile, "@class") }
+
 // grantsNamed returns an empty record for each principal and group of the command.
 func (c *Command) grantsNamed() ([]Object, error) {
 	objectType, profile := c.Option("OBJTYPE"), c.Option("PROFILE")
-	if objectType == "QMGR" && profile != "@class" {
+	if objectType == "QMGR" && !isClassProfile(profile) {
 		profile = "self"
 	}
 	if profile == "" {

@@ -32,9 +32,8 @@ This page is generated from the table in ` + "`mqsc/table*.go` by `go test ./mqs
 
 | Use | Meaning |
 |---|---|
-| acts | Siding does what the attribute says |
-| kept | Stored and shown, so that existing scripts load; it has no effect |
-| kept, with a notice | The same, and any value but the default draws a notice on stderr |
+| acts | Siding does what the attribute says, but for the [exceptions](#exceptions) |
+| kept, with a notice | Stored and shown, so that existing scripts load. It has no effect, and a value other than the default draws a notice on stderr, unless it asks for what Siding does anyway |
 | kept, fails closed | A restriction that Siding cannot enforce: while it is set, the channel admits nobody |
 | read-only | Shown by DISPLAY |
 
@@ -64,6 +63,15 @@ func reference() string {
 			f := findForm(Verb(verb), noun)
 			row("`"+f.title()+"`", f.help, strings.Join(optionNotes(f), "<br>"))
 		}
+	}
+
+	b.WriteString("\n## Exceptions\n\nThese act in general. In the case given they do not, and draw a notice.\n")
+	table("Where", "Attributes", "Why")
+	for _, e := range exceptions {
+		row(strings.Trim(fmt.Sprint(e.on), "[]"), "`"+strings.Trim(fmt.Sprint(e.attrs), "[]")+"`", e.why)
+	}
+	for _, e := range optionExceptions {
+		row(e.action, "`"+strings.Trim(fmt.Sprint(e.attrs), "[]")+"`", e.why)
 	}
 
 	for _, kind := range kindTable {

@@ -6,12 +6,11 @@ import "slices"
 type use int
 
 const (
-	acts   use = iota
-	kept       // stored and shown; nobody relies on its effect
-	missed     // kept, with a notice when it is not the default, because its effect would be missed
-	closes     // kept; a restriction that cannot be enforced, so the object admits nobody while it is set
-	shown      // read-only
-	always     // read-only, and in every DISPLAY
+	acts   use = iota // apart from the cases in exceptions, which draw a notice
+	kept              // stored and shown, with a notice for any value but the default and those in alreadyMet
+	closes            // kept; a restriction that cannot be enforced, so the object admits nobody while it is set
+	shown             // read-only
+	always            // read-only, and in every DISPLAY
 )
 
 func (u use) settable() bool { return u < shown }

@@ -66,13 +66,18 @@ func option(keyword Attr, typ valueType, initial, help string) attribute {
 	return attribute{name: keyword, typ: typ, initial: initial, help: help}
 }
 
+// keptOption is one that is accepted and has no effect. Giving it draws a notice, which ends in its help.
+func keptOption(keyword Attr, typ valueType, initial, help string) attribute {
+	return attribute{name: keyword, typ: typ, initial: initial, use: kept, help: help}
+}
+
 // bare is the type of an option that has no opposite.
 var bare = valueType{shape: shapeFlag, words: []string{yes}}
 
 var (
 	ignoreState = option("IGNSTATE", yesNo, no, "YES succeeds when there is nothing to do")
 	force       = option("FORCE", bare, no, "Make the change although the object is in use")
-	dropGrants  = option("AUTHREC", yesNo, yes, "Accepted; records of rights stay until DELETE AUTHREC")
+	dropGrants  = keptOption("AUTHREC", yesNo, yes, "Records of rights always stay until DELETE AUTHREC")
 	monitor     = option("MONITOR", bare, no, "The same as ALL")
 	inCluster   = option("CLUSTER", clusterName, "", "The cluster")
 	inClusters  = option("CLUSNL", namelistName, "", "A namelist of clusters")
@@ -155,10 +160,10 @@ var controlForms = []form{
 		ignoreState,
 	}, done: say("AMQ8019I", "Stop Siding channel accepted."), help: "Hold a channel's messages"},
 	{verb: "PING", noun: "CHANNEL", naming: exact, kinds: channels,
-		options: []attribute{option("DATALEN", number(16, 32768), "16", "Accepted, and has no effect")},
+		options: []attribute{keptOption("DATALEN", number(16, 32768), "16", "A ping carries no data")},
 		done:    say("AMQ8020I", "Ping Siding channel complete."), help: "Test that the other end of a sender answers"},
 	{verb: "RESET", noun: "CHANNEL", naming: exact, kinds: channels,
-		options: []attribute{option("SEQNUM", number(1, most), "1", "Accepted, and has no effect")},
+		options: []attribute{keptOption("SEQNUM", number(1, most), "1", "The two ends agree on their numbers by themselves")},
 		done:    say("AMQ8023I", "Siding channel reset."), help: "Number a channel's messages afresh; it is never needed"},
 	{verb: "RESOLVE", noun: "CHANNEL", naming: exact, kinds: channels, needs: [][]Attr{{"ACTION"}},
 		options: []attribute{option("ACTION", choice("COMMIT", "BACKOUT"), "", "COMMIT discards them as delivered; BACKOUT sends them again")},
@@ -176,7 +181,7 @@ var controlForms = []form{
 		option("ACTION", choice("FORCEREMOVE"), "", "What to do"),
 		option("QMNAME", memberName, "", "The member's name"),
 		option("QMID", memberID, "", "The member's identifier"),
-		option("QUEUES", yesNo, no, "Accepted; the member's queues always go with it"),
+		keptOption("QUEUES", yesNo, no, "The member's queues always go with it"),
 	}, done: say("AMQ8559I", "RESET CLUSTER accepted."), help: "On a full repository, remove a member from a cluster"},
 }
 

@@ -63,7 +63,7 @@ var securityAttributes = []attribute{
 	{"CONNAME", ldap, text(264), "", kept, "The LDAP server"},
 	{"CHCKCLNT", ownUsers, checks, "REQDADM", acts, "Which clients must give a password"},
 	{"CHCKCLNT", directory, checks, "REQUIRED", kept, "Which clients must give a password"},
-	{"CHCKLOCL", with(ownUsers, directory...), checks, "OPTIONAL", missed, "Which local programs must give a password; only the owner can reach the Unix sockets, and gives none"},
+	{"CHCKLOCL", with(ownUsers, directory...), checks, "OPTIONAL", kept, "Which local programs must give a password; only the owner can reach the Unix sockets, and gives none"},
 	{"CLASSGRP", directory, text(128), "", kept, "Class of groups"},
 	{"CLASSUSR", directory, text(128), "", kept, "Class of users"},
 	{"FAILDLAY", ownUsers, number(0, 60), "1", acts, "Seconds that a failed login waits for its answer"},
@@ -76,7 +76,7 @@ var securityAttributes = []attribute{
 	{"SHORTUSR", directory, text(128), "", kept, "Attribute that gives a short name"},
 	{"GRPFIELD", directory, text(128), "", kept, "Attribute that names a group"},
 	{"USRFIELD", directory, text(128), "", kept, "Attribute that names a user"},
-	{"AUTHENMD", ownUsers, choice("OS", "PAM"), "OS", missed, "Who checks passwords; Siding checks its own users"},
+	{"AUTHENMD", ownUsers, choice("OS", "PAM"), "OS", kept, "Who checks passwords; Siding checks its own users"},
 	{"AUTHORMD", directory, choice("OS", "SEARCHGRP", "SEARCHUSR", "SRCHGRPSN"), "OS", kept, "How groups are found"},
 	{"NESTGRP", directory, yesNo, no, kept, "Whether groups hold groups"},
 	{"SECCOMM", directory, choice(no, yes, "ANON"), no, kept, "TLS to the LDAP server"},
@@ -119,7 +119,7 @@ var (
 	grantType    = option("OBJTYPE", objectTypes, "", "The type of the objects")
 	grantUsers   = option("PRINCIPAL", listOfEach(entityName), "", "The users")
 	grantGroups  = option("GROUP", listOfEach(entityName), "", "The groups")
-	grantService = option("SERVCOMP", objectName, "", "Accepted, and has no effect")
+	grantService = keptOption("SERVCOMP", objectName, "", "Siding has only one authorization service")
 	grantNeeds   = [][]Attr{{"OBJTYPE"}}
 )
 

@@ -80,6 +80,9 @@ func (m *QueueManager) checkUsage(o mqsc.Object) error {
 	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER")+o.Text("CLUSNL") != "") {
 		return reason.BadValue.Refuse(action, "the cluster transmission queue must have USAGE(XMITQ) and no CLUSTER")
 	}
+	if m.queues.Get(o.Name) != nil && o.Kind != mqsc.KindQLocal && m.checkEmpty(action, o.Name, false) != nil {
+		return reason.InUse.Refuse(action, "a local queue can become a %s only while it is closed and empty", o.Kind)
+	}
 	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth()+m.mover.Depth(o.Name) > 0) {
 		return reason.InUse.Refuse(action, "USAGE can change only on a queue that is closed and empty")
 	}

@@ -62,13 +62,15 @@ func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit
 		return report(command, err, emit)
 	}
 	if command.Verb == mqsc.Display {
-		return a.display(ctx, who, command, emit)
+		outcome, err := a.display(ctx, who, command, emit)
+		outcome.Notices = append(outcome.Notices, command.OptionNotices()...)
+		return outcome, err
 	}
 	notices, err := a.changeAs(ctx, who, command)
 	if err != nil && (!command.Flag("IGNSTATE") || !nothingToDo(command, err)) {
 		return report(command, err, emit)
 	}
-	return mqsc.Outcome{Notices: notices}, emit(command.Done())
+	return mqsc.Outcome{Notices: append(notices, command.OptionNotices()...)}, emit(command.Done())
 }
 
 func (a *Admin) change(ctx context.Context, command *mqsc.Command) (notices []string, err error) {

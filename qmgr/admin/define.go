@@ -16,6 +16,8 @@ func (a *Admin) define(command *mqsc.Command) ([]string, error) {
 	kind := command.Kinds()[0]
 	old, exists := a.manager.Object(kind.Family(), command.Name)
 	switch {
+	case exists && command.Displaces(old):
+		old = mqsc.Object{}
 	case exists && old.Kind != kind:
 		return nil, refuse(reason.WrongType, "%s is a %s; delete it before you define it as a %s", old.Name, old.Kind, kind)
 	case exists && !command.Flag("REPLACE"):
@@ -67,6 +69,8 @@ func (a *Admin) existing(command *mqsc.Command) (mqsc.Object, error) {
 	switch {
 	case !ok:
 		return object, refuse(reason.UnknownObject, "")
+	case command.Displaces(object):
+		return mqsc.Object{Kind: kinds[0], Name: object.Name}, nil
 	case !slices.Contains(kinds, object.Kind):
 		return object, refuse(reason.WrongType, "%s is a %s, not a %s", object.Name, object.Kind, kinds[0])
 	}

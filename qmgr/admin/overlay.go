@@ -87,6 +87,10 @@ func (o *overlay) Define(object mqsc.Object) error {
 	}
 	change := mqsc.Change{Effect: mqsc.Alters, Subject: string(object.Kind), Name: object.Name}
 	old, exists := o.Object(key.family, key.name)
+	if exists && old.Kind != object.Kind {
+		o.changes = append(o.changes, mqsc.Change{Effect: mqsc.Deletes, Subject: string(old.Kind), Name: old.Name})
+		exists = false
+	}
 	if !exists {
 		change.Effect, old = mqsc.Creates, mqsc.Object{Kind: object.Kind}
 	}

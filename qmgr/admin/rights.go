@@ -76,7 +76,7 @@ func authorize(who caller, c *mqsc.Command) error {
 		err = cmp.Or(err, allow(who, mqsc.Display, c.Noun, like))
 	}
 	// These decide as whom a client connects, so they would make any user an admin.
-	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {
+	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT", "PUTAUT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {
 		err = cmp.Or(err, who.AllowAdmin())
 	}
 	return err

@@ -118,13 +118,13 @@ func (p *Policy) AdmitPeer(c Caller, operatorCA bool) (Verdict, error) {
 	return v, err
 }
 
-// CheckGate applies the channel's own SSLPEER, SSLCAUTH and SCYEXIT.
+// CheckGate applies the channel's own SSLPEER, SSLCAUTH and the restrictions that cannot be enforced.
 func (p *Policy) CheckGate(c Caller) error {
 	switch g, exists := p.channels[c.Channel]; {
 	case !exists && c.Channel != "" && c.Manager == "":
 		return errors.New("the channel does not exist")
-	case g.exit:
-		return errors.New("the channel has an SCYEXIT, which cannot be enforced")
+	case g.unenforced != "":
+		return fmt.Errorf("the channel's %s cannot be enforced", g.unenforced)
 	case c.Certificate == nil && (g.needsCertificate || g.subject != nil):
 		return errors.New("it gave no certificate, and the channel has SSLCAUTH(REQUIRED) or an SSLPEER")
 	case g.subject != nil && !g.subject.matches(c.Certificate.Subject, false):

@@ -43,8 +43,9 @@ type gate struct {
 	// subject is nil if there is no SSLPEER.
 	subject          *subjectPattern
 	needsCertificate bool
-	exit             bool
-	limit            int // MAXINST
+	// unenforced is a restriction that Siding cannot apply, such as SCYEXIT. While there is one, nobody is admitted.
+	unenforced mqsc.Attr
+	limit      int // MAXINST
 }
 
 // logins is the AUTHINFO that CONNAUTH names.
@@ -78,9 +79,14 @@ func NewPolicy(d Definitions, users map[string]User) *Policy {
 
 func gateOf(o mqsc.Object) gate {
 	g := gate{
-		kind: o.Kind, user: o.Text("MCAUSER"), exit: o.Text("SCYEXIT") != "",
+		kind: o.Kind, user: o.Text("MCAUSER"),
 		needsCertificate: o.Text("SSLCIPH") != "" && o.Text("SSLCAUTH") == "REQUIRED",
 		limit:            o.Int("MAXINST"),
+	}
+	for _, lapse := range o.Lapses() {
+		if lapse.Harm == mqsc.Closed {
+			g.unenforced = lapse.Attr
+		}
 	}
 	if text := o.Text("SSLPEER"); text != "" {
 		g.subject = parseSubject(text)
@@ -103,6 +109,9 @@ func loginsOf(d Definitions, name string) logins {
 	}
 	return l
 }
+
+// LoginProblem says why no client can log in, if CONNAUTH names something that Siding cannot follow.
+func (p *Policy) LoginProblem() error { return p.logins.broken }
 
 // FailureDelay is how long a failed login waits for its answer.
 func (p *Policy) FailureDelay() time.Duration { return p.logins.delay }

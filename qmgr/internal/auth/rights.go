@@ -72,7 +72,9 @@ func grantsOf(records []mqsc.Object) map[holder]*profiles {
 			rights = append(rights, Right(word))
 		}
 		switch held, profile := grants[h], o.Text("PROFILE"); {
-		case h.of == Manager && profile != classProfile:
+		case strings.EqualFold(profile, classProfile): // IBM MQ on Windows writes it in capitals
+			held.exact[classProfile] = append(held.exact[classProfile], rights...)
+		case h.of == Manager:
 			held.exact[""] = rights
 		case strings.ContainsAny(profile, "*?"):
 			held.generic = append(held.generic, genericGrant{parseProfile(profile), rights})

@@ -50,7 +50,8 @@ type Catalog struct {
 	policies map[string]Policy
 }
 
-// Load reads the stored definitions, and adds the system objects that have never been made.
+// Load reads the stored definitions, adds the system objects that have never been
+// made, and renews those that an earlier release made differently and nobody has touched.
 func Load(s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
@@ -67,6 +68,9 @@ func Load(s *store.Store) (*Catalog, error) {
 	}
 	for _, o := range mqsc.SystemObjects() {
 		k := keyOf(o)
+		if c.objects[k].IsOutdated() && c.objects[k].Text("ALTDATE") == "" {
+			c.Set(o)
+		}
 		if supplied[k.String()] {
 			continue
 		}

@@ -19,7 +19,7 @@ type Severity string
 
 // The severities.
 const (
-	// Problem means that messages are held up or refused, or that a definition cannot work.
+	// Problem means that messages are held up or refused, that a definition cannot work, or that a protection is missing.
 	Problem Severity = "PROBLEM"
 	// Warning is for what may be intended, or will hurt only later.
 	Warning Severity = "WARNING"
@@ -57,7 +57,8 @@ type examination struct {
 // Examine runs the checks that need a queue manager's own definitions and state.
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
-		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).disk)
+		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).disk,
+		(*examination).protections, (*examination).logins)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.
