@@ -25,6 +25,7 @@ var (
 var addressSetAttributes = []attribute{
 	{"ALTDATE", addressSet, date, "", shown, "Date of the last change"},
 	{"ALTTIME", addressSet, clock, "", shown, "Time of the last change"},
+	{"AUTOADDR", addressSet, choice(yes, no, inherit), inherit, acts, "Whether an address that has no queue on any member may be published to, subscribed to, or given a queue by AUTOCRT; YES if no pattern says"},
 	{"AUTOCRT", addressSet, choice(yes, no, inherit), inherit, acts, "Whether opening an address that has no local queue defines one, as a copy of SYSTEM.DEFAULT.LOCAL.QUEUE; NO if no pattern says"},
 	{"BOTHRESH", addressSet, number(0, most, inherit), inherit, acts, "BOTHRESH for queues whose own is 0"},
 	{"CLWLMODE", addressSet, ownMode, inherit, acts, "The part that consumers play in routing, for queues whose own CLWLMODE is INHERIT"},

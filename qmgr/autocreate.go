@@ -6,7 +6,21 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
+
+// temporaryTopicPrefix starts the names that the AMQP door gives to temporary topics.
+const temporaryTopicPrefix = "AMQ.TOPIC."
+
+// undeclared reports whether an address is AUTOADDR(NO), and has no queue on any member.
+// A temporary topic is declared by the client that asked for it.
+func (m *QueueManager) undeclared(address string) bool {
+	return m.catalog.Policy(address).MustExist && len(m.mover.RoutesOf(address)) == 0 && !strings.HasPrefix(address, temporaryTopicPrefix)
+}
+
+func refuseUndeclared(action, address string) *Refusal {
+	return reason.UnknownObject.Refuse(action, "the address has no queue and is AUTOADDR(NO); if the name is right, declare it with DEFINE ADDRSET('%s') AUTOADDR(YES)", address)
+}
 
 // autoCreate defines the queue that a client has named, if there is none here and
 // its address is AUTOCRT(YES). The definition is on disk before any message for it.
@@ -25,6 +39,9 @@ func (m *QueueManager) wouldCreate(name string) (string, map[mqsc.Attr]string, b
 	_, taken := m.catalog.Object(mqsc.FamilyQueue, queueName)
 	if taken || !qualified && len(m.catalog.BoundTo(address)) > 0 || strings.HasPrefix(queueName, "SYSTEM.") ||
 		!mqsc.ValidQueueName(address) || !mqsc.ValidQueueName(queueName) || !m.catalog.Policy(address).AutoCreate {
+		return "", nil, false
+	}
+	if m.undeclared(address) {
 		return "", nil, false
 	}
 	values := map[mqsc.Attr]string{"DESCR": "Created on first use"}

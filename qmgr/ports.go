@@ -9,11 +9,11 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -27,10 +27,15 @@ const startedTable store.Table[bool] = "amqp-started"
 type ClientPort struct {
 	net.Listener
 	Channel string
+	// plaintext is Config.AMQPPlaintext.
+	plaintext bool
 }
 
 // Admits says why the port cannot take clients under a definition of its channel, if it cannot.
 func (p ClientPort) Admits(channel mqsc.Object) error {
+	if p.plaintext {
+		return nil
+	}
 	return checkPrivacy(channel, p.Addr().(*net.TCPAddr))
 }
 
@@ -38,14 +43,16 @@ func checkPrivacy(channel mqsc.Object, address *net.TCPAddr) error {
 	if address.IP.IsLoopback() || channel.Text("SSLCIPH") != "" || channel.Text("PLAINTXT") == "YES" {
 		return nil
 	}
-	return fmt.Errorf("beyond loopback, %s needs TLS; set SSLCIPH(ANY), or PLAINTXT(YES) to send passwords and messages in the clear", address)
+	return fmt.Errorf("beyond loopback, %s needs TLS; set SSLCIPH(ANY), or send passwords and messages in the clear by PLAINTXT(YES) or siding run --amqp-plaintext", address)
 }
 
 // ports runs the AMQP channels.
 type ports struct {
-	bind     string
-	isolated bool
-	log      *slog.Logger
+	bind      string
+	isolated  bool
+	plaintext bool
+	sockets   channel.Sockets // for its look-ups
+	log       *slog.Logger
 
 	// control is held for the whole of a start or a stop, and is taken before the queue manager's lock.
 	control sync.Mutex
@@ -69,8 +76,14 @@ func (p *ports) has(name string) bool {
 	return started
 }
 
+func (p *ports) resolve(host string, number int) (*net.TCPAddr, error) {
+	address, err := channel.ListenAddress(p.sockets, host, number)
+	return net.TCPAddrFromAddrPort(address), err
+}
+
 func (m *QueueManager) loadPorts(c Config) error {
 	m.ports.bind, m.ports.isolated, m.ports.log = cmp.Or(c.Bind, "127.0.0.1"), c.Isolated, c.Log
+	m.ports.plaintext, m.ports.sockets = c.AMQPPlaintext, c.Sockets
 	m.ports.started = map[string]port{}
 	return startedTable.Load(m.store, func(name string, _ bool) { m.ports.started[name] = port{} })
 }
@@ -107,11 +120,11 @@ func (m *QueueManager) openPort(channel mqsc.Object) (port, error) {
 	if !m.ports.begun || m.ports.isolated || m.ports.serve == nil {
 		return p, nil
 	}
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(number)))
+	address, err := m.ports.resolve(host, number)
 	if err != nil {
 		return p, fmt.Errorf("%w; LOCLADDR must be an address of this host, with no port", err)
 	}
-	if err := checkPrivacy(channel, address); err != nil {
+	if err := checkPrivacy(channel, address); err != nil && !m.ports.plaintext {
 		return p, err
 	}
 	if channel.Text("SSLCIPH") != "" {
@@ -130,7 +143,7 @@ func (m *QueueManager) openPort(channel mqsc.Object) (port, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var serving sync.WaitGroup
 	serve := m.ports.serve
-	serving.Go(func() { serve(ctx, ClientPort{listener, channel.Name}) })
+	serving.Go(func() { serve(ctx, ClientPort{listener, channel.Name, m.ports.plaintext}) })
 	p.stop = func(cause error) {
 		cancel(cause)
 		serving.Wait()

@@ -86,6 +86,9 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 	if refusal != nil {
 		return nil, refusal
 	}
+	if routing == Multicast && m.undeclared(name) {
+		return nil, refuseUndeclared("put to "+name, name)
+	}
 	p.locals = path.Locals
 	for _, q := range p.locals {
 		q.Producers++

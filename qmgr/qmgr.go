@@ -45,6 +45,8 @@ type Config struct {
 	Port int
 	// Bind is the address of each listener that names none. The default is 127.0.0.1.
 	Bind string
+	// AMQPPlaintext runs every AMQP channel as if it had PLAINTXT(YES).
+	AMQPPlaintext bool
 	// Isolated opens no port and dials nobody.
 	Isolated bool
 	Log      *slog.Logger

@@ -146,6 +146,8 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	switch {
 	case m.mover.OnlyQueue(s.Address):
 		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
+	case m.undeclared(s.Address):
+		return refuseUndeclared(action, s.Address)
 	case len(m.mover.RoutesOf(s.Address)) >= store.UnitMessages:
 		return reason.ResourceProblem.Refuse(action, "an address may have at most %d subscriptions", store.UnitMessages)
 	case s.Durable && m.queues.Get(name) == nil && m.countDurable() >= maxDurable:

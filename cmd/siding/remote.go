@@ -141,10 +141,12 @@ func (e *endpoint) dialREST(ctx context.Context) (*web.Client, error) {
 }
 
 func (e *endpoint) dial(ctx context.Context) (conn net.Conn, err error) {
+	// A dialer shares its timeout among a host's addresses, so a dead first one does not use it all.
+	dialer := &net.Dialer{Timeout: connectTimeout}
 	if e.tls != nil {
-		conn, err = (&tls.Dialer{Config: e.tls}).DialContext(ctx, "tcp", e.url.Host)
+		conn, err = (&tls.Dialer{NetDialer: dialer, Config: e.tls}).DialContext(ctx, "tcp", e.url.Host)
 	} else {
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", e.url.Host)
+		conn, err = dialer.DialContext(ctx, "tcp", e.url.Host)
 	}
 	if err != nil {
 		return nil, adviseOnTrust(fmt.Errorf("cannot reach %s (2059): %w", &e.url, err))

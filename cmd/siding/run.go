@@ -57,6 +57,7 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 	flags.StringArrayVar(&opts.MQSC, "mqsc", nil, "apply the MQSC in `FILE` at start-up if it is new or has changed; may be repeated")
 	flags.StringVar(&opts.BrokerXML, "broker-xml", "", "apply the Artemis broker.xml in `FILE` at start-up, before any --mqsc, if it is new or has changed")
 	flags.IntVar(&opts.HTTP, "http", 0, "serve the REST API on TCP port `PORT`, with TLS if the queue manager has a certificate")
+	flags.BoolVar(&opts.AMQPPlaintext, "amqp-plaintext", false, "open AMQP channels that have no TLS even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.HTTPPlaintext, "http-plaintext", false, "serve --http without TLS, even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.Isolated, "isolated", false, "open no network port and dial nobody")
 	flags.Var(&format, "log-format", "write the log as `text|json`")

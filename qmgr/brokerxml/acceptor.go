@@ -50,6 +50,10 @@ func (r *reader) acceptors(top *element) (opened []acceptor, ports []uint64) {
 		opened = append(opened, a)
 		r.note(e, "%s is channel %s, for AMQP alone; its clients need siding user add and SET AUTHREC%s%s", label, a.channel(),
 			when(a.secure, ", and its certificate goes in the queue manager's tls folder"), listed("; not acted on: ", others))
+		if !a.secure && !a.loopback() {
+			r.note(e, "%s has no TLS, so its port will not open beyond loopback, as with --bind 0.0.0.0; add sslEnabled=true to it, "+
+				"or give siding run --amqp-plaintext to send passwords and messages in the clear", label)
+		}
 	}
 	return opened, ports
 }

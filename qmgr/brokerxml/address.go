@@ -25,8 +25,8 @@ type queues struct {
 	byName map[string]*element
 	// byAddress names the queue that stands for an address where MQSC needs a queue.
 	byAddress map[string]string
-	// topics are the addresses that are multicast and nothing else.
-	topics []string
+	// addresses are all that the file declares, and topics those that are multicast and nothing else.
+	addresses, topics []string
 }
 
 func (qs *queues) add(q queue, e *element) {
@@ -47,6 +47,7 @@ func (r *reader) queues(top *element) queues {
 			r.skip(e, "address %q and its queues are not acted on: %s", brief(address), nameRule)
 			continue
 		}
+		qs.addresses = append(qs.addresses, address)
 		for _, routing := range []string{"anycast", "multicast"} {
 			for _, entry := range e.within(routing, "queue") {
 				r.queue(entry, queue{address: address, multicast: routing == "multicast"}, &qs)
@@ -55,7 +56,7 @@ func (r *reader) queues(top *element) queues {
 		if len(e.all("multicast")) > 0 && len(e.all("anycast")) == 0 {
 			qs.topics = append(qs.topics, address)
 		} else if qs.byAddress[address] == "" {
-			r.note(e, "address %q has no queue, so nothing is defined for it", address)
+			r.note(e, "address %q has no queue, so only its name is declared", address)
 		}
 	}
 	return qs

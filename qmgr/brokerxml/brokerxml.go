@@ -29,9 +29,12 @@ type Translation struct {
 	Script []byte
 	// Notices name what has no effect, or another than in Artemis.
 	Notices []string
+	// SourceDigest changes with the file's elements and properties and, unlike Script, never with the release.
+	SourceDigest string
 
-	whole, clustered bool
-	defined          map[definition]bool
+	broker  broker
+	whole   bool
+	defined map[definition]bool
 }
 
 // maxErrors keeps the report on a file that is wrong throughout readable.
@@ -54,6 +57,7 @@ func Translate(path string, opts Options) (*Translation, error) {
 	if err != nil {
 		return nil, err
 	}
+	source := r.sourceDigest(root) // first, since reading empties the elements that it skips
 	top := r.unwrap(root)
 	acceptors, ports := r.acceptors(top)
 	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top)}
@@ -65,8 +69,8 @@ func Translate(path string, opts Options) (*Translation, error) {
 	r.noteUnread(root)
 	s := b.script(r.whole)
 	return &Translation{
-		Script: s.text.Bytes(), Notices: r.sortedNotices(),
-		whole: r.whole, clustered: b.cluster.joined(), defined: s.defined,
+		Script: s.text.Bytes(), Notices: r.sortedNotices(), SourceDigest: source,
+		broker: b, whole: r.whole, defined: s.defined,
 	}, nil
 }
 

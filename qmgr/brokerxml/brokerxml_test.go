@@ -117,7 +117,9 @@ func TestFragmentsChangeOnlyWhatTheyName(t *testing.T) {
 		forAll("<redistribution-delay>9999999999</redistribution-delay>"):                                       create + "REDISTDL(999999999)\n",
 		forAll("<dead-letter-address>${dlq:DLQ}</dead-letter-address>"):                                         create + "DEADQ('DLQ')\n",
 		forAll("<message-load-balancing>${mode:OFF}</message-load-balancing>"):                                  create + "CLWLMODE(STRICT)\n",
-		forAll("<auto-create-queues>true</auto-create-queues><auto-create-addresses>0</auto-create-addresses>"): create + "AUTOCRT(NO)\n",
+		forAll("<auto-create-queues>true</auto-create-queues><auto-create-addresses>0</auto-create-addresses>"): create + "AUTOCRT(YES) AUTOADDR(NO)\n",
+		forAll("<auto-create-addresses>true</auto-create-addresses>"):                                           create + "AUTOADDR(YES)\n",
+		forAll("<auto-create-jms-queues>false</auto-create-jms-queues>"):                                        create + "AUTOCRT(NO)\n",
 	} {
 		if got := mustTranslate(t, text); string(got.Script) != want {
 			t.Errorf("%s:\n got %q\nwant %q", text, got.Script, want)
@@ -145,6 +147,7 @@ func TestMeaningAndNotices(t *testing.T) {
 			"CHANNEL(AT.I.2) CHLTYPE(CLUSSDR)", "retryInterval"},
 		{`<connector name="bridge">tcp://${far}</connector>`, "ALTER QMGR", `connector "bridge"`},
 		{"<acceptor>tcp://h:1?sslEnabled=true;needClientAuth=true</acceptor>", "PORT(1) LOCLADDR('h') SSLCIPH(ANY) SSLCAUTH(REQUIRED)", "tls folder"},
+		{"<acceptor>tcp://0.0.0.0:1</acceptor>", "PORT(1) MAXMSGL", "has no TLS"},
 		{"<acceptor>tcp://h:1?protocols=MQTT</acceptor>", "ALTER QMGR", "leave out AMQP"},
 		{"<acceptor>tcp://h:1</acceptor><acceptor>tcp://i:1</acceptor>", "START CHANNEL(AMQP.1)", "an earlier acceptor"},
 		{"<acceptor>tcp://${host}:1</acceptor>", "ALTER QMGR", "${host}"},

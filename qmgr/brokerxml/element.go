@@ -2,6 +2,7 @@ package brokerxml
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -37,6 +38,11 @@ type attribute struct {
 
 // is takes an underscore for a hyphen, as in message_load_balancing.
 func (e *element) is(name string) bool { return strings.ReplaceAll(e.name, "_", "-") == name }
+
+// has reports whether there is a child of that name, without marking it as read.
+func (e *element) has(name string) bool {
+	return slices.ContainsFunc(e.children, func(child *element) bool { return child.is(name) })
+}
 
 // all returns the children of one name.
 func (e *element) all(name string) []*element {

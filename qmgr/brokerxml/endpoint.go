@@ -74,6 +74,11 @@ func splitOptions(query string) []option {
 
 func (e endpoint) conname() string { return fmt.Sprintf("%s(%d)", e.host, e.port) }
 
+func (e endpoint) loopback() bool {
+	ip, err := netip.ParseAddr(e.host)
+	return e.host == "localhost" || err == nil && ip.IsLoopback()
+}
+
 // dialled gives one spelling to the usual ways of naming this host.
 func (e endpoint) dialled() endpoint {
 	if e.host == "" || e.host == "localhost" {

@@ -142,7 +142,7 @@ func (s *script) setting(a *setting, whole bool) {
 	object := named("ADDRSET", a.pattern)
 	values := []string{
 		word("CLWLMODE", a.mode), word("REDISTDL", a.delay), named("DEADQ", a.dead), named("EXPIRYQ", a.expiry),
-		word("BOTHRESH", a.attempts), word("AUTOCRT", a.creation),
+		word("BOTHRESH", a.attempts), word("AUTOCRT", a.createQueues), word("AUTOADDR", a.createAddresses),
 	}
 	switch {
 	case strings.Join(values, "") == "":
@@ -171,7 +171,7 @@ func (t *Translation) Retire(existing []mqsc.Object) []byte {
 		if family == mqsc.FamilyChannel || family == mqsc.FamilyAddrSet {
 			s.add("DELETE", named(mqsc.Attr(family), o.Name))
 		}
-		if o.Kind == mqsc.KindClusRcvr && !t.clustered {
+		if o.Kind == mqsc.KindClusRcvr && !t.broker.cluster.joined() {
 			s.add("ALTER QMGR REPOS(' ')")
 			s.add("ALTER", template, noCluster)
 		}

@@ -3,6 +3,7 @@ package brokerxml
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,8 +12,11 @@ import (
 
 // A setting is one ADDRSET. A blank field is one that the file does not name.
 type setting struct {
-	pattern                                       string
-	mode, delay, dead, expiry, attempts, creation string
+	pattern                             string
+	mode, delay, dead, expiry, attempts string
+	createQueues, createAddresses       string
+	// firstReleaseCreation is only for FirstReleaseScript.
+	firstReleaseCreation string
 }
 
 type settings struct {
@@ -33,7 +37,11 @@ func (ss *settings) at(pattern string) *setting {
 func (r *reader) settings(top *element, qs *queues) []*setting {
 	ss := settings{byPattern: map[string]*setting{}}
 	signs := r.wildcards(top)
-	for _, e := range top.items("address-settings", "address-setting") {
+	elements := top.items("address-settings", "address-setting")
+	// Artemis has replaced auto-create-jms-queues and now ignores it. So it counts only in a
+	// file from before that, and never overrides what is inherited under the new name.
+	oldName := !slices.ContainsFunc(elements, func(e *element) bool { return e.has("auto-create-queues") })
+	for _, e := range elements {
 		match, ok := r.required(e, "match")
 		if !ok {
 			continue
@@ -45,15 +53,24 @@ func (r *reader) settings(top *element, qs *queues) []*setting {
 			r.skip(e, "<address-setting> for %q is not acted on: an earlier one has the same match", match)
 		default:
 			r.setting(e, ss.at(pattern), qs)
+			r.creation(e, ss.at(pattern), oldName)
 		}
 	}
 	if r.whole {
 		all := ss.at("#")
-		all.attempts, all.creation = cmp.Or(all.attempts, "10"), cmp.Or(all.creation, "YES")
+		all.attempts, all.createQueues = cmp.Or(all.attempts, "10"), cmp.Or(all.createQueues, "YES")
+		all.firstReleaseCreation = cmp.Or(all.firstReleaseCreation, "YES")
 	}
 	// An automatic queue is anycast, and would gather messages that were meant for subscribers.
 	for _, topic := range qs.topics {
-		ss.at(topic).creation = "NO"
+		s := ss.at(topic)
+		s.createQueues, s.firstReleaseCreation = "NO", "NO"
+	}
+	// An address otherwise exists only through its queues.
+	for _, address := range qs.addresses {
+		if qs.byAddress[address] == "" {
+			ss.at(address).createAddresses = "YES"
+		}
 	}
 	return ss.list
 }
@@ -64,17 +81,22 @@ func (r *reader) setting(e *element, s *setting, qs *queues) {
 	if n, at := r.number(e, "max-delivery-attempts", math.MinInt64, "a whole number, or -1 for no limit"); at != nil {
 		s.attempts = strconv.FormatInt(max(n, 0), 10)
 	}
-	creates, named := r.boolean(e, "auto-create-queues")
-	if named == nil {
-		creates, named = r.boolean(e, "auto-create-jms-queues")
+}
+
+// creation reads the auto-create settings, each of which is inherited on its own.
+func (r *reader) creation(e *element, s *setting, oldName bool) {
+	s.createQueues, _ = r.yesOrNo(e, "auto-create-queues")
+	s.createAddresses, _ = r.yesOrNo(e, "auto-create-addresses")
+	var jmsQueues string
+	var jmsElement *element
+	if s.createQueues == "" {
+		jmsQueues, jmsElement = r.yesOrNo(e, "auto-create-jms-queues")
 	}
-	// An address here exists through its queues, so forbidding either forbids both.
-	createsAddresses, addressesNamed := r.boolean(e, "auto-create-addresses")
-	switch {
-	case named != nil && !creates, addressesNamed != nil && !createsAddresses:
-		s.creation = "NO"
-	case named != nil:
-		s.creation = "YES"
+	s.firstReleaseCreation = foldCreation(s.createQueues, jmsQueues, s.createAddresses)
+	if oldName {
+		s.createQueues = jmsQueues
+	} else if jmsElement != nil {
+		r.note(jmsElement, "<%s> is not acted on in a file that has <auto-create-queues>, which replaces it", jmsElement.name)
 	}
 }
 

@@ -100,6 +100,18 @@ func (r *reader) boolean(parent *element, name string) (value bool, e *element) 
 	return value, e
 }
 
+// yesOrNo returns a boolean as MQSC writes it, or "" if it is not given.
+func (r *reader) yesOrNo(parent *element, name string) (string, *element) {
+	switch value, e := r.boolean(parent, name); {
+	case e == nil:
+		return "", nil
+	case value:
+		return "YES", e
+	default:
+		return "NO", e
+	}
+}
+
 func (r *reader) number(parent *element, name string, least int64, allowed string) (int64, *element) {
 	text, e := r.text(parent, name)
 	n, err := strconv.ParseInt(text, 10, 64)

@@ -32,8 +32,7 @@ func (f Folder) readBrokerXML(opts Options) (startupFile, error) {
 	for _, notice := range translation.Notices {
 		opts.Log.Warn("notice", "text", notice)
 	}
-	// Each broker.xml succeeds the last, wherever it lies, so all share one digest.
-	return startupFile{name: opts.BrokerXML + " (as MQSC)", path: "broker.xml", script: translation.Script, translation: translation}, nil
+	return startupFile{name: opts.BrokerXML + " (as MQSC)", key: brokerXMLKey, script: translation.Script, translation: translation}, nil
 }
 
 // commands returns what to run for a file that is new or has changed.

@@ -27,6 +27,7 @@ type Options struct {
 
 	HTTP          int  // the TCP port of the REST API; 0 for none
 	HTTPPlaintext bool // serve it without TLS, even beyond loopback
+	AMQPPlaintext bool // run every AMQP channel as if it had PLAINTXT(YES)
 }
 
 // Run runs the queue manager, creating it on first use, until ctx ends or its
@@ -74,7 +75,7 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 
 	manager, err := qmgr.Open(qmgr.Config{
 		Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile),
-		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, Log: opts.Log,
+		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, AMQPPlaintext: opts.AMQPPlaintext, Log: opts.Log,
 	})
 	if err != nil {
 		return fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
@@ -122,7 +123,7 @@ type process struct {
 
 func (p *process) start(ctx context.Context, files []startupFile) error {
 	for _, file := range files {
-		if err := p.apply(ctx, file); err != nil {
+		if err := p.applyIfChanged(ctx, file); err != nil {
 			return err
 		}
 	}

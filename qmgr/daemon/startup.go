@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +12,7 @@ import (
 // A startupFile is read once, so that the digest is of the text that ran.
 type startupFile struct {
 	name   string // as the operator gave it
-	path   string // absolute: what its digest is stored under
+	key    string // what its digest is stored under: an MQSC file's absolute path, or brokerXMLKey
 	script []byte
 	// translation is set for a broker.xml.
 	translation *brokerxml.Translation
@@ -37,20 +36,27 @@ func (f Folder) readStartupFiles(opts Options) ([]startupFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, startupFile{name: name, path: path, script: script})
+		files = append(files, startupFile{name: name, key: path, script: script})
 	}
 	return files, nil
 }
 
-// apply runs a file unless it has run with this content, so that a restart does
-// not undo what an operator changed since. The digest is stored last: a file
-// that was cut short runs again.
-func (p *process) apply(ctx context.Context, file startupFile) error {
-	digest := fmt.Sprintf("%x", sha256.Sum256(file.script))
-	if p.manager.Applied(file.path) == digest {
+// applyIfChanged runs a file unless it has run with this content, so that neither
+// a restart nor an upgrade undoes what an operator changed since.
+func (p *process) applyIfChanged(ctx context.Context, file startupFile) error {
+	if p.unchanged(file) {
 		p.log.Info("start-up file unchanged, so not applied", "file", file.name)
+	} else if err := p.apply(ctx, file); err != nil {
+		return err
+	}
+	if file.translation == nil {
 		return nil
 	}
+	return p.noteSeen(file)
+}
+
+// apply stores the digest last, so that a file that was cut short runs again.
+func (p *process) apply(ctx context.Context, file startupFile) error {
 	if err := p.admin.Apply(ctx, file.name, p.commands(file)); err != nil {
 		return err
 	}
@@ -58,5 +64,5 @@ func (p *process) apply(ctx context.Context, file startupFile) error {
 		return err
 	}
 	p.log.Info("start-up file applied", "file", file.name)
-	return p.manager.SetApplied(file.path, digest)
+	return p.manager.SetApplied(file.key, digestOf(file.script))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -38,9 +39,11 @@ type Client struct {
 
 // Dial checks the login, and learns the queue manager's name.
 func Dial(ctx context.Context, remote Remote) (*Client, error) {
+	// A dialer shares its own timeout among a host's addresses, so a dead first one does not use it all.
+	dialer := &net.Dialer{Timeout: dialTimeout}
 	c := &Client{remote, &http.Client{
 		// The idle timeout is below the server's, so that no command is sent down a connection that it is closing.
-		Transport:     &http.Transport{TLSClientConfig: remote.TLS, IdleConnTimeout: idleTimeout / 2},
+		Transport:     &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: remote.TLS, IdleConnTimeout: idleTimeout / 2},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)

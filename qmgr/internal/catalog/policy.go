@@ -27,6 +27,8 @@ type Policy struct {
 	DeadQueue, ExpiryQueue string
 	BackoutThreshold       int
 	AutoCreate             bool
+	// MustExist is AUTOADDR(NO): clients may use the address only while it has a queue.
+	MustExist bool
 }
 
 // Redistributes reports whether messages that no local consumer wants may move.
@@ -68,6 +70,8 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	set(dead != "", func(p *Policy) { p.DeadQueue = dead })
 	set(expiry != "", func(p *Policy) { p.ExpiryQueue = expiry })
 	set(create == "YES" || create == "NO", func(p *Policy) { p.AutoCreate = create == "YES" })
+	addresses := o.Text("AUTOADDR")
+	set(addresses == "YES" || addresses == "NO", func(p *Policy) { p.MustExist = addresses == "NO" })
 	return edits
 }
 
