@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
 // A consumer gets from one queue, a third of the time in transactions, and now and then leaves.
@@ -17,25 +17,24 @@ type consumer struct {
 	rejects, visitor    bool
 }
 
-func (c *consumer) consume(ctx context.Context, conn *client.Conn) error {
+func (c *consumer) consume(ctx context.Context, conn *amqp.Client) error {
 	if c.visitor || c.sometimes(4) {
 		sleep(ctx, time.Duration(c.random.IntN(1500))*time.Millisecond)
 	}
 	if c.visitor && c.calm.Load() {
 		return nil
 	}
-	var onward *client.Sender
-	receiver, err := conn.Receiver(c.queue, c.selector)
+	err := conn.OpenReceiver(c.queue, c.selector)
 	if err == nil && c.forwardTo != "" {
-		onward, err = conn.Sender(c.forwardTo)
+		err = conn.OpenSender(c.forwardTo)
 	}
 	for err == nil && ctx.Err() == nil && (!c.visitor || !c.calm.Load()) {
-		var deliveries []client.Delivery
-		deliveries, err = receiver.Receive(uint32(1+c.random.IntN(200)), 300*time.Millisecond)
+		var deliveries [][]byte
+		deliveries, err = conn.Receive(uint32(1+c.random.IntN(200)), 300*time.Millisecond)
 		got := make([]sighting, len(deliveries))
 		for i, d := range deliveries {
 			var damage error
-			if got[i], damage = decode(d.Message); damage != nil {
+			if got[i], damage = decode(d); damage != nil {
 				c.fail(fmt.Errorf("a message from %s on %s is damaged: %w", c.queue, c.member.name, damage))
 				return nil
 			}
@@ -50,29 +49,29 @@ func (c *consumer) consume(ctx context.Context, conn *client.Conn) error {
 		case c.sometimes(60), c.visitor && c.sometimes(8):
 			return nil
 		case len(got) == 0:
-		case onward != nil:
-			err = c.forward(conn, receiver, onward, deliveries)
+		case c.forwardTo != "":
+			err = c.forward(conn, deliveries)
 		default:
-			err = c.acknowledge(conn, receiver, deliveries, got)
+			err = c.acknowledge(conn, got)
 		}
 	}
 	return err
 }
 
-func (c *consumer) acknowledge(conn *client.Conn, receiver *client.Receiver, deliveries []client.Delivery, got []sighting) error {
+func (c *consumer) acknowledge(conn *amqp.Client, got []sighting) error {
 	c.acknowledging.Add(1)
 	defer c.acknowledging.Add(-1)
 	if c.rejects && c.sometimes(5) {
-		return receiver.Settle(deliveries, client.Reject, nil) // answered or not, each is on one queue or the other
+		return conn.Reject() // answered or not, each is on one queue or the other
 	}
 	if c.random.IntN(3) > 0 {
-		err := receiver.Settle(deliveries, client.Accept, nil)
+		err := conn.Accept(nil)
 		c.ledger.taken(err == nil, got)
 		return err
 	}
 	t, err := conn.Begin()
 	if err == nil {
-		err = receiver.Settle(deliveries, client.Accept, t)
+		err = conn.Accept(t)
 	}
 	if err != nil {
 		return err
@@ -85,17 +84,17 @@ func (c *consumer) acknowledge(conn *client.Conn, receiver *client.Receiver, del
 }
 
 // forward moves messages on in a transaction. However that ends, each is in one place, so the audit excuses nothing.
-func (c *consumer) forward(conn *client.Conn, receiver *client.Receiver, onward *client.Sender, deliveries []client.Delivery) error {
+func (c *consumer) forward(conn *amqp.Client, deliveries [][]byte) error {
 	t, err := conn.Begin()
-	ids := make([]client.PutID, len(deliveries))
+	ids := make([]uint32, len(deliveries))
 	for i := 0; i < len(ids) && err == nil; i++ {
-		ids[i], err = onward.Put(deliveries[i].Message, t)
+		ids[i], err = conn.Put(deliveries[i], t)
 	}
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = conn.Confirmed(ids[i])
 	}
 	if err == nil {
-		err = receiver.Settle(deliveries, client.Accept, t)
+		err = conn.Accept(t)
 	}
 	if err == nil {
 		_, err = c.finish(conn, t, nil)

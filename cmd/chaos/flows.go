@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"strings"
+
+	"github.com/siding-mq/siding/qmgr"
 )
 
 // members names the queue managers, one letter each.
@@ -17,6 +19,8 @@ const (
 	deadQueue    = "DEAD"
 	expiredQueue = "EXPIRED"
 )
+
+const queueFull qmgr.Reason = 2053
 
 // A flow is the traffic to one address. Its sets of members are strings of their names.
 type flow struct {
@@ -47,7 +51,7 @@ type flow struct {
 	local    bool
 	together binding
 	// mayRefuse is the reason code with which a put may be refused.
-	mayRefuse string
+	mayRefuse qmgr.Reason
 	// mortal means that some messages expire, are rejected, or find their queue disabled.
 	mortal bool
 }
@@ -73,7 +77,7 @@ var flows = []flow{
 	{address: "SHARED", attributes: balanced, producers: "AC", hosts: "BCD", weight: 3},
 	{address: "BOUND", attributes: anywhere + "DEFBIND(OPEN)", producers: "AB", hosts: "BCD", weight: 2, ordered: true, together: byHandle},
 	{address: "GROUPED", attributes: anywhere + "DEFBIND(GROUP)", producers: "D", hosts: "ABD", weight: 2, ordered: true, together: byGroup},
-	{address: "NARROW", attributes: clustered, special: map[string]string{"B": "MAXDEPTH(40)"}, producers: "BC", hosts: "B", weight: 1, ordered: true, mayRefuse: "(2053)"},
+	{address: "NARROW", attributes: clustered, special: map[string]string{"B": "MAXDEPTH(40)"}, producers: "BC", hosts: "B", weight: 1, ordered: true, mayRefuse: queueFull},
 	{address: "MORTAL", attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, mortal: true},
 	{address: "DEMAND", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(0)", producers: "AB", hosts: "BCD", visitors: "BD", weight: 4},
 	{address: "PICKY", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(10)", producers: "AD", hosts: "BCD", visitors: "D", weight: 3,

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
 // A load is the applications: the producers and consumers of every flow.
@@ -75,7 +75,7 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 }
 
 // reconnect works on one connection after another. Only the end of its process may break one.
-func (a *application) reconnect(ctx context.Context, work func(context.Context, *client.Conn) error) {
+func (a *application) reconnect(ctx context.Context, work func(context.Context, *amqp.Client) error) {
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		pause = time.Duration(10+a.random.IntN(60)) * time.Millisecond
 		served := a.member.process.Load()
@@ -103,7 +103,7 @@ func (a *application) sometimes(n int) bool { return a.random.IntN(n) == 0 && !a
 func (a *application) vanishes() bool { return !a.orderly && a.sometimes(60) }
 
 // finish ends a transaction, mostly by a commit, and notes what became of its puts.
-func (a *application) finish(conn *client.Conn, t client.Transaction, puts []label) (commit bool, err error) {
+func (a *application) finish(conn *amqp.Client, t []byte, puts []label) (commit bool, err error) {
 	if a.vanishes() {
 		a.ledger.ended(false, false, puts)
 		return false, errVanished

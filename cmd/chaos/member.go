@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/client"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/amqp"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
@@ -137,12 +137,9 @@ func (m *member) stop() error {
 	return nil
 }
 
-func (m *member) connect() (*client.Conn, error) {
-	socket, err := m.folder.DialAMQP()
-	if err != nil {
-		return nil, err
-	}
-	return client.Open(socket, patience)
+func (m *member) connect() (*amqp.Client, error) {
+	door := amqp.Door{Dial: func(context.Context) (net.Conn, error) { return m.folder.DialAMQP() }}
+	return door.Connect(context.Background(), patience)
 }
 
 // record is one object in the reply to a DISPLAY.

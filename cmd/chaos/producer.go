@@ -5,11 +5,11 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
 const (
@@ -44,8 +44,8 @@ func (p *producer) order(size int) bool {
 	}
 }
 
-func (p *producer) produce(ctx context.Context, conn *client.Conn) error {
-	sender, err := conn.Sender(p.queue)
+func (p *producer) produce(ctx context.Context, conn *amqp.Client) error {
+	err := conn.OpenSender(p.queue)
 	if err != nil {
 		return err
 	}
@@ -62,26 +62,26 @@ func (p *producer) produce(ctx context.Context, conn *client.Conn) error {
 			if size == maxBatch && p.sometimes(4) {
 				size = p.random.IntN(maxBurst)
 			}
-			err = p.fill(conn, sender, size)
+			err = p.fill(conn, size)
 			p.unfilled.Add(-1)
 		}
 	}
 	return err
 }
 
-func (p *producer) fill(conn *client.Conn, sender *client.Sender, size int) (err error) {
-	var t client.Transaction
+func (p *producer) fill(conn *amqp.Client, size int) (err error) {
+	var t []byte
 	if p.random.IntN(3) == 0 {
 		if t, err = conn.Begin(); err != nil {
 			return err
 		}
 	}
-	labels, ids := make([]label, size), make([]client.PutID, size)
+	labels, ids := make([]label, size), make([]uint32, size)
 	for i := range size {
 		labels[i] = p.next()
 		data, err := labels[i].encode(p.random, p.large)
 		if err == nil {
-			ids[i], err = sender.Put(data, t)
+			ids[i], err = conn.Put(data, t)
 		}
 		if err != nil {
 			return err
@@ -90,10 +90,11 @@ func (p *producer) fill(conn *client.Conn, sender *client.Sender, size int) (err
 	var staged []label
 	for i, id := range ids {
 		err := conn.Confirmed(id)
-		refusal, refused := errors.AsType[client.Refusal](err)
+		refusal, refused := errors.AsType[*qmgr.Refusal](err)
 		switch code := flows[p.flow].mayRefuse; {
 		case refused:
-			if p.ledger.answered(false, labels[i]); code == "" || !strings.Contains(string(refusal), code) {
+			p.ledger.answered(false, labels[i])
+			if code == 0 || refusal.Code != code {
 				return refusal
 			}
 		case err != nil:
@@ -104,7 +105,8 @@ func (p *producer) fill(conn *client.Conn, sender *client.Sender, size int) (err
 		case t != nil:
 			staged = append(staged, labels[i])
 		default:
-			if p.ledger.answered(true, labels[i]); i == 0 && p.vanishes() {
+			p.ledger.answered(true, labels[i])
+			if i == 0 && p.vanishes() {
 				return errVanished
 			}
 		}

@@ -86,8 +86,7 @@ func TestAPutWhoseSyncFailsIsNotConfirmed(t *testing.T) {
 		var err error
 		s.producer, err = m.connect()
 		must(t, err)
-		s.sender, err = s.producer.Sender(m.name)
-		must(t, err)
+		must(t, s.producer.OpenSender(m.name))
 		for s.producer.Confirmed(s.put(true, nil)) == nil {
 			if strings.Contains(readFile(t, trace), "INJECTED") {
 				t.Fatalf("the put was confirmed; the log has:\n%s", readFile(t, m.logFile()))

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Azure/go-amqp"
+	goamqp "github.com/Azure/go-amqp"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/client"
+	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
 // syncDelay is added to each sync of the slow member.
@@ -39,9 +39,7 @@ func newSlowDisk(t *testing.T) slowDisk {
 // A step is one client, putting to a queue through one member and getting from that queue's host.
 type step struct {
 	*testing.T
-	producer, consumer *client.Conn
-	sender             *client.Sender
-	receiver           *client.Receiver
+	producer, consumer *amqp.Client
 	size               int
 }
 
@@ -53,19 +51,17 @@ func (d slowDisk) step(t *testing.T, through, host *member) step {
 	s.consumer, err = host.connect()
 	must(t, err)
 	t.Cleanup(func() { must(t, errors.Join(s.producer.Close(), s.consumer.Close())) })
-	s.sender, err = s.producer.Sender(host.name)
-	must(t, err)
-	s.receiver, err = s.consumer.Receiver(host.name, "")
-	must(t, err)
+	must(t, s.producer.OpenSender(host.name))
+	must(t, s.consumer.OpenReceiver(host.name, ""))
 	return s
 }
 
-func (s step) put(persistent bool, in client.Transaction) client.PutID {
-	m := amqp.NewMessage(make([]byte, s.size))
-	m.Header = &amqp.MessageHeader{Durable: persistent}
+func (s step) put(persistent bool, in []byte) uint32 {
+	m := goamqp.NewMessage(make([]byte, s.size))
+	m.Header = &goamqp.MessageHeader{Durable: persistent}
 	data, err := m.MarshalBinary()
 	must(s.T, err)
-	id, err := s.sender.Put(data, in)
+	id, err := s.producer.Put(data, in)
 	must(s.T, err)
 	return id
 }
@@ -78,23 +74,28 @@ func (s step) startPut() {
 	s.begin(s.producer)
 }
 
-func (s step) begin(conn *client.Conn) client.Transaction {
+func (s step) begin(conn *amqp.Client) []byte {
 	t, err := conn.Begin()
 	must(s.T, err)
 	return t
 }
 
-func (s step) receive() (got []client.Delivery) {
-	must(s.T, eventually(s.Context(), func() (err error) {
-		if got, err = s.receiver.Receive(1, time.Second); err == nil && got == nil {
+func (s step) receive() {
+	must(s.T, eventually(s.Context(), func() error {
+		got, err := s.consumer.Receive(1, time.Second)
+		if err == nil && got == nil {
 			err = errors.New("no message came")
 		}
 		return err
 	}))
-	return got
 }
 
-func (s step) accept(got []client.Delivery) { must(s.T, s.receiver.Settle(got, client.Accept, nil)) }
+func (s step) accept() { must(s.T, s.consumer.Accept(nil)) }
+
+func (s step) consume() {
+	s.receive()
+	s.accept()
+}
 
 // A kill cannot show that a message was synced, because the page cache outlives
 // the process. But what waits for a sync takes at least as long as the sync does.
@@ -108,33 +109,34 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	}{
 		{"a put", d.slow, d.slow, func(s step, timed func(func())) {
 			timed(s.confirmedPut)
-			s.accept(s.receive())
+			s.consume()
 		}},
 		{"a large put", d.slow, d.slow, func(s step, timed func(func())) {
 			s.size = 100 << 10
 			timed(s.confirmedPut)
-			s.accept(s.receive())
+			s.consume()
 		}},
 		{"a put for another member", d.slow, d.fast, func(s step, timed func(func())) {
 			timed(s.confirmedPut)
-			s.accept(s.receive())
+			s.consume()
 		}},
 		{"the commit of a put", d.slow, d.slow, func(s step, timed func(func())) {
 			t := s.begin(s.producer)
 			must(s.T, s.producer.Confirmed(s.put(true, t)))
 			timed(func() { must(s.T, s.producer.End(t, true)) })
-			s.accept(s.receive())
+			s.consume()
 		}},
 		{"the commit of a get", d.slow, d.slow, func(s step, timed func(func())) {
 			s.confirmedPut()
 			t := s.begin(s.consumer)
-			must(s.T, s.receiver.Settle(s.receive(), client.Accept, t))
+			s.receive()
+			must(s.T, s.consumer.Accept(t))
 			timed(func() { must(s.T, s.consumer.End(t, true)) })
 		}},
 		{"the answer to an acknowledgement", d.slow, d.slow, func(s step, timed func(func())) {
 			s.confirmedPut()
-			got := s.receive()
-			timed(func() { s.accept(got) })
+			s.receive()
+			timed(s.accept)
 		}},
 		{"a delivery", d.slow, d.slow, deliver},
 		{"sending on a channel", d.slow, d.fast, deliver},
@@ -144,7 +146,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 				s.confirmedPut()
 				must(s.T, eventually(s.Context(), func() error { return transmitted(s.T, d.fast) }))
 			})
-			s.accept(s.receive())
+			s.consume()
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -155,7 +157,8 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 					began := time.Now()
 					action()
 					took := time.Since(began)
-					if t.Log(took); took < syncDelay {
+					t.Log(took)
+					if took < syncDelay {
 						t.Errorf("it took %v, though a sync takes over %v", took, syncDelay)
 					}
 				})
@@ -178,12 +181,11 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 }
 
 func deliver(s step, timed func(func())) {
-	var got []client.Delivery
 	timed(func() {
 		s.startPut()
-		got = s.receive()
+		s.receive()
 	})
-	s.accept(got)
+	s.accept()
 }
 
 // idle returns when the slow member has nothing left to write: a consumer's close is answered only then.
@@ -197,7 +199,7 @@ func (d slowDisk) idle() error {
 	if err != nil {
 		return err
 	}
-	_, err = conn.Receiver(d.slow.name, "")
+	err = conn.OpenReceiver(d.slow.name, "")
 	return errors.Join(err, conn.Close())
 }
 

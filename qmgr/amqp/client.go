@@ -6,76 +6,82 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
-	"os"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-const (
-	clientReadBytes = 256 << 10
-	// clientTick is how often a client that hears nothing sends a heartbeat.
-	clientTick = time.Second
-	// clientPatience is how long it waits for an answer that is due.
-	clientPatience = 30 * time.Second
-)
+const clientReadBytes = 256 << 10
 
-// Door is a way in to a queue manager, for a Load.
+// Door is a way in to a queue manager, for a Load or a Client.
 type Door struct {
 	Dial func(context.Context) (net.Conn, error)
 	// With no User, the login is by client certificate if the channel asks for one, and otherwise anonymous.
 	User, Password string
 }
 
-// client is the least that a Load needs of AMQP: one connection, one session and
-// one link, on one goroutine. It writes only when it would otherwise wait to
-// read, so whatever a batch of frames gives rise to leaves in one system call.
-type client struct {
-	ctx     context.Context // when it ends, the client closes the connection
-	socket  net.Conn
-	frames  frameReader
-	out     outbox
-	scratch []byte
-	// beforeWait lets the link add its last frames to a write.
-	beforeWait func()
-	// waiting reports whether the server owes an answer.
-	waiting func() bool
+// Client is as much of an AMQP client as measuring and testing a queue manager need. Applications
+// should use a full library. It exists because go-amqp costs more than the queue manager that it
+// would measure, has no transactions, and hides when an acknowledgement has been answered.
+//
+// It has one session, at most one sender and one receiver, and belongs to one goroutine. It writes
+// only when it would otherwise wait to read, so a batch of frames leaves in one system call.
+//
+// An error that is os.ErrDeadlineExceeded means that the queue manager kept it waiting too long.
+type Client struct {
+	ctx      context.Context // when it ends, the client closes the connection
+	patience time.Duration
+	socket   net.Conn
+	unwatch  func() bool // stops watching ctx
+	frames   frameReader
+	out      outbox
+	scratch  []byte
 
 	frameBytes                     int
 	nextIncomingID, nextOutgoingID uint32
 	serverWindow                   uint32
 	opened, closing                bool
+
+	// idle means that the server owes no answer, so that its silence is no fault.
+	idle bool
+	// giveUpAt, if it is set, is when a read ends with errNothingCame.
+	giveUpAt time.Time
+	// beforeWrite, if it is set, may add last frames to each write.
+	beforeWrite func()
+
+	links [clientLinks]clientLink
+	puts  clientPuts
+	gets  clientGets
 }
 
-// converse connects, runs a link until it fails or ctx ends, and closes the connection.
-func (c *client) converse(ctx context.Context, door Door, link func() error) (err error) {
-	if c.socket, err = door.Dial(ctx); err != nil {
-		return err
-	}
-	defer func() { _ = c.socket.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = c.socket.SetReadDeadline(time.Now()) })()
-	c.ctx, c.frames.in = ctx, bufio.NewReaderSize(c, clientReadBytes)
-	if err = c.open(door); err == nil {
-		err = link()
-	}
-	if errors.Is(err, errClosed) {
-		return nil
-	}
-	if c.opened {
-		// The answer says that the acknowledgements so far are on disk.
-		c.close()
-		for f, failed := c.frames.next(frameAMQP); failed == nil && f.performative != codec.Close; {
-			f, failed = c.frames.next(frameAMQP)
-		}
-	}
-	return err
+// Connect logs in. The client waits for no answer longer than patience, and closes the connection when ctx ends.
+func (d Door) Connect(ctx context.Context, patience time.Duration) (*Client, error) {
+	return d.connect(ctx, "siding-client-", patience)
 }
 
-func (c *client) open(door Door) error {
+func (d Door) connect(ctx context.Context, containerPrefix string, patience time.Duration) (*Client, error) {
+	socket, err := d.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{ctx: ctx, patience: patience, socket: socket}
+	c.unwatch = context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
+	c.frames.in = bufio.NewReaderSize(clientReader{c}, clientReadBytes)
+	c.puts.onOutcome, c.gets.onMessage = c.puts.keepOutcome, c.gets.keepMessage
+	if err = c.logIn(d); err == nil {
+		err = c.open(containerPrefix + rand.Text())
+	}
+	if err != nil {
+		_ = c.Close() // the first error says more
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) logIn(door Door) error {
 	if err := c.exchangeHeaders(headerSASL); err != nil {
 		return err
 	}
@@ -99,16 +105,23 @@ func (c *client) open(door Door) error {
 	if f.performative != codec.SASLOutcome || f.fields.Uint(saslRefused) != saslOK {
 		return errors.New("the login was refused: not authorized (2035); give a user and password, or a certificate, that the channel admits")
 	}
+	return nil
+}
+
+// open opens the connection and its one session.
+func (c *Client) open(container string) error {
 	if err := c.exchangeHeaders(headerAMQP); err != nil {
 		return err
 	}
-	c.send(c.compose(codec.Open).String("siding-perf-" + rand.Text()).Null().Uint(maxFrameBytes))
+	c.send(c.compose(codec.Open).String(container).Null().Uint(maxFrameBytes))
 	c.send(c.compose(codec.Begin).Null().Uint(0).Uint(math.MaxInt32).Uint(math.MaxInt32))
-	if f, err = c.next(); err != nil {
+	f, err := c.next()
+	if err != nil {
 		return err
 	}
 	f.fields.Skip(2) // container-id, hostname
-	c.frameBytes, c.opened = int(max(minFrameBytes, min(f.fields.Uint(math.MaxUint32), maxFrameBytes))), true
+	c.frameBytes = int(max(minFrameBytes, min(f.fields.Uint(math.MaxUint32), maxFrameBytes)))
+	c.opened = true
 	if f, err = c.next(); err != nil {
 		return err
 	}
@@ -117,7 +130,7 @@ func (c *client) open(door Door) error {
 	return malformed("begin", &f.fields)
 }
 
-func (c *client) exchangeHeaders(ours string) error {
+func (c *Client) exchangeHeaders(ours string) error {
 	c.out.buf, c.out.size = append(c.out.buf, ours...), c.out.size+len(ours)
 	theirs, err := c.frames.take(len(ours))
 	if err == nil && string(theirs) != ours {
@@ -126,71 +139,69 @@ func (c *client) exchangeHeaders(ours string) error {
 	return err
 }
 
-func (c *client) compose(performative codec.Descriptor) codec.Builder {
+// Close returns once the acknowledgements so far are on disk, and what was not settled is back on its queue.
+func (c *Client) Close() error {
+	defer c.Drop()
+	if !c.opened {
+		return nil
+	}
+	c.sendClose()
+	for {
+		f, err := c.frames.next(frameAMQP)
+		if err != nil {
+			return err
+		}
+		if f.performative != codec.Close {
+			continue
+		}
+		c.opened = false
+		if why := f.fields.Next(); !why.IsNull() {
+			return readFailure(why)
+		}
+		return nil
+	}
+}
+
+// Drop hangs up without a word, as a client that dies does.
+func (c *Client) Drop() {
+	c.unwatch()
+	_ = c.socket.Close()
+}
+
+func (c *Client) compose(performative codec.Descriptor) codec.Builder {
 	return codec.Composite(c.scratch[:0], performative)
 }
 
-func (c *client) send(performative codec.Builder, payload ...[]byte) {
-	if c.scratch = performative.Done(); !c.closing {
+// send adds a frame to the next write. Nothing may follow a close.
+func (c *Client) send(performative codec.Builder, payload ...[]byte) {
+	c.scratch = performative.Done()
+	if !c.closing {
 		c.out.add(frameAMQP, 0, c.scratch, payload...)
 	}
 }
 
-func (c *client) close() {
-	if !c.closing {
-		c.beforeWait()
-		c.send(c.compose(codec.Close))
-		c.closing = true
+func (c *Client) sendClose() {
+	if c.closing {
+		return
 	}
+	if c.beforeWrite != nil {
+		c.beforeWrite()
+	}
+	c.send(c.compose(codec.Close))
+	c.closing = true
 }
 
-// Read sends what has gathered, and then waits for the server.
-func (c *client) Read(p []byte) (int, error) {
-	for quiet := time.Duration(0); ; quiet += clientTick {
-		_ = c.socket.SetReadDeadline(time.Now().Add(clientTick))
-		switch {
-		case quiet >= clientPatience && (!c.opened || c.closing || c.waiting()):
-			return 0, fmt.Errorf("the queue manager has not answered for %v", clientPatience)
-		case c.ctx.Err() != nil && !c.opened:
-			return 0, errClosed
-		case c.ctx.Err() != nil:
-			c.close()
-		case c.opened:
-			c.beforeWait()
-		}
-		if quiet > 0 && c.opened && !c.closing {
-			c.out.add(frameAMQP, 0, nil)
-		}
-		if c.out.size > 0 {
-			_ = c.socket.SetWriteDeadline(time.Now().Add(clientPatience))
-			// If the server has hung up, what it said first explains more than this error would.
-			if err := c.out.flush(c.socket); errors.Is(err, os.ErrDeadlineExceeded) {
-				return 0, fmt.Errorf("the queue manager has not read for %v", clientPatience)
-			}
-		}
-		n, err := c.socket.Read(p)
-		switch {
-		case errors.Is(err, os.ErrDeadlineExceeded):
-		case errors.Is(err, io.EOF):
-			return n, errors.New("the connection broke (2009); the queue manager's log has the cause")
-		default:
-			return n, err
-		}
-	}
-}
-
-// next returns the next frame. The end of the link, session or connection is an error: errClosed if it was asked for.
-func (c *client) next() (frame, error) {
+// next returns the next frame. The end of a link, the session or the connection is an error: errClosed if it was asked for.
+func (c *Client) next() (frame, error) {
 	f, err := c.frames.next(frameAMQP)
 	switch f.performative {
-	case codec.Transfer:
-		c.nextIncomingID++
 	case codec.Detach:
 		f.fields.Skip(2) // handle, closed
 		return f, readFailure(f.fields.Next())
 	case codec.End, codec.Close:
+		c.opened = false
 		why := f.fields.Next()
-		if c.opened = false; why.IsNull() && c.closing {
+		if why.IsNull() && c.closing {
 			return f, errClosed
 		}
 		return f, readFailure(why)
@@ -199,10 +210,10 @@ func (c *client) next() (frame, error) {
 }
 
 // readFailure reads an AMQP error.
-func readFailure(v codec.Value) error {
+func readFailure(v codec.Value) *failure {
 	_, list, ok := v.Described()
 	if !ok {
-		return errors.New("the queue manager ended the link and gave no reason")
+		return failf(internalError, "the queue manager ended the link and gave no reason")
 	}
 	fields := list.Fields()
 	f := &failure{condition: condition(fields.Text()), description: fields.Text()}

@@ -16,6 +16,8 @@ import (
 const (
 	maxLoadClients  = 2000
 	maxLoadInFlight = producerCredit
+	// loadPatience is how long a client waits for an answer that is due.
+	loadPatience = 30 * time.Second
 )
 
 // Load is traffic to measure a queue manager or a cluster by. Each producer and consumer has a connection of its own.
@@ -113,6 +115,19 @@ func (l *Load) Run(ctx context.Context) (LoadResult, error) {
 	return r.result(), err
 }
 
+// withClient connects, works until that fails or ctx ends, and closes the connection.
+func withClient(ctx context.Context, door Door, work func(*Client) error) error {
+	client, err := door.connect(ctx, "siding-perf-", loadPatience)
+	if err == nil {
+		err = work(client)
+		_ = client.Close() // what was measured stands, however the connection ends
+	}
+	if errors.Is(err, errClosed) {
+		return nil
+	}
+	return err
+}
+
 // loadRun is the tally of a Load. Clients add to it a batch at a time.
 type loadRun struct {
 	*Load
@@ -138,7 +153,8 @@ func (r *loadRun) active(from, to time.Duration) {
 // awaitConsumers returns when every message has come, or none has for the load's Wait.
 func (r *loadRun) awaitConsumers(ctx, links context.Context) {
 	r.mu.Lock()
-	if r.expected = r.tally.Confirmed; r.Producers == 0 {
+	r.expected = r.tally.Confirmed
+	if r.Producers == 0 {
 		r.expected = r.Count
 	}
 	done := r.tally.Received >= r.expected && (r.Producers > 0 || r.Count > 0)
@@ -186,7 +202,8 @@ func (r *loadRun) received(s stamp, now time.Duration) bool {
 		return true
 	}
 	r.seen[word] |= bit
-	if r.tally.Received++; r.tally.Received == r.expected {
+	r.tally.Received++
+	if r.tally.Received == r.expected {
 		close(r.complete)
 	}
 	return true

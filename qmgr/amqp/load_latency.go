@@ -30,7 +30,8 @@ func (h *histogram) percentile(p int) time.Duration {
 	below := 0
 	for shift := range h.counts {
 		for n, count := range h.counts[shift] {
-			if below += count; count > 0 && below*100 >= h.total*p {
+			below += count
+			if count > 0 && below*100 >= h.total*p {
 				return time.Duration(n<<shift + 1<<shift/2)
 			}
 		}

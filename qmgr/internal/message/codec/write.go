@@ -28,6 +28,11 @@ func Describe(buf []byte, d Descriptor) []byte {
 	return binary.BigEndian.AppendUint64(append(buf, formatDescribed, formatUlong), uint64(d))
 }
 
+// DescribedString returns a string with a descriptor.
+func DescribedString(d Descriptor, s string) Value {
+	return variable(Describe(nil, d), formatString8, s)
+}
+
 // Composite starts a described list at the end of buf.
 func Composite(buf []byte, d Descriptor) Builder { return List(Describe(buf, d)) }
 
