@@ -14,6 +14,7 @@ type Router struct {
 	left, kept     []int
 	scores         []scores
 	merits, sorted []uint64
+	moving         []Candidate
 
 	rotations rotations
 	lastUse   map[string]uint64

@@ -84,7 +84,7 @@ func (m *QueueManager) RefreshCertificates() error {
 			c.end(errWithdrawn, err)
 		}
 	}
-	m.mover.TrustChanged()
+	m.channels.TrustChanged()
 	m.accessChanged()
 	return nil
 }
@@ -135,7 +135,8 @@ func (m *QueueManager) accessChanged() {
 	for c := range m.access.connections {
 		c.review()
 	}
-	m.mover.AccessChanged()
+	m.channels.AccessChanged()
+	m.upkeep.tendSoon()
 }
 
 // guard lets channels between queue managers use the same policy as clients.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
 // temporaryTopicPrefix starts the names that the AMQP door gives to temporary topics.
@@ -15,7 +15,7 @@ const temporaryTopicPrefix = "AMQ.TOPIC."
 // undeclared reports whether an address is AUTOADDR(NO), and has no queue on any member.
 // A temporary topic is declared by the client that asked for it.
 func (m *QueueManager) undeclared(address string) bool {
-	return m.catalog.Policy(address).MustExist && len(m.mover.RoutesOf(address)) == 0 && !strings.HasPrefix(address, temporaryTopicPrefix)
+	return m.catalog.Policy(address).MustExist && len(m.routes.RoutesOf(address)) == 0 && !strings.HasPrefix(address, temporaryTopicPrefix)
 }
 
 func refuseUndeclared(action, address string) *Refusal {
@@ -49,8 +49,8 @@ func (m *QueueManager) wouldCreate(name string) (string, map[mqsc.Attr]string, b
 		values["ADDRESS"] = address
 	}
 	// A name that the cluster knows keeps its meaning: a subscription is joined, not shadowed.
-	routes := m.mover.RoutesOf(name)
-	if i := slices.IndexFunc(routes, func(r *mover.Route) bool { return r.Target.Queue != "" }); i >= 0 {
+	routes := m.routes.RoutesOf(name)
+	if i := slices.IndexFunc(routes, func(r *route.Route) bool { return r.Target.Queue != "" }); i >= 0 {
 		known := routes[i].Defaults
 		if routes[i].Target.Address == name {
 			return "", nil, false

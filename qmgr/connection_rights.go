@@ -7,8 +7,8 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
 type (
@@ -115,12 +115,12 @@ func (c *Connection) mayPut(target string) (refusal *Refusal, lasting bool) {
 	if _, local := c.m.catalog.Object(mqsc.FamilyQueue, queueName); local || !publisher && !remote {
 		return refusal, false
 	}
-	routes := c.m.mover.RoutesOf(name)
-	all := func(holds func(*mover.Route) bool) bool {
-		return len(routes) > 0 && !slices.ContainsFunc(routes, func(r *mover.Route) bool { return !holds(r) })
+	routes := c.m.routes.RoutesOf(name)
+	all := func(holds func(*route.Route) bool) bool {
+		return len(routes) > 0 && !slices.ContainsFunc(routes, func(r *route.Route) bool { return !holds(r) })
 	}
-	if publisher && all(func(r *mover.Route) bool { return r.Defaults.Multicast && r.Defaults.BoundTo() == address }) ||
-		remote && all(func(r *mover.Route) bool { return len(r.Locals) == 0 }) {
+	if publisher && all(func(r *route.Route) bool { return r.Defaults.Multicast && r.Defaults.BoundTo() == address }) ||
+		remote && all(func(r *route.Route) bool { return len(r.Locals) == 0 }) {
 		return nil, false
 	}
 	return refusal, false
@@ -135,7 +135,7 @@ func (c *Connection) mayPutThrough(manager string, onQueue *Refusal) (refusal *R
 	if _, local := c.m.catalog.Object(mqsc.FamilyQueue, manager); local {
 		return c.need(auth.Put, auth.Queue, manager), false
 	}
-	if c.m.mover.Directory.Named(manager) == nil {
+	if c.m.directory.Named(manager) == nil {
 		return refusal, false
 	}
 	if c.has(auth.Put, auth.Queue, catalog.TransmitQueue) {

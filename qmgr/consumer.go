@@ -54,7 +54,7 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	if !plainAddress(name) {
 		return nil, reason.UnknownObject.Refuse("get", "%.300q is not a queue name", name)
 	}
-	wants, err := m.mover.Compile(o.Selector)
+	wants, err := m.selectors.Compile(o.Selector)
 	if err != nil {
 		return nil, reason.BadSelector.Refuse("get from "+name, "%v", err)
 	}
@@ -110,7 +110,7 @@ func (m *QueueManager) source(name string) (*queue.Queue, error) {
 			return q, nil
 		}
 	}
-	if len(m.mover.RoutesOf(name)) > 0 {
+	if len(m.routes.RoutesOf(name)) > 0 {
 		return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name and no anycast queue at that address; DISPLAY QCLUSTER(*) CLUSQMGR ADDRESS shows where to get from", m.Name())
 	}
 	return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Name())

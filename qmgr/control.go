@@ -4,18 +4,18 @@ import (
 	"context"
 
 	"github.com/siding-mq/siding/cluster"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
 // StopOptions are those of STOP CHANNEL.
-type StopOptions = mover.StopOptions
+type StopOptions = peer.StopOptions
 
 // StartChannel lifts a stop, and starts a sender or has it retry now. It opens an AMQP channel's port.
 func (m *QueueManager) StartChannel(name string) error {
 	if m.isPort(name) {
 		return m.startPort(name)
 	}
-	return m.change(func() error { return m.mover.StartChannel(name) })
+	return m.change(func() error { return m.channels.StartChannel(name) })
 }
 
 // StopChannel holds a channel's messages until StartChannel, also across a restart.
@@ -24,43 +24,52 @@ func (m *QueueManager) StopChannel(name string, o StopOptions) error {
 	if m.isPort(name) {
 		return m.stopPort(name)
 	}
-	return m.change(func() error { return m.mover.StopChannel(name, o) })
+	return m.change(func() error { return m.channels.StopChannel(name, o) })
 }
 
 // PingChannel checks that a sender's peer answers and would admit it.
 func (m *QueueManager) PingChannel(ctx context.Context, name string) error {
-	return read(m, func() error { return m.mover.PingChannel(ctx, name) })
+	return read(m, func() error { return m.channels.PingChannel(ctx, name) })
 }
 
 // ResetChannel has a sender's lanes settle with the receiver again and take a new epoch.
 func (m *QueueManager) ResetChannel(name string) error {
-	return m.change(func() error { return m.mover.ResetChannel(name) })
+	return m.change(func() error {
+		err := m.channels.ResetChannel(name)
+		m.lanes.Serve()
+		return err
+	})
 }
 
 // ResolveChannel settles the messages whose fate a sender cannot learn, and returns
 // how many. Commit discards them as having arrived; otherwise they are sent again.
 func (m *QueueManager) ResolveChannel(name string, commit bool) (count int, err error) {
 	err = m.change(func() (err error) {
-		count, err = m.mover.ResolveChannel(name, commit)
+		var found bool
+		count, found, err = m.lanes.Resolve(name, commit)
+		if !found {
+			return m.channels.CheckChannel("RESOLVE CHANNEL", name)
+		}
+		m.recordsChanged()
 		return err
 	})
 	return count, err
 }
 
 // StartListener starts a listener.
-func (m *QueueManager) StartListener(name string) error { return m.mover.StartListener(name) }
+func (m *QueueManager) StartListener(name string) error { return m.channels.StartListener(name) }
 
 // StopListener stops a listener. If that closes its port, the channels that came in through it end.
-func (m *QueueManager) StopListener(name string) error { return m.mover.StopListener(name) }
+func (m *QueueManager) StopListener(name string) error { return m.channels.StopListener(name) }
 
 // Suspend asks a cluster to avoid this queue manager, or to use it again. With
 // force a suspension also stops the receivers in that cluster, until it is lifted.
 func (m *QueueManager) Suspend(clusterName string, suspended, force bool) error {
 	return m.change(func() error {
-		was := m.mover.Directory.Suspended(clusterName)
-		err := m.mover.Directory.Suspend(clusterName, suspended)
+		was := m.directory.Suspended(clusterName)
+		err := m.directory.Suspend(clusterName, suspended)
 		if err == nil && (suspended && force || was && !suspended) {
-			m.mover.StopReceivers(clusterName, suspended)
+			m.channels.StopReceivers(clusterName, suspended)
 		}
 		return err
 	})
@@ -69,10 +78,10 @@ func (m *QueueManager) Suspend(clusterName string, suspended, force bool) error 
 // RefreshCluster joins a cluster, or all with "*", afresh, and forgets the members
 // that a repository no longer lists: repositories too, if asked.
 func (m *QueueManager) RefreshCluster(clusterName string, repositories bool) error {
-	return m.change(func() error { return m.mover.Directory.Refresh(clusterName, repositories) })
+	return m.change(func() error { return m.directory.Refresh(clusterName, repositories) })
 }
 
 // RemoveMember puts a member, given by name or by QMID, out of a cluster with its queues.
 func (m *QueueManager) RemoveMember(clusterName, name, qmid string) error {
-	return m.change(func() error { return m.mover.Directory.Evict(clusterName, name, cluster.QMID(qmid)) })
+	return m.change(func() error { return m.directory.Evict(clusterName, name, cluster.QMID(qmid)) })
 }

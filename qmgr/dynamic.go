@@ -56,7 +56,7 @@ func (c *Connection) CreateDynamic(model string) (*Dynamic, error) {
 
 // DefineTemporary makes a temporary local queue from a definition whose values must be valid.
 func (m *QueueManager) DefineTemporary(o mqsc.Object) (d *Dynamic, err error) {
-	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
+	if _, err := m.selectors.Compile(o.Text("FILTER")); err != nil {
 		return nil, reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
 	}
 	err = m.change(func() error {
@@ -83,7 +83,7 @@ func (m *QueueManager) fromModel(name, manager string) *Dynamic {
 // create defines a local queue. The definition is on disk before any message for it.
 func (m *QueueManager) create(o mqsc.Object) *Dynamic {
 	m.queues.Create(o)
-	m.mover.QueueChanged(o.Name)
+	m.queueChanged(o.Name)
 	m.store.Commit()
 	return &Dynamic{m: m, name: o.Name, queue: m.queues.Get(o.Name)}
 }
@@ -119,7 +119,7 @@ func (d *Dynamic) close() error {
 	if m.queues.Get(d.name) == q {
 		m.catalog.Delete(mqsc.FamilyQueue, d.name)
 		m.queues.Redefine(d.name)
-		m.mover.QueueChanged(d.name)
+		m.queueChanged(d.name)
 		m.store.Commit()
 	}
 	return nil

@@ -4,37 +4,38 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/message"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
 type (
 	// TransmitStatus describes the messages that wait for one destination.
-	TransmitStatus = mover.TransmitStatus
+	TransmitStatus = explain.TransmitStatus
 	// Diagnosis says why messages wait, and what an operator can do about it.
-	Diagnosis = mover.Diagnosis
+	Diagnosis = explain.Diagnosis
 	// Command is an MQSC command, with the queue manager to run it on.
-	Command = mover.Command
+	Command = explain.Command
 	// Why says in a word why messages are where they are. DISPLAY XMITSTAT and QSTATUS show it as WHY.
-	Why = mover.Why
+	Why = explain.Why
 	// RouteGroup explains where one copy of a message would go.
-	RouteGroup = mover.RouteGroup
+	RouteGroup = explain.RouteGroup
 	// RouteCandidate is a queue instance with a channel to it, and how it fared.
-	RouteCandidate = mover.RouteCandidate
+	RouteCandidate = explain.RouteCandidate
 	// Fate is DELIVERED, PARKED, HELD, REFUSED or SKIPPED.
-	Fate = mover.Fate
+	Fate = explain.Fate
 )
 
 // Transmissions describes each destination that messages wait for, by channel and queue.
-func (m *QueueManager) Transmissions() []TransmitStatus { return read(m, m.mover.Transmissions) }
+func (m *QueueManager) Transmissions() []TransmitStatus { return read(m, m.explain.Transmissions) }
 
 // Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
 func (m *QueueManager) Backlog(name string) (d Diagnosis) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if q := m.queues.Get(name); q != nil {
-		d = m.mover.Backlog(q)
+		d = m.explain.Backlog(q)
 	}
 	return d
 }
@@ -68,11 +69,11 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if model, _ := m.catalog.Object(mqsc.FamilyQueue, name); model.Kind == mqsc.KindQModel && (!named || manager == m.Name()) {
-		return []RouteGroup{{Target: name, Outcome: mover.Delivered, Explanation: "It is a QMODEL, so it would go to a new dynamic queue here."}}, nil
+		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "It is a QMODEL, so it would go to a new dynamic queue here."}}, nil
 	}
 	if _, _, creates := m.wouldCreate(name); creates && !named {
-		return []RouteGroup{{Target: name, Outcome: mover.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
+		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
 	}
-	groups, refusal := m.mover.Explain(name, manager, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
+	groups, refusal := m.explain.Route(route.Name{Queue: name, Manager: manager}, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
 	return groups, orNil(refusal)
 }

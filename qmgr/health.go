@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/qmgr/internal/doctor"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
 // Finding is one thing that is wrong, with what to do about it.
@@ -14,14 +14,14 @@ type Finding = doctor.Finding
 // Examine returns what is wrong with this queue manager and with its clusters' definitions, problems first, and
 // names the queue managers examined. With others it also dials every member, and adds what each finds of itself.
 func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Finding, examined []string) {
-	var reports []mover.Report
-	var outages []mover.Outage
+	var reports []peer.Report
+	var outages []peer.Outage
 	if others {
-		reports, outages = m.mover.Survey(ctx)
+		reports, outages = m.channels.Survey(ctx)
 	}
 	closed := m.PortProblem()
 	m.mu.Lock()
-	p, records := m.patient(), m.mover.Directory.Sorted()
+	p, records := m.patient(), m.directory.Sorted()
 	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Examine(p))
 	m.mu.Unlock()
 	findings = append(findings, doctor.ExamineClusters(p, records)...)
@@ -36,7 +36,7 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 }
 
 func (m *QueueManager) patient() doctor.Patient {
-	return doctor.Patient{Mover: m.mover, Certificates: *m.access.expiries.Load(), SpareBytes: m.store.Spare()}
+	return doctor.Patient{View: m.explain, Policy: m.policy(), Certificates: *m.access.expiries.Load(), SpareBytes: m.store.Spare()}
 }
 
 // Report is for a member that the channel gives no user, or an admin's: findings name queues whatever the rights on them.

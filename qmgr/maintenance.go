@@ -8,41 +8,42 @@ import (
 	"slices"
 	"time"
 
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/rebalance"
 )
 
 type (
 	// Remainder is some messages of one queue that a drain has yet to move, for one cause.
-	Remainder = mover.Remainder
+	Remainder = explain.Remainder
 	// Unbound is what a release did, and what it could not do.
-	Unbound = mover.Unbound
+	Unbound = rebalance.Unbound
 	// Replay says which dead letters of a queue to put again, and where.
-	Replay = mover.Replay
+	Replay = rebalance.Replay
 	// Replayed is the outcome of a replay.
-	Replayed = mover.Replayed
+	Replayed = rebalance.Replayed
 )
 
 // Drain has the clusters send elsewhere and the unbound backlog move to the other instances, or ends that.
 // A drain lasts across restarts.
 func (m *QueueManager) Drain(draining bool) error {
 	return m.change(func() error {
-		m.mover.Drain(draining)
+		m.redistributor.Drain(draining)
 		return nil
 	})
 }
 
 // Draining reports whether a drain is in force.
-func (m *QueueManager) Draining() bool { return read(m, m.mover.Directory.Draining) }
+func (m *QueueManager) Draining() bool { return read(m, m.directory.Draining) }
 
 // Remainders accounts for every message that is still here during a drain.
-func (m *QueueManager) Remainders() []Remainder { return read(m, m.mover.Remainders) }
+func (m *QueueManager) Remainders() []Remainder { return read(m, m.explain.Remainders) }
 
 // Release unbinds the waiting messages, the groups and the handles that are tied to a member whose channel does not run.
 func (m *QueueManager) Release(member string) (done Unbound, err error) {
 	err = m.change(func() (err error) {
-		done, err = m.mover.Release(member)
+		done, err = m.reallocator.Release(member)
 		return err
 	})
 	return done, err
@@ -114,7 +115,7 @@ func (m *QueueManager) Replay(ctx context.Context, r Replay) (done Replayed, err
 		return done, reason.BadValue.Refuse(action, "TO names the same queue")
 	}
 	err = m.onQueue(action, r.Queue, func(q *queue.Queue) (err error) {
-		done, err = m.mover.Replay(ctx, q, r)
+		done, err = m.reallocator.Replay(ctx, q, r)
 		return err
 	})
 	return done, err

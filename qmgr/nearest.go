@@ -43,12 +43,12 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 	if use != ForPut || manager == m.Name() {
 		return names
 	}
-	for record := range m.mover.Directory.Live() {
+	for record := range m.directory.Live() {
 		if named {
 			names = append(names, name+"@"+record.Name)
 		}
 	}
-	for q := range m.mover.Advertised {
+	for q := range m.routes.Advertised {
 		add(q)
 	}
 	return names

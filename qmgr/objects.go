@@ -66,7 +66,7 @@ func (m *QueueManager) CheckDefine(o mqsc.Object) error {
 }
 
 func (m *QueueManager) checkFilter(o mqsc.Object) error {
-	if _, err := m.mover.Compile(o.Text("FILTER")); err != nil {
+	if _, err := m.selectors.Compile(o.Text("FILTER")); err != nil {
 		return reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
 	}
 	return nil
@@ -83,7 +83,7 @@ func (m *QueueManager) checkUsage(o mqsc.Object) error {
 	if m.queues.Get(o.Name) != nil && o.Kind != mqsc.KindQLocal && m.checkEmpty(action, o.Name, false) != nil {
 		return reason.InUse.Refuse(action, "a local queue can become a %s only while it is closed and empty", o.Kind)
 	}
-	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth()+m.mover.Depth(o.Name) > 0) {
+	if q := m.queues.Get(o.Name); q != nil && q.Definition.Transmission != transmission && (q.InUse() || q.Depth()+m.lanes.Depth(o.Name) > 0) {
 		return reason.InUse.Refuse(action, "USAGE can change only on a queue that is closed and empty")
 	}
 	return nil
@@ -100,7 +100,7 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 				return err
 			}
 		case family == mqsc.FamilyChannel:
-			m.mover.ChannelDeleted(name)
+			m.channels.ChannelDeleted(name)
 		}
 		m.catalog.Delete(family, name)
 		return nil
@@ -125,7 +125,7 @@ func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) 
 		return reason.BadValue.Refuse(action, "every cluster channel needs the cluster transmission queue")
 	case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
 		return m.checkEmpty(action, name, purge)
-	case family == mqsc.FamilyListener && slices.ContainsFunc(m.mover.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
+	case family == mqsc.FamilyListener && slices.ContainsFunc(m.channels.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
 		return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
 	case family == mqsc.FamilyChannel && m.ports.has(name):
 		return reason.ChannelActive.Refuse(action, "stop it first with STOP CHANNEL")
@@ -145,20 +145,20 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 		switch family {
 		case mqsc.FamilyQueue:
 			m.queues.Redefine(name)
-			m.mover.QueueChanged(name)
+			m.queueChanged(name)
 		case mqsc.FamilyNamelist:
 			for name := range m.catalog.Queues {
 				m.queues.Redefine(name)
 			}
-			m.mover.DefinitionsChanged()
+			m.definitionsChanged()
 		case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
-			m.mover.DefinitionsChanged()
+			m.definitionsChanged()
 		}
 		m.store.CommitLazily()
 		return nil
 	})
 	if err == nil && family == mqsc.FamilyChannel {
-		m.mover.FollowReceivers()
+		m.channels.FollowReceivers()
 	}
 	return err
 }
@@ -176,9 +176,9 @@ func (m *QueueManager) empty(action, name string, purge bool, why discard.Reason
 		switch err := m.checkEmpty(action, name, purge); {
 		case err != nil:
 			return err
-		case !m.mover.ClearWaiting(name, store.UnitMessages):
-		case m.mover.Depth(name) > 0:
-			return reason.InUse.Refuse(action, "%d messages are in doubt or uncommitted, and stay; the rest were deleted", m.mover.Depth(name))
+		case !m.lanes.ClearWaiting(name, store.UnitMessages):
+		case m.lanes.Depth(name) > 0:
+			return reason.InUse.Refuse(action, "%d messages are in doubt or uncommitted, and stay; the rest were deleted", m.lanes.Depth(name))
 		case m.queues.Get(name).Clear(why):
 			return nil
 		}
@@ -194,8 +194,8 @@ func (m *QueueManager) checkEmpty(action, name string, purge bool) error {
 		return reason.UnknownObject.Refuse(action, "DISPLAY QLOCAL(*) lists the queues")
 	case q.InUse():
 		return reason.InUse.Refuse(action, "an application has it open; DISPLAY QSTATUS shows how many")
-	case !purge && q.Depth()+m.mover.Depth(name) > 0:
-		return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth()+m.mover.Depth(name))
+	case !purge && q.Depth()+m.lanes.Depth(name) > 0:
+		return reason.NotEmpty.Refuse(action, "it holds %d messages; add PURGE to delete them too", q.Depth()+m.lanes.Depth(name))
 	}
 	return nil
 }

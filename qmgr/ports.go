@@ -15,7 +15,7 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -106,7 +106,7 @@ func (m *QueueManager) openPorts() {
 		p, err := m.openPort(channel)
 		if err != nil {
 			p.problem = err.Error()
-			mover.LogState(m.ports.log, slog.LevelError, name, mover.Stopped, p.problem)
+			peer.LogState(m.ports.log, slog.LevelError, name, peer.Stopped, p.problem)
 		}
 		m.mu.Lock()
 		m.ports.started[name] = p
@@ -139,7 +139,7 @@ func (m *QueueManager) openPort(channel mqsc.Object) (port, error) {
 		return p, err
 	}
 	p.address = fmt.Sprintf("%s(%d)", host, listener.Addr().(*net.TCPAddr).Port)
-	mover.LogState(m.ports.log, slog.LevelInfo, channel.Name, mover.Running, "it listens for AMQP clients", "address", p.address, "tls", channel.Text("SSLCIPH") != "")
+	peer.LogState(m.ports.log, slog.LevelInfo, channel.Name, peer.Running, "it listens for AMQP clients", "address", p.address, "tls", channel.Text("SSLCIPH") != "")
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var serving sync.WaitGroup
 	serve := m.ports.serve
@@ -188,7 +188,7 @@ func (m *QueueManager) stopPort(name string) error {
 	}
 	if p.stop != nil {
 		p.stop(&Refusal{Code: reason.NotAvailable, Text: fmt.Sprintf("channel %s was stopped (%d)", name, int(reason.NotAvailable))})
-		mover.LogState(m.ports.log, slog.LevelInfo, name, mover.Stopped, "an operator stopped it")
+		peer.LogState(m.ports.log, slog.LevelInfo, name, peer.Stopped, "an operator stopped it")
 	}
 	return m.change(func() error {
 		delete(m.ports.started, name)

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/qmgr/internal/member"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
 // MaxMessageBytes is the most that any MAXMSGL can allow.
@@ -16,30 +16,30 @@ const MaxMessageBytes = 100 << 20
 
 type (
 	// Message is a message to put.
-	Message = mover.Message
+	Message = route.Message
 	// Persistence says whether a message survives a restart.
-	Persistence = mover.Persistence
+	Persistence = route.Persistence
 )
 
 // The persistences.
 const (
 	// AsQueue takes the queue's DEFPSIST.
-	AsQueue       = mover.AsQueue
-	Persistent    = mover.Persistent
-	NonPersistent = mover.NonPersistent
+	AsQueue       = route.AsQueue
+	Persistent    = route.Persistent
+	NonPersistent = route.NonPersistent
 )
 
 // Routing says which of an address's queues a producer reaches.
-type Routing = mover.Routing
+type Routing = route.Routing
 
 // The routings.
 const (
 	// AnyRouting reaches all of them.
-	AnyRouting = mover.AnyRouting
+	AnyRouting = route.AnyRouting
 	// Anycast is for a queue: it leaves out the address's multicast queues.
-	Anycast = mover.Anycast
+	Anycast = route.Anycast
 	// Multicast is for a topic: it reaches only those, and a message that none of them wants is accepted.
-	Multicast = mover.Multicast
+	Multicast = route.Multicast
 )
 
 // PriorityAsQueue takes the queue's DEFPRTY.
@@ -49,7 +49,7 @@ const PriorityAsQueue = -1
 type Producer struct {
 	m       *QueueManager
 	address string
-	route   *mover.Handle
+	route   *route.Handle
 	handle  *handle
 	// locals are the instances that the handle keeps from being deleted.
 	locals  []*queue.Queue
@@ -80,8 +80,7 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 			m.autoCreate(name)
 		}
 	}
-	p.route = m.mover.NewHandle(name, manager)
-	p.route.Routing = routing
+	p.route = m.routes.NewHandle(route.Name{Queue: name, Manager: manager}, routing)
 	path, refusal := p.route.Resolve()
 	if refusal != nil {
 		return nil, refusal
@@ -116,7 +115,7 @@ func (p *Producer) Put(ctx context.Context, message Message, done func(error)) e
 	if err := p.usable(); err != nil {
 		return err
 	}
-	if err := p.route.Put(ctx, &message); err != nil {
+	if err := m.lanes.Put(ctx, p.route, &message); err != nil {
 		m.store.CommitLazily()
 		return err
 	}

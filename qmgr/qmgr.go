@@ -11,18 +11,22 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
 // Reason is a reason code, numbered as in IBM MQ.
@@ -60,14 +64,26 @@ const appliedTable store.Table[string] = "applied"
 type QueueManager struct {
 	identity member.Identity
 	started  time.Time
+	log      *slog.Logger
 	closing  sync.Once
 	closeErr error
 
-	mu      sync.Mutex
-	store   *store.Store
-	catalog *catalog.Catalog
-	queues  *queue.Set
-	mover   *mover.Mover
+	mu        sync.Mutex
+	store     *store.Store
+	catalog   *catalog.Catalog
+	queues    *queue.Set
+	selectors selector.Cache
+
+	directory     *member.Directory
+	routes        *route.Table
+	channels      *peer.Channels
+	lanes         *transmit.Lanes
+	arrivals      *transmit.Arrivals
+	reallocator   *rebalance.Reallocator
+	redistributor *rebalance.Redistributor
+	explain       *explain.View
+	upkeep        *upkeep
+
 	applied map[string]string
 	handles int
 	access  access
@@ -107,7 +123,7 @@ func open(c Config, openStore func(sync.Locker, *slog.Logger) (*store.Store, err
 	if err != nil {
 		return nil, err
 	}
-	m := &QueueManager{started: time.Now(), applied: map[string]string{}}
+	m := &QueueManager{started: time.Now(), log: c.Log, upkeep: newUpkeep(), applied: map[string]string{}}
 	if m.store, err = openStore(&m.mu, c.Log); err != nil {
 		return nil, err
 	}
@@ -144,16 +160,11 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	if m.queues, err = queue.Load(c.Name, &m.mu, m.store, m.catalog, c.Log); err != nil {
 		return err
 	}
-	m.mover, err = mover.Load(mover.Config{
-		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
-		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Trust: trust, Guard: guard{m}, Log: c.Log,
-		Port: c.Port, Bind: cmp.Or(c.Bind, "127.0.0.1"), Isolated: c.Isolated, Sockets: c.Sockets,
-	})
-	if err != nil {
+	if err := m.loadClusterParts(c, trust); err != nil {
 		return err
 	}
 	err = m.store.LoadMessages(func(stored store.Message) error {
-		if !m.queues.Restore(stored) && !m.mover.Restore(stored) {
+		if !m.queues.Restore(stored) && !m.lanes.Restore(stored) {
 			return fmt.Errorf("%w: message %d is on no queue", store.ErrDamaged, stored.Ref.ID)
 		}
 		return nil
@@ -162,7 +173,7 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		err = m.store.Wait()
 	}
 	if err == nil {
-		m.mover.Run()
+		m.startUpkeep()
 		err = m.deleteTemporary()
 	}
 	return err
@@ -170,11 +181,11 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 
 // Start opens the listeners and starts the channels.
 func (m *QueueManager) Start() error {
-	if err := m.mover.Start(); err != nil {
+	if err := m.channels.Start(); err != nil {
 		return err
 	}
 	if m.identity.Created.Equal(m.started) {
-		m.mover.Log.Info("queue manager created", "qmid", m.identity.QMID)
+		m.log.Info("queue manager created", "qmid", m.identity.QMID)
 	}
 	m.openPorts()
 	return nil
@@ -184,7 +195,7 @@ func (m *QueueManager) Start() error {
 func (m *QueueManager) Close() error {
 	m.closing.Do(func() {
 		m.closePorts()
-		m.closeErr = errors.Join(m.mover.Close(), m.store.Close())
+		m.closeErr = errors.Join(m.stopChannels(), m.store.Close())
 	})
 	return m.closeErr
 }

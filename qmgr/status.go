@@ -5,7 +5,8 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
@@ -13,15 +14,15 @@ type (
 	// QueueStatus is a local queue's live state.
 	QueueStatus = queue.Status
 	// ChannelStatus is the live state of a sender, or of one connection to a receiver.
-	ChannelStatus = mover.ChannelStatus
+	ChannelStatus = peer.Status
 	// ChannelState is INACTIVE, BINDING, RUNNING, RETRYING or STOPPED.
-	ChannelState = mover.State
+	ChannelState = peer.State
 	// MemberStatus describes one receiver of one member of a cluster.
-	MemberStatus = mover.MemberStatus
+	MemberStatus = explain.MemberStatus
 	// ClusterQueue is one advertised instance of a queue.
-	ClusterQueue = mover.ClusterQueue
+	ClusterQueue = explain.ClusterQueue
 	// ListenerStatus describes a listener that has been started.
-	ListenerStatus = mover.ListenerStatus
+	ListenerStatus = peer.ListenerStatus
 	// DiscardCount is how many messages have been discarded for one reason.
 	DiscardCount = discard.Count
 )
@@ -39,7 +40,7 @@ type Status struct {
 // Status returns the queue manager's own state.
 func (m *QueueManager) Status() Status {
 	return read(m, func() Status {
-		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.mover.Lanes()}
+		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.lanes.Len() + m.arrivals.Len()}
 	})
 }
 
@@ -59,29 +60,34 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 		return QueueStatus{}, false
 	}
 	status := q.Status()
-	status.Depth += m.mover.Depth(name)
+	status.Depth += m.lanes.Depth(name)
 	if q.Definition.Transmission {
-		status.Oldest = m.mover.Oldest(name)
+		status.Oldest = m.lanes.Oldest(name)
 	}
 	if name == catalog.TransmitQueue {
-		status.Held = m.mover.Held()
+		status.Held = m.lanes.Held()
 	}
 	return status, true
 }
 
 // Channels returns the channels that are active, stopped or hold messages, by name.
 func (m *QueueManager) Channels() []ChannelStatus {
-	return read(m, func() []ChannelStatus { return m.withPorts(m.mover.Channels()) })
+	return read(m, func() []ChannelStatus { return m.withPorts(m.explain.ChannelStatuses()) })
 }
 
 // Members returns what is known of the clusters' members, this queue manager included.
-func (m *QueueManager) Members() []MemberStatus { return read(m, m.mover.Members) }
+func (m *QueueManager) Members() []MemberStatus { return read(m, m.explain.Members) }
 
 // ClusterQueues returns the advertised instances of queues, local ones included, by name.
-func (m *QueueManager) ClusterQueues() []ClusterQueue { return read(m, m.mover.ClusterQueues) }
+func (m *QueueManager) ClusterQueues() []ClusterQueue {
+	return read(m, func() []ClusterQueue {
+		m.publishIfDue()
+		return m.explain.ClusterQueues()
+	})
+}
 
 // Listeners returns the listeners that have been started, by name, and then the ports that are open without one.
-func (m *QueueManager) Listeners() []ListenerStatus { return m.mover.AllListeners() }
+func (m *QueueManager) Listeners() []ListenerStatus { return m.channels.AllListeners() }
 
 // PortProblem says why a port that channels should come in by is not open, or is nil.
-func (m *QueueManager) PortProblem() error { return m.mover.PortProblem() }
+func (m *QueueManager) PortProblem() error { return m.channels.PortProblem() }

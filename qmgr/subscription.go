@@ -106,7 +106,7 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	if s.Selector, printable = oneLine(s.Selector); !printable {
 		return nil, reason.BadSelector.Refuse(action, "a subscription's selector may not hold control characters")
 	}
-	if _, err := m.mover.Compile(s.Selector); err != nil {
+	if _, err := m.selectors.Compile(s.Selector); err != nil {
 		return nil, reason.BadSelector.Refuse(action, "%v", err)
 	}
 	subscriber := &Subscriber{m: m, queue: s.queueName(), durable: s.Durable}
@@ -144,11 +144,11 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 		}
 	}
 	switch {
-	case m.mover.OnlyQueue(s.Address):
+	case m.routes.OnlyQueue(s.Address):
 		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
 	case m.undeclared(s.Address):
 		return refuseUndeclared(action, s.Address)
-	case len(m.mover.RoutesOf(s.Address)) >= store.UnitMessages:
+	case len(m.routes.RoutesOf(s.Address)) >= store.UnitMessages:
 		return reason.ResourceProblem.Refuse(action, "an address may have at most %d subscriptions", store.UnitMessages)
 	case s.Durable && m.queues.Get(name) == nil && m.countDurable() >= maxDurable:
 		return reason.ResourceProblem.Refuse(action, "%s has its limit of %d durable subscriptions; DISPLAY QLOCAL(%s*) lists them", m.Name(), maxDurable, durablePrefix)
@@ -209,7 +209,7 @@ func (m *QueueManager) unsubscribe(action, name string) error {
 	}
 	m.catalog.Delete(mqsc.FamilyQueue, name)
 	m.queues.Redefine(name)
-	m.mover.QueueChanged(name)
+	m.queueChanged(name)
 	return nil
 }
 

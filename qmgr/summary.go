@@ -22,7 +22,7 @@ func (m *QueueManager) QueueSummaries() []QueueSummary {
 			d, s := q.Definition, q.Status()
 			all = append(all, QueueSummary{
 				Name: d.Name, Description: d.Description, Clustered: len(d.Clusters) > 0, Transmission: d.Transmission,
-				Depth: s.Depth + m.mover.Depth(d.Name), MaxDepth: d.MaxDepth, Consumers: s.Consumers, Producers: s.Producers,
+				Depth: s.Depth + m.lanes.Depth(d.Name), MaxDepth: d.MaxDepth, Consumers: s.Consumers, Producers: s.Producers,
 				In: s.Puts, Out: s.Gets + s.Expired + s.MovedOut,
 			})
 		}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/siding-mq/siding/qmgr/internal/mover"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
 // maxUnit bounds a unit of work whatever MAXUMSGS says, so that its journal fits one value of the store.
@@ -17,7 +17,7 @@ var errUnitEnded = errors.New("the unit of work has ended")
 // Unit is a unit of work: puts and gets, local and remote, that take effect together or not at all.
 type Unit struct {
 	m     *QueueManager
-	puts  []mover.Staged
+	puts  []transmit.Staged
 	gets  []queue.Enlisted
 	ended bool
 }
@@ -46,7 +46,7 @@ func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
 	if err := u.check("put to " + p.address); err != nil {
 		return err
 	}
-	staged, err := p.route.Stage(ctx, &message)
+	staged, err := m.lanes.Stage(ctx, p.route, &message)
 	if u.puts = append(u.puts, staged...); u.ended {
 		// It ended while a channel was being tested.
 		u.end(false)
@@ -91,7 +91,7 @@ func (u *Unit) end(commit bool) {
 			get.End(commit)
 		}
 		for _, put := range u.puts {
-			u.m.mover.End(put, commit)
+			u.m.lanes.End(put, commit)
 		}
 	})
 	u.puts, u.gets, u.ended = nil, nil, true

@@ -29,7 +29,7 @@ type call struct {
 	request    *http.Request
 	response   http.ResponseWriter
 	control    *http.ResponseController
-	peer       peer
+	conn       clientConn
 	version    version
 	query      url.Values
 	connection *qmgr.Connection
@@ -41,7 +41,7 @@ type call struct {
 func (s *Server) answer(v version, serve func(*call) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{Server: s, ctx: r.Context(), request: r, response: w, control: http.NewResponseController(w), version: v}
-		c.peer = r.Context().Value(peerKey{}).(peer)
+		c.conn = r.Context().Value(clientConnKey{}).(clientConn)
 		defer func() { s.bodyBytes.Add(-c.held) }()
 		if r.ContentLength != 0 {
 			c.allowRead() // net/http reads on through a body that was refused
@@ -52,7 +52,7 @@ func (s *Server) answer(v version, serve func(*call) error) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 
 		var err error
-		if c.peer.surplus {
+		if c.conn.surplus {
 			w.Header().Set("Connection", "close")
 			err = reason.ResourceProblem.Refuse("the request was", "the REST API has its limit of %d connections", s.limits.connections)
 		} else {

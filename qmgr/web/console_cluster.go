@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
 // shownLanes is how many lanes the console lists one by one.
@@ -47,7 +47,7 @@ func (c *call) cluster() error {
 // destination and reason, whose "folded" counts them, so the totals stay right and the answer small.
 func foldLanes(lanes []record) []record {
 	parked := func(lane record) int64 {
-		if lane["why"] == string(mover.WhySending) {
+		if lane["why"] == string(explain.WhySending) {
 			return 0
 		}
 		return lane.number("curdepth")

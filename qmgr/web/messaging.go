@@ -126,7 +126,7 @@ func (c *call) fetch(browse bool, wait time.Duration) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = context.Cause(c.ctx); err == nil && !browse && c.peer.gone() {
+	if err = context.Cause(c.ctx); err == nil && !browse && c.conn.gone() {
 		err = errGone
 	}
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
@@ -149,7 +149,7 @@ func (r *readings) readChannels() {
 			continue
 		}
 		kind := string(channel.Kind)
-		for _, state := range []mover.State{mover.Inactive, mover.Binding, mover.Running, mover.Retrying, mover.Stopped} {
+		for _, state := range []peer.State{peer.Inactive, peer.Binding, peer.Running, peer.Retrying, peer.Stopped} {
 			add(r, channelState, oneIf(state == channel.State), channel.Name, kind, string(state))
 		}
 		from := channel.Peer

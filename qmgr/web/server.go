@@ -127,7 +127,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			open.Add(1)
-			return context.WithValue(ctx, peerKey{}, s.admit(conn))
+			return context.WithValue(ctx, clientConnKey{}, s.admit(conn))
 		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
@@ -157,10 +157,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) admit(conn net.Conn) peer {
+func (s *Server) admit(conn net.Conn) clientConn {
 	over := s.connections.Add(1) - s.limits.connections
 	if over > s.limits.refusing {
 		_ = conn.Close()
 	}
-	return peer{conn: conn, surplus: over > 0}
+	return clientConn{conn: conn, surplus: over > 0}
 }

@@ -213,3 +213,8 @@ func listenerOf(o mqsc.Object) *Listener {
 func seconds(o mqsc.Object, attr mqsc.Attr) time.Duration {
 	return time.Duration(o.Int(attr)) * time.Second
 }
+
+// ShareCluster reports whether two lists of clusters have one in common.
+func ShareCluster(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
 // Severity says whether a finding needs action.
@@ -36,12 +36,13 @@ type Finding struct {
 	Manager string
 	// Key, unless it is blank, is the same wherever the same thing is found.
 	Key string `json:",omitempty"`
-	mover.Diagnosis
+	explain.Diagnosis
 }
 
 // Patient is a queue manager as the checks see it.
 type Patient struct {
-	*mover.Mover
+	*explain.View
+	Policy       *auth.Policy
 	Certificates []auth.Expiry
 	// SpareBytes is the disk space that puts may still use.
 	SpareBytes int64
@@ -71,7 +72,7 @@ func ExamineClusters(p Patient, records []*cluster.Record) []Finding {
 }
 
 func (p Patient) run(checks ...func(*examination)) (findings []Finding) {
-	e := &examination{Patient: p, name: p.Self.Name}
+	e := &examination{Patient: p, name: p.Name}
 	for _, check := range checks {
 		check(e)
 	}

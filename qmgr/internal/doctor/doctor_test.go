@@ -8,7 +8,8 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
 func TestDiskAndCertificatesWarnBeforeTheyFail(t *testing.T) {
@@ -24,7 +25,7 @@ func TestDiskAndCertificatesWarnBeforeTheyFail(t *testing.T) {
 		{100 << 20, 6 * day, false, "PROBLEM disk PROBLEM certificate"},
 		{0, -day, true, "PROBLEM disk WARNING certificate"},
 	} {
-		p := Patient{Mover: &mover.Mover{}, SpareBytes: c.spare, Certificates: []auth.Expiry{{At: time.Now().Add(c.left), Authority: c.authority}}}
+		p := Patient{View: &explain.View{}, SpareBytes: c.spare, Certificates: []auth.Expiry{{At: time.Now().Add(c.left), Authority: c.authority}}}
 		var got []string
 		for _, f := range p.run((*examination).disk, (*examination).certificates) {
 			got = append(got, string(f.Severity), string(f.Check))
@@ -42,7 +43,7 @@ func TestAReportThatIsTooLongKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 	}
 	findings[4000].Severity = Problem
 	text := Encode(findings)
-	got := Decode(mover.Report{Member: "QM2", Text: text})
+	got := Decode(peer.Report{Member: "QM2", Text: text})
 	if rest := fmt.Sprintf("has %d more", len(findings)-len(got)+1); len(text) > channel.MaxReport || got[0].Severity != Problem || !strings.Contains(got[len(got)-1].Explanation, rest) {
 		t.Errorf("%d bytes gave %d findings, from %+v to %+v", len(text), len(got), got[0], got[len(got)-1])
 	}
@@ -50,7 +51,7 @@ func TestAReportThatIsTooLongKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 
 func TestAMalformedReportIsNotBelieved(t *testing.T) {
 	for _, text := range []string{"", "{", `[{"Check":"x","Severity":"FINE"}]`, `[{"Check":"x","Severity":"WARNING","Members":["a\nb"]}]`} {
-		if got := Decode(mover.Report{Member: "QM2", Text: text}); len(got) != 1 || got[0].Check != checkUnexamined {
+		if got := Decode(peer.Report{Member: "QM2", Text: text}); len(got) != 1 || got[0].Check != checkUnexamined {
 			t.Errorf("%q gave %+v", text, got)
 		}
 	}

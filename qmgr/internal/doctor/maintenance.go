@@ -1,6 +1,6 @@
 package doctor
 
-import "github.com/siding-mq/siding/qmgr/internal/mover"
+import "github.com/siding-mq/siding/qmgr/internal/explain"
 
 const checkMaintenance Check = "maintenance"
 
@@ -15,11 +15,11 @@ func (e *examination) maintenance() {
 		left("%s is draining, so it gets no messages that can go elsewhere.", e.name).Run(e.name, "RESUME QMGR")
 	}
 	for _, member := range e.Members() {
-		if member.Definition == mover.OwnReceiver && member.Suspended {
+		if member.Definition == explain.OwnReceiver && member.Suspended {
 			left("%s is suspended from cluster %s.", e.name, member.Cluster).Run(e.name, "RESUME QMGR CLUSTER('%s')", member.Cluster)
 		}
 	}
-	for _, name := range e.StoppedChannels() {
+	for _, name := range e.Channels.StoppedChannels() {
 		left("Channel %s is stopped on %s.", name, e.name).Run(e.name, "START CHANNEL('%s')", name)
 	}
 }

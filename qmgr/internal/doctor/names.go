@@ -8,7 +8,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
 const (
@@ -58,12 +58,12 @@ func (e *examination) mistyped(check Check, by []mention, name string, known []s
 	for _, m := range by {
 		holders = append(holders, m.String())
 	}
-	f := e.find(check, Problem, "On %s, %s is named by %s, but %s.", e.name, name, mover.Few(holders), fault)
+	f := e.find(check, Problem, "On %s, %s is named by %s, but %s.", e.name, name, explain.Few(holders), fault)
 	f.Advice = otherwise
 	if nearest := mqsc.Nearest(name, known, nil); len(nearest) > 0 {
 		f.Advice = "Did you mean " + nearest[0] + "? If not: " + strings.ToLower(otherwise[:1]) + otherwise[1:]
 		for _, m := range by {
-			f.Commands = append(f.Commands, mover.Command{Manager: e.name, Text: m.alter(nearest[0])})
+			f.Commands = append(f.Commands, explain.Command{Manager: e.name, Text: m.alter(nearest[0])})
 		}
 	}
 }

@@ -9,19 +9,20 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
 const checkUnreachable Check = "unreachable"
 
 func (e *examination) outages() {
-	for _, o := range e.Outages() {
+	for _, o := range e.Channels.Outages() {
 		e.unreachable(o)
 	}
 }
 
 // Unreachable returns a finding for each channel that a survey could not get through.
-func Unreachable(p Patient, outages []mover.Outage) []Finding {
+func Unreachable(p Patient, outages []peer.Outage) []Finding {
 	return p.run(func(e *examination) {
 		for _, o := range outages {
 			e.unreachable(o)
@@ -29,7 +30,7 @@ func Unreachable(p Patient, outages []mover.Outage) []Finding {
 	})
 }
 
-func (e *examination) unreachable(o mover.Outage) {
+func (e *examination) unreachable(o peer.Outage) {
 	f := e.find(checkUnreachable, Problem, "%s cannot reach %s over %s at CONNAME('%s'): %s.", e.name, cmp.Or(o.Member, "the other end"), o.Channel, o.Conname, o.Cause)
 	if f.Key = o.Channel + " of " + e.name; o.Member != "" {
 		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
@@ -45,7 +46,7 @@ func (e *examination) unreachable(o mover.Outage) {
 			removals = append(removals, fmt.Sprintf("RESET CLUSTER('%s') ACTION(FORCEREMOVE) QMNAME('%s')", name, o.Member))
 		}
 		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that UDP port. If it has gone for good, RELEASE CLUSQMGR('%[1]s') wherever bound messages wait for it, then remove it on a full repository with %s.",
-			o.Member, mover.Few(removals))
+			o.Member, explain.Few(removals))
 	case !strings.Contains(o.Heard, "("):
 		f.Explanation += fmt.Sprintf(" %s is running, but does not listen.", o.Member)
 		f.Advice = "Start its listener, or run it with --port."
@@ -64,10 +65,10 @@ func (e *examination) unreachable(o mover.Outage) {
 
 // ports finds the receivers that advertise a port which nothing listens on. Behind address translation that may be right.
 func (e *examination) ports() {
-	open := e.Ports()
+	open := e.Channels.Ports()
 	for _, member := range e.Members() {
 		addresses, _ := mqsc.ParseConname(member.Receiver.Conname)
-		if member.Definition != mover.OwnReceiver || len(addresses) == 0 || e.Isolated || slices.ContainsFunc(addresses, func(address string) bool {
+		if member.Definition != explain.OwnReceiver || len(addresses) == 0 || e.Channels.Isolated() || slices.ContainsFunc(addresses, func(address string) bool {
 			_, digits, _ := net.SplitHostPort(address)
 			port, _ := strconv.Atoi(digits)
 			return slices.Contains(open, port)

@@ -2,7 +2,7 @@ package doctor
 
 import (
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
 const (
@@ -22,10 +22,10 @@ func (e *examination) protections() {
 	}
 	for text, lapses := range byText {
 		var subjects []string
-		var commands []mover.Command
+		var commands []explain.Command
 		for _, lapse := range lapses {
 			subjects = append(subjects, lapse.Subject)
-			commands = append(commands, mover.Command{Manager: e.name, Text: lapse.Undo})
+			commands = append(commands, explain.Command{Manager: e.name, Text: lapse.Undo})
 		}
 		check, severity, advice := checkUnprotected, Problem, "Get that protection in another way, or decide to do without it. Then withdraw the setting, so that nobody relies on it."
 		switch lapses[0].Harm {
@@ -34,7 +34,7 @@ func (e *examination) protections() {
 		case mqsc.Weakened:
 			severity = Warning
 		}
-		f := e.find(check, severity, "On %s, %s: %s", e.name, mover.Few(subjects), text)
+		f := e.find(check, severity, "On %s, %s: %s", e.name, explain.Few(subjects), text)
 		f.Advice, f.Commands = advice, commands
 	}
 }
@@ -58,7 +58,7 @@ func (e *examination) definitionsInUse() (objects []mqsc.Object) {
 
 // logins finds a CONNAUTH that cannot be followed, which shuts out every client.
 func (e *examination) logins() {
-	if err := e.Guard.Policy().LoginProblem(); err != nil {
+	if err := e.Policy.LoginProblem(); err != nil {
 		f := e.find(checkClosed, Problem, "No client can log in to %s: %v.", e.name, err)
 		f.Advice = "Have Siding check its own users, and add them with siding user."
 		f.Run(e.name, "ALTER QMGR CONNAUTH(%s)", mqsc.KindIDPWOS.Template())

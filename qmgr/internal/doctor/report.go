@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
 const checkUnexamined Check = "unexamined"
@@ -28,7 +29,7 @@ func Encode(findings []Finding) string {
 }
 
 // Decode returns the findings in another member's report. Their text is the peer's, and must be shown as text.
-func Decode(r mover.Report) []Finding {
+func Decode(r peer.Report) []Finding {
 	var findings []Finding
 	err := json.Unmarshal([]byte(r.Text), &findings)
 	if err != nil || slices.ContainsFunc(findings, malformed) {
@@ -43,11 +44,11 @@ func Decode(r mover.Report) []Finding {
 func malformed(f Finding) bool {
 	odd := func(name string) bool { return !member.PlainName(name) }
 	return f.Severity != Problem && f.Severity != Warning || odd(string(f.Check)) || slices.ContainsFunc(f.Members, odd) ||
-		slices.ContainsFunc(f.Commands, func(c mover.Command) bool { return odd(c.Manager) })
+		slices.ContainsFunc(f.Commands, func(c explain.Command) bool { return odd(c.Manager) })
 }
 
 func unexamined(name string, severity Severity, why string) Finding {
-	return Finding{Check: checkUnexamined, Severity: severity, Manager: name, Diagnosis: mover.Diagnosis{
+	return Finding{Check: checkUnexamined, Severity: severity, Manager: name, Diagnosis: explain.Diagnosis{
 		Members: []string{name}, Explanation: name + " " + why + ".", Advice: "Ask it directly: siding doctor " + name,
 	}}
 }

@@ -4,14 +4,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
 // mostDepth is the highest MAXDEPTH.
 const mostDepth = 999999999
 
-func (f *Finding) adopt(d mover.Diagnosis) {
+func (f *Finding) adopt(d explain.Diagnosis) {
 	f.Why, f.Advice, f.Commands = d.Why, d.Advice, d.Commands
 	f.Members, f.Explanation = append(f.Members, d.Members...), f.Explanation+" "+d.Explanation
 }
@@ -25,7 +25,7 @@ func (e *examination) parked() {
 			continue
 		}
 		severity := Problem
-		if s.Why == mover.WhyNoConsumer {
+		if s.Why == explain.WhyNoConsumer {
 			severity = Warning // waiting for one is what ON_DEMAND is for
 		}
 		to := strings.TrimSuffix(s.Queue+"@"+s.Manager, "@")
@@ -37,7 +37,7 @@ func (e *examination) parked() {
 func (e *examination) backlogs() {
 	for q := range e.Queues.All() {
 		name := q.Definition.Name
-		if depth := q.Depth() + e.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
+		if depth := q.Depth() + e.Lanes.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
 			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth)
 			f.Advice = "Get messages from it, or make room: for those parked on their way to it, too."
 			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, mostDepth))
@@ -56,9 +56,9 @@ func (e *examination) backlogs() {
 func (e *examination) backlog(q *queue.Queue) {
 	d, severity := e.Backlog(q), Problem
 	switch {
-	case d.Why == mover.WhyDisabled:
+	case d.Why == explain.WhyDisabled:
 		severity = Warning
-	case d.Why != mover.WhySelector && len(d.Commands) == 0:
+	case d.Why != explain.WhySelector && len(d.Commands) == 0:
 		return
 	}
 	e.find("backlog", severity, "%s on %s holds %s, the oldest for %v.", q.Definition.Name, e.name, messages(q.Ready()), age(q.Status().Oldest)).adopt(d)

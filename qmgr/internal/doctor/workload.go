@@ -9,7 +9,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/mover"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
 // candidate is an advertised instance of a queue, with one receiver of its member.
@@ -49,8 +49,8 @@ func (e *examination) groups(records []*cluster.Record) {
 		}
 	}
 	for _, fault := range faults {
-		f := e.find(fault.check, Warning, "For %s, %s", mover.Few(fault.names), fault.Explanation)
-		slices.SortFunc(fault.Commands, func(a, b mover.Command) int {
+		f := e.find(fault.check, Warning, "For %s, %s", explain.Few(fault.names), fault.Explanation)
+		slices.SortFunc(fault.Commands, func(a, b explain.Command) int {
 			return cmp.Or(cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Text, b.Text))
 		})
 		f.Members, f.Advice, f.Commands = fault.Members, fault.Advice, slices.Compact(fault.Commands)
@@ -61,7 +61,7 @@ func (e *examination) groups(records []*cluster.Record) {
 type fault struct {
 	check Check
 	names []string
-	mover.Diagnosis
+	explain.Diagnosis
 }
 
 func differ[T comparable](group []candidate, value func(*candidate) T) bool {
@@ -70,12 +70,12 @@ func differ[T comparable](group []candidate, value func(*candidate) T) bool {
 
 // newFault lists the members' values in place of the %s of an explanation.
 func newFault[T comparable](check Check, group []candidate, value func(*candidate) T, explanation, advice string) *fault {
-	f := &fault{check: check, Diagnosis: mover.Diagnosis{Advice: advice}}
+	f := &fault{check: check, Diagnosis: explain.Diagnosis{Advice: advice}}
 	var values []string
 	for _, c := range group {
 		f.Members, values = append(f.Members, c.member), append(values, fmt.Sprintf("%v on %s", value(&c), c.member))
 	}
-	f.Explanation = fmt.Sprintf(explanation, mover.Few(slices.Compact(values)))
+	f.Explanation = fmt.Sprintf(explanation, explain.Few(slices.Compact(values)))
 	return f
 }
 
@@ -107,7 +107,7 @@ func queueRanks(group []candidate) *fault {
 	f := newFault("rank", group, rank, "the queues' CLWLRANK is %s"+rankFences, usePriority)
 	for _, c := range group {
 		if rank(&c) != 0 || c.queue.Priority != 0 {
-			f.Run(c.member, "ALTER %s('%s') CLWLRANK(0) CLWLPRTY(%d)", mover.NounOf(&c.queue), c.queue.Name, rank(&c))
+			f.Run(c.member, "ALTER %s('%s') CLWLRANK(0) CLWLPRTY(%d)", explain.NounOf(&c.queue), c.queue.Name, rank(&c))
 		}
 	}
 	return f
@@ -123,7 +123,7 @@ func boundWeights(group []candidate) *fault {
 	f := newFault("defbind", group, weight, "CLWLWGHT is %s, but DEFBIND(OPEN) sends all of a producer's messages to one instance. The weights share out producers, not messages.", "Choose for each message.")
 	for _, c := range group {
 		if binds(c) {
-			f.Run(c.member, "ALTER %s('%s') DEFBIND(NOTFIXED)", mover.NounOf(&c.queue), c.queue.Name)
+			f.Run(c.member, "ALTER %s('%s') DEFBIND(NOTFIXED)", explain.NounOf(&c.queue), c.queue.Name)
 		}
 	}
 	return f
@@ -154,7 +154,7 @@ func modes(group []candidate) *fault {
 // senderValues finds the workload values that were set on a CLUSSDR alone.
 func (e *examination) senderValues() {
 	for _, member := range e.Members() {
-		if member.Definition != mover.Both && member.Definition != mover.ByHand {
+		if member.Definition != explain.Both && member.Definition != explain.ByHand {
 			continue
 		}
 		r := member.Receiver
@@ -165,15 +165,15 @@ func (e *examination) senderValues() {
 			inForce uint8
 		}{{"CLWLRANK", r.Rank}, {"CLWLPRTY", r.Priority}, {"CLWLWGHT", r.Weight}, {"NETPRTY", r.NetPriority}} {
 			initial := mqsc.Object{Kind: mqsc.KindClusSdr}.Int(each.attr)
-			if value := defined.Int(each.attr); value != initial && (value != int(each.inForce) || member.Definition == mover.ByHand) {
+			if value := defined.Int(each.attr); value != initial && (value != int(each.inForce) || member.Definition == explain.ByHand) {
 				set, unset = append(set, fmt.Sprintf("%s(%d)", each.attr, value)), append(unset, fmt.Sprintf("%s(%d)", each.attr, initial))
 			}
 		}
 		if len(set) == 0 {
 			continue
 		}
-		f := e.find("clussdr", Warning, "CLUSSDR %s on %s has %s, to no effect: routing takes these from the CLUSRCVR at the other end.", r.Name, e.name, mover.Few(set))
-		if f.Key, f.Advice = r.Name+" values on "+e.name, "Set them there instead."; member.Definition == mover.Both {
+		f := e.find("clussdr", Warning, "CLUSSDR %s on %s has %s, to no effect: routing takes these from the CLUSRCVR at the other end.", r.Name, e.name, explain.Few(set))
+		if f.Key, f.Advice = r.Name+" values on "+e.name, "Set them there instead."; member.Definition == explain.Both {
 			f.Members = append(f.Members, member.Name)
 			f.Run(member.Name, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) %s", r.Name, strings.Join(set, " "))
 		}

@@ -1,0 +1,76 @@
+package qmgr
+
+import (
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/transmit"
+)
+
+// This file says which parts follow which change. All of it runs under the lock.
+// What costs as much as there are queues is not done here, but scheduled: see upkeep.go.
+
+// queueChanged follows a change to a queue's definition.
+func (m *QueueManager) queueChanged(name string) {
+	m.routes.Invalidate()
+	if q := m.queues.Get(name); q != nil {
+		m.redistributor.Consider(q)
+	}
+	m.lanes.QueueChanged(name)
+	m.upkeep.schedule(publishRecords | advertiseDemand | findDemandSources)
+}
+
+// definitionsChanged follows a change to the definition of anything but a queue.
+func (m *QueueManager) definitionsChanged() {
+	m.channels.DefinitionsChanged()
+	m.upkeep.schedule(advertiseDemand)
+	m.recordsChanged()
+	m.lanes.Serve()
+}
+
+// recordsChanged follows a change to the members' records.
+func (m *QueueManager) recordsChanged() {
+	m.routes.RecordsChanged()
+	m.lanes.FollowMembers()
+	m.channels.SyncSenders()
+	m.upkeep.schedule(findDemandSources)
+	m.channelsChanged()
+}
+
+// channelsChanged follows a change to the senders or to their states.
+func (m *QueueManager) channelsChanged() {
+	m.lanes.ChannelsChanged()
+	m.routes.Invalidate()
+	m.upkeep.schedule(considerRedistribution)
+	m.upkeep.tendSoon()
+}
+
+// demandChanged follows a change to the consumers, here or on another member.
+func (m *QueueManager) demandChanged() {
+	m.routes.Invalidate()
+	m.upkeep.schedule(considerRedistribution)
+}
+
+// routesInvalidated has the messages that wait follow the routes.
+func (m *QueueManager) routesInvalidated() {
+	m.reallocator.RoutesChanged()
+	m.redistributor.RoutesChanged()
+}
+
+// directoryWatcher is a member.Watcher.
+type directoryWatcher struct{ m *QueueManager }
+
+func (w directoryWatcher) RecordsChanged()                { w.m.recordsChanged() }
+func (w directoryWatcher) PeerDemandChanged()             { w.m.demandChanged() }
+func (w directoryWatcher) Challenged(member cluster.QMID) { w.m.channels.Challenge(member) }
+
+// queueWatcher is a queue.Watcher. The redistributor hears of unclaimed messages, and the lanes list the outbound ones.
+type queueWatcher struct {
+	m *QueueManager
+	*rebalance.Redistributor
+	*transmit.Lanes
+}
+
+func (w queueWatcher) DemandChanged() {
+	w.m.demandChanged()
+	w.m.upkeep.schedule(advertiseDemand)
+}

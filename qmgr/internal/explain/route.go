@@ -1,0 +1,212 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
+)
+
+// Fate is what would become of one copy of a message.
+type Fate string
+
+// The fates.
+const (
+	// Delivered means that nothing stands between it and its queue.
+	Delivered Fate = "DELIVERED"
+	// Parked means that it would wait for its destination, and Held for a consumer.
+	Parked Fate = "PARKED"
+	Held   Fate = "HELD"
+	// Refused fails the put. Skipped is for a multicast queue that would get no copy.
+	Refused Fate = "REFUSED"
+	Skipped Fate = "SKIPPED"
+)
+
+// RouteGroup explains where one copy of a message would go.
+type RouteGroup struct {
+	// Target names the group of instances. Mode and Binding are blank if a queue manager is named instead.
+	Target, Mode, Binding string
+	Outcome               Fate
+	Explanation           string
+	// Candidates has the survivors first, and then the others, the latest dropped first.
+	Candidates []RouteCandidate
+}
+
+// RouteCandidate is a queue instance with a channel to it, and how it fared.
+type RouteCandidate struct {
+	Manager, Queue, Channel string
+	Local                   bool
+	// State is the channel's, and blank for a local instance.
+	State peer.State
+	// Step dropped it, unless it is blank. Value is what it had there, and Best what the step kept.
+	Step        cluster.Step
+	Value, Best string
+	Weight      int
+	// Share is a survivor's part of the choices, in percent.
+	Share       float64
+	Explanation string
+}
+
+// stepGroup is no part of the algorithm: a message group that is bound does not reach that.
+const stepGroup cluster.Step = "group"
+
+// supposition is a put that is not made, with the channels that are taken to be down.
+type supposition struct {
+	*View
+	message *route.Message
+	path    *route.Path
+	down    map[string]bool
+}
+
+// Route says where a message put to a name would go if some members or channels were down. It changes nothing.
+func (v *View) Route(name route.Name, message *route.Message, down []string) ([]RouteGroup, *reason.Error) {
+	path, refusal := v.Routes.Resolve(name)
+	if refusal != nil {
+		return nil, refusal
+	}
+	s := supposition{v, message, path, map[string]bool{}}
+	for _, each := range down {
+		known := false
+		for sender := range v.Channels.Senders() {
+			if sender.Name() == each || sender.Member() != nil && sender.Member().Name == each {
+				s.down[sender.Name()], known = true, true
+			}
+		}
+		if !known {
+			return nil, reason.BadValue.Refuse("DOWN("+each+")", "it must be another member, or a channel that %s sends on", v.Name)
+		}
+	}
+	if len(path.Routes) == 0 {
+		return []RouteGroup{s.fixed(path.Fixed)}, nil
+	}
+	var groups []RouteGroup
+	for _, r := range path.Routes {
+		groups = append(groups, s.routed(r.Clone()))
+	}
+	return groups, nil
+}
+
+func (s supposition) routed(r *route.Route) RouteGroup {
+	subject := s.path.Subject(r, s.message)
+	r.Consider(subject)
+	binding := s.path.BindsBy(r)
+	g := RouteGroup{Target: r.Target.String(), Mode: r.Policy.Mode.String(), Binding: string(binding)}
+	e := s.explain(r)
+	how := map[cluster.Binding]string{cluster.BindOpen: "handle", cluster.BindNotFixed: "message", cluster.BindGroup: "message or group"}[binding]
+	if to, group := s.Routes.LookUpGroup(r, r.GroupKey(s.message.Group), subject); group == route.Bound && binding == cluster.BindGroup {
+		e, how = s.confine(r, to.Instance), ""
+	}
+	g.Candidates = s.describe(r, e, subject)
+	switch {
+	case e.Held:
+		g.Outcome, g.Explanation = Held, "No consumer that can be reached wants it, so it would wait on the transmission queue for one."
+	case len(e.Survivors) == 0 && r.Defaults.Multicast:
+		g.Outcome, g.Explanation = Skipped, "No instance is eligible, so this queue would get no copy."
+	case len(e.Survivors) == 0:
+		g.Outcome, g.Explanation = Refused, s.Routes.Ineligible(r).Text+"."
+	default:
+		g.Outcome, g.Explanation = s.fate(r, e.Survivors)
+		if how == "" {
+			g.Explanation += " Its group is bound there."
+		} else if len(e.Survivors) > 1 {
+			g.Explanation += " The choice is made for each " + how + "."
+		}
+	}
+	return g
+}
+
+func (s supposition) explain(r *route.Route) cluster.Explanation {
+	for i := range r.Group.Candidates {
+		if c := &r.Group.Candidates[i]; !c.Local && s.down[c.Channel] {
+			c.State, c.Wanted = min(c.State, cluster.Retrying), false
+		}
+	}
+	return s.Routes.Workload.Explain(&r.Group)
+}
+
+// confine explains a message that is bound to an instance, for which only the channel is still to choose.
+func (s supposition) confine(r *route.Route, at route.Instance) cluster.Explanation {
+	g := cluster.Group{Candidates: slices.Clone(r.Group.Candidates)}
+	for i := range g.Candidates {
+		g.Candidates[i].Unfit, g.Candidates[i].PutDisabled = !r.Is(i, at), false
+	}
+	e := s.Routes.Workload.Explain(&g)
+	for i, d := range e.Drops {
+		if !r.Is(d.Candidate, at) {
+			e.Drops[i].Step = stepGroup
+		}
+	}
+	return e
+}
+
+// fixed explains a put whose queue manager is named, by itself or by an alias.
+func (s supposition) fixed(to route.Destination) RouteGroup {
+	queueName, manager, _ := strings.Cut(to.Queue, "@")
+	r := &route.Route{}
+	switch sender := s.Channels.SenderFrom(to.Via); {
+	case to.Via == "":
+		r.Group = s.Routes.ChannelsTo(to.Instance)
+	case sender == nil:
+		return RouteGroup{Target: to.Queue, Outcome: Parked, Explanation: "It would wait on " + to.Via + ", which no channel sends from."}
+	default:
+		r.Group.Candidates = []cluster.Candidate{{Channel: sender.Name(), State: sender.Tier(), Weight: route.DefaultWeight}}
+		if !sender.MayStart() {
+			r.Group.Candidates[0].State = cluster.Stopped
+		}
+	}
+	for i := range r.Group.Candidates {
+		r.Group.Candidates[i].Queue, r.Profiles = queueName, append(r.Profiles, route.Profile{})
+	}
+	g := RouteGroup{Target: queueName + "@" + cmp.Or(manager, s.nameOf(to.Member))}
+	e := s.explain(r)
+	if len(e.Survivors) == 0 {
+		g.Outcome, g.Explanation = Parked, "Its queue manager has no receiver, so it would wait on the transmission queue."
+		return g
+	}
+	g.Candidates = s.describe(r, e, nil)
+	g.Outcome, g.Explanation = s.fate(r, e.Survivors)
+	if to.Via != "" {
+		g.Candidates[0].Manager = manager
+	}
+	if to.Defaults.PutDisabled {
+		g.Outcome, g.Explanation = Refused, "The queue is PUT(DISABLED)."
+	}
+	g.Explanation += " Its queue manager is named, so no other instance is considered."
+	return g
+}
+
+// fate says what would become of a message that one of the survivors was chosen for.
+func (s supposition) fate(r *route.Route, survivors []int) (Fate, string) {
+	fate, troubles := Delivered, []string(nil)
+	for _, i := range survivors {
+		c := &r.Group.Candidates[i]
+		l := s.Lanes.Find(route.InstanceOf(c))
+		switch {
+		case c.Local:
+			if refusal := s.Queues.Get(c.Queue).Check(0); refusal != nil {
+				return Refused, "On " + s.Name + ", " + refusal.Text + "."
+			}
+		case s.Channels.Isolated():
+			fate, troubles = Parked, []string{s.Name + " is isolated"}
+		case c.State != cluster.Available:
+			fate, troubles = Parked, append(troubles, fmt.Sprintf("%s is %v", c.Channel, c.State))
+		case l != nil && l.Len() > 0 && (l.Refusal().Text != "" || l.GetDisabled()):
+			fate, troubles = Parked, append(troubles, fmt.Sprintf("earlier messages for %s are held up, as DISPLAY XMITSTAT('%s') shows", s.nameOf(c.Member), c.Channel))
+		}
+	}
+	to := "to " + Few(s.hosts(r, survivors))
+	if c := &r.Group.Candidates[survivors[0]]; c.Member == "" {
+		to = "over " + c.Channel
+	} else if len(s.hosts(r, survivors)) > 1 {
+		to = "to one of " + Few(s.hosts(r, survivors))
+	}
+	if fate == Parked {
+		return fate, fmt.Sprintf("It would be routed %s, but wait on the transmission queue: %s.", to, Few(troubles))
+	}
+	return fate, "It would go " + to + "."
+}

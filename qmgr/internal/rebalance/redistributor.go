@@ -1,0 +1,120 @@
+package rebalance
+
+import (
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// Redistributor moves the messages that no local consumer wants to instances where one does.
+// It runs a worker for each queue that has such messages.
+type Redistributor struct {
+	config  Config
+	workers map[*queue.Queue]*worker
+	stopped bool
+	running sync.WaitGroup
+}
+
+// NewRedistributor returns one with no workers. Stop it, and Wait, before the store closes.
+func NewRedistributor(c Config) *Redistributor {
+	return &Redistributor{config: c, workers: map[*queue.Queue]*worker{}}
+}
+
+// Stop tells the workers to end, and starts no more.
+func (r *Redistributor) Stop() {
+	r.stopped = true
+	r.endWorkers()
+}
+
+// Wait returns once the workers have ended. The caller does not hold the lock.
+func (r *Redistributor) Wait() { r.running.Wait() }
+
+func (r *Redistributor) endWorkers() {
+	for _, w := range r.workers {
+		w.end()
+	}
+}
+
+// Unclaimed has a ready message considered for redistribution. One that comes back starts its delay afresh.
+func (r *Redistributor) Unclaimed(q *queue.Queue, ref xmitq.Ref) {
+	if w := r.workers[q]; w != nil {
+		delete(w.delayedSince, ref.Order)
+		queue.Signal(w.wake)
+	} else {
+		r.Consider(q)
+	}
+}
+
+// Claimed ends the redistribution, delays included, of a queue whose consumer now takes everything. A drain goes on.
+func (r *Redistributor) Claimed(q *queue.Queue) {
+	if w := r.workers[q]; w != nil && !r.mayMoveFrom(q) {
+		w.end()
+	}
+}
+
+// RoutesChanged has the workers follow a change of any route.
+func (r *Redistributor) RoutesChanged() {
+	for _, w := range r.workers {
+		queue.Signal(w.wake)
+	}
+}
+
+// Consider starts a queue's worker if it should have one.
+func (r *Redistributor) Consider(q *queue.Queue) {
+	if r.workers[q] != nil || r.stopped || r.Eligible(q) == 0 || !r.mayMoveFrom(q) {
+		return
+	}
+	w := newWorker(r, q)
+	r.workers[q] = w
+	r.running.Go(w.run)
+}
+
+// ConsiderAll follows a change that may have turned redistribution on.
+func (r *Redistributor) ConsiderAll() {
+	for q := range r.config.Queues.All() {
+		r.Consider(q)
+	}
+}
+
+// mayMoveFrom reports whether messages may leave a queue for other instances.
+func (r *Redistributor) mayMoveFrom(q *queue.Queue) bool {
+	return r.config.Directory.Draining() || !q.Claimed() && r.config.Catalog.PolicyOf(q.Definition).Redistributes()
+}
+
+// Eligible counts the messages of a queue that a worker looks at: the ready ones, and during a drain those not yet due too.
+func (r *Redistributor) Eligible(q *queue.Queue) int {
+	if r.config.Directory.Draining() {
+		return q.Ready() + q.Delayed()
+	}
+	return q.Ready()
+}
+
+// Progress is how far the redistribution of one queue has got.
+type Progress struct {
+	// Active is false if the queue has no worker. The rest is then zero.
+	Active bool
+	// Scanned means that every ready message has been picked up under the route as it is now.
+	// Sorted means that the takers of them all are known too, and of those not yet due.
+	Scanned, Sorted bool
+	// Movable means that some messages wait only for a taker's room.
+	Movable bool
+	// NextDue is when the next message's REDISTDL runs out, or zero if none waits for that.
+	NextDue time.Time
+}
+
+// Progress describes a queue's redistribution.
+func (r *Redistributor) Progress(q *queue.Queue) (p Progress) {
+	w := r.workers[q]
+	if w == nil {
+		return p
+	}
+	p.Active, p.Movable = true, len(w.movable) > 0
+	p.Scanned = w.fingerprint == w.route().Fingerprint && w.scanner.Done()
+	p.Sorted = p.Scanned && w.sorted && w.scanner.DoneDelayed()
+	if len(w.timers) > 0 {
+		p.NextDue = w.timers[0].due
+	}
+	return p
+}

@@ -1,0 +1,84 @@
+package route
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/siding-mq/siding/cluster"
+)
+
+// advertised is another member's instance of a queue.
+type advertised struct {
+	record *cluster.Record
+	queue  cluster.Queue
+	// repeated means that its member has been listed for another cluster too.
+	repeated bool
+}
+
+// index returns the other members' instances by name and by address, each list in the order of the members' names.
+func (t *Table) index() map[string][]advertised {
+	if t.advertised != nil {
+		return t.advertised
+	}
+	t.advertised = map[string][]advertised{}
+	seen := map[cluster.QMID]int{}
+	for _, record := range t.config.Directory.Sorted() {
+		seen[record.Member]++
+		if record.Member == t.config.Self {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
+			a := advertised{record, record.Queues[name], seen[record.Member] > 1}
+			t.advertised[name] = append(t.advertised[name], a)
+			if address := a.queue.BoundTo(); address != name {
+				t.advertised[address] = append(t.advertised[address], a)
+			}
+		}
+	}
+	return t.advertised
+}
+
+// remote returns the other members' instances that have a name or are bound to it.
+func (t *Table) remote(name string) []advertised { return t.index()[name] }
+
+// Advertised yields an instance for each name that other members advertise.
+func (t *Table) Advertised(yield func(*cluster.Queue) bool) {
+	for _, instances := range t.index() {
+		if !yield(&instances[0].queue) {
+			return
+		}
+	}
+}
+
+// AdvertisedAt returns what another member advertises of one instance, or nil.
+func (t *Table) AdvertisedAt(at Instance) *cluster.Queue {
+	instances := t.remote(at.Queue)
+	for i, a := range instances {
+		if a.record.Member == at.Member && a.queue.Name == at.Queue {
+			return &instances[i].queue
+		}
+	}
+	return nil
+}
+
+// ClusterTarget returns the target that a remote instance belongs to, if it is a cluster queue.
+// For one that is no longer advertised, another instance of that name stands in.
+func (t *Table) ClusterTarget(at Instance) (target Target, clustered bool) {
+	local := t.config.Catalog.Queues[at.Queue]
+	if local != nil && len(local.Clusters) == 0 {
+		// A queue here that merely has the same name is no instance of it.
+		return target, false
+	}
+	if q := t.AdvertisedAt(at); q != nil {
+		return TargetOf(q), true
+	}
+	if local != nil {
+		return TargetOf(&local.Queue), true
+	}
+	for _, a := range t.remote(at.Queue) {
+		if a.queue.Name == at.Queue {
+			return TargetOf(&a.queue), true
+		}
+	}
+	return target, false
+}

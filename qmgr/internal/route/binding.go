@@ -1,0 +1,82 @@
+package route
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// Binding says what a handle's or a group's earlier choice means for one message.
+type Binding int
+
+// The bindings.
+const (
+	// Unbound means that there is no earlier choice, or that its instance has gone.
+	Unbound Binding = iota
+	// Bound means that the message goes to the instance that was chosen.
+	Bound
+	// FilteredOut means that the instance's filter keeps the message out, so that it is routed on its own.
+	FilteredOut
+)
+
+// bindsBy says what is chosen for: under STRICT by DEFBIND, which is an alias's if
+// the put came through one, and otherwise each message or group.
+func (r *Route) bindsBy(alias *cluster.Queue) cluster.Binding {
+	if r.Policy.Mode != cluster.Strict {
+		return cluster.BindGroup
+	}
+	return cmp.Or(alias, &r.Defaults).Binding
+}
+
+// follow returns the instance that a handle or group has chosen, or its rebuilt successor.
+func (t *Table) follow(r *Route, at Instance, subject *selector.Subject) (Destination, Binding) {
+	candidate := r.find(at)
+	if candidate < 0 {
+		at.Member, _ = t.config.Directory.Fate(at.Member)
+		candidate = r.find(at)
+	}
+	if candidate < 0 {
+		return Destination{}, Unbound
+	}
+	to := r.destination(candidate)
+	to.Flags = xmitq.Bound
+	if !r.Profiles[candidate].Filter.Matches(subject) {
+		return to, FilteredOut
+	}
+	return to, Bound
+}
+
+// find returns the first candidate that stands for an instance, or -1.
+func (r *Route) find(at Instance) int {
+	for i := range r.Profiles {
+		if r.Is(i, at) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Release unbinds the groups and the handles that are tied to some members, and returns how many groups.
+func (t *Table) Release(members []cluster.QMID) (groups int) {
+	t.released = append(t.released, members...)
+	for key, g := range t.groups {
+		if slices.Contains(members, g.Member) {
+			t.forgetGroup(key)
+			t.config.Store.CommitLazily()
+			groups++
+		}
+	}
+	return groups
+}
+
+// followReleases has a handle choose again if it is bound to a member that has been released since its last put.
+func (h *Handle) followReleases() {
+	if released := h.table.released[h.releasesSeen:]; len(released) > 0 {
+		maps.DeleteFunc(h.bound, func(_ Target, at Instance) bool { return slices.Contains(released, at.Member) })
+		h.releasesSeen += len(released)
+	}
+}

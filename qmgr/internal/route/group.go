@@ -1,0 +1,100 @@
+package route
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+const (
+	groupTable store.Table[groupBinding] = "group"
+
+	// groupIdle is how long a group's binding outlives its last message, at least.
+	groupIdle = 24 * time.Hour
+	// groupGrain is how stale the stored time of last use may be, which spares a write for each message.
+	groupGrain = time.Hour
+	maxGroups  = 1_000_000
+	// groupSample is how many groups each tick looks at.
+	groupSample = 256
+)
+
+// GroupKey names a message group of one target. It is short whatever the application chose as its group id.
+type GroupKey string
+
+// GroupKey returns the key for a group id.
+func (r *Route) GroupKey(id string) GroupKey {
+	sum := sha256.Sum256([]byte(r.Target.key() + " " + id))
+	return GroupKey(hex.EncodeToString(sum[:16]))
+}
+
+// groupBinding is the instance that a message group is bound to.
+type groupBinding struct {
+	Instance
+	Used time.Time
+}
+
+func (t *Table) loadGroups() error {
+	return groupTable.Load(t.config.Store, func(key string, g groupBinding) { t.groups[GroupKey(key)] = &g })
+}
+
+// HasGroup reports whether a message group has chosen an instance, whether or not that still exists.
+func (t *Table) HasGroup(group GroupKey) bool { return t.groups[group] != nil }
+
+// LookUpGroup returns where a message of a group goes, if that is bound. It changes nothing.
+func (t *Table) LookUpGroup(r *Route, group GroupKey, subject *selector.Subject) (Destination, Binding) {
+	g := t.groups[group]
+	if g == nil {
+		return Destination{}, Unbound
+	}
+	to, binding := t.follow(r, g.Instance, subject)
+	to.Flags |= xmitq.Grouped
+	return to, binding
+}
+
+// FollowGroup is as LookUpGroup, and notes that the group is in use. The caller commits.
+func (t *Table) FollowGroup(r *Route, group GroupKey, subject *selector.Subject) (Destination, Binding) {
+	to, binding := t.LookUpGroup(r, group, subject)
+	if g := t.groups[group]; binding == Bound && time.Since(g.Used) > groupGrain {
+		t.saveGroup(group, g.Instance)
+	}
+	return to, binding
+}
+
+// bindGroup stores a group's choice. The caller commits.
+func (t *Table) bindGroup(r *Route, group GroupKey, at Instance) *reason.Error {
+	if !t.HasGroup(group) && len(t.groups) >= maxGroups {
+		return reason.ResourceProblem.Refuse("put to "+r.Target.String(), "%d message groups are bound already; each is forgotten after a day without use", maxGroups)
+	}
+	t.saveGroup(group, at)
+	return nil
+}
+
+func (t *Table) saveGroup(group GroupKey, at Instance) {
+	t.groups[group] = &groupBinding{at, time.Now()}
+	groupTable.Save(t.config.Store, string(group), *t.groups[group])
+}
+
+func (t *Table) forgetGroup(group GroupKey) {
+	delete(t.groups, group)
+	groupTable.Delete(t.config.Store, string(group))
+}
+
+// forgetIdleGroups looks at a few groups each time. A map is walked from a random place, so all get their turn.
+func (t *Table) forgetIdleGroups(now time.Time) {
+	seen := 0
+	for key, g := range t.groups {
+		if now.Sub(g.Used) > groupIdle+groupGrain {
+			t.forgetGroup(key)
+		}
+		seen++
+		if seen == groupSample {
+			break
+		}
+	}
+	t.config.Store.CommitLazily()
+}

@@ -1,0 +1,200 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// errRouteAgain follows an attempt to bind, during which the lock may have been released.
+var errRouteAgain = errors.New("route the message again")
+
+// Handle routes the puts to one name, and remembers what DEFBIND(OPEN) chose for them.
+type Handle struct {
+	table   *Table
+	name    Name
+	routing Routing
+	// forwards marks a handle of the queue manager's own, as opposed to an application's.
+	forwards bool
+	// bound has the instance that was chosen for each target, from the first put on.
+	bound        map[Target]Instance
+	releasesSeen int
+	routed       Routed // scratch
+}
+
+// Routed is where a message goes.
+type Routed struct {
+	Copies []Copy
+	// Disabled counts the multicast targets that get no copy because they are PUT(DISABLED).
+	Disabled int
+}
+
+// Copy is one copy of a message with its destination. It has no id yet.
+type Copy struct {
+	To   Destination
+	Ref  xmitq.Ref
+	Note []byte
+}
+
+// NewHandle returns a handle for an application.
+func (t *Table) NewHandle(name Name, routing Routing) *Handle {
+	return &Handle{table: t, name: name, routing: routing, bound: map[Target]Instance{}}
+}
+
+// NewForwarder returns a handle for messages that the queue manager puts again. It never releases the lock,
+// so it binds without probing the channel. It cannot be opened again as an application's can, so it chooses
+// again when its instance goes or is disabled.
+func (t *Table) NewForwarder(name Name, routing Routing) *Handle {
+	h := t.NewHandle(name, routing)
+	h.forwards = true
+	return h
+}
+
+// Name returns what the handle puts to.
+func (h *Handle) Name() Name { return h.name }
+
+// Route finds the destination of each copy of a message. The copies are valid until the next call.
+// Before it binds, it may release the lock to probe a channel. The caller commits, also after an error.
+func (h *Handle) Route(ctx context.Context, message *Message) (Routed, error) {
+	err := errRouteAgain
+	for errors.Is(err, errRouteAgain) {
+		err = h.findCopies(ctx, message)
+	}
+	return h.routed, err
+}
+
+func (h *Handle) findCopies(ctx context.Context, message *Message) error {
+	h.followReleases()
+	path, refusal := h.Resolve()
+	if refusal != nil {
+		return refusal
+	}
+	h.routed = Routed{Copies: h.routed.Copies[:0]}
+	add := func(to Destination) {
+		h.routed.Copies = append(h.routed.Copies, Copy{to, message.ref(cmp.Or(path.alias, to.Defaults)), message.note})
+	}
+	if len(path.Routes) == 0 && h.routing != Multicast {
+		add(path.Fixed)
+	}
+	for _, r := range path.Routes {
+		to, err := h.destination(ctx, path, r, message)
+		if err == nil {
+			add(to)
+			continue
+		}
+		// A multicast target with no candidate is skipped, unless all are.
+		skipped, refused := errors.AsType[*reason.Error](err)
+		if !refused || !r.Defaults.Multicast || skipped.Code == reason.ResourceProblem {
+			return err
+		}
+		if skipped.Code == reason.PutInhibited || skipped.Code == reason.ClusterPutInhibited {
+			h.routed.Disabled++
+		}
+		// A topic's message that no subscription wants is no fault.
+		if h.routing != Multicast || skipped.Code != reason.UnknownObject {
+			refusal = skipped
+		}
+	}
+	if len(h.routed.Copies) == 0 && refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// destination picks one instance of a target: the one that the handle or the message's group is bound to, if any.
+func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message *Message) (Destination, error) {
+	t, subject := h.table, path.subjectIfNeeded(r, message)
+	bindsBy := path.BindsBy(r)
+	byHandle := bindsBy == cluster.BindOpen
+	if at, bound := h.bound[r.Target]; bound && byHandle {
+		to, binding := t.follow(r, at, subject)
+		switch {
+		case binding != Unbound && h.forwards && to.Defaults.PutDisabled:
+			delete(h.bound, r.Target)
+		case binding == Bound:
+			return to, nil
+		case binding == FilteredOut:
+			byHandle = false
+		case !h.forwards:
+			return to, reason.UnknownObject.Refuse("put to "+h.name.Queue, "the instance that this handle is bound to has gone; open the queue again")
+		}
+	}
+
+	var group GroupKey // blank unless the message's group is to be bound
+	if bindsBy == cluster.BindGroup && message.Group != "" {
+		group = r.GroupKey(message.Group)
+		to, binding := t.FollowGroup(r, group, subject)
+		switch {
+		case binding == Bound && t.Waiting.HoldsGroup(r.heldDestination().Instance, group):
+			return r.heldDestination().withGroup(group), nil
+		case binding == Bound:
+			return to, nil
+		case binding == FilteredOut:
+			group = ""
+		}
+	}
+
+	if !byHandle {
+		priority := message.ref(cmp.Or(path.alias, &r.Defaults)).Priority
+		if to, behind := t.behindEarlier(r, priority, subject); behind && (group == "" || to.Held()) {
+			return to.withGroup(group), nil
+		}
+	}
+	to, refusal := t.choose(r, subject)
+	switch {
+	case refusal != nil:
+		return to, refusal
+	case to.Held() || !byHandle && group == "":
+		return to.withGroup(group), nil
+	case to.contested != "" && !h.forwards:
+		if err := t.config.Channels.Probe(ctx, to.contested); err != nil {
+			return to, err
+		}
+	}
+	r = t.Route(r.Target)
+	return to, h.bind(r, to.Instance, group, path.subjectIfNeeded(r, message))
+}
+
+// behindEarlier returns the lane that a new unbound message must join, if reallocation
+// is still to reach earlier ones there. Going straight to its own would overtake them.
+func (t *Table) behindEarlier(r *Route, priority uint8, subject *selector.Subject) (Destination, bool) {
+	at, found := t.Waiting.Ahead(r.Target, priority)
+	if !found || !t.Outcome(r, subject).eligible() {
+		return Destination{}, false
+	}
+	return Destination{Instance: at, Defaults: &r.Defaults, Route: r, Provisional: true}, true
+}
+
+// withGroup marks a held message that is to go where its group does, unless the key is blank.
+func (to Destination) withGroup(group GroupKey) Destination {
+	if group != "" {
+		to.Flags |= xmitq.Grouped
+		to.Group = group
+	}
+	return to
+}
+
+// bind ties a group, or with no key the handle, to an instance, unless probing its
+// channel has shown that it is the wrong one. Either way the message is routed again.
+func (h *Handle) bind(r *Route, at Instance, group GroupKey, subject *selector.Subject) error {
+	t := h.table
+	if !t.Outcome(r, subject).includes(at) {
+		return errRouteAgain
+	}
+	if group == "" {
+		h.bound[r.Target] = at
+		return errRouteAgain
+	}
+	// Another handle may have bound the group during the probe.
+	if _, binding := t.FollowGroup(r, group, subject); binding == Unbound {
+		if refusal := t.bindGroup(r, group, at); refusal != nil {
+			return refusal
+		}
+	}
+	return errRouteAgain
+}

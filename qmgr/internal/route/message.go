@@ -1,0 +1,65 @@
+package route
+
+import (
+	"time"
+
+	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// Persistence says whether a message survives a restart.
+type Persistence int
+
+// The persistences. AsQueue takes the queue's DEFPSIST.
+const (
+	AsQueue Persistence = iota
+	Persistent
+	NonPersistent
+)
+
+// Message is a message to put.
+type Message struct {
+	// Data is stored as it is, and belongs to the queue manager after the put.
+	Data        []byte
+	Persistence Persistence
+	// Priority is 0-9. A negative one takes the queue's DEFPRTY.
+	Priority int
+	// TTL is how long it may wait. Zero means for ever.
+	TTL time.Duration
+	// Due, if it is set, is when a consumer may first have it.
+	Due time.Time
+	// Group is the group id that Data holds, if any.
+	Group string
+
+	// A message that is put again keeps these from before.
+	kept *xmitq.Ref
+	note []byte
+}
+
+// Again returns a message that has been put before, such as one that came over a channel.
+// It takes nothing from its new queue's defaults. Only a dead letter has a note.
+func Again(ref xmitq.Ref, data, note []byte) *Message {
+	return &Message{Data: data, Group: queue.Subject(ref, data, "").Message.Group, kept: &ref, note: note}
+}
+
+// ref fills in what the message leaves to its queue.
+func (m *Message) ref(defaults *cluster.Queue) xmitq.Ref {
+	if m.kept != nil {
+		return *m.kept
+	}
+	ref := xmitq.Ref{Priority: defaults.DefaultPriority}
+	if m.Priority >= 0 {
+		ref.Priority = uint8(min(m.Priority, 9))
+	}
+	if m.Persistence == Persistent || m.Persistence == AsQueue && defaults.DefaultPersistent {
+		ref.Flags = xmitq.Persistent
+	}
+	if m.TTL != 0 {
+		ref.Expiry = max(1, time.Now().Add(m.TTL).UnixMilli())
+	}
+	if !m.Due.IsZero() {
+		ref.Due = max(1, m.Due.UnixMilli())
+	}
+	return ref
+}

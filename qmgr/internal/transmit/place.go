@@ -1,0 +1,186 @@
+package transmit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// endless is the MRRTY that never gives up.
+const endless = 999999999
+
+// localQueue returns the queue that the lane names, and whether it names a local queue at all, defined or not.
+func (s *receivingStream) localQueue() (q *queue.Queue, isLocal bool) {
+	// A cluster sender has chosen this instance. Any other must name this queue manager, or its message is routed again.
+	forHere := s.to.Manager == s.config.Name || s.to.Manager == "" && s.receiver.Clustered()
+	if !forHere || s.config.Catalog.Aliases[s.to.Queue] != nil {
+		return nil, false
+	}
+	return s.config.Queues.Get(s.to.Queue), true
+}
+
+// place puts an arriving message on the queue that it was sent to, sends it on, or
+// puts it on the DEADQ, or says why the sender must take it back.
+func (s *receivingStream) place(message channel.Message, now time.Time) *reason.Error {
+	name, definition := s.to.Queue, s.receiver.Definition()
+	if pause := s.receiver.Pause(); pause != "" {
+		return reason.NotAvailable.Refuse("put to "+name, "%s", pause)
+	}
+	target, isLocal := s.localQueue()
+	refusal := s.check(definition, len(message.Data))
+	switch {
+	case refusal != nil:
+	case !isLocal:
+		refusal = s.forward(message, now)
+	case arrivesExpired(message):
+		s.config.Queues.ExpireArrival(s.save(message, now), name)
+	case target == nil:
+		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", s.config.Name)
+	default:
+		if refusal = target.Check(len(message.Data)); refusal == nil {
+			target.Add(s.save(message, now))
+		}
+	}
+	if refusal != nil {
+		if message.Flags.Has(xmitq.Redistributed) || !s.hopeless(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
+			return refusal
+		}
+		address := name
+		if target != nil {
+			address = target.Definition.BoundTo()
+		}
+		dead, why := s.config.Queues.DeadQueue(address, len(message.Data))
+		if why != nil || !definition.UseDeadQueue {
+			if refusal.Code == reason.QueueFull {
+				s.end.fullSince = now
+			}
+			return notDeadLettered(refusal, why)
+		}
+		dead.AddDead(s.save(message, now),
+			queue.DeadLetter{Reason: refusal.Code, Queue: name, QueueManager: cmp.Or(s.to.Manager, s.config.Name)})
+	}
+	s.end.fullSince = time.Time{}
+	return nil
+}
+
+func (s *receivingStream) save(message channel.Message, now time.Time) xmitq.Ref {
+	return s.arrivals.lanes.saveBody(arrivedRef(message, now), message.Data, message.Note)
+}
+
+func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
+	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & travelling}
+	// An older release may send a dead letter that still has its expiry.
+	if message.TTL > 0 && !message.Flags.Has(xmitq.DeadLetter) {
+		ref.Expiry = now.Add(message.TTL).UnixMilli()
+	}
+	if message.Delay > 0 {
+		ref.Due = now.Add(message.Delay).UnixMilli()
+	}
+	return ref
+}
+
+// forward resolves further a message that was sent to an alias, or came from outside the cluster.
+func (s *receivingStream) forward(message channel.Message, now time.Time) *reason.Error {
+	if message.Hops >= route.MaxHops {
+		return reason.TooManyHops.Refuse("put to "+s.to.Queue, "it has passed %d; look for aliases that lead to each other", route.MaxHops)
+	}
+	ref := arrivedRef(message, now)
+	ref.Hops++
+	ref.Flags &^= xmitq.Bound | xmitq.Grouped | xmitq.Redistributed | xmitq.Drained
+	err := s.arrivals.lanes.Put(context.Background(), s.onward, route.Again(ref, message.Data, message.Note))
+	refusal, _ := errors.AsType[*reason.Error](err) // a forwarder does not wait, so it has no other errors
+	if refusal != nil && refusal.Code == reason.QueueFull {
+		s.end.noCreditUntil = now.Add(shortestRetry)
+	}
+	return refusal
+}
+
+func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
+	text := "the channel is USEDLQ(NO)"
+	if why != nil {
+		text = why.Error()
+	}
+	return &reason.Error{Code: refusal.Code, Text: refusal.Text + "; it waits because " + text}
+}
+
+func (s *receivingStream) check(c *catalog.Channel, size int) *reason.Error {
+	name := s.to.Queue
+	if refusal := s.config.Queues.Admit(name, size, 1); refusal != nil {
+		return refusal
+	}
+	switch limit := cmp.Or(c.MaxMessage, s.config.Catalog.Manager.MaxMessage); {
+	case size > limit:
+		return reason.TooBigForChannel.Refuse("put to "+name, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER CHANNEL", size, c.Name, limit)
+	case strings.HasPrefix(name, "SYSTEM."):
+		return reason.NotAuthorized.Refuse("put to "+name, "another queue manager may not put to a SYSTEM queue")
+	case s.receiver.User() != "":
+		return s.arrivals.mayPut(s.receiver.User(), name, s.to.Manager)
+	}
+	return nil
+}
+
+// hopeless reports whether a refused message should be dead-lettered instead of tried again, here or elsewhere.
+func (s *receivingStream) hopeless(code reason.Code, c *catalog.Channel, nowhereElse bool, now time.Time) bool {
+	switch code {
+	case reason.NoSpace:
+		return false
+	case reason.UnknownObject, reason.PutInhibited:
+		return nowhereElse
+	case reason.QueueFull:
+		if s.end.fullSince.IsZero() {
+			s.end.fullSince = now
+		}
+		return c.MessageRetries < endless && now.Sub(s.end.fullSince) >= patience(c)
+	}
+	return true
+}
+
+// patience is how long a message waits for a full queue: MRRTY times MRTMR.
+func patience(c *catalog.Channel) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	if c.MessageTimer > 0 && time.Duration(c.MessageRetries) > century/c.MessageTimer {
+		return century
+	}
+	return time.Duration(c.MessageRetries) * c.MessageTimer
+}
+
+// credit returns how many more messages the sender may send. For a full queue that
+// is none until there is room or the retries are spent, so that its backlog waits
+// at the sender, free to be rerouted, and not in doubt.
+func (s *receivingStream) credit() (messages int, full *reason.Error, until time.Time) {
+	q, _ := s.localQueue()
+	c := s.receiver.Definition()
+	if time.Now().Before(s.end.noCreditUntil) {
+		return 0, nil, s.end.noCreditUntil
+	}
+	if q == nil || c == nil || q.Definition.PutDisabled {
+		return xmitq.MaxInDoubt, nil, until
+	}
+	if q.Room() < xmitq.MaxInDoubt {
+		q.OnRoom(s.news)
+	}
+	if q.Room() > 0 {
+		return min(q.Room(), xmitq.MaxInDoubt), nil, until
+	}
+	full = q.Check(0)
+	until = s.end.fullSince.Add(max(patience(c), c.MessageTimer, shortestRetry))
+	switch {
+	case c.MessageRetries >= endless:
+		return 0, full, time.Time{}
+	case !s.end.fullSince.IsZero() && time.Now().Before(until):
+		return 0, full, until
+	case patience(c) == 0:
+		return xmitq.MaxInDoubt, nil, time.Time{}
+	}
+	// One message starts the clock, or ends it as a dead letter.
+	return 1, full, time.Time{}
+}

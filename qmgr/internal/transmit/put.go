@@ -1,0 +1,169 @@
+package transmit
+
+import (
+	"context"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// Put routes a message, and stores all its copies in one unit, or none: each on its local queue or its lane.
+// The caller commits. Routing may release the lock, as Handle.Route says.
+func (ls *Lanes) Put(ctx context.Context, h *route.Handle, message *route.Message) error {
+	copies, err := ls.prepare(ctx, h, message)
+	if err != nil {
+		return err
+	}
+	ls.config.Store.Atomically(func() {
+		for i := range copies {
+			c := &copies[i]
+			ls.place(c.To, ls.saveBody(c.Ref, message.Data, c.Note))
+		}
+	})
+	return nil
+}
+
+// prepare returns the copies of a message if all can be put, and counts those that nobody will get.
+func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Message) ([]route.Copy, error) {
+	routed, err := h.Route(ctx, message)
+	if err != nil {
+		return nil, err
+	}
+	if refusal := ls.check(h.Name().Queue, routed.Copies, len(message.Data)); refusal != nil {
+		return nil, refusal
+	}
+	if len(routed.Copies) == 0 {
+		ls.config.Queues.Discards.Add(discard.NoSubscriber, 1)
+	}
+	if routed.Disabled > 0 {
+		ls.config.Queues.Discards.Add(discard.PutDisabled, routed.Disabled)
+	}
+	return routed.Copies, nil
+}
+
+// check says why the copies of a message cannot all be put now, if they cannot.
+func (ls *Lanes) check(name string, copies []route.Copy, size int) *reason.Error {
+	c := &ls.config
+	if refusal := c.Queues.Admit(name, size, len(copies)); refusal != nil {
+		return refusal
+	}
+	remote := 0
+	for i := range copies {
+		var refusal *reason.Error
+		switch to := &copies[i].To; {
+		case to.Member == c.Self:
+			refusal = c.Queues.Get(to.Queue).Check(size)
+		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
+			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
+		case ls.Len() >= maxLanes && ls.Find(to.Instance) == nil:
+			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has lanes to %d remote queues", c.Name, maxLanes)
+		default:
+			transmitQueue := ls.To(to.Instance).transmitQueue
+			refusal = queue.CheckLimits(c.Catalog.Queues[transmitQueue], ls.depths[transmitQueue]+remote, size)
+			remote++
+		}
+		if refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// saveBody gives a new message its id, and stores its bytes.
+func (ls *Lanes) saveBody(ref xmitq.Ref, data, note []byte) xmitq.Ref {
+	s := ls.config.Store
+	ref.ID, ref.Size = s.NextID(), uint32(len(data))
+	s.SaveBody(ref, data)
+	if ref.Flags.Has(xmitq.DeadLetter) {
+		s.SaveNote(ref, note)
+	}
+	return ref
+}
+
+// place puts a new copy, whose body is saved, on its local queue or its lane. If the lane is ready, the same commit numbers it.
+func (ls *Lanes) place(to route.Destination, ref xmitq.Ref) {
+	ref.Order, ref.Flags = xmitq.NewOrder(ref.Priority, ls.config.Store.NextID()), ref.Flags|to.Flags
+	if to.Member == ls.config.Self {
+		ls.config.Queues.Get(to.Queue).Add(ref)
+		return
+	}
+	ref.Since = time.Now().UnixMilli()
+	l := ls.To(to.Instance)
+	l.enqueue(to, ref, !to.Provisional && l.stream != nil && l.stream.mayNumber() && l.stream.link.Fresh())
+}
+
+// Requeue puts a message that has been taken off one lane on another, in its old order.
+func (ls *Lanes) Requeue(to route.Destination, ref xmitq.Ref) {
+	ls.To(to.Instance).enqueue(to, ref, false)
+}
+
+func (l *Lane) enqueue(to route.Destination, ref xmitq.Ref, ready bool) {
+	if to.Defaults.Temporary && !l.record.Temporary {
+		l.record.Temporary = true
+		l.save()
+	}
+	ref.Target = 0
+	if !ref.Flags.Has(xmitq.Bound) {
+		ref.Target = l.lanes.targets.number(to.Route.Target)
+	}
+	l.add(ref, ready)
+	l.lanes.Reallocator.Added(l, to, ref)
+}
+
+// Staged is a copy that waits for its unit of work. Its body is stored, but no
+// record names it yet, so a crash leaves nothing.
+type Staged struct {
+	to  route.Destination
+	ref xmitq.Ref
+	// Room is kept for it on one of these.
+	local         *queue.Queue
+	transmitQueue string
+}
+
+// Stage is as Put, but only keeps room for the copies until End.
+func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Message) ([]Staged, error) {
+	copies, err := ls.prepare(ctx, h, message)
+	if err != nil {
+		return nil, err
+	}
+	staged := make([]Staged, len(copies))
+	for i, c := range copies {
+		s := Staged{to: c.To, ref: ls.saveBody(c.Ref, message.Data, c.Note)}
+		if c.To.Member == ls.config.Self {
+			s.local = ls.config.Queues.Get(c.To.Queue)
+			s.local.Stage()
+		} else {
+			s.transmitQueue = ls.To(c.To.Instance).transmitQueue
+			ls.depths[s.transmitQueue]++
+		}
+		staged[i] = s
+	}
+	return staged, nil
+}
+
+// End makes a staged copy visible, or deletes it.
+func (ls *Lanes) End(s Staged, commit bool) {
+	queueExists := true
+	if s.local != nil {
+		queueExists = s.local.Unstage()
+	} else {
+		ls.depths[s.transmitQueue]--
+		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
+		if successor, _ := ls.config.Directory.Fate(s.to.Member); successor != ls.config.Self {
+			s.to.Member = successor
+		}
+		s.to.Provisional = true
+	}
+	switch {
+	case !commit:
+		ls.config.Store.DeleteMessage(s.ref)
+	case !queueExists:
+		ls.config.Queues.Discard(s.ref, discard.TemporaryEnded)
+	default:
+		ls.place(s.to, s.ref)
+	}
+}

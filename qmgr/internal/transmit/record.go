@@ -1,0 +1,59 @@
+package transmit
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// The sending ends of lanes, and the receiving ends.
+const (
+	laneTable  store.Table[record] = "lane"
+	inletTable store.Table[record] = "inlet"
+)
+
+// record is what is stored of a lane, at either end, besides its numbering.
+type record struct {
+	// At the receiving end, Instance has the member that sends and the lane's wireName.
+	route.Instance
+	ID uint64
+	// Channel is the one last used, under which the lane is shown when its member is gone.
+	Channel string `json:",omitempty"`
+	// Temporary means that its queue was advertised as such.
+	Temporary bool `json:",omitempty"`
+	// Peer is who last answered for a lane with Via.
+	Peer string `json:",omitempty"`
+}
+
+func (r record) storedName() string { return strconv.FormatUint(r.ID, 10) }
+
+func loadRecords(s *store.Store, table store.Table[record], each func(record, xmitq.Progress)) error {
+	var failed error
+	err := table.Load(s, func(_ string, r record) {
+		progress, err := s.Progress(r.ID)
+		failed = errors.Join(failed, err)
+		each(r, progress)
+	})
+	return errors.Join(err, failed)
+}
+
+func deleteRecord(s *store.Store, table store.Table[record], r record) {
+	table.Delete(s, r.storedName())
+	s.DeleteProgress(r.ID)
+}
+
+// wireName is what a lane is called on a channel. Lanes to one queue by different ways are numbered apart.
+func wireName(to route.Instance) string { return strings.TrimSuffix(to.Queue+" "+to.Via, " ") }
+
+// parseWireName returns what a lane delivers to, and whether it comes from an SDR or SVR.
+func parseWireName(lane string) (to route.Name, direct bool) {
+	destination, _, direct := strings.Cut(lane, " ")
+	return route.ParseName(destination), direct
+}
+
+func newEpoch() uint64 { return max(1, rand.Uint64()) }
