@@ -23,14 +23,13 @@ import (
 
 const alpn = "siding-channel"
 
-var errStranger = errors.New("the two ends do not share a cluster.key; copy that file from one host to the other and restart")
+var errStranger = errors.New("the two ends do not share a cluster.key; copy that file from one host to the other, and run REFRESH SECURITY TYPE(SSL) there")
 
 // Trust is a queue manager's certificate, and the authority that its peers' must come from.
 type Trust struct {
-	name string
-	// shared comes from the cluster key. It is in use unless the operator supplies another.
-	shared *credentials
-	inUse  atomic.Pointer[credentials]
+	name    string
+	keyFile string
+	inUse   atomic.Pointer[credentials]
 	// resetKey outlives a restart, so that a peer learns at once that its connection is gone.
 	resetKey quic.StatelessResetKey
 }
@@ -38,6 +37,8 @@ type Trust struct {
 type credentials struct {
 	certificate tls.Certificate
 	roots       *x509.CertPool
+	// operator is false if they come from the cluster key.
+	operator bool
 }
 
 // LoadTrust issues the named queue manager a certificate from the cluster key in
@@ -52,48 +53,59 @@ func LoadTrust(keyFile, name string) (*Trust, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster key: %w", err)
 	}
+	t := &Trust{name: name, keyFile: keyFile}
+	mac := hmac.New(sha256.New, authorityKey.Seed())
+	mac.Write([]byte("stateless reset " + name))
+	copy(t.resetKey[:], mac.Sum(nil))
+	if err := t.useKey(authorityKey); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Trust) useKey(authorityKey ed25519.PrivateKey) error {
 	// Every holder of the key derives the same authority, so the key is all that hosts share.
 	template := certificateFor("Siding cluster")
 	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	authority, err := issue(template, template, authorityKey, authorityKey)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, key, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	own, err := issue(certificateFor(name), authority, key, authorityKey)
+	own, err := issue(certificateFor(t.name), authority, key, authorityKey)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t := &Trust{name: name, shared: &credentials{tls.Certificate{Certificate: [][]byte{own.Raw}, PrivateKey: key}, x509.NewCertPool()}}
-	t.shared.roots.AddCert(authority)
-	t.inUse.Store(t.shared)
-	mac := hmac.New(sha256.New, authorityKey.Seed())
-	mac.Write([]byte("stateless reset " + name))
-	copy(t.resetKey[:], mac.Sum(nil))
-	return t, nil
+	roots := x509.NewCertPool()
+	roots.AddCert(authority)
+	t.inUse.Store(&credentials{certificate: tls.Certificate{Certificate: [][]byte{own.Raw}, PrivateKey: key}, roots: roots})
+	return nil
 }
 
-// UseOperator replaces the cluster key with an operator's certificate and
-// authorities for new connections. Without either it returns to the key.
+// UseOperator replaces the cluster key with an operator's certificate and authorities for new
+// connections. Without either it uses the key that is in the key file now. An error changes nothing.
 func (t *Trust) UseOperator(own *tls.Certificate, authorities *x509.CertPool) error {
 	switch {
 	case own == nil && authorities == nil:
-		t.inUse.Store(t.shared)
+		authorityKey, err := readKey(t.keyFile)
+		if err != nil {
+			return fmt.Errorf("cluster key: %w", err)
+		}
+		return t.useKey(authorityKey)
 	case own == nil || authorities == nil:
 		return errors.New("a certificate, its key and the authorities are needed together")
 	case own.Leaf.Subject.CommonName != t.name:
 		return fmt.Errorf("the certificate's CN is %q, and must be the queue manager's name, %s", own.Leaf.Subject.CommonName, t.name)
-	default:
-		t.inUse.Store(&credentials{*own, authorities})
 	}
+	t.inUse.Store(&credentials{certificate: *own, roots: authorities, operator: true})
 	return nil
 }
 
 // Operator reports whether an operator's authorities are in use.
-func (t *Trust) Operator() bool { return t.inUse.Load() != t.shared }
+func (t *Trust) Operator() bool { return t.inUse.Load().operator }
 
 // Verify checks a peer's chain, leaf first, against the authorities now in use.
 // Each queue manager both dials and listens, so extended key usage plays no part.

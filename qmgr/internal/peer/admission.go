@@ -33,7 +33,10 @@ func (c *Channels) admit(hello channel.Hello, link *channel.Link) (user string, 
 	caller, policy := callerOf(link, hello.Channel), c.config.Guard.Policy()
 	known := c.config.Directory.Of(cluster.QMID(hello.From.QMID))
 	var verdict auth.Verdict
+	// The authorities may have changed since the handshake.
+	err = c.config.Trust.Verify(link.Certificates())
 	switch {
+	case err != nil:
 	case slices.ContainsFunc(known, func(r *cluster.Record) bool { return r.Name != hello.From.Name }):
 		err = errors.New("it gave another member's QMID")
 	case hello.Purpose == channel.Greet:

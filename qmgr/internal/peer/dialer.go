@@ -73,6 +73,10 @@ func (d *dialer) Answered(link *channel.Link, answer channel.Answer) (channel.Se
 	if s.dialer != d {
 		return nil, errSuperseded
 	}
+	// The authorities may have changed since the handshake.
+	if err := c.config.Trust.Verify(link.Certificates()); err != nil {
+		return nil, err
+	}
 	if !s.Direct() && (s.record == nil || s.record.Name == link.Peer.Name) {
 		if changed := c.config.Directory.Answered(callerOf(link, s.name)); changed {
 			c.reviewChannels()
