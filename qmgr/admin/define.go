@@ -83,6 +83,9 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err != nil {
 		return nil, refuse(reason.BadValue, "%v", err)
 	}
+	if err := checkPatterns(old, object); err != nil {
+		return nil, err
+	}
 	if !command.Flag("FORCE") {
 		if err := a.checkUnforced(old, object); err != nil {
 			return nil, err

@@ -26,6 +26,10 @@ func (a *Admin) editRecords(command *mqsc.Command) (notices []string, err error)
 		return nil, refuse(reason.BadValue, "%v", err)
 	}
 	for i, record := range edit.Store {
+		old, _ := a.manager.Object(record.Kind.Family(), record.Name)
+		if err := checkPatterns(old, record); err != nil {
+			return nil, err
+		}
 		edit.Store[i] = record.With(values{}.at("ALTDATE", "ALTTIME", time.Now()))
 		notices = append(append(notices, command.Notices(record)...), auth.Doubts(record)...)
 		notices = append(notices, a.miscased(record.Text("ENTITY"))...)
@@ -34,6 +38,17 @@ func (a *Admin) editRecords(command *mqsc.Command) (notices []string, err error)
 		return nil, err
 	}
 	return notices, nil
+}
+
+// checkPatterns refuses a change that adds a pattern which can never match. One that is stored already bars no other change.
+func checkPatterns(old, next mqsc.Object) error {
+	stored := auth.Flaws(old)
+	for _, flaw := range auth.Flaws(next) {
+		if !slices.Contains(stored, flaw) {
+			return refuse(reason.BadValue, "%s", flaw)
+		}
+	}
+	return nil
 }
 
 // miscased warns of a right given to, or taken from, a name that is a user's or group's only in another case.

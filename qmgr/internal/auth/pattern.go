@@ -31,9 +31,7 @@ func parseGeneric(text string) namePattern { return newPattern(text, genericSynt
 
 func newPattern(text string, syntax *strings.Replacer) namePattern {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	p := namePattern{text, sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)^` + syntax.Replace(regexp.QuoteMeta(text)) + `$`)
-	}), []int{0}}
+	p := namePattern{text: text, vagueness: []int{0}}
 	const literal, end, one, run, parts = 0, 1, 2, 3, 4
 	for i, c := range text {
 		rank := literal
@@ -49,12 +47,18 @@ func newPattern(text string, syntax *strings.Replacer) namePattern {
 		p.vagueness[0] = max(p.vagueness[0], min(rank, 1))
 	}
 	p.vagueness = append(p.vagueness, end)
+	return p.withExpression(syntax.Replace(regexp.QuoteMeta(text)))
+}
+
+// withExpression returns a pattern that ranks as p does, but fits what a regular expression does.
+func (p namePattern) withExpression(expression string) namePattern {
+	p.expression = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(?:` + expression + `)$`) })
 	return p
 }
 
 func (p namePattern) matches(name string) bool { return p.expression().MatchString(name) }
 
-func (p namePattern) matchesAll() bool { return strings.Trim(p.text, "*") == "" }
+func (p namePattern) matchesAll() bool { return p.text != "" && strings.Trim(p.text, "*") == "" }
 
 // compare puts a plain name first, and then the pattern that is more specific at the first difference.
 func (p namePattern) compare(q namePattern) int { return slices.Compare(p.vagueness, q.vagueness) }

@@ -121,22 +121,3 @@ func (p *Policy) MaxInstances(channel string) int { return p.channels[channel].l
 
 // User returns a user, or the zero User if there is none of that name.
 func (p *Policy) User(name string) User { return p.users[name] }
-
-// Doubts says which of an object's patterns cannot be understood, and what follows.
-func Doubts(o mqsc.Object) []string {
-	var doubts []string
-	for _, attr := range []mqsc.Attr{"SSLPEER", "SSLCERTI"} {
-		if text := o.Text(attr); text != "" && parseSubject(text).invalid {
-			doubts = append(doubts, fmt.Sprintf("%s(%s) is not a list such as 'CN=app*,O=Example', so it admits nobody.", attr, text))
-		}
-	}
-	if o.Kind.Family() != mqsc.FamilyChlAuth {
-		return doubts
-	}
-	for _, text := range list(o.Text("ADDRESS") + "," + o.Text("ADDRLIST")) {
-		if parseAddress(text).invalid {
-			doubts = append(doubts, fmt.Sprintf("%s is not a pattern of IP addresses, and Siding looks up no host names, so this rule admits no address or blocks all.", text))
-		}
-	}
-	return doubts
-}

@@ -75,7 +75,9 @@ func ruleOf(o mqsc.Object) rule {
 	}
 	r.channel = parseGeneric(r.profile)
 	r.blocks = r.kind == blockAddress || r.kind == blockUser || o.Text("USERSRC") == "NOACCESS"
-	r.revokes = r.kind == subjectMap && r.blocks && r.profile == "*" && strings.Contains(strings.ToUpper(o.Text("SSLPEER")), "SERIALNUMBER")
+	// An unreadable pattern that was meant for a serial number fails closed at every door.
+	namesSerial := r.subject.values[serialAttribute] != nil || r.subject.invalid && strings.Contains(strings.ToUpper(o.Text("SSLPEER")), serialAttribute)
+	r.revokes = r.kind == subjectMap && r.blocks && r.profile == "*" && namesSerial
 	if o.Text("USERSRC") != "CHANNEL" {
 		r.user = o.Text("MCAUSER")
 	}

@@ -3,7 +3,7 @@ package auth
 import (
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"fmt"
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,12 +14,15 @@ type Subject map[string][]string
 
 // subjectAttributes are in the order in which they make a pattern specific.
 var subjectAttributes = []struct{ name, oid string }{
-	{"SERIALNUMBER", ""}, {"MAIL", "1.2.840.113549.1.9.1"}, {"UID", "0.9.2342.19200300.100.1.1"},
+	{serialAttribute, ""}, {"MAIL", "1.2.840.113549.1.9.1"}, {"UID", "0.9.2342.19200300.100.1.1"},
 	{"CN", "2.5.4.3"}, {"T", "2.5.4.12"}, {"OU", "2.5.4.11"}, {"DC", "0.9.2342.19200300.100.1.25"}, {"O", "2.5.4.10"},
-	{"STREET", "2.5.4.9"}, {"L", "2.5.4.7"}, {"ST", "2.5.4.8"}, {"PC", "2.5.4.17"}, {"C", "2.5.4.6"}, {"DNQ", "2.5.4.46"},
+	{"STREET", "2.5.4.9"}, {"L", "2.5.4.7"}, {"ST", "2.5.4.8"}, {"PC", "2.5.4.17"}, {"C", "2.5.4.6"},
+	{"UNSTRUCTUREDNAME", "1.2.840.113549.1.9.2"}, {"UNSTRUCTUREDADDRESS", "1.2.840.113549.1.9.8"}, {"DNQ", "2.5.4.46"},
 }
 
-var subjectSynonyms = map[string]string{"E": "MAIL", "USERID": "UID", "S": "ST", "SP": "ST", "POSTALCODE": "PC"}
+var subjectSynonyms = map[string]string{
+	"SERIAL": serialAttribute, "E": "MAIL", "EMAILADDRESS": "MAIL", "USERID": "UID", "S": "ST", "SP": "ST", "POSTALCODE": "PC",
+}
 
 // Certificate is what a verified certificate says of its holder.
 type Certificate struct{ Subject, Issuer Subject }
@@ -27,8 +30,7 @@ type Certificate struct{ Subject, Issuer Subject }
 // Describe reads a certificate, which the caller has verified.
 func Describe(c *x509.Certificate) *Certificate {
 	d := &Certificate{subjectOf(c.Subject), subjectOf(c.Issuer)}
-	// As in IBM MQ, this is the certificate's number, written 01:AB, and not the name's attribute.
-	d.Subject["SERIALNUMBER"] = []string{strings.ReplaceAll(fmt.Sprintf("% X", c.SerialNumber.Bytes()), " ", ":")}
+	d.Subject[serialAttribute] = []string{formatSerial(c.SerialNumber)}
 	return d
 }
 
@@ -57,8 +59,21 @@ var (
 	escaped     = regexp.MustCompile(`\\(.)`)
 )
 
-// ParseSubject reads a list such as CN=app, O="Example, Inc", and reports whether it is one.
+// ParseSubject reads a certificate's name as an operator types it, and reports whether it is one.
 func ParseSubject(text string) (Subject, bool) {
+	s, ok := parseAttributes(text)
+	for i, serial := range s[serialAttribute] {
+		number, isNumber := new(big.Int).SetString(serialDigits(serial), 16)
+		if !isNumber {
+			return nil, false
+		}
+		s[serialAttribute][i] = formatSerial(number)
+	}
+	return s, ok
+}
+
+// parseAttributes reads a list such as CN=app, O="Example, Inc", and reports whether it is one.
+func parseAttributes(text string) (Subject, bool) {
 	s := Subject{}
 	for text = strings.TrimSpace(text); text != ""; {
 		item := subjectItem.FindStringSubmatch(text)
@@ -88,11 +103,15 @@ func parseSubject(text string) *subjectPattern {
 	if text == "*" {
 		return &subjectPattern{}
 	}
-	s, ok := ParseSubject(text)
+	s, ok := parseAttributes(text)
 	p := &subjectPattern{values: map[string][]namePattern{}, invalid: !ok}
 	for name, values := range s {
 		for _, value := range values {
-			p.values[name] = append(p.values[name], parseGeneric(strings.ToLower(value)))
+			pattern := parseGeneric(strings.ToLower(value))
+			if name == serialAttribute {
+				pattern = parseSerial(value)
+			}
+			p.values[name] = append(p.values[name], pattern)
 		}
 	}
 	return p

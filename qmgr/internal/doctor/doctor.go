@@ -58,7 +58,7 @@ type examination struct {
 // Examine runs the checks that need a queue manager's own definitions and state.
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
-		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).disk,
+		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
 		(*examination).protections, (*examination).logins)
 }
 
