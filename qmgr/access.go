@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"weak"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
@@ -34,6 +35,7 @@ type access struct {
 	// instances counts each channel's connections.
 	instances map[string]int
 	lastID    uint64
+	tickets   []weak.Pointer[Ticket]
 }
 
 func (m *QueueManager) loadAccess(c Config, trust *channel.Trust) error {
@@ -60,6 +62,9 @@ func (a *access) loadCertificates() error {
 		return err
 	}
 	if err := a.trust.UseOperator(peers.Own, peers.Authorities); err != nil {
+		if peers.Own == nil && peers.Authorities == nil {
+			return err
+		}
 		return fmt.Errorf("cannot use the channel certificates in %s: %w", a.folder, err)
 	}
 	expiries := slices.Concat(clients.Expiries, peers.Expiries)
@@ -76,14 +81,6 @@ func (m *QueueManager) RefreshCertificates() error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for c := range m.access.connections {
-		if len(c.chain) == 0 {
-			continue
-		}
-		if err := m.access.clients.Load().VerifyClient(c.chain); err != nil {
-			c.end(errWithdrawn, err)
-		}
-	}
 	m.channels.TrustChanged()
 	m.accessChanged()
 	return nil
@@ -132,6 +129,7 @@ func (m *QueueManager) policy() *auth.Policy {
 // accessChanged holds every connection, handle and channel to the new policy. The caller holds the lock.
 func (m *QueueManager) accessChanged() {
 	m.access.policy = nil
+	m.access.reviewTickets()
 	for c := range m.access.connections {
 		c.review()
 	}

@@ -70,8 +70,11 @@ type Connection struct {
 	application string
 	handles     map[*handle]struct{}
 	// dynamic has the names of the queues that it made, on which it needs no grant.
-	dynamic map[string]struct{}
-	ended   *Refusal
+	dynamic    map[string]struct{}
+	ended      *Refusal
+	ticket     *Ticket
+	withdrawn  error
+	verifiedBy *auth.Keyring
 }
 
 // Connect logs a client in. A refusal is NotAuthorized, and comes after a delay, or
@@ -127,13 +130,16 @@ func (c *Connection) identify(ctx context.Context, policy *auth.Policy, login Lo
 		return err
 	}
 	if c.chain = login.Certificates; len(c.chain) > 0 {
-		if err := c.m.access.clients.Load().VerifyClient(c.chain); err != nil {
+		if err := c.verifyChain(); err != nil {
 			return err
 		}
 		c.caller.Certificate = auth.Describe(c.chain[0])
 	}
 	if t := login.Ticket; t != nil {
-		c.caller.User, c.password = t.user, t.password // judge sees whether it has lapsed
+		if t.login == nil || t.login.m != c.m {
+			return errors.New("its ticket is not from this queue manager")
+		}
+		c.caller.User, c.password, c.ticket = t.login.caller.User, t.login.password, t // judge sees whether it has ended
 		return nil
 	}
 	if login.User == "" && login.Password == "" {
@@ -143,11 +149,29 @@ func (c *Connection) identify(ctx context.Context, policy *auth.Policy, login Lo
 	return c.m.access.verifier.Verify(ctx, c.caller.Address, login.User, login.Password, c.password, policy.FailureDelay())
 }
 
+func (c *Connection) verifyChain() error {
+	keyring := c.m.access.clients.Load()
+	if len(c.chain) == 0 || keyring == c.verifiedBy {
+		return nil
+	}
+	if err := keyring.VerifyClient(c.chain); err != nil {
+		return err
+	}
+	c.verifiedBy = keyring
+	return nil
+}
+
 // judge applies the policy in force, which may be newer than the one that identify used.
 func (c *Connection) judge() (auth.Verdict, error) {
 	policy := c.m.policy()
 	if policy.User(c.caller.User).Password != c.password {
 		return auth.Verdict{}, errors.New("its password has been changed, or its user removed")
+	}
+	if c.ticket != nil && c.ticket.ended != nil {
+		return auth.Verdict{}, fmt.Errorf("its login has ended: %v", c.ticket.ended)
+	}
+	if err := c.verifyChain(); err != nil {
+		return auth.Verdict{}, err
 	}
 	return policy.AdmitClient(c.caller)
 }
@@ -193,6 +217,7 @@ func (c *Connection) review() {
 		err = fmt.Errorf("it would now be user %s", verdict.User)
 	}
 	if err != nil {
+		c.withdrawn = err
 		c.end(errWithdrawn, err)
 	}
 	for h := range c.handles {

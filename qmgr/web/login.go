@@ -58,14 +58,17 @@ func (s *sessions) find(token string) *qmgr.Ticket {
 	return nil
 }
 
-func (s *sessions) end(token string) {
+// end forgets a token, and returns its ticket, or nil if the token is unknown.
+func (s *sessions) end(token string) *qmgr.Ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := sha256.Sum256([]byte(token))
-	if found, ok := s.byDigest[key]; ok {
+	found, ok := s.byDigest[key]
+	if ok {
 		delete(s.byDigest, key)
 		s.byUser[found.user] = slices.DeleteFunc(s.byUser[found.user], func(other digest) bool { return other == key })
 	}
+	return found.ticket
 }
 
 func unauthenticated(text string) *failure {
@@ -127,9 +130,16 @@ func (c *call) logIn() error {
 	return nil
 }
 
+// logOut needs no right, so that a user who has lost CONNECT can still do it.
 func (c *call) logOut() error {
+	var ticket *qmgr.Ticket
 	if cookie, err := c.request.Cookie(c.cookie()); err == nil {
-		c.sessions.end(cookie.Value)
+		ticket = c.sessions.end(cookie.Value)
+	}
+	if ticket != nil {
+		ticket.End()
+	} else if _, err := c.credentials(); err != nil {
+		return err
 	}
 	c.setCookie("", -1)
 	return nil

@@ -30,6 +30,69 @@ func TestCookieLastsUntilLogoutOrNewPassword(t *testing.T) {
 	f.awaitQueue(1, 0)
 }
 
+// logInAsApp returns the cookie header of a user who is no admin, and may get from Q.
+func (f *fixture) logInAsApp() string {
+	f.mqsc("SET AUTHREC OBJTYPE(QMGR) GROUP('apps') AUTHADD(CONNECT)")
+	f.mqsc("SET AUTHREC PROFILE(Q) OBJTYPE(QUEUE) GROUP('apps') AUTHADD(GET)")
+	f.check(f.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "app", Password: password, Groups: []string{"apps"}}))
+	f.user = ""
+	cookie := f.expect(204, "POST", v3+"/login", `{"username":"app","password":"`+password+`"}`).Cookies()[0]
+	return "Cookie: " + cookie.Name + "=" + cookie.Value
+}
+
+func TestAnEndedLoginStaysEnded(t *testing.T) {
+	commands := func(withdraw, restore string) func(*fixture) {
+		return func(f *fixture) {
+			f.mqsc(withdraw)
+			f.mqsc(restore)
+		}
+	}
+	for name, interrupt := range map[string]func(*fixture){
+		"CONNECT": commands("SET AUTHREC OBJTYPE(QMGR) GROUP('apps') AUTHRMV(CONNECT)", "SET AUTHREC OBJTYPE(QMGR) GROUP('apps') AUTHADD(CONNECT)"),
+		"address": commands("SET CHLAUTH('*') TYPE(BLOCKADDR) ADDRLIST('127.0.0.1')", "SET CHLAUTH('*') TYPE(BLOCKADDR) ACTION(REMOVEALL)"),
+		"group": func(f *fixture) {
+			for _, action := range []qmgr.UserAction{qmgr.LeaveGroups, qmgr.JoinGroups} {
+				f.check(f.manager.ChangeUser(qmgr.UserChange{Action: action, Name: "app", Groups: []string{"apps"}}))
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t)
+			cookie := f.logInAsApp()
+			f.mqsc("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('other') AUTHADD(CONNECT)")
+			f.expect(200, "GET", v3+"/login", "", cookie)
+			interrupt(f)
+			f.expect(401, "GET", v3+"/login", "", cookie)
+			f.expect(204, "POST", v3+"/login", `{"username":"app","password":"`+password+`"}`)
+		})
+	}
+}
+
+func TestALogoutNeedsNoRight(t *testing.T) {
+	f := start(t)
+	cookie := f.logInAsApp()
+	f.mqsc("SET AUTHREC OBJTYPE(QMGR) GROUP('apps') AUTHRMV(CONNECT)")
+	f.expect(403, "DELETE", v3+"/login", "", cookie, csrfHeader+":")
+	equal(t, f.expect(204, "DELETE", v3+"/login", "", cookie).Cookies()[0].MaxAge, -1)
+	f.mqsc("SET AUTHREC OBJTYPE(QMGR) GROUP('apps') AUTHADD(CONNECT)")
+	f.expect(401, "GET", v3+"/login", "", cookie)
+}
+
+func TestALogoutEndsARequestThatWaits(t *testing.T) {
+	f := start(t)
+	cookie := f.logInAsApp()
+	status := make(chan int)
+	go func() {
+		response := must(f.client.Do(f.request("DELETE", queueURL+"?wait=10000", "", cookie)))
+		_ = response.Body.Close()
+		status <- response.StatusCode
+	}()
+	f.awaitQueue(0, 1)
+	f.expect(204, "DELETE", v3+"/login", "", cookie)
+	equal(t, <-status, http.StatusForbidden)
+}
+
 func TestSessionsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s sessions

@@ -30,6 +30,8 @@ type route struct {
 	serve        func(*call) error
 	// public routes need no login and no CSRF header.
 	public bool
+	// needsNoRight routes need the CSRF header, and look at the credentials themselves.
+	needsNoRight bool
 	// query names the parameters that it takes.
 	query []string
 }
@@ -38,7 +40,7 @@ var routes = []route{
 	{method: "GET", path: "/openapi.json", serve: (*call).describe, public: true},
 	{method: "POST", path: "/login", serve: (*call).logIn, public: true},
 	{method: "GET", path: "/login", serve: (*call).whoAmI},
-	{method: "DELETE", path: "/login", serve: (*call).logOut},
+	{method: "DELETE", path: "/login", serve: (*call).logOut, needsNoRight: true},
 	{method: "GET", path: managersPath, serve: (*call).listManagers},
 	{method: "POST", path: mqscPath, serve: (*call).runCommand, query: []string{"detail"}},
 	{method: "POST", path: messagePath, serve: (*call).put},
@@ -91,6 +93,9 @@ func (r route) run(c *call) error {
 	}
 	if r.method != "GET" && c.request.Header.Values(csrfHeader) == nil {
 		return failf(http.StatusForbidden, "a %s needs the header %s, with any value", r.method, csrfHeader)
+	}
+	if r.needsNoRight {
+		return r.serve(c)
 	}
 	login, err := c.credentials()
 	if err != nil {
