@@ -36,6 +36,9 @@ func (e *examination) unreachable(o peer.Outage) {
 		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
 	}
 	switch {
+	case o.Blocked:
+		f.Advice = "If it is to stay blocked, release what waits for it and remove it with RESET CLUSTER, or stop the SDR or SVR. Otherwise remove the rule, or give it a new certificate."
+		f.Run(e.name, "DISPLAY CHLAUTH(*) ALL")
 	case o.Refused:
 		f.Advice = "The address is answered, so put right what that refusal names. PING CHANNEL tries again."
 	case o.Member == "":

@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 )
 
 // Outage describes a sender that does not get through.
@@ -28,6 +29,8 @@ type Outage struct {
 	Heard string
 	// Refused means that the other end answers, and Exhausted that the sender has stopped trying.
 	Refused, Exhausted bool
+	// Blocked means that a CHLAUTH rule here is against the other end.
+	Blocked bool
 }
 
 // Report is what another member says of itself.
@@ -69,6 +72,7 @@ func (s *Sender) outage(cause error) Outage {
 	status := s.Status()
 	o := Outage{Channel: s.name, Kind: status.Kind, Conname: status.Conname, Cause: cause.Error(), Exhausted: s.exhausted()}
 	_, o.Refused = errors.AsType[refusedError](cause)
+	_, o.Blocked = errors.AsType[auth.Blocked](cause)
 	if s.record != nil {
 		o.Member, o.Heard = s.record.Name, s.channels.heardAt(s.record.Member)
 		for _, r := range s.channels.config.Directory.Of(s.record.Member) {
