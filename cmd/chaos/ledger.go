@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 )
 
 // maxProblems bounds those that are spelt out.

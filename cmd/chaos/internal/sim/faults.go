@@ -2,7 +2,7 @@ package sim
 
 import (
 	"github.com/siding-mq/siding/cluster"
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 )
 
 // weather has the odds, as one in so many, of the faults that strike a single commit or frame. Zero is never.

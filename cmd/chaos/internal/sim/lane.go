@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 	"github.com/siding-mq/siding/xmitq"
 )
 

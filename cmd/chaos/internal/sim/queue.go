@@ -3,7 +3,7 @@ package sim
 import (
 	"fmt"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 	"github.com/siding-mq/siding/xmitq"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 	"github.com/siding-mq/siding/xmitq"
 )
 

@@ -15,7 +15,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 
-	"github.com/siding-mq/siding/cmd/chaos/internal/audit"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
 )
 
 // millis is a time or a duration on the history's clock.

@@ -1,5 +1,6 @@
 // Package audit checks Siding's promises against a record of what happened to
-// each message. The simulation and the runs on real processes share it.
+// each message. The simulation and the runs on real processes share it. It is for Siding's
+// own tests, and no part of its API.
 //
 // Four rules are checked: a confirmed message meets exactly one fate; order holds
 // within a lane and a priority; no routing decision picks an outranked instance;
@@ -125,7 +126,7 @@ func (a *Audit) Routed(id ID, chosen Instance, eligible []Instance) {
 	a.note(id, func(*message) {
 		a.found.Decisions++
 		for _, rival := range eligible {
-			if rival.outranks(chosen) {
+			if rival.Outranks(chosen) {
 				a.found.breach(Outranked, "message %d was routed to %v, which %v outranks", id, chosen, rival)
 				return
 			}
@@ -153,7 +154,8 @@ func (a *Audit) note(id ID, change func(*message)) {
 	change(&a.messages[id-1])
 }
 
-func (i Instance) outranks(other Instance) bool {
+// Outranks reports whether routing must prefer i.
+func (i Instance) Outranks(other Instance) bool {
 	return i.ChannelRank > other.ChannelRank || i.ChannelRank == other.ChannelRank && i.QueueRank > other.QueueRank
 }
 

@@ -9,18 +9,23 @@ import (
 // Breach is a way to break a promise.
 type Breach uint8
 
-// The breaches. Invented is a message that was met though it was refused or never put.
+// The breaches. Invented is a message that was met though it was refused or never put. Misrouted is one that met
+// the wrong consumer or left its group, and Torn a unit of work or a multicast put that took effect in part.
+// Premature is one that was confirmed, delivered or sent before it was stored.
 const (
 	Lost Breach = iota
 	Doubled
 	Invented
 	OutOfOrder
 	Outranked
+	Misrouted
+	Torn
+	Premature
 	Unsettled
 	breaches
 )
 
-var breachNames = [breaches]string{"lost", "doubled", "invented", "out of order", "outranked", "stuck"}
+var breachNames = [breaches]string{"lost", "doubled", "invented", "out of order", "outranked", "misrouted", "torn", "premature", "stuck"}
 
 func (b Breach) String() string { return breachNames[b] }
 
