@@ -93,6 +93,7 @@ func (m *QueueManager) DurableSubscription(client, name string) (Subscription, b
 
 // Subscribe makes or joins a subscription. One that exists with another address
 // or selector is replaced, and its messages dropped, unless it has a consumer.
+// A durable one is never replaced by one that differs in being shared.
 // One that is durable and not shared belongs to the user who made it, and is refused to others but admins.
 func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	m, action := c.m, fmt.Sprintf("subscribing to %.300q", s.Address)
@@ -134,6 +135,8 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	if q := m.queues.Get(name); q != nil {
 		d := q.Definition
 		switch {
+		case s.Durable && s.Shared != (existing.Text("SHARE") == "YES"):
+			return reason.InUse.Refuse(action, "subscription %s %s; attach to it as it is, unsubscribe first, or choose another name", name, sharing(!s.Shared))
 		case d.Multicast && d.BoundTo() == s.Address && d.Filter == s.Selector && d.Exclusive != s.Shared:
 			return nil
 		case q.InUse():
@@ -161,6 +164,13 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	}
 	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.user)))
 	return nil
+}
+
+func sharing(shared bool) string {
+	if shared {
+		return "is shared"
+	}
+	return "is not shared"
 }
 
 func (m *QueueManager) countDurable() (count int) {

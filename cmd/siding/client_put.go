@@ -75,7 +75,7 @@ func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 	}
 	state, err := m.receipt.Wait(ctx)
 	if rejected, ok := state.(*goamqp.StateRejected); ok {
-		// A commit that failed may still have reached the disk.
+		// Earlier releases answer so for a commit that failed, which may still have reached the disk.
 		return rejected.Error.Condition != goamqp.ErrCondInternalError, rejected.Error
 	}
 	return false, err

@@ -172,7 +172,8 @@ func messageFor(r clientRequest) *goamqp.Message {
 func (d *goDriver) receive(ctx context.Context, r clientRequest) (string, error) {
 	receiver := d.receivers[r.Name]
 	var m *goamqp.Message
-	err := receiver.IssueCredit(1)
+	credit, _ := strconv.ParseUint(cmp.Or(r.With["credit"], "1"), 10, 32)
+	err := receiver.IssueCredit(uint32(credit))
 	switch {
 	case err != nil:
 	case r.has("now"):
@@ -196,6 +197,8 @@ func (d *goDriver) receive(ctx context.Context, r clientRequest) (string, error)
 	}
 	if reflect.DeepEqual(m.Value, everyGoType) {
 		m.Value = "typed"
+	} else if m.Data != nil {
+		m.Value = string(m.GetData())
 	}
 	p := cmp.Or(m.Properties, &goamqp.MessageProperties{})
 	return fmt.Sprintf("%v count=%d priority=%d group=%s reply=%s",

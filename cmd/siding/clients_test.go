@@ -7,6 +7,7 @@
 //	                 ask the library; PATTERN must match the answer, or with ! the error.
 //	                 as=VARIABLE keeps the answer
 //	vanish           kill the client, with all its connections
+//	breakdisk QM     make its next commit fail after the sync, which ends it
 //	example [HEADING]
 //	                 run the MQSC in docs/amqp.md on A, then the library's program: the
 //	                 first of each, or those under a heading
@@ -17,7 +18,7 @@
 //	sender     on address capabilities dynamic; answers with the address
 //	receiver   the same, and name selector browse durable
 //	send       body typed to reply priority ttl delay group colour in
-//	receive    now (drain, and answer "empty" if nothing comes) in
+//	receive    now (drain, and answer "empty" if nothing comes) credit in
 //	           outcome=accept|release|reject|fail|elsewhere|hold
 //	close, disconnect
 //	begin (on), commit, rollback: for Proton alone, the condition [transactions]
@@ -25,10 +26,11 @@
 // The conditions [go-amqp], [proton], [rhea] and [jms] name the library. Qpid JMS also has:
 //
 //	connect    transacted (its one session is; commit and rollback take the connection's NAME)
+//	           clientack (CLIENT_ACKNOWLEDGE, in place of acknowledging each message alone)
 //	           options (of the URL; without it there is no prefetch)
 //	template   a JmsTemplate with Spring's and Qpid's defaults: the keys of connect, and
 //	           address. send and receive take its NAME
-//	send       nonpersistent userid
+//	send       nonpersistent copies (of the body) userid
 //	receive    property (adds its value to the answer)
 //	detach     close a consumer, and keep its durable subscription
 
@@ -146,10 +148,11 @@ func (l library) params(t *testing.T) testscript.Params {
 		return condition(name)
 	}
 	for name, run := range map[string]func(*clientStory, *story, []string){
-		"pair":    (*clientStory).pair,
-		"client":  (*clientStory).client,
-		"example": (*clientStory).example,
-		"vanish":  func(c *clientStory, _ *story, _ []string) { c.vanish() },
+		"pair":      (*clientStory).pair,
+		"breakdisk": (*clientStory).breakDisk,
+		"client":    (*clientStory).client,
+		"example":   (*clientStory).example,
+		"vanish":    func(c *clientStory, _ *story, _ []string) { c.vanish() },
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, neg bool, args []string) {
 			s := ts.Value(storyKey{}).(*story)

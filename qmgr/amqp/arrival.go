@@ -17,6 +17,7 @@ type arrival struct {
 	settled     bool
 	transacted  bool
 	transaction []byte // its id
+	fromJMS     bool   // by its first frame, which is all that may be seen of an oversize message
 	chunks      [][]byte
 	size        int
 	// ceiling is the queue manager's MAXMSGL, for a message of several frames. Past it, bytes are only counted.

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 var stateAccepted = codec.Value(codec.Composite(nil, codec.Accepted).Done())
@@ -80,11 +81,8 @@ func (c *connection) answerPuts() {
 		}
 		l := first.link
 		switch {
-		case first.err != nil && first.settled:
-			l.lost = first.err
 		case first.err != nil:
-			l.refused = true
-			l.session.reject(first.id, nil, failureOf(first.err))
+			l.leaveInDoubt(first.err)
 		case !first.settled:
 			l.session.settle(roleReceiver, first.id, puts[run-1].id, stateAccepted)
 		}
@@ -92,6 +90,17 @@ func (c *connection) answerPuts() {
 		l.grantCredit()
 		puts = puts[run:]
 	}
+}
+
+// leaveInDoubt ends the connection after a failed commit, which may still have reached the disk.
+// Its work gets no outcome, since a refusal would invite the client to repeat it.
+func (l *incoming) leaveInDoubt(commitErr error) {
+	c := l.session.conn
+	if c.doubt == nil {
+		c.doubt = &failure{condition: internalError, description: reason.InDoubt(commitErr).Text, reason: reason.ConnectionBroken}
+		c.cancel(c.doubt)
+	}
+	l.lost = c.doubt
 }
 
 // continues reports whether one disposition can cover both puts. A range never

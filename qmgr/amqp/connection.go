@@ -34,12 +34,14 @@ type connection struct {
 
 	client    *qmgr.Connection // nil until it is admitted
 	container string
+	qpidJMS   bool   // the client says that it is that library
 	leave     func() // gives up the container id
 
 	frames      frameReader
 	opened      bool          // the handshake is over
 	frameBytes  int           // the largest frame to send
 	heartbeat   time.Duration // how often the client must hear from us; 0 for never
+	parting     partingCause  // clientFailed until the client sends a close
 	stagedBytes int           // put in transactions since the reader last waited for the disk
 
 	workers   sync.WaitGroup
@@ -57,7 +59,8 @@ type connection struct {
 	scratch      []byte      // the performative being composed
 	stalled      []*outgoing // waiting for room in out or in a session's window
 	writeErr     error
-	finished     bool // out holds the last frames
+	doubt        *failure // a commit has failed, which ends the connection
+	finished     bool     // out holds the last frames
 }
 
 func (s *Server) newConnection(ctx context.Context, e entrance) *connection {
@@ -139,6 +142,7 @@ func (c *connection) read() error {
 func (c *connection) handle(f *frame) error {
 	switch f.performative {
 	case codec.Close:
+		c.parting = causeOf(f.fields.Next())
 		return errClosed
 	case codec.Begin:
 		return c.begin(f)
@@ -160,7 +164,7 @@ func (c *connection) handle(f *frame) error {
 		return s.detach(f)
 	case codec.End:
 		delete(c.sessions, f.channel)
-		c.send(f.channel, c.composeWith(codec.End, s.closeLinks()))
+		c.send(f.channel, c.composeWith(codec.End, s.closeLinks(causeOf(f.fields.Next()))))
 		return nil
 	}
 	return failf(decodeError, "a frame holds no performative that is valid on an open connection")
@@ -179,14 +183,20 @@ func (c *connection) finish(cause error) error {
 	if errors.Is(c.writeErr, os.ErrDeadlineExceeded) {
 		cause = failf(resourceLimit, "the client has not read what it was sent for %v", c.limits.idle)
 	}
+	if c.ctx.Err() != nil && !errors.Is(cause, errClosed) {
+		c.parting = clientSentAway
+	}
 	cause = c.explain(cause)
 	for _, s := range c.sessions {
 		s.stopDeliveries()
 	}
 	for _, s := range c.sessions {
-		if err := s.closeLinks(); err != nil {
+		if err := s.closeLinks(c.parting); err != nil {
 			cause = err
 		}
+	}
+	if c.doubt != nil {
+		cause = c.doubt
 	}
 	// Before the close is answered, so that the client can at once come back under the same container id.
 	c.unlocked(c.logOut)
@@ -234,6 +244,7 @@ func (c *connection) dismissed() bool { return reason.Of(context.Cause(c.ctx)) !
 func (c *connection) logEnd(cause error) {
 	level := slog.LevelWarn
 	switch {
+	case c.doubt != nil:
 	case c.dismissed():
 		level = slog.LevelInfo
 	case errors.Is(cause, errClosed) && c.login.Channel != "":

@@ -90,6 +90,8 @@ func (c *connection) readOpen() (alone bool, err error) {
 	idle := time.Duration(f.fields.Uint(0)) * time.Millisecond
 	f.fields.Skip(3) // locales, offered-capabilities
 	alone = f.fields.Next().HasSymbol(soleConnection)
+	product, _ := f.fields.Map().Lookup("product").Text()
+	c.qpidJMS = string(product) == "QpidJMS"
 	if err := malformed("open", &f.fields); err != nil {
 		return false, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -64,7 +65,7 @@ type incoming struct {
 	arriving              bool
 	arrival               arrival
 	refused, closed       bool
-	lost                  error // why a put that the client had already settled did not reach the disk
+	lost                  error // why work failed whose outcome the client was not told
 }
 
 func (s *session) attachIncoming(a *attach) *failure {
@@ -123,6 +124,8 @@ func (l *incoming) sendFlow() {
 // receive takes one frame of a delivery. An error ends the connection.
 func (l *incoming) receive(t transfer) error {
 	switch {
+	case l.session.conn.doubt != nil:
+		return l.session.conn.doubt
 	case l.lost != nil:
 		l.session.dismiss(l.handle, failureOf(l.lost))
 		return nil
@@ -143,6 +146,7 @@ func (l *incoming) receive(t transfer) error {
 	if id, _, ok := transactionalState(t.state); ok {
 		const longestID = 32 // by the specification; one byte more is enough to tell that it is unknown
 		l.arrival.transacted, l.arrival.transaction = true, bytes.Clone(id[:min(len(id), longestID+1)])
+		l.arrival.fromJMS = l.arrival.fromJMS || l.arrival.size == 0 && message.FromJMS(t.payload)
 	}
 
 	if t.aborted {
@@ -190,7 +194,7 @@ func (l *incoming) endArrival() arrival {
 	return ended
 }
 
-func (l *incoming) close(closedByClient bool) error {
+func (l *incoming) close(how parting) error {
 	c := l.session.conn
 	l.closed = true
 	if cut := l.endArrival(); cut.transacted {
@@ -206,7 +210,7 @@ func (l *incoming) close(closedByClient bool) error {
 		err = l.coordinator.close()
 	case l.producer != nil:
 		l.producer.Close()
-		c.unlocked(func() { err = l.node.release(closedByClient) })
+		c.unlocked(func() { err = l.node.release(how.unsubscribes) })
 	default:
 		l.relay.close()
 	}

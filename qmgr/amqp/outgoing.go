@@ -175,7 +175,7 @@ func (l *outgoing) giveBack(keep int) {
 	l.taken = slices.Delete(l.taken, keep, len(l.taken))
 }
 
-func (l *outgoing) close(closedByClient bool) error {
+func (l *outgoing) close(how parting) error {
 	s := l.session
 	l.closed = true
 	close(l.stop)
@@ -188,7 +188,8 @@ func (l *outgoing) close(closedByClient bool) error {
 		l.consumer.Settle(l.current.message, qmgr.Released)
 	}
 	for _, id := range s.unsettledFrom(s.nextDeliveryID, func(_ uint32, u unsettled) bool { return u.link == l }) {
-		s.conclude(id, verdict{})
+		l.takeBack(s.unsettled[id].message, how.cause)
+		delete(s.unsettled, id)
 	}
-	return errors.Join(l.consumer.Close(), l.node.release(closedByClient))
+	return errors.Join(l.consumer.Close(), l.node.release(how.unsubscribes))
 }

@@ -30,7 +30,7 @@ func TestOnlyFailuresCountAsAttempts(t *testing.T) {
 	other := r.receiver("Q", nil)
 	r.receive(other, "x", 1)
 	r.check(other.Close(r.ctx))
-	r.receive(r.receiver("Q", nil), "x", 2)
+	r.receive(r.receiver("Q", nil), "x", 1)
 }
 
 func TestBackoutThresholdMovesToBackoutQueueElseDeadQueue(t *testing.T) {

@@ -26,6 +26,10 @@ func (l *incoming) put(a arrival, data []byte) {
 		return
 	}
 	l.refused = true
+	// JMS does not wait for the outcome of a send in a transaction, so only the commit can report it.
+	if a.fromJMS || message.FromJMS(data) {
+		in.spoil(refused)
+	}
 	if !a.settled {
 		l.session.reject(a.id, in, refused)
 		return
@@ -74,7 +78,7 @@ func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure 
 func (l *incoming) describe(parsed *message.Message, data []byte) qmgr.Message {
 	now := time.Now()
 	m := qmgr.Message{Data: data, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
-	if parsed.HasHeader {
+	if parsed.ChoseDelivery {
 		m.Persistence = qmgr.NonPersistent
 		if parsed.Durable {
 			m.Persistence = qmgr.Persistent

@@ -22,7 +22,7 @@ type link interface {
 	// flow acts on the link's part of a flow frame.
 	flow(linkFlow)
 	// close gives up the producer or consumer, and returns once its work is on disk.
-	close(closedByClient bool) error
+	close(parting) error
 }
 
 type linkFlow struct {
@@ -148,6 +148,9 @@ func (s *session) transfer(f *frame) error {
 	}
 	switch l := l.(type) {
 	case nil:
+		if id, _, transacted := transactionalState(t.state); transacted {
+			s.conn.transactions[string(id)].spoil(failf(illegalState, "a message was sent on a link that had been closed"))
+		}
 	case *incoming:
 		t.settled = t.settled || l.arrival.settled
 		if err := l.receive(t); err != nil {
@@ -165,12 +168,13 @@ func (s *session) transfer(f *frame) error {
 
 func (s *session) detach(f *frame) error {
 	handle, closed := f.fields.RequiredUint(), f.fields.Bool()
+	how := parting{cause: causeOf(f.fields.Next()), unsubscribes: closed}
 	if err := malformed("detach", &f.fields); err != nil {
 		return err
 	}
 	l, err := s.link(handle)
 	if l != nil {
-		s.sendDetach(handle, closed, s.closeLink(handle, closed))
+		s.sendDetach(handle, closed, s.closeLink(handle, how))
 	}
 	delete(s.links, handle)
 	return err
@@ -179,7 +183,7 @@ func (s *session) detach(f *frame) error {
 // dismiss detaches a link from our side.
 func (s *session) dismiss(handle uint32, why *failure) {
 	s.conn.log.Debug("AMQP link closed", "why", why.Error())
-	if err := s.closeLink(handle, false); err != nil {
+	if err := s.closeLink(handle, parting{cause: clientSentAway}); err != nil {
 		why = err
 	}
 	s.sendDetach(handle, true, why)
@@ -189,23 +193,23 @@ func (s *session) sendDetach(handle uint32, closed bool, why *failure) {
 	s.send(s.conn.compose(codec.Detach).Uint(handle).Bool(closed).Value(why.encode(s.conn.frameBytes)))
 }
 
-func (s *session) closeLink(handle uint32, closedByClient bool) *failure {
+func (s *session) closeLink(handle uint32, how parting) *failure {
 	l := s.links[handle]
 	s.links[handle] = nil
 	if l == nil {
 		return nil
 	}
 	s.conn.links--
-	if err := l.close(closedByClient); err != nil {
+	if err := l.close(how); err != nil {
 		return failureOf(err)
 	}
 	return nil
 }
 
-func (s *session) closeLinks() (failed *failure) {
+func (s *session) closeLinks(cause partingCause) (failed *failure) {
 	s.stopDeliveries()
 	for handle := range s.links {
-		if err := s.closeLink(handle, false); err != nil {
+		if err := s.closeLink(handle, parting{cause: cause}); err != nil {
 			failed = err
 		}
 	}

@@ -118,9 +118,13 @@ func (co *coordinator) discharge(a arrival, id []byte, fail bool) *failure {
 	delete(c.transactions, t.id)
 	c.unlocked(co.discharging.Wait) // so that a link's transactions commit in the order it asked
 	co.discharging.Go(func() {
-		refused := t.end(fail)
+		refused, err := t.end(fail)
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		if err != nil {
+			l.leaveInDoubt(err)
+			return
+		}
 		t.settleGets(!fail && refused == nil)
 		switch {
 		case refused == nil && !a.settled:
@@ -134,24 +138,24 @@ func (co *coordinator) discharge(a arrival, id []byte, fail bool) *failure {
 	return nil
 }
 
-// end commits or rolls back, and says why if it did not do as it was asked.
-func (t *transaction) end(rollBack bool) *failure {
-	var why *failure
-	if rollBack || t.spoiled != nil {
-		if err := t.unit.Rollback(); err != nil {
-			return failureOf(err)
-		}
-		why = t.spoiled
-	} else if err := t.unit.Commit(); err != nil {
-		// Any error but a refusal is the store's, and leaves it unknown what reached the disk.
-		if why = failureOf(err); why.reason == 0 {
-			return why
-		}
+// end commits or rolls back, and says why if it rolled back unasked. An error is the store's.
+func (t *transaction) end(rollBack bool) (refused *failure, err error) {
+	switch {
+	case rollBack:
+		return nil, t.unit.Rollback()
+	case t.spoiled != nil:
+		return t.whyRolledBack(), t.unit.Rollback()
 	}
-	if why == nil || rollBack {
-		return nil
+	return nil, t.unit.Commit()
+}
+
+func (t *transaction) whyRolledBack() *failure {
+	why := &failure{condition: rolledBack, description: "the transaction was rolled back: " + t.spoiled.description, reason: t.spoiled.reason}
+	// Qpid JMS reports that condition as a commit in doubt, and any other as a rollback.
+	if t.owner.link.session.conn.qpidJMS {
+		why.condition = t.spoiled.condition
 	}
-	return &failure{condition: rolledBack, description: "the transaction was rolled back: " + why.description, reason: why.reason}
+	return why
 }
 
 // settleGets tells the client what became of the gets that it left unsettled.

@@ -66,7 +66,8 @@ func (c *call) put() error {
 		return err
 	}
 	if err := <-safe; err != nil {
-		return err
+		c.header().Set("Connection", "close")
+		return reason.InDoubt(err)
 	}
 	c.header()[messageIDHeader] = []string{spellID(id, c.version)}
 	c.status(http.StatusCreated)

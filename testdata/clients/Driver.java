@@ -117,7 +117,8 @@ public class Driver {
             connection.close();
             throw e;
         }
-        clients.put(name, new Client(connection, connection.createSession(r.has("transacted") ? Session.SESSION_TRANSACTED : INDIVIDUAL_ACKNOWLEDGE)));
+        var mode = r.has("transacted") ? Session.SESSION_TRANSACTED : r.has("clientack") ? Session.CLIENT_ACKNOWLEDGE : INDIVIDUAL_ACKNOWLEDGE;
+        clients.put(name, new Client(connection, connection.createSession(mode)));
     }
 
     void template(String name, JSONObject r) throws Exception {
@@ -221,7 +222,8 @@ public class Driver {
     }
 
     static Message compose(Session session, JSONObject r) throws JMSException {
-        var message = r.has("typed") ? session.createObjectMessage(new ArrayList<>(EVERY_TYPE)) : session.createTextMessage(r.getString("body"));
+        var text = r.optString("body").repeat(r.optInt("copies", 1));
+        var message = r.has("typed") ? session.createObjectMessage(new ArrayList<>(EVERY_TYPE)) : session.createTextMessage(text);
         if (r.has("reply")) {
             message.setJMSReplyTo(session.createQueue(r.getString("reply")));
         }

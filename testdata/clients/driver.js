@@ -96,14 +96,15 @@ const verbs = {
       application_properties: r.colour && { colour: r.colour },
       message_annotations: r.delay && { 'x-opt-delivery-delay': Number(r.delay) },
     });
-    const [event, context] = await first(link, 'accepted', 'rejected', 'sender_close');
+    const [event, context] = await Promise.race([first(link, 'accepted', 'rejected', 'sender_close'), first(link.connection, 'connection_error')]);
+    if (event === 'connection_error') throw failure(context.error);
     if (event !== 'accepted') throw failure(link.error ?? context.delivery.remote_state.error);
   },
 
   async receive(name, r) {
     const link = links.get(name);
     link.drain = 'now' in r;
-    link.add_credit(1);
+    link.add_credit(Number(r.credit ?? 1));
     const [event, { message, delivery }] = await first(link, 'message', 'receiver_close', ...('now' in r ? ['receiver_drained'] : []));
     if (event === 'receiver_close') throw failure(link.error);
     if (event === 'receiver_drained') return 'empty';
@@ -116,7 +117,7 @@ const verbs = {
       hold: () => {},
     })[r.outcome ?? 'accept']();
     await flush(link.connection);
-    const body = isDeepStrictEqual(message.body, everyType) ? 'typed' : message.body;
+    const body = isDeepStrictEqual(message.body, everyType) ? 'typed' : message.body.content ?? message.body;
     return `${body} count=${message.delivery_count} priority=${message.priority} group=${message.group_id ?? ''} reply=${message.reply_to ?? ''}`;
   },
 };

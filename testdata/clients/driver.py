@@ -155,7 +155,7 @@ def receive(name, r):
         if not link.fetcher.has_message:
             return "empty"
     else:
-        link.flow(1)
+        link.flow(int(r.get("credit", 1)))
         link.connection.wait(lambda: link.fetcher.has_message)
     message, delivery = link.fetcher.incoming.popleft()
     if "in" in r:
@@ -164,6 +164,8 @@ def receive(name, r):
         settle(delivery, r.get("outcome", "accept"))
     flush(link.connection)
     body = "typed" if repr(message.body) == repr(EVERY_TYPE) else message.body
+    if isinstance(body, bytes):
+        body = body.decode()
     return (f"{body} count={message.delivery_count} priority={message.priority} "
             f"group={message.group_id or ''} reply={message.reply_to or ''}")
 

@@ -24,11 +24,12 @@ const (
 
 // Message is what Siding needs to know about a message. It refers to the bytes it was read from.
 type Message struct {
-	HasHeader bool // without one, Durable and Priority are the queue's to choose
-	Durable   bool
-	Priority  int // 0-9
-	Group     string
-	Value     codec.Value // the body, if it is one value and Parse read the message
+	// ChoseDelivery is false if the message leaves Durable and Priority to its queue.
+	ChoseDelivery bool
+	Durable       bool
+	Priority      int // 0-9
+	Group         string
+	Value         codec.Value // the body, if it is one value and Parse read the message
 
 	ttl            time.Duration
 	absoluteExpiry time.Time
@@ -72,6 +73,10 @@ func read(data []byte, check bool) (Message, error) {
 		}
 		previous, data = kind, rest
 	}
+	// Qpid JMS leaves out a header that would hold only defaults.
+	if !m.ChoseDelivery && !m.Annotation(jmsType).IsNull() {
+		m.ChoseDelivery, m.Priority = true, defaultPriority
+	}
 	return m, nil
 }
 
@@ -94,7 +99,7 @@ func (m *Message) readSection(kind codec.Descriptor, content codec.Value) error 
 	switch kind {
 	case codec.Header:
 		f := content.Fields()
-		m.HasHeader = true
+		m.ChoseDelivery = true
 		m.Durable = f.Bool()
 		m.Priority = int(min(f.Uint(defaultPriority), maxPriority))
 		m.ttl = time.Duration(f.Uint(0)) * time.Millisecond

@@ -28,12 +28,12 @@ func parse(t testing.TB, m *amqp.Message) Message {
 }
 
 func TestHeader(t *testing.T) {
-	if m := parse(t, amqp.NewMessage(nil)); m.HasHeader {
+	if m := parse(t, amqp.NewMessage(nil)); m.ChoseDelivery {
 		t.Error("a header appeared")
 	}
 	for sent, want := range map[uint8]int{0: 0, 4: 4, 9: 9, 10: 9, 255: 9} {
 		m := parse(t, &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: sent}, Value: "x"})
-		if !m.HasHeader || !m.Durable || m.Priority != want {
+		if !m.ChoseDelivery || !m.Durable || m.Priority != want {
 			t.Errorf("priority %d read as %+v", sent, m)
 		}
 	}

@@ -29,6 +29,8 @@ const (
 	Failed
 	// Rejected moves it to BOQNAME or the DEADQ; with neither, it is as Failed.
 	Rejected
+	// Interrupted returns it as a crash would: marked as possibly delivered, with no attempt counted.
+	Interrupted
 )
 
 // Consumer takes or browses a queue's messages. Its methods take the lock themselves.
@@ -150,6 +152,10 @@ func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
 		q.status.Gets++
 		q.delete(ref)
 	case Released:
+		q.offer(ref)
+	case Interrupted:
+		ref.Flags |= xmitq.MaybeDelivered
+		q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
 		q.offer(ref)
 	case Failed, Rejected:
 		ref.Attempts = min(ref.Attempts, math.MaxUint16-1) + 1

@@ -16,6 +16,7 @@ const (
 	Expired             Code = 258
 	TooManyHops         Code = 282
 	AliasBaseType       Code = 2001
+	ConnectionBroken    Code = 2009
 	UnitTooLarge        Code = 2024
 	WrongQueueType      Code = 2045
 	QueueDeleted        Code = 2052
@@ -60,6 +61,7 @@ var catalogue = map[Code]struct{ name, text string }{
 	BadSelector:         {"SELECTOR_SYNTAX_ERROR", "the selector is not valid"},
 	TooManyHops:         {"MAX_ACTIVITIES", "message has passed too many aliases"},
 	AliasBaseType:       {"ALIAS_BASE_Q_TYPE_ERROR", "the alias has a target of the wrong type"},
+	ConnectionBroken:    {"CONNECTION_BROKEN", "the outcome is not known"},
 	UnitTooLarge:        {"SYNCPOINT_LIMIT_REACHED", "the unit of work is too large"},
 	WrongQueueType:      {"OPTION_NOT_VALID_FOR_TYPE", "the queue is of the wrong type"},
 	QueueDeleted:        {"Q_DELETED", "queue has been deleted"},
@@ -126,6 +128,12 @@ func (e *Error) Error() string { return e.Text }
 // Refuse builds the sentence "ACTION refused: CAUSE (CODE), DETAIL".
 func (c Code) Refuse(action, detail string, args ...any) *Error {
 	return &Error{Code: c, Text: fmt.Sprintf("%s refused: %s (%d), %s", action, catalogue[c].text, int(c), fmt.Sprintf(detail, args...))}
+}
+
+// InDoubt is what a client is told of a commit that failed. It is no refusal, since the commit may have reached the disk.
+func InDoubt(commitErr error) *Error {
+	return &Error{Code: ConnectionBroken, Text: fmt.Sprintf(
+		"a commit failed, and it is not known whether it took effect (%d); look for its work before sending it again: %v", int(ConnectionBroken), commitErr)}
 }
 
 // Of returns the code of a refusal, or zero for any other error.
