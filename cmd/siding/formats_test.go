@@ -44,7 +44,10 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	}
 	for _, backup := range backups {
 		dir := filepath.Dir(backup)
-		t.Run(filepath.Base(dir), func(t *testing.T) { runFormatStory(t, "open.txtar", dir) })
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			runFormatStory(t, "open.txtar", dir)
+			runFormatStory(t, "dump.txtar", dir)
+		})
 	}
 }
 

@@ -80,6 +80,7 @@ func TestEachCommandNeedsItsRight(t *testing.T) {
 		{"ALTER QL(Q) MAXDEPTH(7)", grant("Q", "QUEUE", "CHG")},
 		{"CLEAR QL(Q)", grant("*", "QUEUE", "CLR")},
 		{"DEF QL(NEW)", grant("@class", "QUEUE", "CRT")},
+		{"DEF QL(NEWER)", grant("@CLASS", "QUEUE", "CRT")},
 		{"DEF QL(OLD) REPLACE", grant("OLD", "QUEUE", "CRT,CHG")},
 		{"DELETE QL(OLD)", grant("O*", "QUEUE", "DLT")},
 		{"START LISTENER(L)", grant("L", "LISTENER", "CTRL")},
