@@ -12,7 +12,7 @@ var lookalikes = []struct {
 	cause string
 }{
 	{holds("\x00"), "it holds a NUL, as UTF-16 without a byte order mark does, so save the file as UTF-8"},
-	{holdsAny(func(r rune) bool { return r != '\t' && unicode.IsControl(r) }), "it holds a control character, so remove that"},
+	{holdsAny(isControl), "it holds a control character, so remove that"},
 	{holds("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
 	{holds("‘’“”„‚"), "curly quotes do not quote, so type ' instead"},
 	{holds("\u00A0\u2007\u202F"), "it holds a non-breaking space, so type an ordinary one"},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Command is a statement that has been checked against the table.
@@ -140,7 +141,7 @@ func (s schema) value(object Object, attr Attr) (string, bool) {
 
 // HoldsSecret reports whether text, which need not be a valid command, gives a value to an attribute such as PASSWORD.
 func HoldsSecret(text string) bool {
-	text = strings.Join(strings.Fields(upper(text)), "")
+	text = strings.Join(strings.FieldsFunc(upper(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }), "")
 	return slices.ContainsFunc(attributeTable, func(row attribute) bool {
 		return row.typ.secret && strings.Contains(text, string(row.name)+"(")
 	})

@@ -134,6 +134,9 @@ func (d *dumper) attributes(o Object) []string {
 			words = append(words, "TOLERATE")
 		case value != row.initial || template.Text(row.name) != row.initial || d.All && !row.typ.rare:
 			words = append(words, row.spell(value, quote))
+			if strings.ContainsFunc(value, isControl) {
+				d.notices = append(d.notices, Printable(fmt.Sprintf("%s: %s holds a line break or a control character, which the dump writes as a blank.", title(o), row.name)))
+			}
 		}
 	}
 	return words

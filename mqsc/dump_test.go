@@ -204,3 +204,11 @@ func TestADumpLeavesOutSecretsAndSaysSo(t *testing.T) {
 		t.Errorf("got the notices %q, and the secret %v", notices, strings.Contains(text, "hush"))
 	}
 }
+
+func TestADumpSaysWhenItCannotWriteAClientsSelector(t *testing.T) {
+	s := newShelf()
+	s.store(Object{KindQLocal, "SUB.D.A", map[Attr]string{"FILTER": "note = 'two\nlines'"}})
+	if _, notices := Dump(s, DumpOptions{}); len(notices) != 1 || !strings.Contains(notices[0], "FILTER holds a line break") {
+		t.Errorf("got %q", notices)
+	}
+}

@@ -31,14 +31,6 @@ func DidYouMean(names []string) string {
 	return "; did you mean " + either(names) + "?"
 }
 
-// Quoted returns a name as a command must spell it.
-func Quoted(name string) string {
-	if name == upper(name) && len(name) <= objectName.max && namePattern.MatchString(name) {
-		return name
-	}
-	return quote(name)
-}
-
 // slips counts the letters added, dropped, changed or swapped with a neighbour that
 // turn a into b. It gives up past limit, so that a long list of names is quickly searched.
 func slips(a, b string, limit int) int {

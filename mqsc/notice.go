@@ -40,7 +40,7 @@ func findGap(o Object, row *attribute) (gap, bool) {
 }
 
 func (g gap) String() string {
-	text := fmt.Sprintf("%s %s. %s.", g.row.spell(g.value, quoteIfNeeded), g.effect, g.why)
+	text := fmt.Sprintf("%s %s. %s.", g.row.spell(g.value, Quoted), g.effect, g.why)
 	if g.effect == closesAll {
 		text += " To open it, set " + g.row.spell(g.row.initial, quote) + "."
 	}
@@ -80,7 +80,7 @@ func (c *Command) OptionNotices() []string {
 	var notices []string
 	add := func(attr Attr, value, why string) {
 		found, _ := c.form.parameter(c.kinds, attr)
-		notices = append(notices, fmt.Sprintf("%s: %s has no effect. %s.", c.Action(), found.spell(value, quoteIfNeeded), why))
+		notices = append(notices, fmt.Sprintf("%s: %s has no effect. %s.", c.Action(), found.spell(value, Quoted), why))
 	}
 	for _, option := range c.form.options {
 		if value, given := c.options[option.name]; given && option.use == kept && !slices.Contains(alreadyMet[option.name], value) {

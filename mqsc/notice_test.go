@@ -165,7 +165,7 @@ func TestAnAttributeThatActsElsewhereDrawsANoticeWhereItDoesNot(t *testing.T) {
 	}{
 		{Object{Kind: KindQAlias}, "DEF QA(A) TARGTYPE(TOPIC) TARGET(T)", "QALIAS(A): TARGTYPE(TOPIC) is kept, but every put and get through this alias is refused"},
 		{Object{Kind: KindQMgr}, "ALTER QMGR MAXUMSGS(1000001)", "MAXUMSGS(1000001) is only partly followed"},
-		{Object{Kind: KindQLocal}, "DEF QL(A) CLCHNAME(TO.*)", "CLCHNAME(TO.*) is kept but has no effect"},
+		{Object{Kind: KindQLocal}, "DEF QL(A) CLCHNAME(TO.*)", "CLCHNAME('TO.*') is kept but has no effect"},
 		{Object{Kind: KindQLocal}, "DEF QL(A) SUBUSER('app')", "SUBUSER('app') is kept but has no effect"},
 		{transmission, "ALTER QL(A) CLCHNAME(TO.*) TRIGDATA(TO.B)", ""},
 		{transmission, "ALTER QL(A) MSGDLVSQ(FIFO)", "MSGDLVSQ(FIFO) is kept but has no effect"},

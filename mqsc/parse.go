@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -270,7 +269,7 @@ func (p *parser) value(t term, label string, typ valueType, values []value, allo
 		if prefix, ok := strings.CutSuffix(text, "*"); ok && allowGeneric {
 			text, star, typ.valid = prefix, "*", nil
 		}
-		if strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || r != '\t' && unicode.IsControl(r) }) {
+		if strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isControl(r) }) {
 			return refuse(", with no control characters")
 		}
 		item, ok := typ.canonical(text, v.quoted())

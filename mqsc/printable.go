@@ -11,7 +11,7 @@ import (
 
 // unprintable reports whether a terminal, or a reader of lines, might act on a character instead of showing it.
 func unprintable(r rune) bool {
-	return r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	return isControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // Printable spells out, as Go escapes, the characters that could steer a terminal or forge a line.

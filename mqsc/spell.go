@@ -28,7 +28,7 @@ func (a *attribute) spell(value string, quoteText func(string) string) string {
 // quote writes text as an MQSC string. That cannot hold a line break, which a client's selector may, so each becomes a blank.
 func quote(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if r != '\t' && unicode.IsControl(r) {
+		if isControl(r) {
 			return ' '
 		}
 		return r
@@ -36,11 +36,13 @@ func quote(text string) string {
 	return "'" + cmp.Or(strings.ReplaceAll(strings.TrimRight(text, " "), "'", "''"), " ") + "'"
 }
 
-// quoteIfNeeded leaves text bare where it means the same without quotes.
-func quoteIfNeeded(text string) string {
-	const longestBareName = 48
-	if text != "" && len(text) <= longestBareName && text == upper(text) && barePattern.MatchString(text) {
-		return text
+// isControl reports whether MQSC has no way to write a character.
+func isControl(r rune) bool { return r != '\t' && unicode.IsControl(r) }
+
+// Quoted returns a name or text as a command must spell it: bare where that means the same, and otherwise in quotes.
+func Quoted(name string) string {
+	if name != "" && name == upper(name) && len(name) <= objectName.max && namePattern.MatchString(name) {
+		return name
 	}
-	return quote(text)
+	return quote(name)
 }

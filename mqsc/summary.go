@@ -13,7 +13,7 @@ import (
 func (c *Command) Summary() string {
 	words := []string{c.Action()}
 	if c.Name != "" {
-		words[0] += "(" + quoteIfNeeded(c.Name) + ")"
+		words[0] += "(" + Quoted(c.Name) + ")"
 	}
 	for _, given := range []map[Attr]string{c.values, c.options} {
 		for _, attr := range slices.Sorted(maps.Keys(given)) {
@@ -22,14 +22,14 @@ func (c *Command) Summary() string {
 			if c.Verb == Display && !found.isOption && found.typ.shape == shapeChoice && value == "*" {
 				value = "ALL"
 			}
-			words = append(words, found.spell(value, quoteIfNeeded))
+			words = append(words, found.spell(value, Quoted))
 		}
 	}
 	for _, attr := range c.requested {
 		words = append(words, string(attr))
 	}
 	if f := c.filter; f != nil {
-		words = append(words, fmt.Sprintf("WHERE(%s %s %s)", f.attr, f.operator, quoteIfNeeded(f.value)))
+		words = append(words, fmt.Sprintf("WHERE(%s %s %s)", f.attr, f.operator, Quoted(f.value)))
 	}
 	return strings.Join(words, " ")
 }

@@ -136,3 +136,11 @@ func TestAPlanQuotesATextThatImitatesAChange(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestASecretIsFoundWhateverSeparatesItFromItsKeyword(t *testing.T) {
+	for _, text := range []string{"ALTER QMGR KEYRPWD('a')", "alter qmgr keyrpwd\t('a')", "ALTER QMGR KEYRPWD,('a')"} {
+		if !mustParse(t, text).Gives("KEYRPWD") || !HoldsSecret(text) {
+			t.Errorf("%s would be kept in the history", text)
+		}
+	}
+}

@@ -55,14 +55,17 @@ func (c *Connection) need(right Right, of ObjectType, name string) *Refusal {
 	}
 	object, profile := "the queue manager", ""
 	if of != auth.Manager {
-		object, profile = name, " PROFILE('"+name+"')"
+		object, profile = name, " PROFILE('"+doubleQuotes(name)+"')"
 	}
 	if of != auth.Manager && strings.HasPrefix(name, catalog.DynamicPrefix) {
 		profile = " PROFILE('" + catalog.DynamicPrefix + "**')" // the name is used once only
 	}
 	return reason.NotAuthorized.Refuse(string(right)+" on "+object,
-		"an admin can grant it with SET AUTHREC%s OBJTYPE(%s) PRINCIPAL('%s') AUTHADD(%s)", profile, of, c.user, right)
+		"an admin can grant it with SET AUTHREC%s OBJTYPE(%s) PRINCIPAL('%s') AUTHADD(%s)", profile, of, doubleQuotes(c.user), right)
 }
+
+// doubleQuotes keeps a client's text within the quotes of a command that an admin may copy.
+func doubleQuotes(text string) string { return strings.ReplaceAll(text, "'", "''") }
 
 func (c *Connection) needOnQueue(right Right, name string) *Refusal {
 	if _, own := c.dynamic[name]; own {

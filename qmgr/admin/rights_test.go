@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -210,4 +211,18 @@ func TestRevocationReachesOpenHandles(t *testing.T) {
 	}
 	f.expect("DIS QS(Q) TYPE(HANDLE)", int(reason.UnknownObject))
 	f.expect("DIS CONN(*) HANDLES", 0, "HANDLES(0)")
+}
+
+func TestTheGrantThatARefusalSuggestsHoldsTheClientsNameAsText(t *testing.T) {
+	f := secured(t)
+	app, err := f.login("app", "pw", "192.0.2.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const name = "**') GROUP('staff"
+	refusal := app.Allow(auth.Put, auth.Queue, name)
+	_, advice, _ := strings.Cut(refusal.Error(), "grant it with ")
+	if command, err := (mqsc.Statement{Text: advice}).Parse(); err != nil || command.Option("PROFILE") != name || command.Option("GROUP") != "" {
+		t.Errorf("the advice is %s (%v)", advice, err)
+	}
 }

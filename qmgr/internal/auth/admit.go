@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 )
@@ -102,7 +103,8 @@ func (p *Policy) AdmitClient(c Caller) (Verdict, error) {
 type NoConnect struct{ User string }
 
 func (e NoConnect) Error() string {
-	return fmt.Sprintf("user %s lacks CONNECT; grant it with SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('%[1]s') AUTHADD(CONNECT)", e.User)
+	return fmt.Sprintf("user %s lacks CONNECT; grant it with SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('%s') AUTHADD(CONNECT)",
+		e.User, strings.ReplaceAll(e.User, "'", "''"))
 }
 
 // AdmitPeer says whether a queue manager may use a receiving channel, and under which

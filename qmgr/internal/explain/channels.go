@@ -66,7 +66,7 @@ func (v *View) laneProblem(l *transmit.Lane) string {
 	case l.To().Via != "" && l.Sender() != nil && l.Sender().Addressless():
 		return "the channel has no CONNAME, so it waits for a requester to start it"
 	case l.To().Via != "" && l.Sender() != nil && !l.Sender().MayStart():
-		return fmt.Sprintf("the channel has not been started; use START CHANNEL, or give %s TRIGGER, a TRIGTYPE other than NONE and TRIGDATA(%s)", l.To().Via, l.Channel())
+		return fmt.Sprintf("the channel has not been started; use START CHANNEL, or give %s TRIGGER, a TRIGTYPE other than NONE and TRIGDATA(%s)", l.To().Via, mqsc.Quoted(l.Channel()))
 	case l.Sender() == nil && stuck == "" && l.To().Via == "":
 		return fmt.Sprintf("messages for %s wait for a queue manager that is in none of this one's clusters", l.To().Queue)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -92,7 +93,7 @@ func (v *View) diagnoseLane(l *transmit.Lane) (d Diagnosis) {
 		say(WhyDisabled, l.TransmitQueue()+" is GET(DISABLED).", "Enable gets.")
 		d.Run(v.Name, "ALTER QLOCAL('%s') GET(ENABLED)", l.TransmitQueue())
 	case l.Sender() == nil && l.To().Via != "":
-		say(WhyNoChannel, "No channel sends from "+l.To().Via+".", "Define and start an SDR channel with XMITQ("+l.To().Via+").")
+		say(WhyNoChannel, "No channel sends from "+l.To().Via+".", "Define and start an SDR channel with XMITQ("+mqsc.Quoted(l.To().Via)+").")
 	case l.Sender() == nil:
 		say(WhyNoChannel, manager+" is in none of the clusters of "+v.Name+".", "Have both join one cluster again.")
 	case !l.Sender().MayStart() || l.Sender().Tier() != cluster.Available || !v.Channels.Online():
