@@ -42,14 +42,14 @@ const (
 // maxMilliseconds is the most that a Duration holds.
 const maxMilliseconds = uint64(math.MaxInt64 / time.Millisecond)
 
-var order = binary.BigEndian
+var byteOrder = binary.BigEndian
 
 func appendPosition(dst []byte, p xmitq.Position) []byte {
-	return order.AppendUint64(order.AppendUint64(dst, p.Epoch), p.Number)
+	return byteOrder.AppendUint64(byteOrder.AppendUint64(dst, p.Epoch), p.Number)
 }
 
 func parsePosition(b []byte) xmitq.Position {
-	return xmitq.Position{Epoch: order.Uint64(b), Number: order.Uint64(b[8:])}
+	return xmitq.Position{Epoch: byteOrder.Uint64(b), Number: byteOrder.Uint64(b[8:])}
 }
 
 func appendBool(dst []byte, set bool) []byte {
@@ -60,12 +60,12 @@ func appendBool(dst []byte, set bool) []byte {
 }
 
 func appendBatch(dst []byte, b Batch) []byte {
-	header := order.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
+	header := byteOrder.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
 	dst = appendFrame(dst, frameBatch, header)
 	for _, m := range b.Messages {
-		dst = order.AppendUint64(order.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
-		dst = order.AppendUint16(order.AppendUint16(order.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
-		dst = order.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
+		dst = byteOrder.AppendUint64(byteOrder.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
+		dst = byteOrder.AppendUint16(byteOrder.AppendUint16(byteOrder.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
+		dst = byteOrder.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
 		dst = append(append(dst, m.Note...), m.Data...)
 	}
 	return dst
@@ -77,7 +77,7 @@ func readBatch(r io.Reader) (Batch, error) {
 	if err != nil {
 		return Batch{}, err
 	}
-	count := int(order.Uint16(header[positionBytes:]))
+	count := int(byteOrder.Uint16(header[positionBytes:]))
 	if count > MaxBatch {
 		return Batch{}, protocolError("a batch with too many messages")
 	}
@@ -89,19 +89,19 @@ func readBatch(r io.Reader) (Batch, error) {
 			return Batch{}, err
 		}
 		m := Message{
-			TTL: time.Duration(order.Uint64(fields[4:])) * time.Millisecond, Flags: xmitq.Flags(order.Uint16(fields[12:])),
-			Attempts: order.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19],
-			Delay: time.Duration(order.Uint64(fields[20:])) * time.Millisecond,
+			TTL: time.Duration(byteOrder.Uint64(fields[4:])) * time.Millisecond, Flags: xmitq.Flags(byteOrder.Uint16(fields[12:])),
+			Attempts: byteOrder.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19],
+			Delay: time.Duration(byteOrder.Uint64(fields[20:])) * time.Millisecond,
 		}
-		if m.Priority > 9 || max(order.Uint64(fields[4:]), order.Uint64(fields[20:])) > maxMilliseconds || size >= BatchBytes {
+		if m.Priority > 9 || max(byteOrder.Uint64(fields[4:]), byteOrder.Uint64(fields[20:])) > maxMilliseconds || size >= BatchBytes {
 			return Batch{}, protocolError("a batch with a bad priority, expiry or size")
 		}
-		if size := order.Uint16(fields[16:]); size > 0 {
+		if size := byteOrder.Uint16(fields[16:]); size > 0 {
 			if m.Note, err = readBytes(r, uint32(size), maxSmallFrame); err != nil {
 				return Batch{}, err
 			}
 		}
-		if m.Data, err = readBytes(r, order.Uint32(fields[:]), maxMessageBytes); err != nil {
+		if m.Data, err = readBytes(r, byteOrder.Uint32(fields[:]), maxMessageBytes); err != nil {
 			return Batch{}, err
 		}
 		size += len(m.Data)
@@ -111,8 +111,8 @@ func readBatch(r io.Reader) (Batch, error) {
 }
 
 func writeReceipt(w io.Writer, r xmitq.Receipt) error {
-	payload := order.AppendUint64(order.AppendUint64(order.AppendUint64(nil, r.Accepted), r.MaxMessages), r.MaxBytes)
-	payload = appendBool(order.AppendUint32(order.AppendUint64(payload, r.MaxMoved), uint32(r.Reason)), r.Refused)
+	payload := byteOrder.AppendUint64(byteOrder.AppendUint64(byteOrder.AppendUint64(nil, r.Accepted), r.MaxMessages), r.MaxBytes)
+	payload = appendBool(byteOrder.AppendUint32(byteOrder.AppendUint64(payload, r.MaxMoved), uint32(r.Reason)), r.Refused)
 	return writeFrame(w, frameReceipt, append(payload, r.Text...))
 }
 
@@ -122,7 +122,7 @@ func readReceipt(r io.Reader) (xmitq.Receipt, error) {
 		return xmitq.Receipt{}, err
 	}
 	return xmitq.Receipt{
-		Accepted: order.Uint64(b), MaxMessages: order.Uint64(b[8:]), MaxBytes: order.Uint64(b[16:]),
-		MaxMoved: order.Uint64(b[24:]), Reason: int(order.Uint32(b[32:])), Refused: b[36] != 0, Text: string(b[receiptBytes:]),
+		Accepted: byteOrder.Uint64(b), MaxMessages: byteOrder.Uint64(b[8:]), MaxBytes: byteOrder.Uint64(b[16:]),
+		MaxMoved: byteOrder.Uint64(b[24:]), Reason: int(byteOrder.Uint32(b[32:])), Refused: b[36] != 0, Text: string(b[receiptBytes:]),
 	}, nil
 }

@@ -85,11 +85,11 @@ func TestAReceiverRefusesACallerThatTrustsAnybody(t *testing.T) {
 	config.VerifyConnection = nil
 	remote, err := net.ResolveUDPAddr("udp", target.Addresses[0])
 	check(t, err)
-	transport, err := stranger.dialer(remote.AddrPort().Addr().Unmap())
+	transport, err := stranger.senderSocket(remote.AddrPort().Addr().Unmap())
 	check(t, err)
 	conn, err := transport.Dial(t.Context(), remote, config, quicConfig(time.Minute, -1))
 	if err == nil {
-		_, _, err = stranger.sayHello(conn, target.Hello)
+		_, _, err = stranger.exchangeHellos(conn, target.Hello)
 	}
 	if err == nil || !strings.Contains(err.Error(), "bad certificate") {
 		t.Errorf("got %v, want the certificate refused", err)
@@ -101,7 +101,7 @@ func TestRubbishEndsOnlyItsOwnConnection(t *testing.T) {
 	target, caller := listen(t, network(t, key, "B", "B")), network(t, key, "A", "A")
 	remote, err := net.ResolveUDPAddr("udp", target.Addresses[0])
 	check(t, err)
-	transport, err := caller.dialer(remote.AddrPort().Addr().Unmap())
+	transport, err := caller.senderSocket(remote.AddrPort().Addr().Unmap())
 	check(t, err)
 	_, err = transport.WriteTo(bytes.Repeat([]byte{0xff}, 1300), remote)
 	check(t, err)
@@ -112,7 +112,7 @@ func TestRubbishEndsOnlyItsOwnConnection(t *testing.T) {
 	_, err = stream.Write([]byte("GET / HTTP/1.1\r\n"))
 	check(t, err)
 	<-conn.Context().Done()
-	if cause := explain(context.Cause(conn.Context())); !strings.Contains(cause.Error(), "broke the channel protocol") {
+	if cause := plainError(context.Cause(conn.Context())); !strings.Contains(cause.Error(), "broke the channel protocol") {
 		t.Errorf("closed with %v", cause)
 	}
 	_, err = caller.Call(t.Context(), target)

@@ -77,7 +77,7 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 	defer d.running.Wait()
 	defer cancel()
 	d.outcomes, d.cancelRepeat = make(chan stepOutcome), map[dialStep]context.CancelFunc{}
-	d.unfinished, d.failure.limit = len(d.target.Addresses), d.limit()
+	d.unfinished, d.failure.limit = len(d.target.Addresses), d.silenceLimit()
 	d.queueAddresses(false)
 	next := time.NewTimer(0)
 	defer next.Stop()
@@ -124,7 +124,7 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 	return nil, Answer{}, &d.failure
 }
 
-func (d *dialing) limit() time.Duration { return d.network.limit(d.target.Heartbeat) }
+func (d *dialing) silenceLimit() time.Duration { return d.network.silenceLimit(d.target.Heartbeat) }
 
 func (d *dialing) queueAddresses(repeat bool) {
 	for _, address := range d.target.Addresses {
@@ -149,7 +149,7 @@ func (d *dialing) start(ctx context.Context, step dialStep) {
 		}
 		d.cancelRepeat[step] = cancel
 	}
-	limit := d.limit()
+	limit := d.silenceLimit()
 	d.running.Go(func() {
 		defer cancel()
 		outcome := stepOutcome{step: step}
@@ -170,10 +170,10 @@ func (d *dialing) start(ctx context.Context, step dialStep) {
 
 // openLink exchanges hellos on a connection, which it closes if that fails.
 func (d *dialing) openLink(ctx context.Context, conn *quic.Conn) (*Link, Answer, error) {
-	exchange, cancel := context.WithTimeout(ctx, d.limit())
+	exchange, cancel := context.WithTimeout(ctx, d.silenceLimit())
 	defer cancel()
 	keepOpen := context.AfterFunc(exchange, func() { hangUp(conn, exchange.Err()) })
-	control, answer, err := d.network.sayHello(conn, d.target.Hello)
+	control, answer, err := d.network.exchangeHellos(conn, d.target.Hello)
 	if !keepOpen() {
 		err = exchange.Err()
 	}
@@ -197,7 +197,7 @@ func (f *dialFailure) add(step dialStep, err error) {
 	if failed, ok := errors.AsType[net.Error](err); ok && failed.Timeout() && step.remote.IsValid() {
 		f.silent = append(f.silent, step.String())
 	} else {
-		f.others = append(f.others, fmt.Errorf("%s: %w", step, explain(err)))
+		f.others = append(f.others, fmt.Errorf("%s: %w", step, plainError(err)))
 	}
 }
 

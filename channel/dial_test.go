@@ -274,7 +274,7 @@ func TestADialThatLosesNeverReachesTheReceiversHost(t *testing.T) {
 			check(d.t, link.Ping(d.t.Context()))
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			if connections := d.receiver.accepted.Load(); d.hellos != 1 || connections != 1 {
+			if connections := d.receiver.incoming.Load(); d.hellos != 1 || connections != 1 {
 				d.t.Errorf("at a delay of %v the receiver heard %d hellos and has %d connections", delay, d.hellos, connections)
 			}
 		})

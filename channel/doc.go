@@ -4,7 +4,8 @@
 // sender. Its first stream is for control: the hello, heartbeats and whatever the
 // two hosts have to tell each other. Each busy lane has a stream of its own, with
 // batches going one way and receipts the other, so no lane waits for another.
-// Messages and control payloads are opaque bytes here.
+// Messages and control payloads are opaque bytes here. The host is the queue
+// manager that uses this package, and the peer is the one at the other end.
 //
 // The package calls its host from its own goroutines and never under a lock of
 // its own, so a host may call any method under its lock, but for those that take

@@ -94,7 +94,8 @@ func writeBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
 		if _, err := stream.Write(buffer); err != nil {
 			return err
 		}
-		if buffer = buffer[:0]; cap(buffer) > 4*BatchBytes {
+		buffer = buffer[:0]
+		if cap(buffer) > 4*BatchBytes {
 			buffer = nil
 		}
 	}
@@ -154,7 +155,7 @@ func (l *Link) runLane(ctx context.Context, stream *quic.Stream, open, read func
 		}
 		cancel()
 	}
-	r := bufio.NewReaderSize(hearing{l, stream}, laneBuffer)
+	r := bufio.NewReaderSize(livenessReader{l, stream}, laneBuffer)
 	if err := open(r); err != nil {
 		finish(err)
 		return

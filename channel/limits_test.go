@@ -11,10 +11,10 @@ func TestTheLimitOfIncomingChannelsIsNamed(t *testing.T) {
 	key := filepath.Join(t.TempDir(), "key")
 	receiver, caller := network(t, key, "B", "B"), network(t, key, "A", "A")
 	target := listen(t, receiver)
-	receiver.accepted.Add(maxConnections - 1)
+	receiver.incoming.Add(maxConnections - 1)
 	_, err := caller.Call(t.Context(), target)
 	check(t, err)
-	receiver.accepted.Add(1)
+	receiver.incoming.Add(1)
 	if _, err := caller.Call(t.Context(), target); err == nil || !strings.Contains(err.Error(), "limit of 4096 incoming channels") {
 		t.Errorf("got %v", err)
 	}

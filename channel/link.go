@@ -43,22 +43,22 @@ type Link struct {
 	// ctx ends with the link, and its cause says why.
 	ctx       context.Context
 	end       context.CancelCauseFunc
-	born      time.Time
-	heard     atomic.Int64 // as time since born
+	opened    time.Time
+	lastHeard atomic.Int64 // when bytes last came from the peer, as the time since opened
 	heartbeat atomic.Int64 // HBINT
 
-	mu       sync.Mutex
-	outgoing []byte
-	pings    uint64 // the last number sent
-	pongs    uint64 // the last number answered
-	answered chan struct{}
-	wake     chan struct{}
+	mu          sync.Mutex
+	outgoing    []byte        // frames that wait to be written to the control stream
+	lastPing    uint64        // the last number sent
+	lastPong    uint64        // the last number answered
+	pongArrived chan struct{} // closed and replaced at each pong
+	wake        chan struct{} // signalled when outgoing has grown
 }
 
 func (n *Network) newLink(parent context.Context, conn *quic.Conn, control *quic.Stream, peer Identity) *Link {
 	l := &Link{
-		Peer: peer, network: n, conn: conn, control: control, born: time.Now(),
-		answered: make(chan struct{}), wake: make(chan struct{}, 1),
+		Peer: peer, network: n, conn: conn, control: control, opened: time.Now(),
+		pongArrived: make(chan struct{}), wake: make(chan struct{}, 1),
 	}
 	l.ctx, l.end = context.WithCancelCause(parent)
 	return l
@@ -71,14 +71,14 @@ func (l *Link) Address() string { return l.conn.RemoteAddr().String() }
 func (l *Link) SetHeartbeat(d time.Duration) { l.heartbeat.Store(int64(d)) }
 
 // Send queues a payload for the peer's Session.
-func (l *Link) Send(payload []byte) { l.queue(frameControl, payload) }
+func (l *Link) Send(payload []byte) { l.sendFrame(frameControl, payload) }
 
 // Hold tells the sender why no messages are taken, or, with "", that they are again.
-func (l *Link) Hold(why string) { l.queue(frameHold, []byte(why)) }
+func (l *Link) Hold(why string) { l.sendFrame(frameHold, []byte(why)) }
 
 // Retire tells the receiver that a lane, settled at that position, has been forgotten.
 func (l *Link) Retire(queue string, last xmitq.Position) {
-	l.queue(frameRetire, append(appendPosition(nil, last), queue...))
+	l.sendFrame(frameRetire, append(appendPosition(nil, last), queue...))
 }
 
 // Close ends the connection and tells the peer why.
@@ -95,13 +95,13 @@ func (l *Link) Ping(ctx context.Context) error {
 	number := l.ping()
 	for {
 		l.mu.Lock()
-		done, answered := l.pongs >= number, l.answered
+		done, pongArrived := l.lastPong >= number, l.pongArrived
 		l.mu.Unlock()
 		if done {
 			return nil
 		}
 		select {
-		case <-answered:
+		case <-pongArrived:
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		case <-ctx.Done():
@@ -112,16 +112,17 @@ func (l *Link) Ping(ctx context.Context) error {
 
 func (l *Link) ping() uint64 {
 	l.mu.Lock()
-	l.pings++
-	number := l.pings
+	l.lastPing++
+	number := l.lastPing
 	l.mu.Unlock()
 	payload := make([]byte, pingBytes)
-	order.PutUint64(payload, number)
-	l.queue(framePing, payload)
+	byteOrder.PutUint64(payload, number)
+	l.sendFrame(framePing, payload)
 	return number
 }
 
-func (l *Link) queue(kind frameKind, payload []byte) {
+// sendFrame hands a frame to writeControl, and never waits.
+func (l *Link) sendFrame(kind frameKind, payload []byte) {
 	l.mu.Lock()
 	if len(l.outgoing) > 4*maxControlFrame {
 		l.end(errors.New("the peer does not read its control stream"))
@@ -132,6 +133,7 @@ func (l *Link) queue(kind frameKind, payload []byte) {
 	signal(l.wake)
 }
 
+// signal wakes whoever waits on a channel with a buffer of one, and never waits itself.
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -139,18 +141,20 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (l *Link) silence() time.Duration { return time.Since(l.born) - time.Duration(l.heard.Load()) }
+func (l *Link) silence() time.Duration {
+	return time.Since(l.opened) - time.Duration(l.lastHeard.Load())
+}
 
-// hearing counts any bytes from the peer as a sign of life.
-type hearing struct {
+// livenessReader counts any bytes from the peer as a sign of life.
+type livenessReader struct {
 	link   *Link
 	stream io.Reader
 }
 
-func (h hearing) Read(p []byte) (int, error) {
+func (h livenessReader) Read(p []byte) (int, error) {
 	n, err := h.stream.Read(p)
 	if n > 0 {
-		h.link.heard.Store(int64(time.Since(h.link.born)))
+		h.link.lastHeard.Store(int64(time.Since(h.link.opened)))
 	}
 	return n, err
 }
@@ -158,9 +162,9 @@ func (h hearing) Read(p []byte) (int, error) {
 // run serves the control stream until the link ends, then tells the session and returns why.
 func (l *Link) run(session Session) error {
 	var workers sync.WaitGroup
-	workers.Go(func() { l.end(explain(l.readControl(session))) })
-	workers.Go(func() { l.end(explain(l.writeControl())) })
-	l.end(l.watch())
+	workers.Go(func() { l.end(plainError(l.readControl(session))) })
+	workers.Go(func() { l.end(plainError(l.writeControl())) })
+	l.end(l.watchLiveness())
 	cause := context.Cause(l.ctx)
 	hangUp(l.conn, cause)
 	workers.Wait()
@@ -169,7 +173,7 @@ func (l *Link) run(session Session) error {
 }
 
 func (l *Link) readControl(session Session) error {
-	r := bufio.NewReader(hearing{l, l.control})
+	r := bufio.NewReader(livenessReader{l, l.control})
 	receiver, receives := session.(ReceiverSession)
 	for {
 		kind, payload, err := readFrame(r, maxControlFrame)
@@ -186,12 +190,12 @@ func (l *Link) readControl(session Session) error {
 		case kind == frameRetire && receives && len(payload) > positionBytes:
 			receiver.Retired(string(payload[positionBytes:]), parsePosition(payload))
 		case kind == framePing && len(payload) >= 8:
-			l.queue(framePong, payload[:8])
+			l.sendFrame(framePong, payload[:8])
 		case kind == framePong && len(payload) >= 8:
 			l.mu.Lock()
-			l.pongs = max(l.pongs, order.Uint64(payload))
-			close(l.answered)
-			l.answered = make(chan struct{})
+			l.lastPong = max(l.lastPong, byteOrder.Uint64(payload))
+			close(l.pongArrived)
+			l.pongArrived = make(chan struct{})
 			l.mu.Unlock()
 		default:
 			return protocolError(fmt.Sprintf("frame %d on the control stream", kind))
@@ -216,11 +220,11 @@ func (l *Link) writeControl() error {
 	}
 }
 
-// watch pings a quiet peer and gives up on a silent one. Each end watches for
+// watchLiveness pings a quiet peer and gives up on a silent one. Each end watches for
 // itself, so the two need not agree on a timeout.
-func (l *Link) watch() error {
+func (l *Link) watchLiveness() error {
 	for {
-		limit := l.network.limit(time.Duration(l.heartbeat.Load()))
+		limit := l.network.silenceLimit(time.Duration(l.heartbeat.Load()))
 		interval, silence := min(limit/5, time.Second), l.silence()
 		if silence >= limit {
 			return fmt.Errorf("nothing heard from %s for %v", l.Peer.Name, limit)
@@ -236,13 +240,14 @@ func (l *Link) watch() error {
 	}
 }
 
+// hangUp closes a connection at once, and tells the peer why.
 func hangUp(conn *quic.Conn, cause error) {
 	// Closing can only fail if the connection is closed already.
 	_ = conn.CloseWithError(0, fmt.Sprintf("%.500s", cause))
 }
 
-// explain puts a transport error in an operator's words.
-func explain(err error) error {
+// plainError puts a transport error in an operator's words.
+func plainError(err error) error {
 	if closed, ok := errors.AsType[*quic.ApplicationError](err); ok && closed.Remote {
 		return fmt.Errorf("closed by the other end: %s", closed.ErrorMessage)
 	}

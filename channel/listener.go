@@ -19,7 +19,7 @@ const helloWait = 10 * time.Second
 // Receiver is the host of incoming channels.
 type Receiver interface {
 	// Admit decides on a hello. An error is the refusal that the sender is told.
-	// For any purpose but Run, no session is returned. What is said is the answer's Hold or, to a Survey, its Report.
+	// For any purpose but Run, no session is returned. The string becomes the answer's Hold or, for a Survey, its Report.
 	Admit(Hello, *Link) (session ReceiverSession, said string, err error)
 }
 
@@ -77,17 +77,17 @@ func (l *Listener) Close() error {
 }
 
 func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
-	defer n.accepted.Add(-1)
-	if n.accepted.Add(1) > maxConnections {
+	defer n.incoming.Add(-1)
+	if n.incoming.Add(1) > maxConnections {
 		hangUp(conn, fmt.Errorf("the limit of %d incoming channels is reached", maxConnections))
 		return
 	}
 	opening, cancel := context.WithTimeout(ctx, helloWait)
 	defer cancel()
-	opened := context.AfterFunc(opening, func() { hangUp(conn, context.Cause(opening)) })
-	control, hello, err := hearHello(opening, conn)
+	keepOpen := context.AfterFunc(opening, func() { hangUp(conn, context.Cause(opening)) })
+	control, hello, err := acceptHello(opening, conn)
 	if err != nil {
-		opened()
+		keepOpen()
 		hangUp(conn, err)
 		return
 	}
@@ -100,7 +100,7 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 		<-conn.Context().Done()
 		return
 	}
-	opened()
+	keepOpen()
 	if err != nil {
 		link.end(err)
 	}
@@ -118,7 +118,7 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	lanes.Wait()
 }
 
-func hearHello(ctx context.Context, conn *quic.Conn) (*quic.Stream, Hello, error) {
+func acceptHello(ctx context.Context, conn *quic.Conn) (*quic.Stream, Hello, error) {
 	control, err := conn.AcceptStream(ctx)
 	if err != nil {
 		return nil, Hello{}, err
@@ -137,15 +137,15 @@ func (n *Network) admit(hello Hello, link *Link, host Receiver) (Answer, Receive
 			hello.Oldest, hello.Newest, oldestVersion, newestVersion)
 		return answer, nil
 	}
-	session, said, err := host.Admit(hello, link)
+	session, text, err := host.Admit(hello, link)
 	if err != nil {
 		answer.Refusal = err.Error()
 		return answer, nil
 	}
 	if hello.Purpose == Survey {
-		answer.Report = said
+		answer.Report = text
 	} else {
-		answer.Hold = said
+		answer.Hold = text
 	}
 	return answer, session
 }

@@ -17,9 +17,9 @@ import (
 // ErrStopping is what peers are told of a clean stop.
 var ErrStopping = errors.New("the queue manager is stopping")
 
-// quietBuffers stops quic-go printing, past our logger, that the kernel's UDP
+// silenceBufferWarning stops quic-go printing, past our logger, that the kernel's UDP
 // buffers are smaller than it likes. The manual says how to raise them.
-var quietBuffers = sync.OnceValue(func() error { return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true") })
+var silenceBufferWarning = sync.OnceValue(func() error { return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true") })
 
 // Network is one queue manager's channels and their sockets.
 type Network struct {
@@ -31,12 +31,12 @@ type Network struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	workers  sync.WaitGroup
-	accepted atomic.Int32
+	incoming atomic.Int32 // incoming connections that are open
 
 	mu sync.Mutex
-	// dialers has the socket that senders share: one bound to loopback for peers
-	// there, so that a cluster on one host opens nothing wider, and one for the rest.
-	dialers map[netip.Addr]*quic.Transport
+	// senderSockets are shared by all senders. One is bound to loopback, for peers
+	// there, so that a cluster on one host opens nothing wider. One is for the rest.
+	senderSockets map[netip.Addr]*quic.Transport
 }
 
 // NewNetwork returns a network that has no socket yet. Timeout is as in SetTimeout.
@@ -46,7 +46,7 @@ func NewNetwork(self Identity, trust *Trust, timeout time.Duration) *Network {
 
 // NewNetworkOn is NewNetwork with the sockets and look-ups of the caller's choice.
 func NewNetworkOn(sockets Sockets, self Identity, trust *Trust, timeout time.Duration) *Network {
-	n := &Network{self: self, trust: trust, sockets: orSystem(sockets), dialers: map[netip.Addr]*quic.Transport{}}
+	n := &Network{self: self, trust: trust, sockets: orSystem(sockets), senderSockets: map[netip.Addr]*quic.Transport{}}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.SetTimeout(timeout)
 	return n
@@ -55,7 +55,8 @@ func NewNetworkOn(sockets Sockets, self Identity, trust *Trust, timeout time.Dur
 // SetTimeout sets the silence after which a channel fails, for running channels too.
 func (n *Network) SetTimeout(d time.Duration) { n.timeout.Store(int64(d)) }
 
-func (n *Network) limit(heartbeat time.Duration) time.Duration {
+// silenceLimit returns the silence that fails a channel with that HBINT. Zero is no HBINT.
+func (n *Network) silenceLimit(heartbeat time.Duration) time.Duration {
 	timeout := time.Duration(n.timeout.Load())
 	if heartbeat > 0 {
 		return min(timeout, heartbeat)
@@ -70,15 +71,15 @@ func (n *Network) Close() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	var err error
-	for _, transport := range n.dialers {
+	for _, transport := range n.senderSockets {
 		err = errors.Join(err, closeTransport(transport))
 	}
-	clear(n.dialers)
+	clear(n.senderSockets)
 	return err
 }
 
 func (n *Network) bind(address *net.UDPAddr) (*quic.Transport, error) {
-	if err := quietBuffers(); err != nil {
+	if err := silenceBufferWarning(); err != nil {
 		return nil, err
 	}
 	socket, err := n.sockets.ListenPacket(address)
@@ -93,7 +94,8 @@ func (n *Network) bind(address *net.UDPAddr) (*quic.Transport, error) {
 
 func closeTransport(t *quic.Transport) error { return errors.Join(t.Close(), t.Conn.Close()) }
 
-func (n *Network) dialer(to netip.Addr) (*quic.Transport, error) {
+// senderSocket returns the socket from which to dial an address, and opens it on first use.
+func (n *Network) senderSocket(to netip.Addr) (*quic.Transport, error) {
 	var from netip.Addr
 	switch {
 	case to.IsLoopback() && to.Is4():
@@ -106,21 +108,21 @@ func (n *Network) dialer(to netip.Addr) (*quic.Transport, error) {
 	if err := context.Cause(n.ctx); err != nil {
 		return nil, err
 	}
-	if n.dialers[from] == nil {
+	if n.senderSockets[from] == nil {
 		transport, err := n.bind(&net.UDPAddr{IP: from.AsSlice()})
 		if err != nil {
 			return nil, err
 		}
-		n.dialers[from] = transport
+		n.senderSockets[from] = transport
 	}
-	return n.dialers[from], nil
+	return n.senderSockets[from], nil
 }
 
 // firstPacketBytes is the least that QUIC allows. With its IP and UDP headers it fits a link
 // whose MTU is 1,280, as many tunnels' is. Packets grow once the path is seen to carry more.
 const firstPacketBytes = 1200
 
-// quicConfig leaves liveness to Link.watch, which can follow a change of PEERTMO.
+// quicConfig leaves liveness to Link.watchLiveness, which can follow a change of PEERTMO.
 func quicConfig(handshake time.Duration, streams int64) *quic.Config {
 	return &quic.Config{
 		HandshakeIdleTimeout:           handshake,
@@ -164,7 +166,7 @@ func (n *Network) resolve(ctx context.Context, step dialStep) ([]dialStep, error
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := lookUp(ctx, n.sockets, host, n.limit(0))
+	addresses, err := lookUp(ctx, n.sockets, host, n.silenceLimit(0))
 	var handshakes []dialStep
 	for _, address := range addresses {
 		step.remote = netip.AddrPortFrom(address, uint16(port))
@@ -174,7 +176,7 @@ func (n *Network) resolve(ctx context.Context, step dialStep) ([]dialStep, error
 }
 
 func (n *Network) handshake(ctx context.Context, remote netip.AddrPort, limit time.Duration) (*quic.Conn, error) {
-	transport, err := n.dialer(remote.Addr())
+	transport, err := n.senderSocket(remote.Addr())
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +185,7 @@ func (n *Network) handshake(ctx context.Context, remote netip.AddrPort, limit ti
 	return transport.Dial(ctx, net.UDPAddrFromAddrPort(remote), n.trust.config(), quicConfig(limit, -1))
 }
 
-func (n *Network) sayHello(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {
+func (n *Network) exchangeHellos(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {
 	hello.From, hello.Oldest, hello.Newest = n.self, oldestVersion, newestVersion
 	control, err := conn.OpenStream()
 	if err == nil {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// steady is how long a connection must last for its failure to start the retries afresh.
-const steady = time.Second
+// steadyAfter is how long a connection must last for its failure to start the retries afresh.
+const steadyAfter = time.Second
 
 // SenderHost is the host of one sender channel.
 type SenderHost interface {
@@ -32,14 +32,14 @@ type Sender struct {
 	network *Network
 	host    SenderHost
 	stop    context.CancelCauseFunc
-	// RetryNow signals both: hurry for the wait between attempts, and redial for an attempt under way.
-	hurry, redial chan struct{}
+	// RetryNow signals both: skipWait for the wait between attempts, and redial for an attempt under way.
+	skipWait, redial chan struct{}
 }
 
 // Connect starts a sender.
 func (n *Network) Connect(host SenderHost) *Sender {
 	ctx, stop := context.WithCancelCause(n.ctx)
-	s := &Sender{network: n, host: host, stop: stop, hurry: make(chan struct{}, 1), redial: make(chan struct{}, 1)}
+	s := &Sender{network: n, host: host, stop: stop, skipWait: make(chan struct{}, 1), redial: make(chan struct{}, 1)}
 	n.workers.Go(func() {
 		defer stop(nil)
 		s.run(ctx)
@@ -52,7 +52,7 @@ func (s *Sender) Stop(cause error) { s.stop(cause) }
 
 // RetryNow cuts short the wait for the next attempt. An attempt under way goes on, and also dials its addresses afresh.
 func (s *Sender) RetryNow() {
-	signal(s.hurry)
+	signal(s.skipWait)
 	signal(s.redial)
 }
 
@@ -63,7 +63,7 @@ func (s *Sender) run(ctx context.Context) {
 		if ctx.Err() != nil || errors.Is(cause, errAddressesChanged) {
 			continue
 		}
-		if lasted >= steady {
+		if lasted >= steadyAfter {
 			retries = backoff{}
 		}
 		_, retry := s.host.Plan()
@@ -76,9 +76,9 @@ func (s *Sender) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(delay):
-		case <-s.hurry:
+		case <-s.skipWait:
 			retries = backoff{}
-			// Two ends that refuse each other also hurry each other, and must not spin.
+			// Each hello makes its receiver retry now, so without a pause two ends that refuse each other would spin.
 			select {
 			case <-ctx.Done():
 			case <-time.After(firstRetry / 2):
@@ -90,7 +90,7 @@ func (s *Sender) run(ctx context.Context) {
 // attempt dials and runs the channel, and returns how long it ran and why it ended.
 func (s *Sender) attempt(ctx context.Context) (time.Duration, error) {
 	// This attempt answers any earlier call of RetryNow.
-	clearSignal(s.hurry)
+	clearSignal(s.skipWait)
 	clearSignal(s.redial)
 	dial := dialing{network: s.network, target: s.target(), peerIsUp: s.redial, replan: s.target}
 	link, answer, err := dial.run(ctx)
@@ -104,7 +104,7 @@ func (s *Sender) attempt(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	err = link.run(session)
-	return time.Since(link.born), err
+	return time.Since(link.opened), err
 }
 
 func (s *Sender) target() Target {

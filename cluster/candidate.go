@@ -77,7 +77,7 @@ type Group struct {
 	UseLocal bool
 	// MaxChannels is CLWLMRUC. Zero means no limit.
 	MaxChannels int
-	// Draining means that the routing queue manager is being emptied, and so holds nothing for a consumer.
+	// Draining means that the routing queue manager is being emptied, so messages may not wait on it for a consumer.
 	Draining bool
 }
 
@@ -87,7 +87,7 @@ type Decision struct {
 	Choice int
 	// Held reports that there is none only for want of a consumer.
 	Held bool
-	// Contested reports that another instance passed the rank fence, so that the
+	// Contested reports that another instance passed the rank steps, so that the
 	// state of a channel could have changed the choice.
 	Contested bool
 }

@@ -16,10 +16,10 @@ type Explanation struct {
 func (r *Router) Explain(g *Group) (e Explanation) {
 	trace := r.Trace
 	r.Trace = func(d Drop) { e.Drops = append(e.Drops, d) }
-	fenced, _ := r.narrow(g)
+	passedRank, _ := r.runScoringSteps(g)
 	r.limitChannels(g)
 	r.Trace = trace
-	e.Survivors, e.Held = slices.Clone(r.left), fenced > 0 && len(r.left) == 0
+	e.Survivors, e.Held = slices.Clone(r.survivors), passedRank > 0 && len(r.survivors) == 0
 	return e
 }
 

@@ -10,27 +10,30 @@ type Router struct {
 	// Trace, if set, is told of each candidate that a step drops.
 	Trace func(Drop)
 
-	// left indexes the candidates that are still in. The other slices are scratch.
-	left, kept     []int
-	scores         []scores
-	merits, sorted []uint64
-	moving         []Candidate
+	// survivors indexes the candidates that no step has dropped yet.
+	survivors []int
+	// These are reused from one message to the next, so that routing allocates nothing.
+	nextSurvivors        []int
+	scores               []scores
+	sortKeys, sortedKeys []uint64
+	moving               []Candidate
 
 	rotations rotations
-	lastUse   map[string]uint64
-	uses      uint64
+	// lastUse has, for each channel, what uses was when it was last chosen.
+	lastUse map[string]uint64
+	uses    uint64
 }
 
 // Route chooses one of the group's candidates and advances the rotation.
 func (r *Router) Route(g *Group) Decision {
-	fenced, contested := r.narrow(g)
-	if len(r.left) == 0 {
-		return Decision{Choice: -1, Held: fenced > 0}
+	passedRank, contested := r.runScoringSteps(g)
+	if len(r.survivors) == 0 {
+		return Decision{Choice: -1, Held: passedRank > 0}
 	}
 	r.limitChannels(g)
 	choice := r.rotate(g)
 	if g.MaxChannels > 0 && g.MaxChannels < len(g.Candidates) {
-		if r.lastUse == nil || len(r.lastUse) >= maxRemembered {
+		if r.lastUse == nil || len(r.lastUse) >= maxCacheEntries {
 			r.lastUse = map[string]uint64{}
 		}
 		r.uses++
@@ -43,97 +46,99 @@ func (r *Router) Route(g *Group) Decision {
 // the priority steps: those with which a waiting message may stay. It disturbs
 // no rotation.
 func (r *Router) Survivors(dst []int, g *Group) []int {
-	r.narrow(g)
-	return append(dst, r.left...)
+	r.runScoringSteps(g)
+	return append(dst, r.survivors...)
 }
 
 // Takers appends to dst the indexes of the candidates that a message could be
-// redistributed to, whatever the group's mode: those that pass the fences, want
+// redistributed to, whatever the group's mode: those that pass the rank steps, want
 // it and have room. Route, in the mode Moving, then chooses among them.
 func (r *Router) Takers(dst []int, g *Group) []int {
 	mode := g.Mode
 	g.Mode = Moving
-	r.begin(g)
-	r.apply(g, atEligible, atDemand+1)
+	r.scoreCandidates(g)
+	r.runSteps(g, atEligible, atDemand+1)
 	g.Mode = mode
-	return append(dst, r.left...)
+	return append(dst, r.survivors...)
 }
 
-func (r *Router) begin(g *Group) {
-	r.left, r.scores = r.left[:0], slices.Grow(r.scores[:0], len(g.Candidates))[:len(g.Candidates)]
+// scoreCandidates scores every candidate, and makes all of them survivors.
+func (r *Router) scoreCandidates(g *Group) {
+	r.survivors, r.scores = r.survivors[:0], slices.Grow(r.scores[:0], len(g.Candidates))[:len(g.Candidates)]
 	for i := range g.Candidates {
-		r.left = append(r.left, i)
-		r.scores[i].rate(g, &g.Candidates[i])
+		r.survivors = append(r.survivors, i)
+		r.scores[i].compute(g, &g.Candidates[i])
 	}
 }
 
 // Holds reports whether a message would be held for want of a consumer. It disturbs no rotation.
 func (r *Router) Holds(g *Group) bool {
-	fenced, _ := r.narrow(g)
-	return fenced > 0 && len(r.left) == 0
+	passedRank, _ := r.runScoringSteps(g)
+	return passedRank > 0 && len(r.survivors) == 0
 }
 
-// narrow applies the rules, and says how many candidates passed the fences.
-func (r *Router) narrow(g *Group) (fenced int, contested bool) {
-	r.begin(g)
-	r.apply(g, atEligible, atDemand)
-	fenced = len(r.left)
-	contested = slices.ContainsFunc(r.left, func(s int) bool {
-		return g.Candidates[s].Member != g.Candidates[r.left[0]].Member
+// runScoringSteps runs all the scoring steps. It returns how many candidates passed the rank
+// steps, and whether those were on more than one member.
+func (r *Router) runScoringSteps(g *Group) (passedRank int, contested bool) {
+	r.scoreCandidates(g)
+	r.runSteps(g, atEligible, atDemand)
+	passedRank = len(r.survivors)
+	contested = slices.ContainsFunc(r.survivors, func(s int) bool {
+		return g.Candidates[s].Member != g.Candidates[r.survivors[0]].Member
 	})
-	r.apply(g, atDemand, scoringSteps)
-	return fenced, contested
+	r.runSteps(g, atDemand, scoringSteps)
+	return passedRank, contested
 }
 
 // limitChannels keeps the heaviest channels, and among equals the most recently used.
 func (r *Router) limitChannels(g *Group) {
-	if g.MaxChannels <= 0 || len(r.left) <= g.MaxChannels {
+	if g.MaxChannels <= 0 || len(r.survivors) <= g.MaxChannels {
 		return
 	}
-	// A merit sorts by weight, then last use, then earliest place.
+	// One number for each survivor sorts them by weight, then last use, then earliest place.
 	const placeBits, useBits = 16, 41
-	r.merits = r.merits[:0]
-	for place, i := range r.left {
+	r.sortKeys = r.sortKeys[:0]
+	for place, i := range r.survivors {
 		c := &g.Candidates[i]
-		r.merits = append(r.merits, (uint64(c.Weight)<<useBits|r.lastUse[c.Channel])<<placeBits|uint64(^uint16(place)))
+		r.sortKeys = append(r.sortKeys, (uint64(c.Weight)<<useBits|r.lastUse[c.Channel])<<placeBits|uint64(^uint16(place)))
 	}
-	r.sorted = append(r.sorted[:0], r.merits...)
-	slices.Sort(r.sorted)
-	least := r.sorted[len(r.sorted)-g.MaxChannels]
-	kept := r.kept[:0]
-	for place, i := range r.left {
-		if r.merits[place] >= least {
+	r.sortedKeys = append(r.sortedKeys[:0], r.sortKeys...)
+	slices.Sort(r.sortedKeys)
+	least := r.sortedKeys[len(r.sortedKeys)-g.MaxChannels]
+	kept := r.nextSurvivors[:0]
+	for place, i := range r.survivors {
+		if r.sortKeys[place] >= least {
 			kept = append(kept, i)
 		} else if r.Trace != nil {
 			r.Trace(Drop{StepRecentlyUsed, i, int(g.Candidates[i].Weight), int(least >> (useBits + placeBits))})
 		}
 	}
-	r.left, r.kept = kept, r.left
+	r.survivors, r.nextSurvivors = kept, r.survivors
 }
 
-// rotate is smooth weighted rotation: each survivor earns its weight, and the
-// richest is chosen and pays the total.
+// rotate is smooth weighted rotation: each survivor's credit grows by its weight. The
+// one with the most is chosen, and its credit falls by the sum of the weights.
 func (r *Router) rotate(g *Group) int {
-	if len(r.left) == 1 {
-		return r.left[0]
+	if len(r.survivors) == 1 {
+		return r.survivors[0]
 	}
-	credit := r.rotations.of(g, r.left)
-	richest, total := 0, int32(0)
-	for i, s := range r.left {
+	credit := r.rotations.creditsFor(g, r.survivors)
+	chosen, total := 0, int32(0)
+	for i, s := range r.survivors {
 		weight := int32(g.Candidates[s].Weight)
 		credit[i] += weight
 		total += weight
-		if credit[i] > credit[richest] {
-			richest = i
+		if credit[i] > credit[chosen] {
+			chosen = i
 		}
 	}
 	if r.Trace != nil {
-		for i, s := range r.left {
-			if i != richest {
-				r.Trace(Drop{StepWeight, s, int(credit[i]), int(credit[richest])})
+		for i, s := range r.survivors {
+			if i != chosen {
+				r.Trace(Drop{StepWeight, s, int(credit[i]), int(credit[chosen])})
 			}
 		}
 	}
-	credit[richest] -= total
-	return r.left[richest]
+	credit[chosen] -= total
+	return r.survivors[chosen]
 }

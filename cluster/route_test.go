@@ -256,15 +256,15 @@ func TestRotationsAreBoundedAndKeepWhatIsInUse(t *testing.T) {
 	busy, passing := among(via("A", weight(2)), via("B", weight(1))), among(via("A"), via("B"))
 	var r Router
 	var got []string
-	for i := range 3 * maxRemembered {
+	for i := range 3 * maxCacheEntries {
 		passing.Name = fmt.Sprint(i)
 		r.Route(passing)
-		if i%(maxRemembered/4) == 0 {
+		if i%(maxCacheEntries/4) == 0 {
 			got = append(got, sequence(&r, busy, 1)...)
 		}
 	}
-	if n := len(r.rotations.young) + len(r.rotations.old); n > 2*maxRemembered {
-		t.Errorf("%d rotations are remembered, want at most %d", n, 2*maxRemembered)
+	if n := len(r.rotations.current) + len(r.rotations.previous); n > 2*maxCacheEntries {
+		t.Errorf("%d rotations are remembered, want at most %d", n, 2*maxCacheEntries)
 	}
 	if got, want := strings.Join(got, ""), strings.Repeat("ABA", 4); got != want {
 		t.Errorf("the busy group's order is %s, want %s", got, want)

@@ -21,8 +21,8 @@ const (
 	StepWeight          Step = "CLWLWGHT"
 )
 
-// The places of the scoring steps. Those before demand are fences: they decide
-// where a message may go at all, whatever is up or down. The rest are preferences.
+// The index of each step in scores. Those before demand decide where a message may
+// go at all, whatever is up or down. The rest only prefer one candidate to another.
 const (
 	atEligible = iota
 	atUseQueue
@@ -42,35 +42,36 @@ var steps = [scoringSteps]Step{
 	StepSuspension, StepChannelState, StepNetPriority, StepChannelPriority, StepQueuePriority,
 }
 
-// scores is a candidate's standing at each step. A step keeps those that score
+// scores has a candidate's score at each step. A step keeps those that score
 // highest, and drops one below zero even if none is better.
 type scores [scoringSteps]int8
 
-// rate is the routing table. It scores all steps at once because a call for each
+// compute is the routing table. It scores all steps at once because a call for each
 // step and candidate takes longer than all the rest of a decision.
-func (s *scores) rate(g *Group, c *Candidate) {
-	s[atEligible] = eligibility(g, c)
-	s[atUseQueue] = locality(g, c)
+func (s *scores) compute(g *Group, c *Candidate) {
+	s[atEligible] = eligibilityScore(g, c)
+	s[atUseQueue] = useQueueScore(g, c)
 	s[atChannelRank] = int8(c.ChannelRank)
 	s[atQueueRank] = int8(c.QueueRank)
-	s[atDemand] = demand(g, c)
+	s[atDemand] = demandScore(g, c)
 	s[atSuspension] = point(!c.Suspended)
-	s[atChannelState] = availability(c)
+	s[atChannelState] = channelStateScore(c)
 	s[atNetPriority] = int8(c.NetPriority) // compared within each queue manager only
 	s[atChannelPriority] = int8(c.ChannelPriority)
 	s[atQueuePriority] = int8(c.QueuePriority)
 }
 
-func eligibility(g *Group, c *Candidate) int8 {
+func eligibilityScore(g *Group, c *Candidate) int8 {
 	if c.PutDisabled || c.Unfit {
 		return -1
 	}
-	// A mode that never forwards would have to refuse the put. It takes it, and the drain moves it.
-	stays := g.Mode == Off || g.Mode == OffWithRedistribution
-	return 2*point(!c.Draining || stays) + point(!c.Avoided)
+	// In a mode that never forwards, passing over a draining local instance would refuse
+	// the put. So the instance takes the message, and the drain moves it afterwards.
+	neverForwards := g.Mode == Off || g.Mode == OffWithRedistribution
+	return 2*point(!c.Draining || neverForwards) + point(!c.Avoided)
 }
 
-func locality(g *Group, c *Candidate) int8 {
+func useQueueScore(g *Group, c *Candidate) int8 {
 	switch g.Mode {
 	case Strict:
 		return point(g.UseLocal && c.Local)
@@ -82,7 +83,7 @@ func locality(g *Group, c *Candidate) int8 {
 	return 0
 }
 
-func demand(g *Group, c *Candidate) int8 {
+func demandScore(g *Group, c *Candidate) int8 {
 	switch {
 	case g.Mode == Moving:
 		return point(c.Wanted && !c.Full) - 1
@@ -92,36 +93,37 @@ func demand(g *Group, c *Candidate) int8 {
 	return point(c.Local || g.Draining) - 1
 }
 
-func availability(c *Candidate) int8 {
+func channelStateScore(c *Candidate) int8 {
 	if c.Local {
 		return int8(Available)
 	}
 	return int8(c.State)
 }
 
-func point(earned bool) int8 {
-	if earned {
+// point is 1 for true and 0 for false. Less one, it drops a candidate for which the condition is false.
+func point(condition bool) int8 {
+	if condition {
 		return 1
 	}
 	return 0
 }
 
-// apply runs the steps from one place up to another on the candidates that are left.
-func (r *Router) apply(g *Group, from, to int) {
+// runSteps runs the steps from one index up to, but not including, another on the survivors.
+func (r *Router) runSteps(g *Group, from, to int) {
 	for step := from; step < to; step++ {
 		var best int8
 		worst := int8(math.MaxInt8)
-		for _, i := range r.left {
+		for _, i := range r.survivors {
 			score := r.scores[i][step]
 			best, worst = max(best, score), min(worst, score)
 		}
 		if worst >= best {
 			continue
 		}
-		kept := r.kept[:0]
-		for _, i := range r.left {
+		kept := r.nextSurvivors[:0]
+		for _, i := range r.survivors {
 			if step == atNetPriority {
-				best = r.bestOf(g, g.Candidates[i].Member, step)
+				best = r.bestOfMember(g, g.Candidates[i].Member, step)
 			}
 			if score := r.scores[i][step]; score >= best {
 				kept = append(kept, i)
@@ -129,12 +131,13 @@ func (r *Router) apply(g *Group, from, to int) {
 				r.Trace(Drop{steps[step], i, int(score), int(best)})
 			}
 		}
-		r.left, r.kept = kept, r.left
+		r.survivors, r.nextSurvivors = kept, r.survivors
 	}
 }
 
-func (r *Router) bestOf(g *Group, member QMID, step int) (best int8) {
-	for _, i := range r.left {
+// bestOfMember returns the highest score at a step among one member's survivors.
+func (r *Router) bestOfMember(g *Group, member QMID, step int) (best int8) {
+	for _, i := range r.survivors {
 		if score := r.scores[i][step]; score > best && g.Candidates[i].Member == member {
 			best = score
 		}

@@ -23,7 +23,7 @@ type TakerSet string
 // ChooseTakers returns the candidates that a message may move to. The group's candidates
 // must say whether that message is Unfit or Wanted, and are left as they are.
 //
-// A taker passes the fences, takes the message's size, and has a consumer that wants it.
+// A taker passes the rank steps, takes the message's size, and has a consumer that wants it.
 // Nothing moves that a consumer of its own queue wants, which wantedHere reports.
 //
 // A drain moves messages whoever consumes them, but never to another draining
@@ -51,7 +51,7 @@ func (r *Router) drainTakers(g *Group, m Move) TakerSet {
 	return r.takersAmong(g, m, fits)
 }
 
-// takersAmong applies the fences to the whole group, and returns those left that are willing.
+// takersAmong runs the steps up to demand on the whole group, and returns the survivors that are willing.
 func (r *Router) takersAmong(g *Group, m Move, willing func(*Candidate, Limits) bool) TakerSet {
 	r.moving = append(r.moving[:0], g.Candidates...)
 	for i := range r.moving {
@@ -60,19 +60,19 @@ func (r *Router) takersAmong(g *Group, m Move, willing func(*Candidate, Limits) 
 	}
 	moving := *g
 	moving.Mode, moving.Candidates = Moving, r.moving
-	r.begin(&moving)
-	r.apply(&moving, atEligible, atDemand+1)
-	if len(r.left) == 0 {
+	r.scoreCandidates(&moving)
+	r.runSteps(&moving, atEligible, atDemand+1)
+	if len(r.survivors) == 0 {
 		return ""
 	}
 	in := make([]byte, len(g.Candidates))
-	for _, i := range r.left {
+	for _, i := range r.survivors {
 		in[i] = 1
 	}
 	return TakerSet(in)
 }
 
-// Indexes returns the places of the takers among the group's candidates.
+// Indexes returns the indexes of the takers among the group's candidates.
 func (s TakerSet) Indexes() (indexes []int) {
 	for i := range len(s) {
 		if s[i] == 1 {

@@ -6,16 +6,17 @@ import (
 	"sort"
 )
 
-// chunkRefs bounds the memory that one insertion or removal moves.
-const chunkRefs = 256
+// maxChunkRefs is the most messages in a chunk. It bounds the memory that one insertion or removal moves.
+const maxChunkRefs = 256
 
 // Backlog is a set of messages sorted by Order. The zero value is empty.
 type Backlog struct {
-	chunks  [][]Ref // none is empty
+	// chunks cut the sorted messages into runs, of which none is empty.
+	chunks  [][]Ref
 	len     int
 	targets map[uint32]int
-	// soonest is no later than the first expiry, or zero if nothing expires.
-	soonest int64
+	// earliestExpiry is no later than the first expiry, or zero if nothing expires.
+	earliestExpiry int64
 }
 
 // Len returns the number of messages.
@@ -42,15 +43,15 @@ func (b *Backlog) find(order Order) (chunk, index int) {
 
 // Add puts a message in its place.
 func (b *Backlog) Add(ref Ref) {
-	b.count(ref, 1)
+	b.addToCounts(ref, 1)
 	b.noteExpiry(ref)
 	c, i := b.find(ref.Order)
 	switch {
-	case i == 0 && c > 0 && len(b.chunks[c-1]) < chunkRefs:
+	case i == 0 && c > 0 && len(b.chunks[c-1]) < maxChunkRefs:
 		b.chunks[c-1] = append(b.chunks[c-1], ref)
-	case i == 0 && (c == len(b.chunks) || len(b.chunks[c]) >= chunkRefs):
+	case i == 0 && (c == len(b.chunks) || len(b.chunks[c]) >= maxChunkRefs):
 		b.chunks = slices.Insert(b.chunks, c, []Ref{ref})
-	case len(b.chunks[c]) >= chunkRefs:
+	case len(b.chunks[c]) >= maxChunkRefs:
 		b.chunks = slices.Insert(b.chunks, c+1, slices.Clone(b.chunks[c][i:]))
 		b.chunks[c] = append(b.chunks[c][:i], ref)
 	default:
@@ -97,20 +98,20 @@ func (b *Backlog) Remove(order Order) bool {
 	if c == len(b.chunks) || b.chunks[c][i].Order != order {
 		return false
 	}
-	b.count(b.chunks[c][i], -1)
+	b.addToCounts(b.chunks[c][i], -1)
 	switch {
 	case b.len == 0:
 		*b = Backlog{}
 	case len(b.chunks[c]) == 1:
-		b.chunks = without(b.chunks, c)
+		b.chunks = removeAt(b.chunks, c)
 	default:
-		b.chunks[c] = without(b.chunks[c], i)
+		b.chunks[c] = removeAt(b.chunks[c], i)
 	}
 	return true
 }
 
-// without removes an element, at no cost if it is the first, as it mostly is.
-func without[T any](s []T, i int) []T {
+// removeAt removes an element, at no cost if it is the first, as it mostly is.
+func removeAt[T any](s []T, i int) []T {
 	if i == 0 {
 		clear(s[:1])
 		return s[1:]
@@ -118,17 +119,17 @@ func without[T any](s []T, i int) []T {
 	return slices.Delete(s, i, i+1)
 }
 
-// Expire takes out and returns up to limit messages whose time is up. It costs
-// nothing until one may be.
+// Expire takes out and returns up to limit messages whose time is up. It looks
+// at no message before the earliest expiry has come.
 func (b *Backlog) Expire(now int64, limit int) []Ref {
-	if b.soonest == 0 || b.soonest > now {
+	if b.earliestExpiry == 0 || b.earliestExpiry > now {
 		return nil
 	}
-	b.soonest = 0
+	b.earliestExpiry = 0
 	var expired []Ref
 	for ref := range b.From(0) {
 		if len(expired) == limit {
-			b.soonest = now
+			b.earliestExpiry = now
 			break
 		}
 		if ref.Expired(now) {
@@ -143,7 +144,8 @@ func (b *Backlog) Expire(now int64, limit int) []Ref {
 	return expired
 }
 
-func (b *Backlog) count(ref Ref, n int) {
+// addToCounts adds n, which is 1 or -1, to the totals that a message is part of.
+func (b *Backlog) addToCounts(ref Ref, n int) {
 	b.len += n
 	if ref.Target == 0 {
 		return
@@ -151,13 +153,14 @@ func (b *Backlog) count(ref Ref, n int) {
 	if b.targets == nil {
 		b.targets = map[uint32]int{}
 	}
-	if b.targets[ref.Target] += n; b.targets[ref.Target] == 0 {
+	b.targets[ref.Target] += n
+	if b.targets[ref.Target] == 0 {
 		delete(b.targets, ref.Target)
 	}
 }
 
 func (b *Backlog) noteExpiry(ref Ref) {
-	if ref.canExpire() && (b.soonest == 0 || ref.Expiry < b.soonest) {
-		b.soonest = ref.Expiry
+	if ref.canExpire() && (b.earliestExpiry == 0 || ref.Expiry < b.earliestExpiry) {
+		b.earliestExpiry = ref.Expiry
 	}
 }

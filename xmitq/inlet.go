@@ -33,15 +33,15 @@ func LoadInlet(id uint64, store Store, progress Progress) *Inlet {
 // Position returns where the lane stands. State it to the sender only once the writes so far are on disk.
 func (in *Inlet) Position() Position { return in.position }
 
-// Intake takes one stream of a lane.
+// Intake receives one stream of a lane. Only an Inlet's newest intake may store messages.
 type Intake struct {
 	inlet *Inlet
 	wake  func()
-	// taken counts the messages placed, on disk or not.
+	// taken and takenBytes count the messages given to the store, whether or not they are on disk yet.
 	taken, takenBytes uint64
 	refused           bool
-	// durable is what may be said to the sender.
-	durable Receipt
+	// committedReceipt covers only messages that are on disk, so it may be sent to the sender.
+	committedReceipt Receipt
 }
 
 // Refusal is why a receiver does not take a message.
@@ -56,7 +56,7 @@ func (in *Inlet) Open(wake func()) *Intake {
 	if in.intake != nil {
 		in.intake.wake()
 	}
-	in.intake = &Intake{inlet: in, wake: wake, durable: Receipt{MaxBytes: creditBytes}}
+	in.intake = &Intake{inlet: in, wake: wake, committedReceipt: Receipt{MaxBytes: creditBytes}}
 	return in.intake
 }
 
@@ -84,7 +84,7 @@ func (t *Intake) Accept(after Position, count int, place func(i int) (Ref, *Refu
 		return nil
 	case after.Number != before.Number || after.Epoch == 0:
 		return fmt.Errorf("it follows number %d, but the lane is at %d", after.Number, before.Number)
-	case t.takenBytes >= t.durable.MaxBytes:
+	case t.takenBytes >= t.committedReceipt.MaxBytes:
 		return errors.New("it is beyond the lane's credit")
 	}
 	var receipt Receipt
@@ -105,7 +105,7 @@ func (t *Intake) Accept(after Position, count int, place func(i int) (Ref, *Refu
 	}
 	receipt.Accepted, receipt.MaxBytes = t.taken, t.takenBytes+creditBytes
 	in.store.After(func() {
-		t.durable = receipt
+		t.committedReceipt = receipt
 		t.wake()
 	})
 	return nil
@@ -114,7 +114,7 @@ func (t *Intake) Accept(after Position, count int, place func(i int) (Ref, *Refu
 // Receipt returns what may be said to the sender, given the room for more messages,
 // and the smaller room for redistributed ones.
 func (t *Intake) Receipt(room, spare int) Receipt {
-	r := t.durable
+	r := t.committedReceipt
 	if !r.Refused {
 		r.MaxMessages, r.MaxMoved = t.taken+uint64(min(room, MaxInDoubt)), t.taken+uint64(min(spare, MaxInDoubt))
 	}

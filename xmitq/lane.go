@@ -32,9 +32,9 @@ type Store interface {
 	After(f func())
 }
 
-// numbered is a message on its way. One that is not persistent keeps its place
-// under the number of the message before it.
-type numbered struct {
+// numberedRef is a message in doubt. One that is not persistent takes no number of
+// its own, and has that of the message before it.
+type numberedRef struct {
 	Ref
 	number uint64
 }
@@ -44,12 +44,14 @@ type Lane struct {
 	// Waiting holds the messages that have no number. The caller may remove them.
 	Waiting Backlog
 
-	id         uint64
-	store      Store
-	progress   Progress
-	flight     []numbered
+	id       uint64
+	store    Store
+	progress Progress
+	// inDoubt has the messages that the receiver has yet to confirm, in the order of sending.
+	inDoubt []numberedRef
+	// unresolved has those whose fate cannot be learnt, until an operator decides it.
 	unresolved []Ref
-	stream     *stream
+	stream     *stream // nil while none is open
 }
 
 // NewLane returns a lane with its stored progress, which is zero for a new one.
@@ -63,8 +65,8 @@ func (l *Lane) Restore(ref Ref, at Position) {
 	case ref.Flags.Has(Unresolved):
 		l.unresolved = append(l.unresolved, ref)
 	case at.Epoch != 0 && at.Epoch == l.progress.Epoch:
-		i, _ := slices.BinarySearchFunc(l.flight, at.Number, func(n numbered, number uint64) int { return cmp.Compare(n.number, number) })
-		l.flight = slices.Insert(l.flight, i, numbered{ref, at.Number})
+		i, _ := slices.BinarySearchFunc(l.inDoubt, at.Number, func(n numberedRef, number uint64) int { return cmp.Compare(n.number, number) })
+		l.inDoubt = slices.Insert(l.inDoubt, i, numberedRef{ref, at.Number})
 	default:
 		l.Waiting.Add(ref)
 	}
@@ -74,7 +76,7 @@ func (l *Lane) Restore(ref Ref, at Position) {
 // nothing waits ahead, the same commit numbers it.
 func (l *Lane) Add(ref Ref, heard bool) {
 	if heard && l.Waiting.Len() == 0 && l.hasCredit() {
-		l.number(ref)
+		l.assignNumber(ref)
 		l.sendAfterCommit()
 		return
 	}
@@ -83,10 +85,10 @@ func (l *Lane) Add(ref Ref, heard bool) {
 }
 
 // Len returns the number of messages on the lane, in any state.
-func (l *Lane) Len() int { return l.Waiting.Len() + len(l.flight) + len(l.unresolved) }
+func (l *Lane) Len() int { return l.Waiting.Len() + len(l.inDoubt) + len(l.unresolved) }
 
 // InDoubt returns the number of messages that the receiver has yet to confirm.
-func (l *Lane) InDoubt() int { return len(l.flight) }
+func (l *Lane) InDoubt() int { return len(l.inDoubt) }
 
 // Unresolved returns the number of messages that wait for Resolve.
 func (l *Lane) Unresolved() int { return len(l.unresolved) }
@@ -98,15 +100,16 @@ func (l *Lane) Settled() Position { return l.progress.Settled }
 // doubt cannot be learnt, so they wait for Resolve; numbering starts afresh.
 func (l *Lane) Abandon() {
 	l.Break()
-	l.setAside()
-	l.save(Progress{})
+	l.markUnresolved()
+	l.saveProgress(Progress{})
 }
 
-// GiveUp stops waiting for the receiver's word on the messages in doubt, which then wait for Resolve.
+// GiveUp stops waiting for the receiver to confirm the messages in doubt, which then wait for Resolve.
 func (l *Lane) GiveUp() {
-	if l.Break(); len(l.flight) > 0 {
-		l.setAside()
-		l.save(Progress{Settled: l.progress.Settled})
+	l.Break()
+	if len(l.inDoubt) > 0 {
+		l.markUnresolved()
+		l.saveProgress(Progress{Settled: l.progress.Settled})
 	}
 }
 
@@ -126,42 +129,44 @@ func (l *Lane) Resolve(arrived bool, limit int) int {
 	return count
 }
 
-func (l *Lane) setAside() {
-	for _, m := range l.flight {
+// markUnresolved leaves all messages in doubt for an operator to resolve.
+func (l *Lane) markUnresolved() {
+	for _, m := range l.inDoubt {
 		m.Flags |= Unresolved
 		l.store.SaveMessage(l.id, m.Ref, Position{})
 		l.unresolved = append(l.unresolved, m.Ref)
 	}
-	l.flight = nil
+	l.inDoubt = nil
 }
 
-// takeBack makes the messages in doubt wait again. The caller leaves their epoch.
-func (l *Lane) takeBack() {
-	for _, m := range l.flight {
+// returnToWaiting makes the messages in doubt wait again. The caller then ends their epoch, which voids their stored numbers.
+func (l *Lane) returnToWaiting() {
+	for _, m := range l.inDoubt {
 		l.Waiting.Add(m.Ref)
 	}
-	l.flight = nil
+	l.inDoubt = nil
 }
 
-// deliver deletes the first n messages in doubt.
-func (l *Lane) deliver(n int) {
-	for _, m := range l.flight[:n] {
+// deleteConfirmed deletes the first n messages in doubt, which the receiver has stored.
+func (l *Lane) deleteConfirmed(n int) {
+	for _, m := range l.inDoubt[:n] {
 		l.store.DeleteMessage(m.Ref)
 		if m.Flags.Has(Persistent) {
 			l.progress.Settled = Position{l.progress.Epoch, m.number}
 		}
 	}
-	l.flight = l.flight[n:]
+	l.inDoubt = l.inDoubt[n:]
 }
 
-func (l *Lane) last() uint64 {
-	if len(l.flight) == 0 {
+// lastNumber returns the highest number given so far.
+func (l *Lane) lastNumber() uint64 {
+	if len(l.inDoubt) == 0 {
 		return l.progress.Settled.Number
 	}
-	return l.flight[len(l.flight)-1].number
+	return l.inDoubt[len(l.inDoubt)-1].number
 }
 
-func (l *Lane) save(p Progress) {
+func (l *Lane) saveProgress(p Progress) {
 	l.progress = p
 	l.store.SaveProgress(l.id, p)
 }

@@ -5,7 +5,7 @@ import "errors"
 // MaxInDoubt bounds a lane's unconfirmed messages, whatever credit it is given.
 const MaxInDoubt = 4096
 
-// Receipt is a receiver's word on a stream. Its counts run from the start of the
+// Receipt tells a sender what the receiver has stored, and how much more it may send. Its counts run from the start of the
 // stream, so a later receipt replaces an earlier one.
 type Receipt struct {
 	// Accepted messages are on the receiver's disk.
@@ -34,12 +34,16 @@ type Finding struct {
 	Diverged bool
 }
 
-// stream counts messages from the start of one stream: accepted <= sent <= durable <= numbered.
+// stream is the sender's state of one stream. Its counts run from the stream's start.
 type stream struct {
-	accepted, sent, durable, numbered uint64
-	bytes                             uint64
-	maxMessages, maxBytes, maxMoved   uint64
-	wake                              func()
+	// A message is numbered, its number is committed here, it is sent, and the receiver
+	// accepts it. So accepted <= sent <= committed <= numbered.
+	accepted, sent, committed, numbered uint64
+	// numberedBytes is the size of all the messages numbered.
+	numberedBytes uint64
+	// These are the credit of the latest Receipt.
+	maxMessages, maxBytes, maxMoved uint64
+	wake                            func()
 }
 
 // Open starts a stream at the position that the receiver states, which settles
@@ -48,26 +52,29 @@ type stream struct {
 func (l *Lane) Open(stated Position, epoch uint64, wake func()) Finding {
 	l.Break()
 	var found Finding
-	settled, last := l.progress.Settled, l.last()
+	settled, last := l.progress.Settled, l.lastNumber()
 	switch {
 	case stated == settled, settled == Position{} && stated.Number == 0:
-		l.takeBack()
+		// The receiver has none of the messages in doubt.
+		l.returnToWaiting()
 	case stated.Epoch == l.progress.Epoch && stated.Number > settled.Number:
-		l.deliver(int(min(stated.Number, last) - settled.Number))
-		l.takeBack()
+		// It has some or all of them.
+		l.deleteConfirmed(int(min(stated.Number, last) - settled.Number))
+		l.returnToWaiting()
 		if stated.Number > last {
 			found = Finding{Diverged: true, Forgotten: stated.Number - last}
 		}
 	default:
-		found = Finding{Diverged: true, Unresolved: len(l.flight)}
+		// Its position cannot follow from this end's, so one of the two was restored from an old copy.
+		found = Finding{Diverged: true, Unresolved: len(l.inDoubt)}
 		if stated.Number < settled.Number {
 			found.Lost = settled.Number - stated.Number
 		} else {
 			found.Forgotten = stated.Number - settled.Number
 		}
-		l.setAside()
+		l.markUnresolved()
 	}
-	l.save(Progress{Epoch: epoch, Settled: stated})
+	l.saveProgress(Progress{Epoch: epoch, Settled: stated})
 	l.stream = &stream{wake: wake}
 	return found
 }
@@ -85,7 +92,7 @@ func (l *Lane) Number(now int64) (expired []Ref) {
 		if ref.Expired(now) {
 			expired = append(expired, ref)
 		} else {
-			l.number(ref)
+			l.assignNumber(ref)
 		}
 	}
 	if l.stream != nil {
@@ -106,24 +113,24 @@ func (l *Lane) TakesMoved() (takes, known bool) {
 
 func (l *Lane) hasCredit() bool {
 	s := l.stream
-	return s != nil && s.numbered < s.maxMessages && s.bytes < s.maxBytes && len(l.flight) < MaxInDoubt
+	return s != nil && s.numbered < s.maxMessages && s.numberedBytes < s.maxBytes && len(l.inDoubt) < MaxInDoubt
 }
 
-func (l *Lane) number(ref Ref) {
-	number := l.last()
+func (l *Lane) assignNumber(ref Ref) {
+	number := l.lastNumber()
 	if ref.Flags.Has(Persistent) {
 		number++
 		l.store.SaveMessage(l.id, ref, Position{l.progress.Epoch, number})
 	}
-	l.flight = append(l.flight, numbered{ref, number})
+	l.inDoubt = append(l.inDoubt, numberedRef{ref, number})
 	l.stream.numbered++
-	l.stream.bytes += uint64(ref.Size)
+	l.stream.numberedBytes += uint64(ref.Size)
 }
 
 func (l *Lane) sendAfterCommit() {
 	s, upTo := l.stream, l.stream.numbered
 	l.store.After(func() {
-		s.durable = upTo
+		s.committed = upTo
 		s.wake()
 	})
 }
@@ -132,17 +139,18 @@ func (l *Lane) sendAfterCommit() {
 // of them, and the epoch and number that the first one follows.
 func (l *Lane) Outgoing(count, size int) (refs []Ref, after Position) {
 	s := l.stream
-	if s == nil || s.sent == s.durable {
+	if s == nil || s.sent == s.committed {
 		return nil, Position{}
 	}
-	ready := l.flight[s.sent-s.accepted : s.durable-s.accepted]
+	ready := l.inDoubt[s.sent-s.accepted : s.committed-s.accepted]
 	after = Position{l.progress.Epoch, ready[0].number}
 	if ready[0].Flags.Has(Persistent) {
 		after.Number--
 	}
 	for _, m := range ready[:min(count, len(ready))] {
 		refs = append(refs, m.Ref)
-		if size -= int(m.Size); size <= 0 {
+		size -= int(m.Size)
+		if size <= 0 {
 			break
 		}
 	}
@@ -158,32 +166,32 @@ func (l *Lane) Confirm(r Receipt) (refused Ref, err error) {
 		return Ref{}, errors.New("the receiver confirmed messages that were not sent")
 	}
 	before := l.progress
-	l.deliver(int(r.Accepted - s.accepted))
+	l.deleteConfirmed(int(r.Accepted - s.accepted))
 	s.accepted, s.maxMessages, s.maxBytes, s.maxMoved = r.Accepted, r.MaxMessages, r.MaxBytes, r.MaxMoved
 	if r.Refused {
-		if len(l.flight) > 0 {
-			refused = l.flight[0].Ref
+		if len(l.inDoubt) > 0 {
+			refused = l.inDoubt[0].Ref
 		}
-		l.takeBack()
+		l.returnToWaiting()
 		l.progress.Epoch, l.stream = 0, nil
 	}
 	if l.progress != before {
-		l.save(l.progress)
+		l.saveProgress(l.progress)
 	}
 	return refused, nil
 }
 
-// Break ends the stream, if there is one, with no word from the receiver.
+// Break ends the stream, if there is one, without a last receipt.
 // Persistent messages stay in doubt. Others are sent at most once, so those that
-// have left are given up.
+// were sent are deleted, and the rest wait again.
 func (l *Lane) Break() {
 	s := l.stream
 	if s == nil {
 		return
 	}
 	l.stream = nil
-	kept := l.flight[:0]
-	for i, m := range l.flight {
+	kept := l.inDoubt[:0]
+	for i, m := range l.inDoubt {
 		switch {
 		case m.Flags.Has(Persistent):
 			kept = append(kept, m)
@@ -193,5 +201,5 @@ func (l *Lane) Break() {
 			l.Waiting.Add(m.Ref)
 		}
 	}
-	l.flight = kept
+	l.inDoubt = kept
 }

@@ -20,15 +20,15 @@ type acceptor struct {
 
 // acceptors returns those that take AMQP, and the ports of all.
 func (r *reader) acceptors(top *element) (opened []acceptor, ports []uint64) {
-	for _, e := range top.items("acceptors", "acceptor") {
+	for _, e := range top.entries("acceptors", "acceptor") {
 		name, _ := e.rawAttribute("name")
-		label := fmt.Sprintf("acceptor %q", brief(r.expand(name)))
+		label := fmt.Sprintf("acceptor %q", shorten(r.expand(name)))
 		text := r.expand(e.rawText())
 		base, query, _ := strings.Cut(text, "?")
 		at, _, err := parseEndpoint(text)
 		switch {
-		case errors.Is(err, errNotTCP) || unset(base) != "":
-			r.skip(e, "%s is not acted on: %v", label, err)
+		case errors.Is(err, errNotTCP) || missingProperty(base) != "":
+			r.skipWithNotice(e, "%s is not acted on: %v", label, err)
 			continue
 		case err != nil:
 			r.fail(e, "%s: %v", label, err)
@@ -44,14 +44,14 @@ func (r *reader) acceptors(top *element) (opened []acceptor, ports []uint64) {
 			problem = "an earlier acceptor has that port"
 		}
 		if problem != "" {
-			r.note(e, "%s (TCP port %d) is not opened: %s", label, at.port, problem)
+			r.addNotice(e, "%s (TCP port %d) is not opened: %s", label, at.port, problem)
 			continue
 		}
 		opened = append(opened, a)
-		r.note(e, "%s is channel %s, for AMQP alone; its clients need siding user add and SET AUTHREC%s%s", label, a.channel(),
-			when(a.secure, ", and its certificate goes in the queue manager's tls folder"), listed("; not acted on: ", others))
+		r.addNotice(e, "%s is channel %s, for AMQP alone; its clients need siding user add and SET AUTHREC%s%s", label, a.channel(),
+			onlyIf(a.secure, ", and its certificate goes in the queue manager's tls folder"), listAfter("; not acted on: ", others))
 		if !a.secure && !a.loopback() {
-			r.note(e, "%s has no TLS, so its port will not open beyond loopback, as with --bind 0.0.0.0; add sslEnabled=true to it, "+
+			r.addNotice(e, "%s has no TLS, so its port will not open beyond loopback, as with --bind 0.0.0.0; add sslEnabled=true to it, "+
 				"or give siding run --amqp-plaintext to send passwords and messages in the clear", label)
 		}
 	}
@@ -73,7 +73,7 @@ func readAcceptor(at endpoint, query string) (a acceptor, others []string, probl
 		case "needClientAuth":
 			a.needsCertificate = !strings.EqualFold(o.value, "false")
 		default:
-			others = append(others, brief(o.name))
+			others = append(others, shorten(o.name))
 		}
 	}
 	return a, others, problem
@@ -82,12 +82,12 @@ func readAcceptor(at endpoint, query string) (a acceptor, others []string, probl
 func (a acceptor) channel() string { return fmt.Sprintf("AMQP.%d", a.port) }
 
 func (s *script) acceptor(a acceptor) {
-	name, certificate := word("CHANNEL", a.channel()), "SSLCAUTH(OPTIONAL)"
+	name, certificate := bareAttribute("CHANNEL", a.channel()), "SSLCAUTH(OPTIONAL)"
 	if a.needsCertificate {
 		certificate = "SSLCAUTH(REQUIRED)"
 	}
 	s.defined[definition{mqsc.FamilyChannel, a.channel()}] = true
-	s.add("DEFINE", name, "CHLTYPE(AMQP)", fmt.Sprintf("PORT(%d)", a.port), named("LOCLADDR", a.host),
-		when(a.secure, "SSLCIPH(ANY) "+certificate), anyLength, named("DESCR", origin), "REPLACE")
+	s.add("DEFINE", name, "CHLTYPE(AMQP)", fmt.Sprintf("PORT(%d)", a.port), quotedAttribute("LOCLADDR", a.host),
+		onlyIf(a.secure, "SSLCIPH(ANY) "+certificate), largestMessages, quotedAttribute("DESCR", importedDescription), "REPLACE")
 	s.add("START", name, "IGNSTATE(YES)")
 }

@@ -38,25 +38,25 @@ func (qs *queues) add(q queue, e *element) {
 
 func (r *reader) queues(top *element) queues {
 	qs := queues{byName: map[string]*element{}, byAddress: map[string]string{}}
-	for _, e := range top.items("addresses", "address") {
+	for _, e := range top.entries("addresses", "address") {
 		address, ok := r.required(e, "name")
 		if !ok {
 			continue
 		}
 		if !usableName(address) {
-			r.skip(e, "address %q and its queues are not acted on: %s", brief(address), nameRule)
+			r.skipWithNotice(e, "address %q and its queues are not acted on: %s", shorten(address), nameRule)
 			continue
 		}
 		qs.addresses = append(qs.addresses, address)
 		for _, routing := range []string{"anycast", "multicast"} {
-			for _, entry := range e.within(routing, "queue") {
+			for _, entry := range e.listEntries(routing, "queue") {
 				r.queue(entry, queue{address: address, multicast: routing == "multicast"}, &qs)
 			}
 		}
-		if len(e.all("multicast")) > 0 && len(e.all("anycast")) == 0 {
+		if len(e.childrenNamed("multicast")) > 0 && len(e.childrenNamed("anycast")) == 0 {
 			qs.topics = append(qs.topics, address)
 		} else if qs.byAddress[address] == "" {
-			r.note(e, "address %q has no queue, so only its name is declared", address)
+			r.addNotice(e, "address %q has no queue, so only its name is declared", address)
 		}
 	}
 	return qs
@@ -68,24 +68,25 @@ func (r *reader) queue(e *element, q queue, qs *queues) {
 		return
 	}
 	if !usableName(q.name) {
-		r.skip(e, "queue %q is not acted on: %s", brief(q.name), nameRule)
+		r.skipWithNotice(e, "queue %q is not acted on: %s", shorten(q.name), nameRule)
 		return
 	}
 	if earlier := qs.byName[q.name]; earlier != nil {
 		r.fail(e, "queue %q was already given on line %d: expected each name only once", q.name, earlier.line)
 		return
 	}
-	if filter := r.one(e, "filter"); filter != nil {
+	if filter := r.onlyChild(e, "filter"); filter != nil {
 		q.filter = r.filter(filter)
 	}
 	if durable, at := r.boolean(e, "durable"); at != nil && !durable {
-		r.note(at, "<durable> is not acted on: queue %q outlasts a restart, with its persistent messages", q.name)
+		r.addNotice(at, "<durable> is not acted on: queue %q outlasts a restart, with its persistent messages", q.name)
 	}
 	if raw, given := e.rawAttribute("max-consumers"); given {
 		text := r.expand(raw)
 		limit, _ := strconv.Atoi(text)
-		if q.exclusive = limit == 1; limit != 1 && limit != -1 {
-			r.note(e, "max-consumers=%q is not acted on: queue %q can be limited to 1 consumer, or not at all", brief(text), q.name)
+		q.exclusive = limit == 1
+		if limit != 1 && limit != -1 {
+			r.addNotice(e, "max-consumers=%q is not acted on: queue %q can be limited to 1 consumer, or not at all", shorten(text), q.name)
 		}
 	}
 	qs.add(q, e)
@@ -99,12 +100,12 @@ func (r *reader) filter(e *element) string {
 	if !given {
 		r.fail(e, `<filter> needs string="...", which holds the selector`)
 	}
-	text, _ := r.resolved(e, raw)
+	text, _ := r.expandOrFail(e, raw)
 	text = lineBreaks.Replace(text)
 	if mqsc.Printable(text) != text || strings.ContainsRune(text, utf8.RuneError) {
-		r.fail(e, "<filter> is %q: expected a selector with no control characters", brief(text))
+		r.fail(e, "<filter> is %q: expected a selector with no control characters", shorten(text))
 	} else if err := r.CheckFilter(text); err != nil {
-		r.fail(e, "<filter> is %q: %v", brief(text), err)
+		r.fail(e, "<filter> is %q: %v", shorten(text), err)
 	}
 	return text
 }

@@ -40,7 +40,7 @@ type Translation struct {
 // maxErrors keeps the report on a file that is wrong throughout readable.
 const maxErrors = 20
 
-// A reader takes meaning from elements. It goes on after an error, so that one
+// A reader turns elements into a broker. It goes on after an error, so that one
 // run reports them all.
 type reader struct {
 	Options
@@ -74,7 +74,7 @@ func Translate(path string, opts Options) (*Translation, error) {
 	}, nil
 }
 
-// unwrap returns an element that holds whatever stands in <core>, or stands bare.
+// unwrap returns an element that has the children of <core> or, in a fragment, the top-level elements.
 func (r *reader) unwrap(e *element) *element {
 	top := &element{place: e.place}
 	for _, child := range e.children {
@@ -91,7 +91,7 @@ func (r *reader) unwrap(e *element) *element {
 func (r *reader) fail(e *element, format string, args ...any) {
 	switch {
 	case len(r.errors) < maxErrors:
-		r.errors = append(r.errors, errors.New(e.say(format, args...)))
+		r.errors = append(r.errors, errors.New(e.message(format, args...)))
 	case len(r.errors) == maxErrors:
 		r.errors = append(r.errors, fmt.Errorf("%s: there are more errors", mqsc.Printable(e.file)))
 	}

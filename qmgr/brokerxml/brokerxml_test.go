@@ -220,7 +220,7 @@ func TestMembersGetDistinctReceivers(t *testing.T) {
 }
 
 func TestOnlyAWholeFileRetiresAndOnlyItsOwn(t *testing.T) {
-	ours := map[mqsc.Attr]string{"DESCR": origin}
+	ours := map[mqsc.Attr]string{"DESCR": importedDescription}
 	existing := []mqsc.Object{
 		{Kind: mqsc.KindClusRcvr, Name: "TO.H.1", Values: ours}, {Kind: mqsc.KindClusSdr, Name: "AT.I.2", Values: ours},
 		{Kind: mqsc.KindAddrSet, Name: "#", Values: ours}, {Kind: mqsc.KindAddrSet, Name: "a.*", Values: ours},

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A cluster is what all of a file's cluster connections come to.
+// A cluster is the one cluster that all of a file's cluster connections are merged into.
 type cluster struct {
 	connections []connection
 	own         *endpoint // nil if this member cannot join
@@ -47,56 +47,57 @@ type connectors struct {
 
 func (r *reader) cluster(top *element, acceptorPorts []uint64) cluster {
 	known := connectors{map[string]*element{}, map[string]bool{}}
-	for _, e := range top.items("connectors", "connector") {
+	for _, e := range top.entries("connectors", "connector") {
 		if name, ok := r.required(e, "name"); ok && known.byName[name] != nil {
-			r.fail(e, "connector %q was already given on line %d: expected each name only once", brief(name), known.byName[name].line)
+			r.fail(e, "connector %q was already given on line %d: expected each name only once", shorten(name), known.byName[name].line)
 		} else if ok {
 			known.byName[name] = e
 		}
 	}
 	var c cluster
-	for _, e := range top.items("cluster-connections", "cluster-connection") {
+	for _, e := range top.entries("cluster-connections", "cluster-connection") {
 		c.connections = append(c.connections, r.connection(e, known))
 	}
-	for _, e := range top.items("cluster-connections", "cluster-connection-uri") {
+	for _, e := range top.entries("cluster-connections", "cluster-connection-uri") {
 		c.connections = append(c.connections, r.connectionURI(e, known))
 	}
 	for name, e := range known.byName {
 		if !known.used[name] {
-			r.skip(e, "connector %q is not acted on: no cluster connection refers to it", brief(name))
+			r.skipWithNotice(e, "connector %q is not acted on: no cluster connection refers to it", shorten(name))
 		}
 	}
-	r.join(&c, acceptorPorts)
+	r.chooseEndpoints(&c, acceptorPorts)
 	return c
 }
 
-// join settles this member's own address and those that it first calls.
-func (r *reader) join(c *cluster, acceptorPorts []uint64) {
+// chooseEndpoints settles this member's own address and those that it first calls.
+func (r *reader) chooseEndpoints(c *cluster, acceptorPorts []uint64) {
 	seen := map[endpoint]bool{}
 	for _, n := range c.connections {
 		switch {
 		case n.own == nil:
-			r.note(n.element, "<%s> has no tcp:// connector of its own, so it defines no channel; add <connector-ref> and the <connector> that it names", n.name)
+			r.addNotice(n.element, "<%s> has no tcp:// connector of its own, so it defines no channel; add <connector-ref> and the <connector> that it names", n.name)
 			continue
 		case c.joined():
-			r.note(n.element, "this <%s> joins the same cluster as the first, through the first one's connector", n.name)
+			r.addNotice(n.element, "this <%s> joins the same cluster as the first, through the first one's connector", n.name)
 		default:
 			c.own, c.receiver = n.own, channelName("TO.", n.own.host, n.own.port)
 			if n.own.host == "" {
 				c.receiver = channelName("TO.", r.Member, n.own.port)
 			}
 			if len(acceptorPorts) > 0 && !slices.Contains(acceptorPorts, n.own.port) {
-				r.note(n.element, "no acceptor has the port of this member's connector, %d; if that port is forwarded to another, give the other as siding run --port", n.own.port)
+				r.addNotice(n.element, "no acceptor has the port of this member's connector, %d; if that port is forwarded to another, give the other as siding run --port", n.own.port)
 			}
 		}
-		seen[n.own.dialled()] = true
+		seen[n.own.canonical()] = true
 		if len(n.prefixes) > 0 {
-			r.note(n.element, "the prefixes in <address> choose among the queues of this file; a queue that is created automatically is always clustered")
+			r.addNotice(n.element, "the prefixes in <address> choose among the queues of this file; a queue that is created automatically is always clustered")
 		}
 	}
 	for _, n := range c.connections {
 		for _, contact := range n.contacts {
-			if contact = contact.dialled(); !seen[contact] {
+			contact = contact.canonical()
+			if !seen[contact] {
 				seen[contact], c.contacts = true, append(c.contacts, contact)
 			}
 		}
@@ -109,15 +110,15 @@ func (r *reader) connection(e *element, known connectors) connection {
 	if name, ref := r.text(e, "connector-ref"); ref != nil {
 		c.own = r.connector(ref, name, known)
 	}
-	for _, ref := range e.within("static-connectors", "connector-ref") {
-		if name, ok := r.resolved(ref, ref.rawText()); ok {
+	for _, ref := range e.listEntries("static-connectors", "connector-ref") {
+		if name, ok := r.expandOrFail(ref, ref.rawText()); ok {
 			if contact := r.connector(ref, name, known); contact != nil {
 				c.contacts = append(c.contacts, *contact)
 			}
 		}
 	}
-	if group := r.one(e, "discovery-group-ref"); group != nil {
-		r.skip(group, "<discovery-group-ref> is not acted on: %s", noDiscovery)
+	if group := r.onlyChild(e, "discovery-group-ref"); group != nil {
+		r.skipWithNotice(group, "<discovery-group-ref> is not acted on: %s", noDiscovery)
 	}
 	prefixes, _ := r.text(e, "address")
 	c.prefixes = splitList(prefixes)
@@ -134,9 +135,9 @@ func (r *reader) limitHops(c *connection, e *element, label string, hops int64) 
 	switch {
 	case hops == 0 && c.mode != "OFF":
 		c.mode = "OFF"
-		r.note(e, "%s is 0, with which Artemis forwards nothing, so the mode is OFF; write 1 to balance messages", label)
+		r.addNotice(e, "%s is 0, with which Artemis forwards nothing, so the mode is OFF; write 1 to balance messages", label)
 	case hops > 1:
-		r.note(e, "%s is not acted on: every member connects directly to every other", label)
+		r.addNotice(e, "%s is not acted on: every member connects directly to every other", label)
 	}
 }
 
@@ -157,7 +158,7 @@ func (r *reader) connectionURI(e *element, known connectors) connection {
 			}
 		}
 	} else {
-		r.note(e, "the discovery group of <%s> is not acted on: Siding does not discover members. Write instead static://(tcp://host:port) with any other member", e.name)
+		r.addNotice(e, "the discovery group of <%s> is not acted on: Siding does not discover members. Write instead static://(tcp://host:port) with any other member", e.name)
 	}
 	var ignored []string
 	noHops := false
@@ -172,14 +173,14 @@ func (r *reader) connectionURI(e *element, known connectors) connection {
 		case o.name == "maxHops" && (o.value == "0" || o.value == "1"):
 			noHops = o.value == "0"
 		default:
-			ignored = append(ignored, brief(o.name))
+			ignored = append(ignored, shorten(o.name))
 		}
 	}
 	if noHops {
 		r.limitHops(&c, e, "maxHops", 0)
 	}
 	if len(ignored) > 0 {
-		r.note(e, "not acted on in <%s>: %s", e.name, strings.Join(ignored, ", "))
+		r.addNotice(e, "not acted on in <%s>: %s", e.name, strings.Join(ignored, ", "))
 	}
 	return c
 }
@@ -190,27 +191,27 @@ func (r *reader) connector(ref *element, name string, known connectors) *endpoin
 	e := known.byName[name]
 	switch {
 	case len(known.byName) == 0:
-		r.note(ref, "the reference to connector %q is not acted on: the file has no <connectors>", brief(name))
+		r.addNotice(ref, "the reference to connector %q is not acted on: the file has no <connectors>", shorten(name))
 		return nil
 	case e == nil:
-		r.fail(ref, "<%s> names the connector %q: expected the name of one of the <connectors>", ref.name, brief(name))
+		r.fail(ref, "<%s> names the connector %q: expected the name of one of the <connectors>", ref.name, shorten(name))
 		return nil
 	}
 	known.used[name] = true
-	return r.endpoint(e, fmt.Sprintf("connector %q", brief(name)), r.expand(e.rawText()))
+	return r.endpoint(e, fmt.Sprintf("connector %q", shorten(name)), r.expand(e.rawText()))
 }
 
 func (r *reader) endpoint(e *element, label, url string) *endpoint {
 	at, options, err := parseEndpoint(url)
 	switch {
 	case errors.Is(err, errNotTCP):
-		r.note(e, "%s is not acted on: %v", label, err)
+		r.addNotice(e, "%s is not acted on: %v", label, err)
 		return nil
 	case err != nil:
 		r.fail(e, "%s: %v", label, err)
 		return nil
 	case len(options) > 0:
-		r.note(e, "not acted on in %s: %s. Channels always use QUIC with mutual TLS", label, strings.Join(options, ", "))
+		r.addNotice(e, "not acted on in %s: %s. Channels always use QUIC with mutual TLS", label, strings.Join(options, ", "))
 	}
 	return &at
 }
@@ -218,7 +219,8 @@ func (r *reader) endpoint(e *element, label, url string) *endpoint {
 func splitList(list string) []string {
 	var items []string
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -13,8 +13,8 @@ type place struct {
 	line int
 }
 
-// say makes a message about this place that is safe to print.
-func (p place) say(format string, args ...any) string {
+// message makes a message about this place that is safe to print.
+func (p place) message(format string, args ...any) string {
 	return mqsc.Printable(fmt.Sprintf("%s: line %d: %s", p.file, p.line, fmt.Sprintf(format, args...)))
 }
 
@@ -36,7 +36,7 @@ type attribute struct {
 	read        bool
 }
 
-// is takes an underscore for a hyphen, as in message_load_balancing.
+// is compares the name, and takes an underscore for a hyphen, as in message_load_balancing.
 func (e *element) is(name string) bool { return strings.ReplaceAll(e.name, "_", "-") == name }
 
 // has reports whether there is a child of that name, without marking it as read.
@@ -44,8 +44,8 @@ func (e *element) has(name string) bool {
 	return slices.ContainsFunc(e.children, func(child *element) bool { return child.is(name) })
 }
 
-// all returns the children of one name.
-func (e *element) all(name string) []*element {
+// childrenNamed returns the children of one name, and marks them as read.
+func (e *element) childrenNamed(name string) []*element {
 	var found []*element
 	for _, child := range e.children {
 		if child.is(name) {
@@ -56,18 +56,18 @@ func (e *element) all(name string) []*element {
 	return found
 }
 
-// within returns the entries of a list such as <addresses>.
-func (e *element) within(list, name string) []*element {
+// listEntries returns the entries of a list such as <addresses>.
+func (e *element) listEntries(list, name string) []*element {
 	var found []*element
-	for _, child := range e.all(list) {
-		found = append(found, child.all(name)...)
+	for _, child := range e.childrenNamed(list) {
+		found = append(found, child.childrenNamed(name)...)
 	}
 	return found
 }
 
-// items also returns the entries that stand outside their list, as in a fragment.
-func (e *element) items(list, name string) []*element {
-	return append(e.within(list, name), e.all(name)...)
+// entries returns the entries of a list, and those outside any list, as in a fragment.
+func (e *element) entries(list, name string) []*element {
+	return append(e.listEntries(list, name), e.childrenNamed(name)...)
 }
 
 // rawAttribute returns an attribute as it was written.
@@ -86,12 +86,13 @@ func (e *element) rawText() string {
 	return string(e.text)
 }
 
-// brief shortens a user's text for a message.
-func brief(text string) string {
+// shorten cuts a user's text for a message.
+func shorten(text string) string {
 	const limit = 80
 	count := 0
 	for i := range text {
-		if count++; count > limit {
+		count++
+		if count > limit {
 			return text[:i] + "..."
 		}
 	}

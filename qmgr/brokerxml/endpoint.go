@@ -28,13 +28,13 @@ func parseEndpoint(text string) (endpoint, []string, error) {
 	base, query, _ := strings.Cut(text, "?")
 	var options []string
 	for _, option := range splitOptions(query) {
-		options = append(options, brief(option.name))
+		options = append(options, shorten(option.name))
 	}
-	if problem := unset(base); problem != "" {
+	if problem := missingProperty(base); problem != "" {
 		return endpoint{}, options, errors.New(problem)
 	}
 	base = strings.TrimSpace(base)
-	bad := fmt.Errorf("%q is not an address: expected tcp://host:port, with a port from 1 to 65535", brief(base))
+	bad := fmt.Errorf("%q is not an address: expected tcp://host:port, with a port from 1 to 65535", shorten(base))
 	u, err := url.Parse(base)
 	switch {
 	case err != nil || u.Scheme == "" || u.Opaque != "":
@@ -46,7 +46,8 @@ func parseEndpoint(text string) (endpoint, []string, error) {
 	if ip, err := netip.ParseAddr(e.host); err == nil && ip.IsUnspecified() {
 		e.host = ""
 	}
-	if e.port, err = strconv.ParseUint(cmp.Or(u.Port(), "61616"), 10, 16); err != nil || !hostPattern.MatchString(e.host) {
+	e.port, err = strconv.ParseUint(cmp.Or(u.Port(), "61616"), 10, 16)
+	if err != nil || !hostPattern.MatchString(e.host) {
 		return endpoint{}, options, bad
 	}
 	if _, err := mqsc.ParseConname(e.conname()); err != nil {
@@ -79,8 +80,8 @@ func (e endpoint) loopback() bool {
 	return e.host == "localhost" || err == nil && ip.IsLoopback()
 }
 
-// dialled gives one spelling to the usual ways of naming this host.
-func (e endpoint) dialled() endpoint {
+// canonical gives one spelling to the usual ways of naming this host.
+func (e endpoint) canonical() endpoint {
 	if e.host == "" || e.host == "localhost" {
 		e.host = "127.0.0.1"
 	}
@@ -99,7 +100,7 @@ func channelName(prefix, host string, port uint64) string {
 	return fmt.Sprintf("%s%s.%d", prefix, label, port)
 }
 
-func listed(opening string, names []string) string {
+func listAfter(opening string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}

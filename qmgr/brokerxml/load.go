@@ -57,7 +57,8 @@ func (l *loader) read(path string) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes-l.bytes+1)))
-	if l.bytes += len(data); l.bytes > maxBytes {
+	l.bytes += len(data)
+	if l.bytes > maxBytes {
 		return nil, fmt.Errorf("%s passes the limit of %d MiB for a broker.xml and the files that it includes", path, maxBytes>>20)
 	}
 	return data, err
@@ -78,17 +79,17 @@ func (l *loader) parse(path string, data []byte, depth int) (*element, error) {
 	l.reading = append(l.reading, filepath.Clean(path))
 	defer func() { l.reading = l.reading[:len(l.reading)-1] }()
 	root := &element{place: place{path, 1}}
-	if err := l.fill(root, newDecoder(data), depth); err != nil {
+	if err := l.readContent(root, newDecoder(data), depth); err != nil {
 		return nil, err
 	}
 	if len(root.children) == 0 {
-		return nil, errors.New(root.say("there is no XML element in the file: expected <configuration>, or a part of it such as <address-settings>"))
+		return nil, errors.New(root.message("there is no XML element in the file: expected <configuration>, or a part of it such as <address-settings>"))
 	}
-	return root, l.resolve(root, depth)
+	return root, l.expandIncludes(root, depth)
 }
 
-// fill reads the content of an element, or at a root that of the file.
-func (l *loader) fill(parent *element, decoder *xml.Decoder, depth int) error {
+// readContent reads the content of an element, or at a root that of the file.
+func (l *loader) readContent(parent *element, decoder *xml.Decoder, depth int) error {
 	for {
 		at := parent.place
 		at.line, _ = decoder.InputPos()
@@ -104,14 +105,15 @@ func (l *loader) fill(parent *element, decoder *xml.Decoder, depth int) error {
 		case xml.CharData:
 			parent.text = append(parent.text, token...)
 		case xml.StartElement:
-			if l.elements++; l.elements > maxElements {
-				return errors.New(at.say("there are more elements than the limit of %d", maxElements))
+			l.elements++
+			if l.elements > maxElements {
+				return errors.New(at.message("there are more elements than the limit of %d", maxElements))
 			} else if depth >= maxDepth {
-				return errors.New(at.say("elements are nested deeper than the limit of %d levels", maxDepth))
+				return errors.New(at.message("elements are nested deeper than the limit of %d levels", maxDepth))
 			}
 			child := newElement(at, token, l.elements)
 			parent.children = append(parent.children, child)
-			if err := l.fill(child, decoder, depth+1); err != nil {
+			if err := l.readContent(child, decoder, depth+1); err != nil {
 				return err
 			}
 		}
@@ -144,15 +146,15 @@ func malformed(at place, err error) error {
 	case strings.Contains(problem, "UTF-8"):
 		advice = `; save the file as UTF-8, or name its encoding in <?xml version="1.0" encoding="..."?>`
 	}
-	return errors.New(at.say("the XML cannot be read: %s%s", brief(problem), advice))
+	return errors.New(at.message("the XML cannot be read: %s%s", shorten(problem), advice))
 }
 
-// resolve replaces each xi:include below an element with what it names.
-func (l *loader) resolve(parent *element, depth int) error {
+// expandIncludes replaces each xi:include below an element with what it names.
+func (l *loader) expandIncludes(parent *element, depth int) error {
 	var children []*element
 	for _, child := range parent.children {
 		if child.name != "xi:include" {
-			if err := l.resolve(child, depth+1); err != nil {
+			if err := l.expandIncludes(child, depth+1); err != nil {
 				return err
 			}
 			children = append(children, child)
@@ -173,14 +175,15 @@ func (l *loader) include(e *element, depth int) (*element, error) {
 	href, _ := e.rawAttribute("href")
 	href = l.expand(href)
 	refuse := func(problem string) (*element, error) {
-		return nil, errors.New(e.say("<xi:include> of %q: %s", brief(href), problem))
+		return nil, errors.New(e.message("<xi:include> of %q: %s", shorten(href), problem))
 	}
 	how, _ := e.rawAttribute("parse")
 	_, partial := e.rawAttribute("xpointer")
 	target, err := url.Parse(href)
-	switch l.files++; {
-	case unset(href) != "":
-		return refuse(unset(href))
+	l.files++
+	switch {
+	case missingProperty(href) != "":
+		return refuse(missingProperty(href))
 	case partial || how == "text":
 		return refuse(`xpointer and parse="text" are not supported; include a whole XML file`)
 	case err != nil || target.Scheme != "" && target.Scheme != "file" || target.Host != "" || target.Path == "":
@@ -196,8 +199,8 @@ func (l *loader) include(e *element, depth int) (*element, error) {
 		return refuse("the file includes itself")
 	}
 	info, err := os.Stat(path)
-	if fallback := e.all("xi:fallback"); errors.Is(err, fs.ErrNotExist) && len(fallback) > 0 {
-		return fallback[0], l.resolve(fallback[0], depth)
+	if fallback := e.childrenNamed("xi:fallback"); errors.Is(err, fs.ErrNotExist) && len(fallback) > 0 {
+		return fallback[0], l.expandIncludes(fallback[0], depth)
 	} else if err == nil && !info.Mode().IsRegular() {
 		return refuse("it is not a regular file")
 	}

@@ -12,14 +12,14 @@ type notice struct {
 	text  string
 }
 
-func (r *reader) note(e *element, format string, args ...any) {
-	r.notices = append(r.notices, notice{e.order, e.say(format, args...)})
+func (r *reader) addNotice(e *element, format string, args ...any) {
+	r.notices = append(r.notices, notice{e.order, e.message(format, args...)})
 }
 
-// skip gives the reason for leaving out an element with all that is in it.
-func (r *reader) skip(e *element, format string, args ...any) {
+// skipWithNotice gives the reason for leaving out an element with all that is in it.
+func (r *reader) skipWithNotice(e *element, format string, args ...any) {
 	e.attributes, e.text, e.children = nil, nil, nil
-	r.note(e, format, args...)
+	r.addNotice(e, format, args...)
 }
 
 // unread is what has no effect in all the elements of one name. A stock file
@@ -46,17 +46,17 @@ func (r *reader) noteUnread(root *element) {
 	walk = func(e *element) {
 		for _, a := range e.attributes {
 			if !a.read {
-				add(e, e, "the attribute "+brief(a.name))
+				add(e, e, "the attribute "+shorten(a.name))
 			}
 		}
 		if text := bytes.TrimSpace(e.text); !e.textRead && len(text) > 0 {
-			add(e, e, `the text "`+brief(strings.Join(strings.Fields(string(text)), " "))+`"`)
+			add(e, e, `the text "`+shorten(strings.Join(strings.Fields(string(text)), " "))+`"`)
 		}
 		for _, child := range e.children {
 			if child.read {
 				walk(child)
 			} else {
-				add(e, child, "<"+brief(child.name)+">")
+				add(e, child, "<"+shorten(child.name)+">")
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func (r *reader) noteUnread(root *element) {
 		if parent != "" {
 			where = " in <" + parent + ">"
 		}
-		r.note(u.first, "not acted on%s: %s", where, strings.Join(u.names, ", "))
+		r.addNotice(u.first, "not acted on%s: %s", where, strings.Join(u.names, ", "))
 	}
 }
 

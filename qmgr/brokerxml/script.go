@@ -13,17 +13,17 @@ import (
 const (
 	// Artemis's clusters have no name, so all members use this one.
 	clusterName = "ARTEMIS"
-	// origin marks the channels and settings that a later version of the file may retire.
-	origin = "From broker.xml"
+	// importedDescription marks the channels and settings that a later version of the file may retire.
+	importedDescription = "From broker.xml"
 
-	anyLength = "MAXMSGL(104857600)"
+	largestMessages = "MAXMSGL(104857600)"
 	// An Artemis queue has no bounds, and is chosen for each message.
-	likeArtemis = "DEFBIND(NOTFIXED) DEFPRTY(4) MAXDEPTH(999999999) " + anyLength
+	artemisQueueAttributes = "DEFBIND(NOTFIXED) DEFPRTY(4) MAXDEPTH(999999999) " + largestMessages
 	// Artemis tries a peer for ever, at most two seconds apart.
-	keepTrying = "SHORTRTY(999999999) SHORTTMR(2)"
-	template   = "QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)"
-	inCluster  = "CLUSTER(" + clusterName + ")"
-	noCluster  = "CLUSTER(' ')"
+	artemisRetries = "SHORTRTY(999999999) SHORTTMR(2)"
+	defaultQueue   = "QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)"
+	inCluster      = "CLUSTER(" + clusterName + ")"
+	noCluster      = "CLUSTER(' ')"
 )
 
 // A broker is all that was read from a file.
@@ -32,7 +32,7 @@ type broker struct {
 	cluster     cluster
 	queues      queues
 	settings    []*setting
-	mode, delay string // if they stand outside any other element
+	mode, delay string // if they are given at the top level
 }
 
 type definition struct {
@@ -52,19 +52,22 @@ func (s *script) add(parts ...string) {
 
 func quote(text string) string { return "'" + strings.ReplaceAll(cmp.Or(text, " "), "'", "''") + "'" }
 
-func when(condition bool, part string) string {
+func onlyIf(condition bool, part string) string {
 	if condition {
 		return part
 	}
 	return ""
 }
 
-// word and named write an attribute, or nothing if its value is blank.
-func word(attr mqsc.Attr, value string) string {
-	return when(value != "", fmt.Sprintf("%s(%s)", attr, value))
+// bareAttribute writes an attribute, or nothing if its value is blank.
+func bareAttribute(attr mqsc.Attr, value string) string {
+	return onlyIf(value != "", fmt.Sprintf("%s(%s)", attr, value))
 }
 
-func named(attr mqsc.Attr, value string) string { return when(value != "", word(attr, quote(value))) }
+// quotedAttribute does the same, with the value in quotes.
+func quotedAttribute(attr mqsc.Attr, value string) string {
+	return onlyIf(value != "", bareAttribute(attr, quote(value)))
+}
 
 func (b broker) script(whole bool) *script {
 	s := &script{defined: map[definition]bool{}}
@@ -76,20 +79,20 @@ func (b broker) script(whole bool) *script {
 		mode = cmp.Or(mode, "ON_DEMAND")
 	}
 	if whole || joined || mode != "" || b.delay != "" {
-		s.add("ALTER QMGR", word("CLWLMODE", mode), word("REDISTDL", b.delay), when(whole || joined || mode == "STRICT", "CLWLUSEQ(ANY)"),
-			when(whole || joined, anyLength), when(joined, "REPOS("+clusterName+")"))
+		s.add("ALTER QMGR", bareAttribute("CLWLMODE", mode), bareAttribute("REDISTDL", b.delay), onlyIf(whole || joined || mode == "STRICT", "CLWLUSEQ(ANY)"),
+			onlyIf(whole || joined, largestMessages), onlyIf(joined, "REPOS("+clusterName+")"))
 	}
 	if whole || joined {
-		s.add("ALTER", template, when(joined, inCluster), likeArtemis)
+		s.add("ALTER", defaultQueue, onlyIf(joined, inCluster), artemisQueueAttributes)
 	}
 	if joined {
-		s.channel(b.cluster.receiver, mqsc.KindClusRcvr, *b.cluster.own, anyLength)
+		s.channel(b.cluster.receiver, mqsc.KindClusRcvr, *b.cluster.own, largestMessages)
 		for _, contact := range b.cluster.contacts {
 			s.channel(channelName("AT.", contact.host, contact.port), mqsc.KindClusSdr, contact, "CONTACT(YES)")
 		}
 	}
 	for _, q := range b.queues.list {
-		s.queue(q, b.cluster.sharing(q.address, mode, whole), whole)
+		s.queue(q, b.cluster.membershipAttributes(q.address, mode, whole), whole)
 	}
 	for _, setting := range b.settings {
 		s.setting(setting, whole)
@@ -102,19 +105,19 @@ func (b broker) script(whole bool) *script {
 
 func (s *script) channel(name string, kind mqsc.Kind, at endpoint, extra string) {
 	s.defined[definition{mqsc.FamilyChannel, name}] = true
-	s.add("DEFINE", word("CHANNEL", name), word("CHLTYPE", string(kind)), inCluster,
-		named("CONNAME", at.conname()), extra, keepTrying, named("DESCR", origin), "REPLACE")
+	s.add("DEFINE", bareAttribute("CHANNEL", name), bareAttribute("CHLTYPE", string(kind)), inCluster,
+		quotedAttribute("CONNAME", at.conname()), extra, artemisRetries, quotedAttribute("DESCR", importedDescription), "REPLACE")
 }
 
-// sharing returns the attributes that put an address's queues in the cluster, or keep them out.
-func (c cluster) sharing(address, managerMode string, whole bool) string {
+// membershipAttributes returns the attributes that put an address's queues in the cluster, or keep them out.
+func (c cluster) membershipAttributes(address, managerMode string, whole bool) string {
 	if !c.joined() {
 		return ""
 	}
 	for i, n := range c.connections {
 		if n.covers(address) {
-			if mode := cmp.Or(n.mode, when(whole, "ON_DEMAND")); i > 0 && mode != "" && mode != managerMode {
-				return inCluster + " " + word("CLWLMODE", mode)
+			if mode := cmp.Or(n.mode, onlyIf(whole, "ON_DEMAND")); i > 0 && mode != "" && mode != managerMode {
+				return inCluster + " " + bareAttribute("CLWLMODE", mode)
 			}
 			return inCluster
 		}
@@ -122,33 +125,33 @@ func (c cluster) sharing(address, managerMode string, whole bool) string {
 	return noCluster
 }
 
-// A whole file replaces its objects. A fragment creates those that are missing, and alters the others.
-func (s *script) queue(q queue, sharing string, whole bool) {
-	object, routing := named("QLOCAL", q.name), "ROUTING(ANYCAST)"
+// queue defines a queue. A whole file replaces its objects. A fragment creates those that are missing, and alters the others.
+func (s *script) queue(q queue, membership string, whole bool) {
+	object, routing := quotedAttribute("QLOCAL", q.name), "ROUTING(ANYCAST)"
 	if q.multicast {
 		routing = "ROUTING(MULTICAST)"
 	}
-	address := when(q.address != q.name, q.address)
-	define := []string{"DEFINE", object, named("ADDRESS", address), routing, named("FILTER", q.filter), when(q.exclusive, "NOSHARE"), sharing, likeArtemis}
+	address := onlyIf(q.address != q.name, q.address)
+	define := []string{"DEFINE", object, quotedAttribute("ADDRESS", address), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.exclusive, "NOSHARE"), membership, artemisQueueAttributes}
 	if whole {
 		s.add(append(define, "REPLACE")...)
 		return
 	}
 	s.add(append(define, "IGNSTATE(YES)")...)
-	s.add("ALTER", object, word("ADDRESS", quote(address)), routing, named("FILTER", q.filter), when(q.exclusive, "NOSHARE FORCE"), sharing)
+	s.add("ALTER", object, bareAttribute("ADDRESS", quote(address)), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.exclusive, "NOSHARE FORCE"), membership)
 }
 
 func (s *script) setting(a *setting, whole bool) {
-	object := named("ADDRSET", a.pattern)
+	object := quotedAttribute("ADDRSET", a.pattern)
 	values := []string{
-		word("CLWLMODE", a.mode), word("REDISTDL", a.delay), named("DEADQ", a.dead), named("EXPIRYQ", a.expiry),
-		word("BOTHRESH", a.attempts), word("AUTOCRT", a.createQueues), word("AUTOADDR", a.createAddresses),
+		bareAttribute("CLWLMODE", a.mode), bareAttribute("REDISTDL", a.delay), quotedAttribute("DEADQ", a.dead), quotedAttribute("EXPIRYQ", a.expiry),
+		bareAttribute("BOTHRESH", a.attempts), bareAttribute("AUTOCRT", a.createQueues), bareAttribute("AUTOADDR", a.createAddresses),
 	}
 	switch {
 	case strings.Join(values, "") == "":
 	case whole:
 		s.defined[definition{mqsc.FamilyAddrSet, a.pattern}] = true
-		s.add(slices.Concat([]string{"DEFINE", object}, values, []string{named("DESCR", origin), "REPLACE"})...)
+		s.add(slices.Concat([]string{"DEFINE", object}, values, []string{quotedAttribute("DESCR", importedDescription), "REPLACE"})...)
 	default:
 		s.add("DEFINE", object, "IGNSTATE(YES)")
 		s.add(append([]string{"ALTER", object}, values...)...)
@@ -162,18 +165,18 @@ func (t *Translation) Retire(existing []mqsc.Object) []byte {
 	var s script
 	for _, o := range existing {
 		family := o.Kind.Family()
-		if !t.whole || o.Text("DESCR") != origin || t.defined[definition{family, o.Name}] {
+		if !t.whole || o.Text("DESCR") != importedDescription || t.defined[definition{family, o.Name}] {
 			continue
 		}
 		if o.Kind == mqsc.KindAMQP {
-			s.add("STOP", named("CHANNEL", o.Name), "IGNSTATE(YES)")
+			s.add("STOP", quotedAttribute("CHANNEL", o.Name), "IGNSTATE(YES)")
 		}
 		if family == mqsc.FamilyChannel || family == mqsc.FamilyAddrSet {
-			s.add("DELETE", named(mqsc.Attr(family), o.Name))
+			s.add("DELETE", quotedAttribute(mqsc.Attr(family), o.Name))
 		}
 		if o.Kind == mqsc.KindClusRcvr && !t.broker.cluster.joined() {
 			s.add("ALTER QMGR REPOS(' ')")
-			s.add("ALTER", template, noCluster)
+			s.add("ALTER", defaultQueue, noCluster)
 		}
 	}
 	return s.text.Bytes()

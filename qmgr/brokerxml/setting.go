@@ -24,7 +24,7 @@ type settings struct {
 	byPattern map[string]*setting
 }
 
-func (ss *settings) at(pattern string) *setting {
+func (ss *settings) findOrAdd(pattern string) *setting {
 	s := ss.byPattern[pattern]
 	if s == nil {
 		s = &setting{pattern: pattern}
@@ -37,7 +37,7 @@ func (ss *settings) at(pattern string) *setting {
 func (r *reader) settings(top *element, qs *queues) []*setting {
 	ss := settings{byPattern: map[string]*setting{}}
 	signs := r.wildcards(top)
-	elements := top.items("address-settings", "address-setting")
+	elements := top.entries("address-settings", "address-setting")
 	// Artemis has replaced auto-create-jms-queues and now ignores it. So it counts only in a
 	// file from before that, and never overrides what is inherited under the new name.
 	oldName := !slices.ContainsFunc(elements, func(e *element) bool { return e.has("auto-create-queues") })
@@ -48,28 +48,28 @@ func (r *reader) settings(top *element, qs *queues) []*setting {
 		}
 		switch pattern, ok := signs.pattern(match); {
 		case !ok:
-			r.skip(e, "<address-setting> for %q is not acted on: a pattern is words with dots between, each a wildcard or else letters, digits and / _ %% -", brief(match))
+			r.skipWithNotice(e, "<address-setting> for %q is not acted on: a pattern is words with dots between, each a wildcard or else letters, digits and / _ %% -", shorten(match))
 		case ss.byPattern[pattern] != nil:
-			r.skip(e, "<address-setting> for %q is not acted on: an earlier one has the same match", match)
+			r.skipWithNotice(e, "<address-setting> for %q is not acted on: an earlier one has the same match", match)
 		default:
-			r.setting(e, ss.at(pattern), qs)
-			r.creation(e, ss.at(pattern), oldName)
+			r.setting(e, ss.findOrAdd(pattern), qs)
+			r.creation(e, ss.findOrAdd(pattern), oldName)
 		}
 	}
 	if r.whole {
-		all := ss.at("#")
+		all := ss.findOrAdd("#")
 		all.attempts, all.createQueues = cmp.Or(all.attempts, "10"), cmp.Or(all.createQueues, "YES")
 		all.firstReleaseCreation = cmp.Or(all.firstReleaseCreation, "YES")
 	}
 	// An automatic queue is anycast, and would gather messages that were meant for subscribers.
 	for _, topic := range qs.topics {
-		s := ss.at(topic)
+		s := ss.findOrAdd(topic)
 		s.createQueues, s.firstReleaseCreation = "NO", "NO"
 	}
 	// An address otherwise exists only through its queues.
 	for _, address := range qs.addresses {
 		if qs.byAddress[address] == "" {
-			ss.at(address).createAddresses = "YES"
+			ss.findOrAdd(address).createAddresses = "YES"
 		}
 	}
 	return ss.list
@@ -77,7 +77,7 @@ func (r *reader) settings(top *element, qs *queues) []*setting {
 
 func (r *reader) setting(e *element, s *setting, qs *queues) {
 	s.mode, s.delay = r.mode(e), r.delay(e)
-	s.dead, s.expiry = r.sink(e, "dead-letter-address", qs), r.sink(e, "expiry-address", qs)
+	s.dead, s.expiry = r.queueForAddress(e, "dead-letter-address", qs), r.queueForAddress(e, "expiry-address", qs)
 	if n, at := r.number(e, "max-delivery-attempts", math.MinInt64, "a whole number, or -1 for no limit"); at != nil {
 		s.attempts = strconv.FormatInt(max(n, 0), 10)
 	}
@@ -96,24 +96,24 @@ func (r *reader) creation(e *element, s *setting, oldName bool) {
 	if oldName {
 		s.createQueues = jmsQueues
 	} else if jmsElement != nil {
-		r.note(jmsElement, "<%s> is not acted on in a file that has <auto-create-queues>, which replaces it", jmsElement.name)
+		r.addNotice(jmsElement, "<%s> is not acted on in a file that has <auto-create-queues>, which replaces it", jmsElement.name)
 	}
 }
 
-// sink returns the queue that takes what Artemis sends to a dead-letter or expiry address.
-func (r *reader) sink(parent *element, name string, qs *queues) string {
+// queueForAddress returns the queue that takes what Artemis sends to a dead-letter or expiry address.
+func (r *reader) queueForAddress(parent *element, name string, qs *queues) string {
 	address, e := r.text(parent, name)
 	switch {
 	case e == nil:
 		return ""
 	case address == "":
-		r.note(e, "an empty <%s> is not acted on: that of a wider pattern still applies", e.name)
+		r.addNotice(e, "an empty <%s> is not acted on: that of a wider pattern still applies", e.name)
 		return ""
 	case !usableName(address):
-		r.note(e, "<%s> %q is not acted on: %s", e.name, brief(address), nameRule)
+		r.addNotice(e, "<%s> %q is not acted on: %s", e.name, shorten(address), nameRule)
 		return ""
 	case r.whole && qs.byAddress[address] == "" && qs.byName[address] == nil:
-		r.note(e, "<%s> %q has no queue in the file, so one of that name is defined", e.name, address)
+		r.addNotice(e, "<%s> %q has no queue in the file, so one of that name is defined", e.name, address)
 		qs.add(queue{name: address, address: address}, e)
 	}
 	return cmp.Or(qs.byAddress[address], address)
@@ -124,7 +124,7 @@ type wildcards struct{ delimiter, anyWords, oneWord string }
 
 func (r *reader) wildcards(top *element) wildcards {
 	w := wildcards{".", "#", "*"}
-	if e := r.one(top, "wildcard-addresses"); e != nil {
+	if e := r.onlyChild(top, "wildcard-addresses"); e != nil {
 		sign := func(name, usual string) string {
 			text, _ := r.text(e, name)
 			return cmp.Or(text, usual)

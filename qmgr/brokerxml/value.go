@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// most is the largest number that MQSC takes.
-const most = 999999999
+// maxNumber is the largest number that MQSC takes.
+const maxNumber = 999999999
 
 var (
 	propertyPattern = regexp.MustCompile(`\$\{([^{}:]+)(?::([^{}]*))?\}`)
@@ -23,7 +23,8 @@ func (r *reader) expand(text string) string {
 	return strings.TrimSpace(propertyPattern.ReplaceAllStringFunc(text, func(property string) string {
 		name, fallback, hasFallback := strings.Cut(property[2:len(property)-1], ":")
 		value, ok := r.Property(strings.TrimSpace(name))
-		if size += len(value); size > maxBytes {
+		size += len(value)
+		if size > maxBytes {
 			return "" // the text is already too long for any use
 		}
 		switch {
@@ -36,18 +37,19 @@ func (r *reader) expand(text string) string {
 	}))
 }
 
-// unset says which property of an expanded text has no value, if any.
-func unset(text string) string {
+// missingProperty says which property of an expanded text has no value, if any.
+func missingProperty(text string) string {
 	match := propertyPattern.FindStringSubmatch(text)
 	if match == nil {
 		return ""
 	}
-	return fmt.Sprintf("${%s} has no value; set the environment variable %[1]s, or write ${%[1]s:default}", brief(match[1]))
+	return fmt.Sprintf("${%s} has no value; set the environment variable %[1]s, or write ${%[1]s:default}", shorten(match[1]))
 }
 
-func (r *reader) resolved(e *element, raw string) (string, bool) {
+// expandOrFail expands a text that is needed, so a property with no value is an error.
+func (r *reader) expandOrFail(e *element, raw string) (string, bool) {
 	text := r.expand(raw)
-	if problem := unset(text); problem != "" {
+	if problem := missingProperty(text); problem != "" {
 		r.fail(e, "<%s>: %s", e.name, problem)
 		return "", false
 	}
@@ -57,16 +59,16 @@ func (r *reader) resolved(e *element, raw string) (string, bool) {
 // required returns an attribute that must not be blank.
 func (r *reader) required(e *element, name string) (string, bool) {
 	raw, _ := e.rawAttribute(name)
-	value, ok := r.resolved(e, raw)
+	value, ok := r.expandOrFail(e, raw)
 	if ok && value == "" {
 		r.fail(e, `<%s> needs %s="..."`, e.name, name)
 	}
 	return value, value != ""
 }
 
-// one returns the child of a name that may stand only once, or nil.
-func (r *reader) one(parent *element, name string) *element {
-	found := parent.all(name)
+// onlyChild returns the child of a name that may stand only once, or nil.
+func (r *reader) onlyChild(parent *element, name string) *element {
+	found := parent.childrenNamed(name)
 	if len(found) == 0 {
 		return nil
 	}
@@ -76,10 +78,10 @@ func (r *reader) one(parent *element, name string) *element {
 	return found[0]
 }
 
-// text returns the content of such a child. The element is nil if there is none to use.
+// text returns the content of a child that may stand only once. The element is nil if there is none to use.
 func (r *reader) text(parent *element, name string) (string, *element) {
-	if e := r.one(parent, name); e != nil {
-		if text, ok := r.resolved(e, e.rawText()); ok {
+	if e := r.onlyChild(parent, name); e != nil {
+		if text, ok := r.expandOrFail(e, e.rawText()); ok {
 			return text, e
 		}
 	}
@@ -87,7 +89,7 @@ func (r *reader) text(parent *element, name string) (string, *element) {
 }
 
 func (r *reader) badValue(e *element, value, allowed string) {
-	r.fail(e, "<%s> is %q: expected %s", e.name, brief(value), allowed)
+	r.fail(e, "<%s> is %q: expected %s", e.name, shorten(value), allowed)
 }
 
 func (r *reader) boolean(parent *element, name string) (value bool, e *element) {
@@ -119,10 +121,10 @@ func (r *reader) number(parent *element, name string, least int64, allowed strin
 	case e != nil && (err != nil || n < least):
 		r.badValue(e, text, allowed)
 		return 0, nil
-	case n > most:
-		r.note(e, "<%s> is lowered to the largest that Siding takes, %d", e.name, most)
+	case n > maxNumber:
+		r.addNotice(e, "<%s> is lowered to the largest that Siding takes, %d", e.name, maxNumber)
 	}
-	return min(n, most), e
+	return min(n, maxNumber), e
 }
 
 // mode returns the CLWLMODE that an element's children ask for, or "".
@@ -143,7 +145,7 @@ func (r *reader) checkedMode(e *element, label, text string) string {
 	if mode := strings.ToUpper(text); slices.Contains(modes, mode) {
 		return mode
 	}
-	r.fail(e, "%s is %q: expected OFF, STRICT, ON_DEMAND or OFF_WITH_REDISTRIBUTION", label, brief(text))
+	r.fail(e, "%s is %q: expected OFF, STRICT, ON_DEMAND or OFF_WITH_REDISTRIBUTION", label, shorten(text))
 	return ""
 }
 

@@ -18,10 +18,10 @@ const (
 	backupSocket = "backup.sock"
 	maxBackups   = 4
 	// A backup keeps deleted messages on disk, so one that is not being read is given up.
-	backupPatience = 5 * time.Minute
+	backupWriteTimeout = 5 * time.Minute
 )
 
-func (f Folder) files() maint.Folder {
+func (f Folder) maintFolder() maint.Folder {
 	return maint.Folder{Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile)}
 }
 
@@ -48,7 +48,7 @@ func (p *process) serveBackups(ctx context.Context, f Folder, listener net.Liste
 				p.sendBackup(ctx, f, conn)
 			})
 		default:
-			maint.Decline(impatient{conn}, fmt.Errorf("%d backups or checks are under way, which is the limit; wait for one to end", maxBackups))
+			maint.Decline(deadlineWriter{conn}, fmt.Errorf("%d backups or checks are under way, which is the limit; wait for one to end", maxBackups))
 			_ = conn.Close()
 		}
 	}
@@ -58,28 +58,28 @@ func (p *process) sendBackup(ctx context.Context, f Folder, conn net.Conn) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	began := time.Now()
-	if err := maint.Backup(impatient{conn}, f.files(), p.manager); err != nil {
+	if err := maint.Backup(deadlineWriter{conn}, f.maintFolder(), p.manager); err != nil {
 		p.log.Warn("a backup or check was not finished", "error", err)
 		return
 	}
 	p.log.Info("store read for a backup or check", "took", time.Since(began).Round(time.Millisecond))
 }
 
-// impatient fails a write that the other end does not take.
-type impatient struct{ net.Conn }
+// deadlineWriter fails a write that the other end does not take.
+type deadlineWriter struct{ net.Conn }
 
-func (c impatient) Write(data []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(backupPatience)) // if the connection has gone, the write says so
+func (c deadlineWriter) Write(data []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(backupWriteTimeout)) // if the connection has gone, the write says so
 	return c.Conn.Write(data)
 }
 
 // Backup writes a backup of the queue manager, running or not, and verifies it as it passes.
 func (f Folder) Backup(out io.Writer, progress maint.Progress) (maint.Summary, error) {
-	summary, err := f.readRunning(out, progress)
+	summary, err := f.backupFromRunning(out, progress)
 	if !errors.Is(err, ErrNotRunning) {
 		return summary, err
 	}
-	lock, err := f.lockAtRest()
+	lock, err := f.lockUnreachable()
 	if err != nil {
 		return summary, err
 	}
@@ -88,11 +88,11 @@ func (f Folder) Backup(out io.Writer, progress maint.Progress) (maint.Summary, e
 	var writer sync.WaitGroup
 	defer writer.Wait()
 	defer func() { _ = in.Close() }()
-	writer.Go(func() { pipe.CloseWithError(maint.BackupStopped(pipe, f.files())) })
+	writer.Go(func() { pipe.CloseWithError(maint.BackupStopped(pipe, f.maintFolder())) })
 	return maint.Verify(io.TeeReader(in, out), f.name, progress)
 }
 
-func (f Folder) readRunning(out io.Writer, progress maint.Progress) (maint.Summary, error) {
+func (f Folder) backupFromRunning(out io.Writer, progress maint.Progress) (maint.Summary, error) {
 	conn, err := f.dial(backupSocket)
 	if err != nil {
 		return maint.Summary{}, err
@@ -100,7 +100,7 @@ func (f Folder) readRunning(out io.Writer, progress maint.Progress) (maint.Summa
 	defer func() { _ = conn.Close() }()
 	summary, err := maint.Verify(io.TeeReader(conn, out), f.name, progress)
 	if errors.Is(err, maint.ErrCut) {
-		err = fmt.Errorf("queue manager %s ended meanwhile, or waited %v for its output to be read; try again", f.name, backupPatience)
+		err = fmt.Errorf("queue manager %s ended meanwhile, or waited %v for its output to be read; try again", f.name, backupWriteTimeout)
 	}
 	return summary, err
 }

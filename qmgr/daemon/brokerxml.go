@@ -22,8 +22,8 @@ func TranslateBrokerXML(file, member string) (*brokerxml.Translation, error) {
 	})
 }
 
-// readBrokerXML logs the file's notices at every start, applied or not: what it
-// says in vain is as much so on the second day.
+// readBrokerXML logs the file's notices at every start, applied or not, because
+// a setting that has no effect goes on having none.
 func (f Folder) readBrokerXML(opts Options) (startupFile, error) {
 	translation, err := TranslateBrokerXML(opts.BrokerXML, f.name)
 	if err != nil {
@@ -35,8 +35,8 @@ func (f Folder) readBrokerXML(opts Options) (startupFile, error) {
 	return startupFile{name: opts.BrokerXML + " (as MQSC)", key: brokerXMLKey, script: translation.Script, translation: translation}, nil
 }
 
-// commands returns what to run for a file that is new or has changed.
-func (p *process) commands(file startupFile) []byte {
+// commandsFor returns what to run for a file that is new or has changed.
+func (p *process) commandsFor(file startupFile) []byte {
 	if file.translation == nil {
 		return file.script
 	}

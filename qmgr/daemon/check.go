@@ -11,15 +11,15 @@ import (
 // Check reads all that the queue manager stores, and reports each problem in a line.
 // Of one that is running it reads a backup, so the first problem is an error.
 func (f Folder) Check(report func(line string), progress maint.Progress) (maint.Findings, error) {
-	if summary, err := f.readRunning(io.Discard, progress); !errors.Is(err, ErrNotRunning) {
+	if summary, err := f.backupFromRunning(io.Discard, progress); !errors.Is(err, ErrNotRunning) {
 		return maint.Findings{Tally: summary.Tally}, err
 	}
-	lock, err := f.lockAtRest()
+	lock, err := f.lockUnreachable()
 	if err != nil {
 		return maint.Findings{}, err
 	}
 	defer lock.release()
-	return maint.Check(f.files(), report, progress)
+	return maint.Check(f.maintFolder(), report, progress)
 }
 
 // Salvage checks a queue manager that is not running, and makes of what is whole a new one in another home.
@@ -36,8 +36,8 @@ func (f Folder) Salvage(home string, report func(line string), progress maint.Pr
 		return findings, err
 	}
 	defer lock.release()
-	_, err = to.build(false, func(draft maint.Folder) (err error) {
-		findings, err = maint.Salvage(f.files(), draft, report, progress)
+	_, err = to.buildAndMoveIn(false, func(draft maint.Folder) (err error) {
+		findings, err = maint.Salvage(f.maintFolder(), draft, report, progress)
 		return err
 	})
 	return findings, err

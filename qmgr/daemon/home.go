@@ -126,7 +126,7 @@ func (f Folder) exists() bool {
 func (f Folder) create() error {
 	err := os.MkdirAll(f.Dir(), 0o700)
 	if err == nil && !f.exists() {
-		err = f.adopt()
+		err = f.claimEmptyFolder()
 	}
 	if err == nil {
 		// A folder that was copied into place may have lost its mode.
@@ -138,9 +138,9 @@ func (f Folder) create() error {
 	return nil
 }
 
-// adopt makes an empty folder a queue manager's. One with other content is
+// claimEmptyFolder makes an empty folder a queue manager's. One with other content is
 // refused, because Delete would later take that content with it.
-func (f Folder) adopt() error {
+func (f Folder) claimEmptyFolder() error {
 	entries, err := os.ReadDir(f.Dir())
 	if err != nil {
 		return err
@@ -166,11 +166,11 @@ func (f Folder) Delete() error {
 	}
 	defer lock.release()
 
-	// The rename is the deletion. An interruption after it leaves litter, but
+	// The rename is the deletion. An interruption after it leaves a stray folder, but
 	// never half a store under the queue manager's name.
-	bin, err := os.MkdirTemp(f.home, ".deleted-")
+	trash, err := os.MkdirTemp(f.home, ".deleted-")
 	if err == nil {
-		err = errors.Join(os.Rename(f.Dir(), filepath.Join(bin, "folder")), os.RemoveAll(bin))
+		err = errors.Join(os.Rename(f.Dir(), filepath.Join(trash, "folder")), os.RemoveAll(trash))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot delete queue manager %s: %w", f.name, err)

@@ -20,7 +20,8 @@ func (p *process) listenHTTP(opts Options, dir string) error {
 		return err
 	}
 	config := web.Config{Address: netip.AddrPortFrom(host, uint16(opts.HTTP)), Plaintext: opts.HTTPPlaintext}
-	if p.web, err = web.Listen(config, p.manager, p.admin, p.log); errors.Is(err, web.ErrNeedsTLS) {
+	p.web, err = web.Listen(config, p.manager, p.admin, p.log)
+	if errors.Is(err, web.ErrNeedsTLS) {
 		return fmt.Errorf("%w; put server.crt and server.key in %s, or go without by --http-plaintext", err, filepath.Join(dir, "tls"))
 	}
 	return err

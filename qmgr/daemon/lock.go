@@ -59,7 +59,8 @@ func (f Folder) lock() (*lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err = l.take(ownerByte); {
+	err = l.take(ownerByte)
+	switch {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.EACCES):
 		err = &busyError{f.name}
 	case err != nil:
@@ -79,7 +80,7 @@ func (l *lock) take(offset int64) error {
 
 // holder reports whether another process has locked a byte. The id is not
 // positive if that process is on another host or in another PID namespace.
-func (l *lock) holder(offset int64) (pid int, held bool, err error) {
+func (l *lock) holder(offset int64) (pid int, locked bool, err error) {
 	probe := syscall.Flock_t{Type: syscall.F_WRLCK, Start: offset, Len: 1}
 	if err := syscall.FcntlFlock(l.file.Fd(), syscall.F_GETLK, &probe); err != nil {
 		return 0, false, fmt.Errorf("cannot test the lock %q: %w", l.file.Name(), err)
@@ -88,9 +89,9 @@ func (l *lock) holder(offset int64) (pid int, held bool, err error) {
 }
 
 func (l *lock) isAt(path string) bool {
-	held, errHeld := l.file.Stat()
+	opened, errOpened := l.file.Stat()
 	named, errNamed := os.Stat(path)
-	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
+	return errOpened == nil && errNamed == nil && os.SameFile(opened, named)
 }
 
 func (l *lock) markServing() error { return errors.Join(l.file.Truncate(1), l.take(servingByte)) }
@@ -106,10 +107,10 @@ func (f Folder) Status() (Status, error) {
 		return "", err
 	}
 	defer l.release()
-	if _, held, err := l.holder(servingByte); err != nil || held {
+	if _, locked, err := l.holder(servingByte); err != nil || locked {
 		return Running, err
 	}
-	if _, held, err := l.holder(ownerByte); err != nil || held {
+	if _, locked, err := l.holder(ownerByte); err != nil || locked {
 		return Starting, err
 	}
 	info, err := l.file.Stat()
@@ -126,11 +127,11 @@ func (f Folder) Stop(ctx context.Context) error {
 		return err
 	}
 	defer l.release()
-	pid, held, err := l.holder(ownerByte)
+	pid, locked, err := l.holder(ownerByte)
 	switch {
 	case err != nil:
 		return err
-	case !held:
+	case !locked:
 		return fmt.Errorf("queue manager %s %w", f.name, ErrNotRunning)
 	case pid <= 0:
 		return fmt.Errorf("queue manager %s runs in another container or on another host; stop it there", f.name)
@@ -143,7 +144,7 @@ func (f Folder) Stop(ctx context.Context) error {
 	tick := time.NewTicker(5 * time.Millisecond)
 	defer tick.Stop()
 	for {
-		if now, held, err := l.holder(ownerByte); err != nil || !held || now != pid {
+		if now, locked, err := l.holder(ownerByte); err != nil || !locked || now != pid {
 			return err
 		}
 		select {

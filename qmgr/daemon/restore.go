@@ -14,7 +14,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/maint"
 )
 
-// Placed says what else came of putting a queue manager in its home.
+// Placed reports the side effects of a restore on the home.
 type Placed struct {
 	// Displaced is the home that the queue manager that was there has been moved to, or "".
 	Displaced string
@@ -27,34 +27,36 @@ func (f Folder) Restore(in io.Reader, replace bool, progress maint.Progress) (su
 	if f.exists() && !replace {
 		return summary, placed, fmt.Errorf("queue manager %s exists; add --replace to move it aside", f.name)
 	}
-	placed, err = f.build(replace, func(draft maint.Folder) (err error) {
+	placed, err = f.buildAndMoveIn(replace, func(draft maint.Folder) (err error) {
 		summary, err = maint.Restore(in, draft, progress)
 		return err
 	})
 	return summary, placed, err
 }
 
-// build has fill make the queue manager in a home of its own, within this one, and then moves it into place.
-func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Placed, err error) {
-	if replace = replace && f.exists(); replace {
+// buildAndMoveIn has fill write the queue manager into a temporary home within this one, and then
+// moves it into place, so that a failure leaves the folder as it was.
+func (f Folder) buildAndMoveIn(replace bool, fill func(maint.Folder) error) (placed Placed, err error) {
+	replace = replace && f.exists()
+	if replace {
 		lock, err := f.lockStopped()
 		if err != nil {
 			return placed, err
 		}
 		defer lock.release()
-	} else if !f.vacant() {
+	} else if !f.absentOrEmpty() {
 		return placed, fmt.Errorf("%q is in the way, and is not an empty folder; move it, or choose another home", f.Dir())
 	}
-	draft, lock, err := f.draft()
+	draft, lock, err := f.openDraft()
 	if err != nil {
 		return placed, err
 	}
 	defer lock.release()
 	defer func() { _ = os.RemoveAll(draft.home) }() // what stays is cleared by the next draft
-	if err := fill(draft.files()); err != nil {
+	if err := fill(draft.maintFolder()); err != nil {
 		return placed, err
 	}
-	if placed.OtherKey, err = f.adoptKey(draft); err != nil {
+	if placed.OtherKey, err = f.installKeyIfMissing(draft); err != nil {
 		return placed, err
 	}
 	if replace {
@@ -63,21 +65,23 @@ func (f Folder) build(replace bool, fill func(maint.Folder) error) (placed Place
 		}
 	}
 	_ = syscall.Rmdir(f.Dir()) // an empty folder may be in the way
-	if err = maint.Move(draft.Dir(), f.Dir()); err != nil && replace {
+	err = maint.Move(draft.Dir(), f.Dir())
+	if err != nil && replace {
 		err = fmt.Errorf("%w; the queue manager that was there is in %s", err, placed.Displaced)
 	}
 	return placed, err
 }
 
-func (f Folder) vacant() bool {
+func (f Folder) absentOrEmpty() bool {
 	info, err := os.Lstat(f.Dir())
 	if err != nil {
-		return true // if it is more than absent, making the draft says why
+		return true // making the draft reports any error other than absence
 	}
 	entries, err := os.ReadDir(f.Dir())
 	return err == nil && info.IsDir() && len(entries) == 0
 }
 
+// lockStopped takes the lock for a command that needs the operator to stop the queue manager first.
 func (f Folder) lockStopped() (*lock, error) {
 	lock, err := f.lock()
 	if _, busy := errors.AsType[*busyError](err); busy {
@@ -86,8 +90,8 @@ func (f Folder) lockStopped() (*lock, error) {
 	return lock, err
 }
 
-// draft returns an empty, locked folder. It is always the same one, so that a killed command's litter does not pile up.
-func (f Folder) draft() (Folder, *lock, error) {
+// openDraft returns an empty, locked folder. It is always the same one, so that what killed commands leave does not pile up.
+func (f Folder) openDraft() (Folder, *lock, error) {
 	draft := Folder{home: filepath.Join(f.home, ".draft-"+escaper.Replace(f.name)), name: f.name}
 	if err := draft.create(); err != nil {
 		return draft, nil, err
@@ -98,31 +102,31 @@ func (f Folder) draft() (Folder, *lock, error) {
 	} else if err != nil {
 		return draft, nil, err
 	}
-	litter, err := os.ReadDir(draft.Dir())
-	for _, entry := range litter {
+	leftovers, err := os.ReadDir(draft.Dir())
+	for _, entry := range leftovers {
 		if entry.Name() != lockFile {
 			err = errors.Join(err, os.RemoveAll(draft.path(entry.Name())))
 		}
 	}
-	if err = errors.Join(err, os.RemoveAll(draft.files().KeyFile)); err != nil {
+	if err = errors.Join(err, os.RemoveAll(draft.maintFolder().KeyFile)); err != nil {
 		lock.release()
 		return draft, nil, err
 	}
 	return draft, lock, nil
 }
 
-// adoptKey gives a home that has no cluster key the draft's. One that it has is never replaced, since others may use it.
-func (f Folder) adoptKey(draft Folder) (differs bool, err error) {
-	offered, err := os.ReadFile(draft.files().KeyFile)
+// installKeyIfMissing gives a home that has no cluster key the draft's. One that it has is never replaced, since others may use it.
+func (f Folder) installKeyIfMissing(draft Folder) (differs bool, err error) {
+	offered, err := os.ReadFile(draft.maintFolder().KeyFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	if err := os.Link(draft.files().KeyFile, f.files().KeyFile); !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(draft.maintFolder().KeyFile, f.maintFolder().KeyFile); !errors.Is(err, fs.ErrExist) {
 		return false, err
 	}
-	own, err := os.ReadFile(f.files().KeyFile)
+	own, err := os.ReadFile(f.maintFolder().KeyFile)
 	return !bytes.Equal(bytes.Join(bytes.Fields(own), nil), bytes.Join(bytes.Fields(offered), nil)), err
 }
 

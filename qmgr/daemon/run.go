@@ -57,21 +57,21 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 
 	// The sockets open now and are served last, so that a client that comes
 	// during start-up waits in the kernel's backlog instead of being refused.
-	adminDoor, err := f.listen(adminSocket)
+	adminListener, err := f.listen(adminSocket)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = adminDoor.Close() }()
-	amqpDoor, err := f.listen(amqpSocket)
+	defer func() { _ = adminListener.Close() }()
+	amqpListener, err := f.listen(amqpSocket)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = amqpDoor.Close() }()
-	backupDoor, err := f.listen(backupSocket)
+	defer func() { _ = amqpListener.Close() }()
+	backupListener, err := f.listen(backupSocket)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = backupDoor.Close() }()
+	defer func() { _ = backupListener.Close() }()
 
 	manager, err := qmgr.Open(qmgr.Config{
 		Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile),
@@ -82,7 +82,8 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 	}
 	p := &process{manager: manager, admin: admin.New(manager, opts.Log), amqp: amqp.NewServer(manager, opts.Log), log: opts.Log}
 
-	if err = p.listenHTTP(opts, f.Dir()); err == nil {
+	err = p.listenHTTP(opts, f.Dir())
+	if err == nil {
 		defer p.closeHTTP()
 		err = p.start(ctx, files)
 	}
@@ -91,7 +92,7 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 	}
 	switch {
 	case err == nil:
-		if err = p.serve(ctx, f, adminDoor, amqpDoor, backupDoor); err != nil {
+		if err = p.serve(ctx, f, adminListener, amqpListener, backupListener); err != nil {
 			err = fmt.Errorf("queue manager %s stopped: %w", f.name, err)
 		}
 	case errors.Is(err, context.Canceled):
@@ -99,7 +100,8 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 	default:
 		err = fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
 	}
-	if closeErr := manager.Close(); err == nil && closeErr != nil {
+	closeErr := manager.Close()
+	if err == nil && closeErr != nil {
 		err = fmt.Errorf("queue manager %s did not end cleanly: %w", f.name, closeErr)
 	} else if failure := manager.Err(); failure != nil && errors.Is(err, failure) {
 		// Closing repeats the failure, and may have traced damage to its file.
@@ -112,7 +114,7 @@ func (f Folder) run(ctx context.Context, opts Options) error {
 	return lock.markEnded()
 }
 
-// A process is an open queue manager with what drives it.
+// A process is an open queue manager with its front doors.
 type process struct {
 	manager *qmgr.QueueManager
 	admin   *admin.Admin
@@ -135,16 +137,16 @@ func (p *process) start(ctx context.Context, files []startupFile) error {
 
 // serve returns once the doors have closed their connections, so that what
 // their clients settled is in the store before it closes.
-func (p *process) serve(ctx context.Context, f Folder, adminDoor, amqpDoor, backupDoor *door) error {
+func (p *process) serve(ctx context.Context, f Folder, adminListener, amqpListener, backupListener *socketListener) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var doors sync.WaitGroup
 	defer doors.Wait()
 	defer cancel()
 
 	ended := make(chan error, 3)
-	doors.Go(func() { ended <- p.admin.Serve(ctx, adminDoor) })
-	doors.Go(func() { ended <- p.amqp.Serve(ctx, amqpDoor) })
-	doors.Go(func() { p.serveBackups(ctx, f, backupDoor) })
+	doors.Go(func() { ended <- p.admin.Serve(ctx, adminListener) })
+	doors.Go(func() { ended <- p.amqp.Serve(ctx, amqpListener) })
+	doors.Go(func() { p.serveBackups(ctx, f, backupListener) })
 	if p.web != nil {
 		doors.Go(func() { ended <- p.web.Serve(ctx) })
 	}

@@ -26,7 +26,7 @@ func (f Folder) DialAdmin() (net.Conn, error) { return f.dial(adminSocket) }
 func (f Folder) DialAMQP() (net.Conn, error) { return f.dial(amqpSocket) }
 
 func (f Folder) dial(socket string) (net.Conn, error) {
-	conn, err := atSocket(f.path(socket), func(address string) (net.Conn, error) {
+	conn, err := withSocketAddress(f.path(socket), func(address string) (net.Conn, error) {
 		return net.Dial("unix", address)
 	})
 	switch {
@@ -41,24 +41,24 @@ func (f Folder) dial(socket string) (net.Conn, error) {
 	}
 }
 
-// A door is a listening socket that removes its file when it is closed.
-type door struct {
+// socketListener is a listening socket that removes its file when it is closed.
+type socketListener struct {
 	net.Listener
 	path string
 }
 
 // listen needs the folder's lock: it replaces the socket that a crash left.
-func (f Folder) listen(socket string) (*door, error) {
+func (f Folder) listen(socket string) (*socketListener, error) {
 	path := f.path(socket)
 	_ = os.Remove(path) // if this matters, the bind fails and says why
-	listener, err := atSocket(path, func(address string) (*net.UnixListener, error) {
+	listener, err := withSocketAddress(path, func(address string) (*net.UnixListener, error) {
 		return net.ListenUnix("unix", &net.UnixAddr{Name: address})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the socket of queue manager %s: %w", f.name, err)
 	}
-	listener.SetUnlinkOnClose(false) // the address may have been a passing one
-	d := &door{listener, path}
+	listener.SetUnlinkOnClose(false) // the address may be a temporary link, which has gone
+	d := &socketListener{listener, path}
 	if err := os.Chmod(path, 0o600); err != nil {
 		_ = d.Close()
 		return nil, fmt.Errorf("cannot protect the socket of queue manager %s: %w", f.name, err)
@@ -66,14 +66,14 @@ func (f Folder) listen(socket string) (*door, error) {
 	return d, nil
 }
 
-func (d *door) Close() error {
+func (d *socketListener) Close() error {
 	_ = os.Remove(d.path) // a socket left behind only refuses connections
 	return d.Listener.Close()
 }
 
-// atSocket calls use with an address for the socket at path. A path too long to
+// withSocketAddress calls use with an address for the socket at path. A path too long to
 // be an address is reached through a private link that lasts for the call.
-func atSocket[T any](path string, use func(address string) (T, error)) (T, error) {
+func withSocketAddress[T any](path string, use func(address string) (T, error)) (T, error) {
 	if len(path) <= maxSocketPath {
 		return use(path)
 	}

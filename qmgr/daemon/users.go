@@ -14,7 +14,7 @@ import (
 func (f Folder) Users(ctx context.Context, change *qmgr.UserChange) ([]qmgr.User, error) {
 	conn, err := f.DialAdmin()
 	if errors.Is(err, ErrNotRunning) {
-		return f.usersAtRest(change)
+		return f.usersFromStore(change)
 	} else if err != nil {
 		return nil, err
 	}
@@ -23,8 +23,9 @@ func (f Folder) Users(ctx context.Context, change *qmgr.UserChange) ([]qmgr.User
 	return client.Users(ctx, change)
 }
 
-// lockAtRest is lock for a command that has just found the queue manager not to be serving.
-func (f Folder) lockAtRest() (*lock, error) {
+// lockUnreachable takes the lock for a command that has just failed to reach the queue manager's
+// socket. Whoever has the lock then has it only briefly, so the error says to try again.
+func (f Folder) lockUnreachable() (*lock, error) {
 	lock, err := f.lock()
 	if _, busy := errors.AsType[*busyError](err); busy {
 		return nil, fmt.Errorf("queue manager %s is starting or ending, or in use by another command; try again", f.name)
@@ -32,8 +33,8 @@ func (f Folder) lockAtRest() (*lock, error) {
 	return lock, err
 }
 
-func (f Folder) usersAtRest(change *qmgr.UserChange) ([]qmgr.User, error) {
-	lock, err := f.lockAtRest()
+func (f Folder) usersFromStore(change *qmgr.UserChange) ([]qmgr.User, error) {
+	lock, err := f.lockUnreachable()
 	if err != nil {
 		return nil, err
 	}

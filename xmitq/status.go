@@ -22,11 +22,12 @@ func (b *Backlog) Oldest() (since time.Time) {
 	return since
 }
 
-// Oldest is as the backlog's, for messages in any state. Of those that have been sent it looks at the first.
+// Oldest returns the earliest Since on the lane, or zero if it is empty. It looks at the
+// waiting messages, the first in doubt and the first unresolved.
 func (l *Lane) Oldest() time.Time {
 	since := l.Waiting.Oldest()
-	if len(l.flight) > 0 {
-		since = Earlier(since, time.UnixMilli(l.flight[0].Since))
+	if len(l.inDoubt) > 0 {
+		since = Earlier(since, time.UnixMilli(l.inDoubt[0].Since))
 	}
 	if len(l.unresolved) > 0 {
 		since = Earlier(since, time.UnixMilli(l.unresolved[0].Since))
@@ -51,7 +52,7 @@ func (l *Lane) Sent() iter.Seq[Ref] {
 				return
 			}
 		}
-		for _, m := range l.flight {
+		for _, m := range l.inDoubt {
 			if !yield(m.Ref) {
 				return
 			}
