@@ -61,7 +61,12 @@ type Ref struct {
 	Priority uint8
 	// Hops counts the aliases on other queue managers that have sent it on.
 	Hops uint8
+	// OriginSize is how many bytes of the body follow the producer's, to say who put it and when. Size leaves them out.
+	OriginSize uint8
 }
+
+// BodySize is the length of the stored body.
+func (r Ref) BodySize() uint32 { return r.Size + uint32(r.OriginSize) }
 
 // Expired reports whether the message's time is up at now, in Unix milliseconds, and it is not already Overdue.
 func (r Ref) Expired(now int64) bool { return r.canExpire() && r.Expiry <= now }

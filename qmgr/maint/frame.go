@@ -17,7 +17,7 @@ import (
 // moved, and a damaged length is found before it is believed.
 const (
 	firstWords    = "siding backup "
-	backupVersion = 1
+	backupVersion = 2
 
 	// maxPayload leaves room for the largest message with its note.
 	maxPayload  = 128 << 20

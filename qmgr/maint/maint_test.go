@@ -137,7 +137,7 @@ func TestEveryFieldOfAMessageIsBackedUp(t *testing.T) {
 	}
 	fill(reflect.ValueOf(&m).Elem())
 	m.Ref.Flags |= xmitq.Persistent
-	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), make([]byte, m.Ref.Size)))
+	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), make([]byte, m.Ref.BodySize())))
 	if !ok || got != m || string(note) != "why" {
 		t.Errorf("%+v came back as %+v", m, got)
 	}

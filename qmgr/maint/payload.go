@@ -18,10 +18,14 @@ type messageHead struct {
 	ID, Place, Order   uint64
 	Due, Expiry, Since int64
 	Epoch, Number      uint64
-	Target, NoteBytes  uint32
-	Attempts, Flags    uint16
-	Priority, Hops     uint8
+	Target             uint32
+	// Lengths has the origin's in its first byte, which is zero in format 1, and the note's in the rest.
+	Lengths         uint32
+	Attempts, Flags uint16
+	Priority, Hops  uint8
 }
+
+const noteLengthBits = 24
 
 // progressEntry is the payload of a lane's numbering, likewise.
 type progressEntry struct{ Lane, Epoch, SettledEpoch, SettledNumber uint64 }
@@ -35,7 +39,7 @@ func encodeMessage(m store.Message, note []byte) []byte {
 	r := m.Ref
 	return encode(messageHead{
 		ID: r.ID, Place: m.Place, Order: uint64(r.Order), Due: r.Due, Expiry: r.Expiry, Since: r.Since,
-		Epoch: m.At.Epoch, Number: m.At.Number, Target: r.Target, NoteBytes: uint32(len(note)),
+		Epoch: m.At.Epoch, Number: m.At.Number, Target: r.Target, Lengths: uint32(r.OriginSize)<<noteLengthBits | uint32(len(note)),
 		Attempts: r.Attempts, Flags: uint16(r.Flags), Priority: r.Priority, Hops: r.Hops,
 	})
 }
@@ -43,14 +47,16 @@ func encodeMessage(m store.Message, note []byte) []byte {
 func decodeMessage(payload []byte) (m store.Message, body, note []byte, ok bool) {
 	var h messageHead
 	n, err := binary.Decode(payload, binary.BigEndian, &h)
-	if err != nil || uint64(h.NoteBytes) > uint64(len(payload)-n) {
+	originSize, noteSize := uint8(h.Lengths>>noteLengthBits), int(h.Lengths%(1<<noteLengthBits))
+	if err != nil || noteSize+int(originSize) > len(payload)-n {
 		return m, nil, nil, false
 	}
-	note, body = payload[n:][:h.NoteBytes], payload[n:][h.NoteBytes:]
+	note, body = payload[n:][:noteSize], payload[n:][noteSize:]
 	m = store.Message{
 		Place: h.Place, At: xmitq.Position{Epoch: h.Epoch, Number: h.Number},
 		Ref: xmitq.Ref{
-			ID: h.ID, Order: xmitq.Order(h.Order), Due: h.Due, Expiry: h.Expiry, Since: h.Since, Size: uint32(len(body)),
+			ID: h.ID, Order: xmitq.Order(h.Order), Due: h.Due, Expiry: h.Expiry, Since: h.Since,
+			Size: uint32(len(body)) - uint32(originSize), OriginSize: originSize,
 			Target: h.Target, Attempts: h.Attempts, Flags: xmitq.Flags(h.Flags), Priority: h.Priority, Hops: h.Hops,
 		},
 	}

@@ -58,7 +58,7 @@ func (le *LocalEngine) writesFor(b *Batch) ([]write, error) {
 		case c.Action == DeleteNote:
 			l.deleteBody(c.Ref.ID|noteBit, 0)
 		case c.Action == DeleteMessage && !c.Ref.Flags.Has(xmitq.Persistent):
-			l.deleteBody(c.Ref.ID, c.Ref.Size)
+			l.deleteBody(c.Ref.ID, c.Ref.BodySize())
 		default:
 			l.order = append(l.order, int32(i))
 		}
@@ -131,7 +131,7 @@ func (l *layout) apply(c *MessageChange) {
 		l.records[i].Message = c.Message
 	case DeleteMessage:
 		if l.fresh[id%pageIDs] == nil && (!found || l.records[i].pack == 0) {
-			l.deleteBody(id, c.Ref.Size)
+			l.deleteBody(id, c.Ref.BodySize())
 		}
 		l.fresh[id%pageIDs] = nil
 		if found {
@@ -157,7 +157,7 @@ func (l *layout) closePage(first, pack uint64) {
 		if p := &l.records[i]; p.pack != 0 && p.pack == pack {
 			p.packBytes, hasPack = uint32(len(packed)), true
 		} else if use := l.use(p.pack); use != nil {
-			use.alive, use.named = use.alive+p.Ref.Size, true
+			use.alive, use.named = use.alive+p.Ref.BodySize(), true
 		}
 	}
 	if hasPack {

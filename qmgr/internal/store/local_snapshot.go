@@ -32,7 +32,7 @@ func (s *keyContents) Extent() (Extent, error) {
 		records, _ := s.page(key)
 		for _, p := range records {
 			extent.Messages++
-			extent.Bytes += uint64(p.Ref.Size)
+			extent.Bytes += uint64(p.Ref.BodySize())
 		}
 		return nil
 	})
@@ -126,7 +126,7 @@ func (w *walk) messages(key []byte) error {
 		if err == nil {
 			err = w.visitor.Message(p.Message, body, note)
 		} else {
-			err = w.lose(fmt.Sprintf("message %d (%d bytes)", p.Ref.ID, p.Ref.Size), p.Place, err)
+			err = w.lose(fmt.Sprintf("message %d (%d bytes)", p.Ref.ID, p.Ref.BodySize()), p.Place, err)
 		}
 		if err != nil {
 			return err
@@ -142,7 +142,7 @@ func (w *walk) content(p placed) (body, note []byte, err error) {
 		}
 		w.last = packReader{id: id, data: body}
 	}
-	if body, err = w.last.body(p); err == nil && len(body) != int(p.Ref.Size) {
+	if body, err = w.last.body(p); err == nil && len(body) != int(p.Ref.BodySize()) {
 		err = fmt.Errorf("%w: its body has %d bytes", ErrDamaged, len(body))
 	}
 	if err == nil && p.Ref.Flags.Has(xmitq.DeadLetter) {

@@ -21,7 +21,9 @@ import (
 const pageIDs = 128
 
 // packable reports whether a message's body goes in a pack.
-func packable(ref xmitq.Ref) bool { return ref.Flags.Has(xmitq.Persistent) && ref.Size < smallBytes }
+func packable(ref xmitq.Ref) bool {
+	return ref.Flags.Has(xmitq.Persistent) && ref.BodySize() < smallBytes
+}
 
 // placed is a record, with where its body is.
 type placed struct {
@@ -42,7 +44,7 @@ func appendPage(dst []byte, records []placed) []byte {
 		p, r := &records[i], &records[i].Ref
 		for _, n := range [...]uint64{
 			r.ID % pageIDs, p.Place, uint64(r.Order.Band()), r.Order.Arrival(), uint64(r.Expiry), uint64(r.Due), uint64(r.Size),
-			uint64(r.Attempts), uint64(r.Priority), uint64(r.Flags), uint64(r.Target), uint64(r.Hops),
+			uint64(r.Attempts), uint64(r.Priority), uint64(r.Flags), uint64(r.Target), uint64(r.OriginSize)<<8 | uint64(r.Hops),
 			p.At.Epoch, p.At.Number, p.pack, uint64(p.offset), uint64(p.packBytes), uint64(r.Since),
 		} {
 			dst = binary.AppendUvarint(dst, n)
@@ -64,7 +66,8 @@ func appendRecords(records []placed, key, packed []byte) ([]placed, error) {
 				Place: n[1],
 				Ref: xmitq.Ref{
 					ID: keyID(key)*pageIDs + n[0], Order: xmitq.NewOrder(uint8(9-n[2]), n[3]), Expiry: int64(n[4]), Due: int64(n[5]), Size: uint32(n[6]),
-					Attempts: uint16(n[7]), Priority: uint8(n[8]), Flags: xmitq.Flags(n[9]), Target: uint32(n[10]), Hops: uint8(n[11]), Since: int64(n[17]),
+					Attempts: uint16(n[7]), Priority: uint8(n[8]), Flags: xmitq.Flags(n[9]), Target: uint32(n[10]), Since: int64(n[17]),
+					OriginSize: uint8(n[11] >> 8), Hops: uint8(n[11]),
 				},
 				At: xmitq.Position{Epoch: n[12], Number: n[13]},
 			},
@@ -120,7 +123,7 @@ func (r *packReader) body(p placed) ([]byte, error) {
 	if p.pack == 0 {
 		return r.data, nil
 	}
-	end := uint64(p.offset) + uint64(p.Ref.Size)
+	end := uint64(p.offset) + uint64(p.Ref.BodySize())
 	if end > uint64(len(r.data)) {
 		return nil, fmt.Errorf("%w: message %d lies outside its pack", ErrDamaged, p.Ref.ID)
 	}

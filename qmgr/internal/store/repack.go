@@ -23,7 +23,7 @@ func isSparse(alive, bytes uint32) bool { return alive < bytes/4*3 }
 func hasSparsePack(records []placed) bool {
 	alive := map[uint64]uint32{}
 	for _, p := range records {
-		alive[p.pack] += p.Ref.Size
+		alive[p.pack] += p.Ref.BodySize()
 	}
 	return slices.ContainsFunc(records, func(p placed) bool { return isSparse(alive[p.pack], p.packBytes) })
 }

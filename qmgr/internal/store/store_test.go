@@ -93,6 +93,28 @@ func TestOnlyPersistentMessagesSurviveAndIdsAreNotReused(t *testing.T) {
 	}
 }
 
+func TestAnOriginIsKeptBehindItsMessageInAPackOrAlone(t *testing.T) {
+	const originSize = 200
+	o := must(open(t.TempDir()))(t)
+	bodies := map[xmitq.Ref][]byte{}
+	for _, size := range []int{0, 10, smallBytes - 1, 2 * smallBytes} {
+		ref := xmitq.Ref{ID: o.NextID(), Size: uint32(size), OriginSize: originSize, Hops: 3, Flags: xmitq.Persistent}
+		bodies[ref] = append(make([]byte, size), bytes.Repeat([]byte{byte(ref.ID)}, originSize)...)
+		o.SaveBody(ref, bodies[ref])
+		o.SaveMessage(5, ref, xmitq.Position{})
+	}
+	o = o.reopen(t)
+	defer func() { check(t, o.close()) }()
+	if len(o.messages) != len(bodies) {
+		t.Fatalf("loaded %d messages of %d", len(o.messages), len(bodies))
+	}
+	for _, m := range o.messages {
+		if !bytes.Equal(must(o.Body(m.Ref))(t), bodies[m.Ref]) {
+			t.Errorf("%+v, or its body, is not as it was saved", m.Ref)
+		}
+	}
+}
+
 // The value log's collector can revive a deleted body. This does the same by hand.
 func TestABodyThatNoRecordNamesIsSweptNotServed(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
@@ -115,7 +137,7 @@ func TestRecordsThatSayWhatExistsStayOutOfTheValueLog(t *testing.T) {
 		table.Save(o.Store, strings.Repeat("k", size), strings.Repeat("v", size))
 	}
 	const most = 1<<64 - 1
-	ref := xmitq.Ref{ID: most, Order: most, Due: -1, Expiry: -1, Size: 1<<32 - 1, Target: 1<<32 - 1, Attempts: 1<<16 - 1, Flags: 1<<16 - 1, Priority: 255, Hops: 255}
+	ref := xmitq.Ref{ID: most, Order: most, Due: -1, Expiry: -1, Size: 1<<32 - 1, Target: 1<<32 - 1, Attempts: 1<<16 - 1, Flags: 1<<16 - 1, Priority: 255, Hops: 255, OriginSize: 255}
 	worst := placed{Message{most, ref, xmitq.Position{Epoch: most, Number: most}}, most, 1<<32 - 1, 1<<32 - 1}
 	if size := len(seal(nil, appendPage(nil, slices.Repeat([]placed{worst}, pageIDs)))); size >= smallBytes {
 		t.Errorf("a page can have %d bytes", size)

@@ -78,7 +78,7 @@ func (im *Image) apply(b *store.Batch) {
 func (im *Image) Extent() (store.Extent, error) {
 	extent := store.Extent{LastID: im.LastID, Messages: uint64(len(im.Messages))}
 	for _, m := range im.Messages {
-		extent.Bytes += uint64(m.Ref.Size)
+		extent.Bytes += uint64(m.Ref.BodySize())
 	}
 	return extent, nil
 }
