@@ -27,6 +27,12 @@ func (m *QueueManager) definitionsChanged() {
 	m.lanes.Serve()
 }
 
+// policyChanged follows a change to who may do what. The clients have been checked against it already.
+func (m *QueueManager) policyChanged() {
+	m.channels.AccessChanged()
+	m.upkeep.tendSoon()
+}
+
 // recordsChanged follows a change to the members' records.
 func (m *QueueManager) recordsChanged() {
 	m.routes.RecordsChanged()

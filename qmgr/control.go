@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
@@ -12,8 +13,8 @@ type StopOptions = peer.StopOptions
 
 // StartChannel lifts a stop, and starts a sender or has it retry now. It opens an AMQP channel's port.
 func (m *QueueManager) StartChannel(name string) error {
-	if m.isPort(name) {
-		return m.startPort(name)
+	if m.isAMQPChannel(name) {
+		return m.ports.Start(name)
 	}
 	return m.change(func() error { return m.channels.StartChannel(name) })
 }
@@ -21,10 +22,15 @@ func (m *QueueManager) StartChannel(name string) error {
 // StopChannel holds a channel's messages until StartChannel, also across a restart.
 // It closes an AMQP channel's port, and disconnects its clients.
 func (m *QueueManager) StopChannel(name string, o StopOptions) error {
-	if m.isPort(name) {
-		return m.stopPort(name)
+	if m.isAMQPChannel(name) {
+		return m.ports.Stop(name)
 	}
 	return m.change(func() error { return m.channels.StopChannel(name, o) })
+}
+
+func (m *QueueManager) isAMQPChannel(name string) bool {
+	channel, _ := m.Object(mqsc.FamilyChannel, name)
+	return channel.Kind == mqsc.KindAMQP
 }
 
 // PingChannel checks that a sender's peer answers and would admit it.

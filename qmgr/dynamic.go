@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
@@ -21,7 +22,7 @@ type Dynamic struct {
 	queue  *queue.Queue
 	closed bool
 	// owner, if it is set, needs no grant to use the queue.
-	owner *Connection
+	owner *access.Connection
 }
 
 // CreateDynamic makes a queue from a model, or with "" from the default one.
@@ -47,10 +48,8 @@ func (c *Connection) CreateDynamic(model string) (*Dynamic, error) {
 	}
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	if c.dynamic == nil {
-		c.dynamic = map[string]struct{}{}
-	}
-	c.dynamic[d.name], d.owner = struct{}{}, c
+	d.owner = c.client
+	d.owner.Own(d.name)
 	return d, nil
 }
 
@@ -103,7 +102,7 @@ func (d *Dynamic) close() error {
 	}
 	d.closed = true
 	if d.owner != nil {
-		delete(d.owner.dynamic, d.name)
+		d.owner.Disown(d.name)
 	}
 	m, q := d.m, d.queue
 	// An operator may have deleted it, and its name may be another queue's by now.

@@ -36,12 +36,12 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 }
 
 func (m *QueueManager) patient() doctor.Patient {
-	return doctor.Patient{View: m.explain, Policy: m.policy(), Certificates: *m.access.expiries.Load(), SpareBytes: m.store.Spare()}
+	return doctor.Patient{View: m.explain, Policy: m.clients.Policy(), Certificates: m.certificates.Expiries(), SpareBytes: m.store.Spare()}
 }
 
 // Report is for a member that the channel gives no user, or an admin's: findings name queues whatever the rights on them.
 func (g guard) Report(user string) string {
-	if user != "" && !g.m.policy().User(user).Admin {
+	if user != "" && !g.m.clients.Policy().User(user).Admin {
 		return ""
 	}
 	return doctor.Encode(doctor.Examine(g.m.patient()))

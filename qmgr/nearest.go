@@ -6,6 +6,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -56,16 +57,17 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 
 // withNearest adds, to a refusal that a slip could have caused, the nearest names that the user could have
 // opened. The others play no part, so the answer says nothing of what exists beyond the user's rights.
-func (h *handle) withNearest(err error) error {
+func (c *Connection) withNearest(request access.Request, err error) error {
 	refusal, refused := errors.AsType[*Refusal](err)
-	if !refused || h.subscription != "" ||
+	if !refused || request.Subscription != "" ||
 		refusal.Code != reason.UnknownObject && refusal.Code != reason.UnknownManager && refusal.Code != reason.NotAuthorized {
 		return err
 	}
-	m := h.connection.m
-	nearest := mqsc.Nearest(h.name, read(m, func() []string { return m.namesLike(h.name, h.use) }), func(name string) bool {
-		other := handle{connection: h.connection, name: name, use: h.use, publishes: h.publishes}
-		return read(m, other.judge) == nil
+	m := c.m
+	nearest := mqsc.Nearest(request.Name, read(m, func() []string { return m.namesLike(request.Name, request.Use) }), func(name string) bool {
+		other := request
+		other.Name = name
+		return read(m, func() *Refusal { return c.client.MayOpen(other) }) == nil
 	})
 	return &Refusal{Code: refusal.Code, Text: refusal.Text + mqsc.DidYouMean(nearest)}
 }

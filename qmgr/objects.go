@@ -55,7 +55,7 @@ func (m *QueueManager) ReplaceRecords(remove, add []mqsc.Object) error {
 		for _, record := range add {
 			m.catalog.Set(record)
 		}
-		m.accessChanged()
+		m.clients.PolicyChanged()
 		return nil
 	})
 }
@@ -127,7 +127,7 @@ func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) 
 		return m.checkEmpty(action, name, purge)
 	case family == mqsc.FamilyListener && slices.ContainsFunc(m.channels.Listeners(), func(l ListenerStatus) bool { return l.Name == name }):
 		return reason.InUse.Refuse(action, "stop it first with STOP LISTENER")
-	case family == mqsc.FamilyChannel && m.ports.has(name):
+	case family == mqsc.FamilyChannel && m.ports.Started(name):
 		return reason.ChannelActive.Refuse(action, "stop it first with STOP CHANNEL")
 	}
 	return nil
@@ -140,7 +140,7 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 			return err
 		}
 		if auth.Governs(family) {
-			m.accessChanged()
+			m.clients.PolicyChanged()
 		}
 		switch family {
 		case mqsc.FamilyQueue:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -50,7 +51,8 @@ type Producer struct {
 	m       *QueueManager
 	address string
 	route   *route.Handle
-	handle  *handle
+	// rights is nil for a producer that was opened without a connection.
+	rights *access.Handle
 	// locals are the instances that the handle keeps from being deleted.
 	locals  []*queue.Queue
 	dynamic *Dynamic
@@ -127,7 +129,7 @@ func (p *Producer) usable() error {
 	if p.closed {
 		return errors.New("the producer is closed")
 	}
-	return p.handle.checkPut()
+	return orNil(p.rights.CheckPut())
 }
 
 // Close closes the handle. Puts under way are still confirmed.
@@ -138,7 +140,7 @@ func (p *Producer) Close() {
 		return
 	}
 	p.closed = true
-	p.handle.close()
+	p.rights.Close()
 	p.m.handles--
 	for _, q := range p.locals {
 		q.Producers--

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/channel"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
@@ -74,6 +75,10 @@ type QueueManager struct {
 	queues    *queue.Set
 	selectors selector.Cache
 
+	certificates *access.Certificates
+	clients      *access.Clients
+	ports        *access.Ports
+
 	directory     *member.Directory
 	routes        *route.Table
 	channels      *peer.Channels
@@ -86,8 +91,6 @@ type QueueManager struct {
 
 	applied map[string]string
 	handles int
-	access  access
-	ports   ports
 
 	// subscribing is held, before mu, while a subscription is made, joined or ended.
 	subscribing sync.Mutex
@@ -119,6 +122,7 @@ func OpenOn(engine store.Engine, c Config) (*QueueManager, error) {
 
 func open(c Config, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Bind = cmp.Or(c.Bind, "127.0.0.1")
 	trust, err := channel.LoadTrust(c.KeyFile, c.Name)
 	if err != nil {
 		return nil, err
@@ -148,13 +152,10 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	if err := appliedTable.Load(m.store, func(file, digest string) { m.applied[file] = digest }); err != nil {
 		return err
 	}
-	if err := m.loadAccess(c, trust); err != nil {
-		return err
-	}
-	if err := m.loadPorts(c); err != nil {
-		return err
-	}
 	if m.catalog, err = catalog.Load(m.store); err != nil {
+		return err
+	}
+	if err := m.loadAccess(c, trust); err != nil {
 		return err
 	}
 	if m.queues, err = queue.Load(c.Name, &m.mu, m.store, m.catalog, c.Log); err != nil {
@@ -187,14 +188,14 @@ func (m *QueueManager) Start() error {
 	if m.identity.Created.Equal(m.started) {
 		m.log.Info("queue manager created", "qmid", m.identity.QMID)
 	}
-	m.openPorts()
+	m.ports.Open()
 	return nil
 }
 
 // Close stops the channels and closes the store. Close its producers and consumers first.
 func (m *QueueManager) Close() error {
 	m.closing.Do(func() {
-		m.closePorts()
+		m.ports.Close()
 		m.closeErr = errors.Join(m.stopChannels(), m.store.Close())
 	})
 	return m.closeErr

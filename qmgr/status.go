@@ -1,8 +1,11 @@
 package qmgr
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
@@ -72,7 +75,16 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 
 // Channels returns the channels that are active, stopped or hold messages, by name.
 func (m *QueueManager) Channels() []ChannelStatus {
-	return read(m, func() []ChannelStatus { return m.withPorts(m.explain.ChannelStatuses()) })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	channels := m.explain.ChannelStatuses()
+	for _, p := range m.ports.Statuses() {
+		status := ChannelStatus{Name: p.Channel, Kind: mqsc.KindAMQP, State: peer.State(p.State), Conname: p.Address, Problem: p.Problem}
+		status.Started = p.Since
+		channels = append(channels, status)
+	}
+	slices.SortStableFunc(channels, func(a, b ChannelStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return channels
 }
 
 // Members returns what is known of the clusters' members, this queue manager included.

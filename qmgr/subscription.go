@@ -128,7 +128,7 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	m := c.m
 	existing, taken := m.catalog.Object(mqsc.FamilyQueue, name)
 	if taken && existing.Kind == mqsc.KindQLocal {
-		if user := existing.Text("SUBUSER"); user != "" && user != c.user && !c.isAdmin() {
+		if user := existing.Text("SUBUSER"); user != "" && user != c.User() && !c.client.IsAdmin() {
 			return reason.NotAuthorized.Refuse(action, "subscription %s belongs to another user; choose another container id or link name", name)
 		}
 	}
@@ -142,7 +142,7 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 		case q.InUse():
 			return reason.InUse.Refuse(action, "subscription %s has a consumer, and another address, selector or sharing", name)
 		}
-		if refusal := c.maySubscribe(d.BoundTo()); refusal != nil {
+		if refusal := c.client.MaySubscribe(d.BoundTo()); refusal != nil {
 			return refusal
 		}
 	}
@@ -162,7 +162,7 @@ func (c *Connection) provide(action, name string, s Subscription) error {
 	if _, taken := m.catalog.Object(mqsc.FamilyQueue, name); taken {
 		return reason.InUse.Refuse(action, "%s exists, and is not a local queue", name)
 	}
-	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.user)))
+	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.User())))
 	return nil
 }
 

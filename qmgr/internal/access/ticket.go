@@ -1,4 +1,4 @@
-package qmgr
+package access
 
 import (
 	"errors"
@@ -18,37 +18,36 @@ type Ticket struct {
 
 // Ticket returns one for later logins, or nil if the client gave no password.
 func (c *Connection) Ticket() *Ticket {
-	c.m.mu.Lock()
-	defer c.m.mu.Unlock()
 	if c.password == nil || c.ticket != nil {
 		return c.ticket
 	}
-	a := &c.m.access
-	if len(a.tickets) == cap(a.tickets) {
-		a.tickets = slices.DeleteFunc(a.tickets, func(t weak.Pointer[Ticket]) bool { return t.Value() == nil })
+	cs := c.clients
+	// Before the list grows, it forgets the tickets that no door keeps any more.
+	if len(cs.tickets) == cap(cs.tickets) {
+		cs.tickets = slices.DeleteFunc(cs.tickets, func(t weak.Pointer[Ticket]) bool { return t.Value() == nil })
 	}
 	c.ticket = &Ticket{login: c, ended: c.withdrawn}
-	a.tickets = append(a.tickets, weak.Make(c.ticket))
+	cs.tickets = append(cs.tickets, weak.Make(c.ticket))
 	return c.ticket
 }
 
-// End is a logout. It also ends the connections that were made with the ticket.
+// End is a logout. It also ends the connections that were made with the ticket. It takes the lock itself.
 func (t *Ticket) End() {
-	m := t.login.m
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	cs := t.login.clients
+	cs.config.Lock.Lock()
+	defer cs.config.Lock.Unlock()
 	t.ended = errors.New("its login has been logged out")
-	for c := range m.access.connections {
+	for c := range cs.connections {
 		if c.ticket == t {
 			c.end(errWithdrawn, t.ended)
 		}
 	}
 }
 
-func (a *access) reviewTickets() {
-	for _, pointer := range a.tickets {
+func (cs *Clients) recheckTickets() {
+	for _, pointer := range cs.tickets {
 		if t := pointer.Value(); t != nil && t.ended == nil {
-			_, t.ended = t.login.judge()
+			_, t.ended = t.login.authorize()
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package qmgr
+package access
 
 import (
 	"cmp"
@@ -44,10 +44,10 @@ type UserChange struct {
 	Groups   []string
 }
 
-// Users lists the users, by name.
-func (m *QueueManager) Users() []User {
+// Users lists the users, by name. The caller does not hold the lock.
+func (cs *Clients) Users() []User {
 	var users []User
-	for _, u := range read(m, func() map[string]auth.User { return m.access.users }) {
+	for _, u := range locked(cs.config.Lock, func() map[string]auth.User { return cs.users }) {
 		users = append(users, User{u.Name, u.Admin, slices.Clone(u.Groups), u.Password != nil})
 	}
 	slices.SortFunc(users, func(a, b User) int { return cmp.Compare(a.Name, b.Name) })
@@ -55,7 +55,8 @@ func (m *QueueManager) Users() []User {
 }
 
 // ChangeUser makes a change, which reaches open connections: those that gave a password end with it.
-func (m *QueueManager) ChangeUser(c UserChange) error {
+// It returns once the change is on disk. The caller does not hold the lock, since hashing a password is slow.
+func (cs *Clients) ChangeUser(c UserChange) error {
 	for _, name := range append([]string{c.Name}, c.Groups...) {
 		if err := auth.CheckName(name); err != nil {
 			return err
@@ -68,35 +69,36 @@ func (m *QueueManager) ChangeUser(c UserChange) error {
 			return err
 		}
 	}
-	err := m.change(func() error {
-		u, err := m.changed(c, hash)
+	err := locked(cs.config.Lock, func() error {
+		u, err := cs.userAfter(c, hash)
 		if err != nil {
 			return err
 		}
-		m.access.users = maps.Clone(m.access.users)
+		cs.users = maps.Clone(cs.users)
 		if c.Action == RemoveUser {
-			delete(m.access.users, c.Name)
-			userTable.Delete(m.store, c.Name)
+			delete(cs.users, c.Name)
+			userTable.Delete(cs.config.Store, c.Name)
 		} else {
-			m.access.users[c.Name] = u
-			userTable.Save(m.store, c.Name, u)
+			cs.users[c.Name] = u
+			userTable.Save(cs.config.Store, c.Name, u)
 		}
-		m.accessChanged()
-		return nil
+		cs.PolicyChanged()
+		return cs.config.Store.Wait()
 	})
 	if err == nil {
-		m.access.log.Info("user changed", "action", c.Action, "name", c.Name, "groups", strings.Join(c.Groups, ","), "admin", c.Admin)
+		cs.config.Log.Info("user changed", "action", c.Action, "name", c.Name, "groups", strings.Join(c.Groups, ","), "admin", c.Admin)
 	}
 	return err
 }
 
-func (m *QueueManager) changed(c UserChange, hash *auth.Hash) (auth.User, error) {
-	u, exists := m.access.users[c.Name]
+// userAfter returns what a change would make of its user.
+func (cs *Clients) userAfter(c UserChange, hash *auth.Hash) (auth.User, error) {
+	u, exists := cs.users[c.Name]
 	switch {
 	case exists && c.Action == AddUser:
-		return u, fmt.Errorf("%s already has a user %s; change its password with: siding user passwd %[1]s %[2]s", m.Name(), c.Name)
+		return u, fmt.Errorf("%s already has a user %s; change its password with: siding user passwd %[1]s %[2]s", cs.config.Name, c.Name)
 	case !exists && c.Action != AddUser:
-		return u, fmt.Errorf("%s has no user %s; see: siding user list %[1]s", m.Name(), c.Name)
+		return u, fmt.Errorf("%s has no user %s; see: siding user list %[1]s", cs.config.Name, c.Name)
 	}
 	switch c.Action {
 	case AddUser:
@@ -107,7 +109,7 @@ func (m *QueueManager) changed(c UserChange, hash *auth.Hash) (auth.User, error)
 	case LeaveGroups:
 		for _, group := range c.Groups {
 			if !slices.Contains(u.Groups, group) {
-				return u, fmt.Errorf("user %s is not in the group %s; see: siding user list %s", c.Name, group, m.Name())
+				return u, fmt.Errorf("user %s is not in the group %s; see: siding user list %s", c.Name, group, cs.config.Name)
 			}
 		}
 		u.Groups = slices.DeleteFunc(slices.Clone(u.Groups), func(group string) bool { return slices.Contains(c.Groups, group) })

@@ -1,4 +1,4 @@
-package qmgr
+package access
 
 import (
 	"cmp"
@@ -25,20 +25,20 @@ type ConnectionStatus struct {
 
 // HandleStatus describes an open producer or consumer.
 type HandleStatus struct {
-	// Name is what the client opened, and Queues are the local queues that this holds open.
+	// Name is what the client opened, and Queues are the local queues that it keeps open.
 	Name   string
 	Queues []string
 	Use    HandleUse
 }
 
-// Connections returns the clients that are logged in, oldest first.
-func (m *QueueManager) Connections() []ConnectionStatus {
+// Connections returns the clients that are logged in, oldest first. The caller does not hold the lock.
+func (cs *Clients) Connections() []ConnectionStatus {
 	var all []ConnectionStatus
-	m.mu.Lock()
-	for c := range m.access.connections {
+	cs.config.Lock.Lock()
+	for c := range cs.connections {
 		all = append(all, c.status())
 	}
-	m.mu.Unlock()
+	cs.config.Lock.Unlock()
 	slices.SortFunc(all, func(a, b ConnectionStatus) int { return strings.Compare(a.ID, b.ID) })
 	for _, c := range all {
 		slices.SortFunc(c.Handles, func(a, b HandleStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Use, b.Use)) })
@@ -55,26 +55,14 @@ func (c *Connection) status() ConnectionStatus {
 		s.Subject = c.chain[0].Subject.String()
 	}
 	for h := range c.handles {
-		s.Handles = append(s.Handles, HandleStatus{h.name, h.queues(), h.use})
+		s.Handles = append(s.Handles, HandleStatus{h.request.Name, slices.Clone(h.opened.Queues), h.request.Use})
 	}
 	return s
 }
 
-func (h *handle) queues() (names []string) {
-	if h.consumer != nil {
-		return []string{h.consumer.QueueName()}
-	}
-	for _, q := range h.producer.locals {
-		names = append(names, q.Definition.Name)
-	}
-	return names
-}
-
 // StopConnection ends a client's connection. Its unsettled messages return to their queues.
-func (m *QueueManager) StopConnection(id string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for c := range m.access.connections {
+func (cs *Clients) StopConnection(id string) error {
+	for c := range cs.connections {
 		if c.ID() == id {
 			c.end(errStopped, errors.New("STOP CONN"))
 			return nil

@@ -1,0 +1,98 @@
+package qmgr
+
+import (
+	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
+)
+
+type (
+	// HandleUse says what a handle was opened for.
+	HandleUse = access.HandleUse
+	// HandleStatus describes an open producer or consumer.
+	HandleStatus = access.HandleStatus
+)
+
+// The uses.
+const (
+	ForPut    = access.ForPut
+	ForGet    = access.ForGet
+	ForBrowse = access.ForBrowse
+)
+
+// OpenProducer is as QueueManager.OpenProducer, for a user with PUT. Once that is revoked, each put is refused.
+func (c *Connection) OpenProducer(address string) (*Producer, error) {
+	return c.OpenProducerTo(address, AnyRouting)
+}
+
+// OpenProducerTo is OpenProducer for a client that says whether it means a queue or a topic.
+func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer, error) {
+	if strings.ContainsAny(address, ":@") { // it names one queue, whatever its routing
+		routing = AnyRouting
+	}
+	request := access.Request{Name: address, Use: ForPut, Publishes: routing == Multicast}
+	if err := c.checkOpen(request); err != nil {
+		return nil, c.withNearest(request, err)
+	}
+	p, err := c.m.openProducer(address, routing)
+	if err != nil {
+		return nil, c.withNearest(request, err)
+	}
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	opened := access.Opened{Address: p.address}
+	for _, q := range p.locals {
+		opened.Queues = append(opened.Queues, q.Definition.Name)
+	}
+	p.rights = c.client.Attach(request, opened)
+	return p, nil
+}
+
+// OpenConsumer is as QueueManager.OpenConsumer, for a user with GET or BROWSE. Once that
+// is revoked, Ready signals and Take fails; what was delivered can still be settled.
+func (c *Connection) OpenConsumer(name string, o ConsumerOptions) (*Consumer, error) {
+	return c.openConsumer(access.Request{Name: name}, o)
+}
+
+// OpenSubscription is OpenConsumer for a queue that the door keeps for a subscription:
+// the right is SUB or GET on the address, and none is needed on the queue.
+func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptions) (*Consumer, error) {
+	// Qualifying the name keeps it from reaching a queue of another address.
+	return c.openConsumer(access.Request{Name: address + "::" + queueName, Subscription: address}, o)
+}
+
+func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*Consumer, error) {
+	request.Use = ForGet
+	if o.Browse {
+		request.Use = ForBrowse
+	}
+	if err := c.checkOpen(request); err != nil {
+		return nil, c.withNearest(request, err)
+	}
+	m := c.m
+	consumer, err := m.OpenConsumer(request.Name, o)
+	if err != nil {
+		return nil, c.withNearest(request, err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	rights := c.client.Attach(request, access.Opened{Address: consumer.address, Queues: []string{consumer.QueueName()}, Revoke: consumer.Revoke})
+	release := consumer.release
+	consumer.release = func() error {
+		err := release()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		rights.Close()
+		return err
+	}
+	return consumer, nil
+}
+
+// checkOpen checks the form of a name, and then the user's right to open it.
+func (c *Connection) checkOpen(r access.Request) error {
+	if name, manager, _ := strings.Cut(r.Name, "@"); !plainAddress(name) || manager != "" && !plainAddress(manager) {
+		return reason.UnknownObject.Refuse(strings.ToLower(string(r.Use)), "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", r.Name)
+	}
+	return read(c.m, func() error { return orNil(c.client.MayOpen(r)) })
+}
