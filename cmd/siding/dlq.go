@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/output"
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 )
@@ -21,7 +23,7 @@ const expiredReason = 258
 type dlqOptions struct {
 	queue, reason, destination, to string
 	replay, json                   bool
-	remote                         remoteOptions
+	remote                         remote.Options
 }
 
 func dlqCommand() *cobra.Command {
@@ -51,7 +53,7 @@ replayed only with --reason 258. To read the messages: siding get --browse --jso
 	flags.StringVar(&o.to, "to", "", "with --replay, put them to `ADDRESS` instead")
 	flags.BoolVar(&o.json, "json", false, "print each line of the list as a JSON object")
 	cmd.MarkFlagsMutuallyExclusive("replay", "json")
-	o.remote.addFlags(cmd, "http")
+	addRemoteFlags(cmd, &o.remote, "http")
 	return cmd
 }
 
@@ -76,7 +78,7 @@ func (o *dlqOptions) run(cmd *cobra.Command, target string) error {
 	rows, err := o.list(cmd.Context(), manager)
 	switch {
 	case errors.Is(err, errNotFound):
-		return fmt.Errorf("%s has no local queue %q; names are case-sensitive%s", withoutLogin(target), o.queue, strings.TrimPrefix(err.Error(), errNotFound.Error()))
+		return fmt.Errorf("%s has no local queue %q; names are case-sensitive%s", remote.WithoutLogin(target), o.queue, strings.TrimPrefix(err.Error(), errNotFound.Error()))
 	case err != nil:
 		return err
 	case o.json:
@@ -159,7 +161,7 @@ func printDeadJSON(cmd *cobra.Command, rows []record) error {
 	}
 	var out []byte
 	for _, r := range rows {
-		out = append(encodeJSON(out, line{r["QUEUE"], r.number("MSGS"), r.number("REASON"), r["REASONNM"], r["DESTQ"], r["DESTQMGR"], r.moment("FIRST"), r.moment("LAST")}), '\n')
+		out = append(output.AppendJSON(out, line{r["QUEUE"], r.number("MSGS"), r.number("REASON"), r["REASONNM"], r["DESTQ"], r["DESTQMGR"], r.moment("FIRST"), r.moment("LAST")}), '\n')
 	}
 	_, err := cmd.OutOrStdout().Write(out)
 	return err

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/output"
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
 )
 
@@ -35,7 +37,7 @@ type remedy struct {
 
 type doctorOptions struct {
 	local, strict, json bool
-	remote              remoteOptions
+	remote              remote.Options
 }
 
 func doctorCommand() *cobra.Command {
@@ -61,7 +63,7 @@ be asked. A warning is for what may be intended, or will hurt only later.`,
 	cmd.Flags().BoolVar(&o.local, "local", false, "dial no other member")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "exit with 1 on a warning too")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object for each finding")
-	o.remote.addFlags(cmd, "http")
+	addRemoteFlags(cmd, &o.remote, "http")
 	return cmd
 }
 
@@ -107,7 +109,7 @@ func (o *doctorOptions) tell(out io.Writer, findings []finding, examined []strin
 			problems++
 		}
 		if o.json {
-			report = append(encodeJSON(report, f), '\n')
+			report = append(output.AppendJSON(report, f), '\n')
 		} else {
 			report = f.appendText(report)
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 
 func drainCommand() *cobra.Command {
 	var wait time.Duration
-	var remote remoteOptions
+	var remote remote.Options
 	cmd := &cobra.Command{
 		Use:   "drain QM",
 		Short: "Send new traffic elsewhere, and move a member's backlog to the other instances",
@@ -32,7 +34,7 @@ exits 1. Either way the drain goes on, also after a restart, until RESUME QMGR.`
 		Args:    operands(1),
 	}
 	cmd.Flags().DurationVar(&wait, "wait", 10*time.Second, "stop watching when the backlog has not shrunk for `D`")
-	remote.addFlags(cmd, "http")
+	addRemoteFlags(cmd, &remote, "http")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if wait < 0 {
 			return fmt.Errorf("--wait is %v, and cannot be negative", wait)

@@ -100,16 +100,25 @@ func holdMQSCSessions(r trial, n int) error {
 
 func holdAMQPConnections(r trial, n int) error {
 	return hold(n, func() net.Conn { return r.dial(daemon.Folder.DialAMQP) }, func(socket net.Conn) error {
-		_, err := greet(r.Context(), "QM1", socket, amqp.ConnOptions{})
+		_, err := r.openSession(socket)
 		return err
 	})
 }
 
+func (r trial) openSession(socket net.Conn) (*amqp.Session, error) {
+	// An attach reply repeats the selector, which may fill the default frame.
+	conn, err := amqp.NewConn(r.Context(), socket, &amqp.ConnOptions{MaxFrameSize: 128 << 10})
+	if err != nil {
+		return nil, err
+	}
+	return conn.NewSession(r.Context(), nil)
+}
+
 // consume opens so many consumers of Q at once.
 func (r trial) consume(n int, selector func(int) string) error {
-	c, err := greet(r.Context(), "QM1", r.dial(daemon.Folder.DialAMQP), amqp.ConnOptions{})
+	session, err := r.openSession(r.dial(daemon.Folder.DialAMQP))
 	for i := 0; i < n && err == nil; i++ {
-		_, err = c.session.NewReceiver(r.Context(), "Q", &amqp.ReceiverOptions{Filters: []amqp.LinkFilter{amqp.NewSelectorFilter(selector(i))}})
+		_, err = session.NewReceiver(r.Context(), "Q", &amqp.ReceiverOptions{Filters: []amqp.LinkFilter{amqp.NewSelectorFilter(selector(i))}})
 	}
 	return err
 }
@@ -118,14 +127,22 @@ func (r trial) consume(n int, selector func(int) string) error {
 func (r trial) putEach(address string, n int, message func(int) *amqp.Message) error {
 	sender, err := r.session("QM1").NewSender(r.Context(), address, nil)
 	r.check(err)
-	var sent []sentMessage
-	for i := 0; err == nil && (i < n || len(sent) > 0); i++ {
-		if i < n {
-			receipt, err := sender.SendWithReceipt(r.Context(), message(i), nil)
-			sent = append(sent, sentMessage{receipt: receipt, err: err})
+	const inFlight = 1024
+	var sent []amqp.SendReceipt
+	for i := 0; i < n || len(sent) > 0; i++ {
+		if i < n && err == nil {
+			var receipt amqp.SendReceipt
+			if receipt, err = sender.SendWithReceipt(r.Context(), message(i), nil); err == nil {
+				sent = append(sent, receipt)
+			}
 		}
-		if len(sent) > putsInFlight || i >= n {
-			_, err = sent[0].outcome(r.Context())
+		if len(sent) > inFlight || i >= n {
+			state, err := sent[0].Wait(r.Context())
+			if rejected, ok := state.(*amqp.StateRejected); ok {
+				return rejected.Error
+			} else if err != nil {
+				return err
+			}
 			sent = sent[1:]
 		}
 	}

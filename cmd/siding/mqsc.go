@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/mqsc/shell"
 	"github.com/siding-mq/siding/qmgr/admin"
@@ -32,7 +33,7 @@ type mqscOptions struct {
 	linked bool
 	// target is the name or URL as it was given, and manager is that without a login.
 	target string
-	remote remoteOptions
+	remote remote.Options
 }
 
 func mqscCommand() *cobra.Command { return (&mqscOptions{}).command("mqsc") }
@@ -61,7 +62,7 @@ Exits 0 if every command succeeded, 10 if any failed or had a syntax error, and
 	flags.StringVarP(&o.file, "file", "f", "", "read the commands from `FILE`")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object for each command")
 	flags.BoolVar(&o.plan, "plan", false, "show what the commands would change, and change nothing")
-	o.remote.addFlags(cmd, "http")
+	addRemoteFlags(cmd, &o.remote, "http")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return mqscFailure(cmd, mqscNothingRan, fmt.Errorf("%w; usage: %s", err, cmd.UseLine()))
 	})
@@ -73,14 +74,14 @@ func (o *mqscOptions) check(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) == 1 {
-		o.target, o.manager = args[0], withoutLogin(args[0])
+		o.target, o.manager = args[0], remote.WithoutLogin(args[0])
 	} else if len(args) == 0 && o.linked {
 		o.manager = defaultManager()
 	}
 	switch {
 	case len(args) > 1, len(args) == 0 && o.manager == "" && !o.verify:
 		return errors.New("name one queue manager")
-	case o.plan && isURL(o.target):
+	case o.plan && remote.IsURL(o.target):
 		return errors.New("--plan takes no URL, so run it on the queue manager's host")
 	case o.plan && o.verify:
 		return errors.New("--plan checks syntax too, so leave out -v")
@@ -184,12 +185,12 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 			_, _ = io.WriteString(frame, showMessage(message)) // the cause goes to stderr in any case
 		}
 	}()
-	remote, err := o.remote.resolve(o.target, "http")
+	endpoint, err := o.remote.Resolve(o.target, "http")
 	if err != nil {
 		return nil, "", err
 	}
-	if remote != nil {
-		client, err := remote.dialREST(ctx)
+	if endpoint != nil {
+		client, err := endpoint.DialREST(ctx)
 		return client, "", err
 	}
 	folder, client, err := dialMQSC(o.manager)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
 )
 
@@ -15,8 +16,8 @@ import (
 type operator struct{ mqscClient }
 
 // dialOperator reaches a queue manager by name or by URL.
-func dialOperator(ctx context.Context, target string, remote remoteOptions) (operator, error) {
-	client, _, err := (&mqscOptions{target: target, manager: withoutLogin(target), remote: remote}).connect(ctx, io.Discard)
+func dialOperator(ctx context.Context, target string, tlsFiles remote.Options) (operator, error) {
+	client, _, err := (&mqscOptions{target: target, manager: remote.WithoutLogin(target), remote: tlsFiles}).connect(ctx, io.Discard)
 	return operator{client}, err
 }
 

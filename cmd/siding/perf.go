@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/qmgr/amqp"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
@@ -20,7 +21,7 @@ func perfCommand() *cobra.Command {
 	var load amqp.Load
 	var from []string
 	var asJSON bool
-	var remote remoteOptions
+	var tlsFiles remote.Options
 	cmd := &cobra.Command{
 		Use:   "perf QM QUEUE",
 		Short: "Measure how fast messages pass through a queue",
@@ -50,7 +51,7 @@ At any other message it stops, and leaves that where it is.`,
 	set.DurationVar(&load.Wait, "wait", 5*time.Second, "stop getting when nothing has come for `D`")
 	set.BoolVar(&load.NonPersistent, "non-persistent", false, "put messages that do not survive a restart")
 	set.BoolVar(&asJSON, "json", false, "print the result as a JSON object")
-	remote.addFlags(cmd, "amqp")
+	addRemoteFlags(cmd, &tlsFiles, "amqp")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
@@ -62,11 +63,11 @@ At any other message it stops, and leaves that where it is.`,
 			return errors.New("--from says where to get, so it does not go with --consumers 0")
 		}
 		load.Address = args[1]
-		if load.Put, err = doorTo(args[0], remote); err != nil {
+		if load.Put, err = doorTo(args[0], tlsFiles); err != nil {
 			return err
 		}
 		for _, target := range from {
-			door, err := doorTo(target, remote)
+			door, err := doorTo(target, tlsFiles)
 			if err != nil {
 				return err
 			}
@@ -103,13 +104,13 @@ At any other message it stops, and leaves that where it is.`,
 	return cmd
 }
 
-func doorTo(target string, options remoteOptions) (amqp.Door, error) {
-	remote, err := options.resolve(target, "amqp")
+func doorTo(target string, options remote.Options) (amqp.Door, error) {
+	endpoint, err := options.Resolve(target, "amqp")
 	if err != nil {
 		return amqp.Door{}, err
 	}
-	if remote != nil {
-		return amqp.Door{Dial: remote.dial, User: remote.user, Password: remote.password}, nil
+	if endpoint != nil {
+		return amqp.Door{Dial: endpoint.Dial, User: endpoint.User, Password: endpoint.Password}, nil
 	}
 	folder, err := daemon.Locate(target)
 	return amqp.Door{Dial: func(context.Context) (net.Conn, error) { return folder.DialAMQP() }}, err

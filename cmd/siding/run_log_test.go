@@ -8,6 +8,8 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/siding-mq/siding/cmd/siding/internal/output"
 )
 
 // hostile tries to end a value and a line, forge another, clear the screen in two ways and reverse the text.
@@ -36,7 +38,7 @@ func TestHostileTextStaysInsideItsLogRecord(t *testing.T) {
 }
 
 func TestHostileTextStaysInsideAMessagesJSON(t *testing.T) {
-	line := encodeJSON([]byte("kept "), hostile)
+	line := output.AppendJSON([]byte("kept "), hostile)
 	demandOnePrintableLine(t, string(line)+"\n")
 	var text string
 	if err := json.Unmarshal(bytes.TrimPrefix(line, []byte("kept ")), &text); err != nil || text != hostile {

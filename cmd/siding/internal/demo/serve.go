@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"context"
@@ -11,15 +11,16 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/client"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
 const (
-	demoUser = "demo"
+	user = "demo"
 	// QM4 is down and up for these times in turn, so that a backlog parks and drains.
-	demoDown, demoUp = 2 * time.Minute, 30 * time.Second
-	// demoExpiry bounds what a demo that is left running keeps, whatever its user stops.
-	demoExpiry = 10 * time.Minute
+	downTime, upTime = 2 * time.Minute, 30 * time.Second
+	// messageExpiry bounds what a demo that is left running keeps, whatever its user stops.
+	messageExpiry = 10 * time.Minute
 )
 
 func addPayments(s *stage) {
@@ -40,7 +41,7 @@ func (s *stage) serve() error {
 	password := strings.ToLower(rand.Text()[:12])
 	for name := range s.members {
 		if s.err == nil {
-			_, s.err = s.siding(password, "user", "add", name, demoUser, "--admin")
+			_, s.err = s.siding(password, "user", "add", name, user, "--admin")
 		}
 	}
 	s.kill("QM4")
@@ -51,14 +52,14 @@ func (s *stage) serve() error {
 	defer cancel()
 	t.start()
 
-	s.say("\n== The cluster is running, with some traffic. Log in as %s, with the password %s\n", demoUser, password)
+	s.say("\n== The cluster is running, with some traffic. Log in as %s, with the password %s\n", user, password)
 	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
 		s.say("   %s  http://127.0.0.1:%d/", name, s.members[name].port)
 	}
-	s.say("\nStart with QM1, where payments park while QM4 is down. QM4 returns for %.0f s after each %.0f s.", demoUp.Seconds(), demoDown.Seconds())
+	s.say("\nStart with QM1, where payments park while QM4 is down. QM4 returns for %.0f s after each %.0f s.", upTime.Seconds(), downTime.Seconds())
 	s.say("For the command line: export SIDING_HOME=%s\nCtrl-C ends it all, and leaves nothing behind.\n", s.home)
-	for s.err == nil && pass(ctx, demoDown) {
-		if s.start("QM4"); pass(ctx, demoUp) {
+	for s.err == nil && sleep(ctx, downTime) {
+		if s.start("QM4"); sleep(ctx, upTime) {
 			s.kill("QM4")
 		}
 	}
@@ -68,8 +69,8 @@ func (s *stage) serve() error {
 	return s.err
 }
 
-// pass waits, and reports whether ctx outlasted the wait.
-func pass(ctx context.Context, d time.Duration) bool {
+// sleep waits, and reports whether ctx outlasted the wait.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
@@ -101,16 +102,16 @@ func (t *traffic) start() {
 
 // repeat runs an application again after each rest. Its failures are expected:
 // the demo takes members down, and its user may change anything.
-func (t *traffic) repeat(manager string, rest time.Duration, run func(*client)) {
+func (t *traffic) repeat(manager string, rest time.Duration, run func(*client.Client)) {
 	t.running.Go(func() {
-		for running := true; running; running = pass(t.ctx, rest) {
+		for running := true; running; running = sleep(t.ctx, rest) {
 			folder, err := daemon.LocateIn(t.home, manager)
 			if err != nil {
 				continue
 			}
-			if c, err := dialFolder(t.ctx, folder); err == nil {
+			if c, err := client.DialFolder(t.ctx, folder); err == nil {
 				run(c)
-				c.close()
+				c.Close()
 			}
 		}
 	})
@@ -125,18 +126,18 @@ func (t *traffic) produce(manager, address string, perSecond float64) {
 			rate := perSecond * (1 + 0.4*math.Sin(time.Since(began).Seconds()/9))
 			select {
 			case bodies <- fmt.Appendf(nil, `{"number":%d,"total":%d.%02d}`, n, n*37%500, n%100):
-				pass(t.ctx, time.Duration(float64(time.Second)/rate))
+				sleep(t.ctx, time.Duration(float64(time.Second)/rate))
 			case <-t.ctx.Done():
 				return
 			}
 		}
 	})
-	options := putOptions{expiry: demoExpiry, properties: map[string]any{"region": "eu"}}
-	t.repeat(manager, time.Second, func(c *client) { _, _ = c.put(t.ctx, address, options, bodies) })
+	options := client.PutOptions{Expiry: messageExpiry, Properties: map[string]any{"region": "eu"}}
+	t.repeat(manager, time.Second, func(c *client.Client) { _, _ = c.Put(t.ctx, address, options, bodies) })
 }
 
 func (t *traffic) consume(manager, queue string, wait, rest time.Duration) {
-	t.repeat(manager, rest, func(c *client) {
-		_ = c.get(t.ctx, queue, getOptions{wait: wait}, func(_ context.Context, messages []*goamqp.Message) (int, error) { return len(messages), nil })
+	t.repeat(manager, rest, func(c *client.Client) {
+		_ = c.Get(t.ctx, queue, client.GetOptions{Wait: wait}, func(_ context.Context, messages []*goamqp.Message) (int, error) { return len(messages), nil })
 	})
 }

@@ -1,4 +1,6 @@
-package main
+// Package output prints messages and JSON for the commands, one to a line.
+// Whatever a message holds, nothing reaches a terminal that it would act on.
+package output
 
 import (
 	"bytes"
@@ -18,9 +20,9 @@ import (
 	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
-// lineFormat returns how to print a body as a line: byte for byte, except that
+// LineFormat returns how to print a body as a line: byte for byte, except that
 // a terminal is shown in quotes whatever it might otherwise act on.
-func lineFormat(out io.Writer) func(buf, body []byte) []byte {
+func LineFormat(out io.Writer) func(buf, body []byte) []byte {
 	file, isFile := out.(*os.File)
 	terminal := isFile && term.IsTerminal(int(file.Fd()))
 	return func(buf, body []byte) []byte {
@@ -34,11 +36,11 @@ func lineFormat(out io.Writer) func(buf, body []byte) []byte {
 func isTerminalControl(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' }
 
 func bodyFormat(out io.Writer) func(buf []byte, m *goamqp.Message) []byte {
-	appendLine := lineFormat(out)
+	appendLine := LineFormat(out)
 	return func(buf []byte, m *goamqp.Message) []byte {
 		body, structured := bodyOf(m)
 		if structured != nil {
-			body = encodeJSON(nil, structured)
+			body = AppendJSON(nil, structured)
 		}
 		return appendLine(buf, body)
 	}
@@ -95,7 +97,7 @@ type deadLetterJSON struct {
 	Time         time.Time `json:"time"`
 }
 
-func appendJSON(buf []byte, m *goamqp.Message) []byte {
+func appendMessageJSON(buf []byte, m *goamqp.Message) []byte {
 	line := messageJSON{Properties: jsonValue(m.ApplicationProperties), DeadLetter: deadLetterOf(m.Annotations), Destination: jsonValue(m.Annotations[amqp.Destination])}
 	switch body, structured := bodyOf(m); {
 	case structured != nil:
@@ -112,7 +114,7 @@ func appendJSON(buf []byte, m *goamqp.Message) []byte {
 		line.Group, line.ReplyTo, line.Subject, line.ContentType = p.GroupID, p.ReplyTo, p.Subject, p.ContentType
 		line.MessageID, line.CorrelationID = jsonValue(p.MessageID), jsonValue(p.CorrelationID)
 	}
-	return append(encodeJSON(buf, line), '\n')
+	return append(AppendJSON(buf, line), '\n')
 }
 
 func deadLetterOf(annotations goamqp.Annotations) *deadLetterJSON {
@@ -161,8 +163,8 @@ func jsonObject[K comparable](entries map[K]any) map[string]any {
 	return object
 }
 
-// encodeJSON appends a value whose untyped parts have been through jsonValue, and so cannot fail.
-func encodeJSON(buf []byte, value any) []byte {
+// AppendJSON appends a value, with control characters escaped. It panics on one that JSON cannot hold, which jsonValue never returns.
+func AppendJSON(buf []byte, value any) []byte {
 	out := bytes.NewBuffer(buf)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

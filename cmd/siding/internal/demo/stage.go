@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"context"
@@ -17,8 +17,8 @@ import (
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
-// demoPatience bounds each of the demo's waits.
-const demoPatience = 20 * time.Second
+// waitLimit bounds each of the demo's waits.
+const waitLimit = 20 * time.Second
 
 // A stage runs the demo's commands as child processes, as a user would, and
 // narrates them. After the first failure, which stays in err, each method does
@@ -27,13 +27,13 @@ type stage struct {
 	ctx           context.Context
 	out           io.Writer
 	program, home string
-	members       map[string]*demoMember
+	members       map[string]*member
 	// consoles gives each member one, on the TCP port of the same number as its UDP port.
 	consoles bool
 	err      error
 }
 
-type demoMember struct {
+type member struct {
 	port int
 	// These are nil while it is down. log may be read once ended is closed.
 	process *os.Process
@@ -42,14 +42,14 @@ type demoMember struct {
 }
 
 func newStage(ctx context.Context, out io.Writer, consoles bool) (*stage, error) {
-	s := &stage{ctx: ctx, out: out, consoles: consoles, members: map[string]*demoMember{}}
+	s := &stage{ctx: ctx, out: out, consoles: consoles, members: map[string]*member{}}
 	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
-		socket, err := freePort()
+		socket, err := FreePort()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = socket.Close() }() // held until all differ
-		s.members[name] = &demoMember{port: socket.LocalAddr().(*net.UDPAddr).Port}
+		defer func() { _ = socket.Close() }() // kept open until all are chosen, so that they differ
+		s.members[name] = &member{port: socket.LocalAddr().(*net.UDPAddr).Port}
 	}
 	var err error
 	if s.program, err = os.Executable(); err != nil {
@@ -61,23 +61,23 @@ func newStage(ctx context.Context, out io.Writer, consoles bool) (*stage, error)
 	return s, nil
 }
 
-// freePort looks below the range that the kernel hands out, where no other
-// program is given the port by chance while its queue manager is down.
-func freePort() (socket *net.UDPConn, err error) {
+// FreePort binds a loopback port that is free for both UDP and TCP. It looks below the range that the kernel
+// hands out, so that no other program is given the port by chance while its queue manager is down.
+func FreePort() (socket *net.UDPConn, err error) {
 	for range 100 {
 		if socket, err = net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 14000 + rand.IntN(6000)}); err != nil {
 			continue
 		}
-		var twin net.Listener
-		if twin, err = net.Listen("tcp", socket.LocalAddr().String()); err == nil {
-			return socket, twin.Close()
+		var tcp net.Listener
+		if tcp, err = net.Listen("tcp", socket.LocalAddr().String()); err == nil {
+			return socket, tcp.Close()
 		}
 		_ = socket.Close()
 	}
 	return nil, fmt.Errorf("the demo found no free port on loopback: %w", err)
 }
 
-// close has no data to spare, so it kills.
+// close kills the members, since their data is about to be deleted.
 func (s *stage) close() error {
 	for _, m := range s.members {
 		m.kill()
@@ -85,7 +85,7 @@ func (s *stage) close() error {
 	return os.RemoveAll(s.home)
 }
 
-func (m *demoMember) kill() {
+func (m *member) kill() {
 	if m.process != nil {
 		_ = m.process.Kill() // fails only if it has ended
 		<-m.ended
@@ -106,7 +106,7 @@ func (s *stage) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (s *stage) siding(input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, demoPatience)
+	ctx, cancel := context.WithTimeout(s.ctx, waitLimit)
 	defer cancel()
 	cmd := s.command(ctx, args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -119,7 +119,7 @@ func (s *stage) siding(input string, args ...string) (string, error) {
 
 // until polls a queue manager until check returns nil.
 func (s *stage) until(name string, check func() error) {
-	m, deadline := s.members[name], time.Now().Add(demoPatience)
+	m, deadline := s.members[name], time.Now().Add(waitLimit)
 	for s.err == nil {
 		if err := check(); err == nil || time.Now().After(deadline) {
 			s.err = err

@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"cmp"
@@ -19,26 +19,27 @@ const (
 	batchMessages    = prefetchMessages / 4
 )
 
-type getOptions struct {
-	count    int           // the most to take; 0 for no limit
-	wait     time.Duration // how long the queue may stay empty
-	browse   bool
-	selector string
+// GetOptions say which messages to get, and when to stop.
+type GetOptions struct {
+	Count    int           // the most to take; 0 for no limit
+	Wait     time.Duration // how long the queue may stay empty
+	Browse   bool
+	Selector string
 }
 
-// handler deals with messages in order, and returns how many it has finished
+// Handler deals with messages in order, and returns how many it has finished
 // with. Those are acknowledged; an error ends the get, and the rest go back.
-type handler func(ctx context.Context, messages []*goamqp.Message) (int, error)
+type Handler func(ctx context.Context, messages []*goamqp.Message) (int, error)
 
 // fetcher receives from a queue, and knows when the queue is empty.
 //
-// A drain ought to tell it that, but go-amqp withdraws its credit when it
-// drains. So the queue manager is asked to report it instead.
+// An AMQP drain would tell it that, but go-amqp withdraws its credit when it drains.
+// So it asks the queue manager, by a link property, to report each time the queue is empty.
 type fetcher struct {
 	receiver *goamqp.Receiver
-	options  getOptions
+	options  GetOptions
 	issued   int // credit, in all
-	largest  int // body so far
+	largest  int // the size of the largest body so far
 
 	mu       sync.Mutex
 	received int
@@ -46,9 +47,9 @@ type fetcher struct {
 	onEmpty  func() // starts the wait of a Receive in progress
 }
 
-// get hands a queue's messages to handle until options or ctx say to stop.
+// Get hands a queue's messages to handle until options or ctx say to stop.
 // It returns once their removal is on disk, with the rest back on the queue and no attempt counted.
-func (c *client) get(ctx context.Context, queue string, options getOptions, handle handler) error {
+func (c *Client) Get(ctx context.Context, queue string, options GetOptions, handle Handler) error {
 	f := &fetcher{options: options, emptyAt: -1}
 	link := &goamqp.ReceiverOptions{
 		Credit:                -1, // issued by hand, so that no more than count are ever taken
@@ -56,11 +57,11 @@ func (c *client) get(ctx context.Context, queue string, options getOptions, hand
 		Properties:            map[string]any{amqp.ReportEmpty: true},
 		OnLinkStateProperties: f.noteEmpty,
 	}
-	if options.browse {
+	if options.Browse {
 		link.SourceDistributionMode = "copy"
 	}
-	if options.selector != "" {
-		link.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(options.selector)}
+	if options.Selector != "" {
+		link.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(options.Selector)}
 	}
 	var err error
 	if f.receiver, err = c.session.NewReceiver(context.WithoutCancel(ctx), queue, link); err != nil {
@@ -70,9 +71,9 @@ func (c *client) get(ctx context.Context, queue string, options getOptions, hand
 	return c.explain(cmp.Or(err, f.close(context.WithoutCancel(ctx), unhandled)))
 }
 
-func (f *fetcher) run(ctx context.Context, handle handler) (unhandled []*goamqp.Message, err error) {
+func (f *fetcher) run(ctx context.Context, handle Handler) (unhandled []*goamqp.Message, err error) {
 	settling := context.WithoutCancel(ctx)
-	for ctx.Err() == nil && (f.options.count == 0 || f.received < f.options.count) {
+	for ctx.Err() == nil && (f.options.Count == 0 || f.received < f.options.Count) {
 		batch, err := f.fetch(ctx)
 		if len(batch) == 0 {
 			return nil, err
@@ -115,7 +116,7 @@ func (f *fetcher) issueCredit() error {
 	if f.largest > 0 {
 		window = min(max(prefetchBytes/f.largest, 1), prefetchMessages)
 	}
-	target := min(f.received+window, cmp.Or(f.options.count, math.MaxInt))
+	target := min(f.received+window, cmp.Or(f.options.Count, math.MaxInt))
 	if target <= f.issued || f.issued-f.received > window/2 {
 		return nil
 	}
@@ -130,7 +131,7 @@ func (f *fetcher) await(ctx context.Context) (*goamqp.Message, error) {
 	defer giveUp()
 	timer := time.AfterFunc(math.MaxInt64, giveUp)
 	defer timer.Stop()
-	f.whenEmpty(func() { timer.Reset(f.options.wait) })
+	f.whenEmpty(func() { timer.Reset(f.options.Wait) })
 	defer f.whenEmpty(nil)
 
 	m, err := f.receiver.Receive(ctx, nil)

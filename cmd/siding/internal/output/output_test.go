@@ -1,4 +1,4 @@
-package main
+package output
 
 import (
 	"bytes"
@@ -18,10 +18,10 @@ func TestOnlyATerminalIsShownControlCharactersInQuotes(t *testing.T) {
 	}
 	defer func() { _, _ = control.Close(), terminal.Close() }()
 	for body, want := range map[string]string{"café\tau lait": "café\tau lait", "\x1b[2J": `"\x1b[2J"`, "\x9b": `"\x9b"`} {
-		if got := lineFormat(terminal)(nil, []byte(body)); string(got) != want+"\n" {
+		if got := LineFormat(terminal)(nil, []byte(body)); string(got) != want+"\n" {
 			t.Errorf("a terminal got %q for %q", got, body)
 		}
-		if got := lineFormat(io.Discard)(nil, []byte(body)); string(got) != body+"\n" {
+		if got := LineFormat(io.Discard)(nil, []byte(body)); string(got) != body+"\n" {
 			t.Errorf("a pipe got %q for %q", got, body)
 		}
 	}
@@ -40,7 +40,7 @@ func TestEveryKindOfBodyIsPrinted(t *testing.T) {
 		}
 	}
 	const empty = `{"body":"","properties":{},"priority":0,"persistent":false,"deliveryCount":0}` + "\n"
-	if got := appendJSON(nil, &goamqp.Message{}); string(got) != empty {
+	if got := appendMessageJSON(nil, &goamqp.Message{}); string(got) != empty {
 		t.Errorf("an empty message is %s", got)
 	}
 }
@@ -53,8 +53,8 @@ func (room fullDisk) Write(p []byte) (int, error) { return min(int(room), len(p)
 func TestOnlyWholeLinesCountAsPrinted(t *testing.T) {
 	messages := []*goamqp.Message{{Value: "one"}, {Value: "two"}}
 	for room, want := range map[fullDisk]int{0: 0, 3: 0, 4: 1, 7: 1} {
-		p := printer{out: room, format: bodyFormat(room)}
-		if got, err := p.print(context.Background(), messages); got != want || err == nil {
+		p := NewPrinter(room, false)
+		if got, err := p.Print(context.Background(), messages); got != want || err == nil {
 			t.Errorf("with room for %d bytes: %d printed, %v", room, got, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"cmp"
@@ -13,44 +13,45 @@ import (
 	"github.com/siding-mq/siding/qmgr/amqp"
 )
 
+// putsInFlight bounds the messages that wait for their outcomes.
 const putsInFlight = 1024
 
 var errInterrupted = errors.New("interrupted")
 
-// putOptions apply to every message of one put. The zero value is a persistent
+// PutOptions apply to every message of one put. The zero value is a persistent
 // message with the queue's default priority.
-type putOptions struct {
-	properties    map[string]any
-	priority      *uint8
-	expiry        time.Duration
-	group         string
-	nonPersistent bool
-	// confirmed, if set, is given each accepted body, in order. An error stops the put.
-	confirmed func(body []byte) error
+type PutOptions struct {
+	Properties    map[string]any
+	Priority      *uint8
+	Expiry        time.Duration
+	Group         string
+	NonPersistent bool
+	// Confirmed, if set, is given each accepted body, in order. An error stops the put.
+	Confirmed func(body []byte) error
 }
 
-func (o *putOptions) message() *goamqp.Message {
+func (o *PutOptions) message() *goamqp.Message {
 	m := &goamqp.Message{
-		Header:                &goamqp.MessageHeader{Durable: !o.nonPersistent, TTL: o.expiry},
-		ApplicationProperties: o.properties,
+		Header:                &goamqp.MessageHeader{Durable: !o.NonPersistent, TTL: o.Expiry},
+		ApplicationProperties: o.Properties,
 		Data:                  make([][]byte, 1),
 	}
-	if o.priority != nil {
-		m.Header.Priority = *o.priority
+	if o.Priority != nil {
+		m.Header.Priority = *o.Priority
 	}
-	if o.group != "" {
-		m.Properties = &goamqp.MessageProperties{GroupID: &o.group}
+	if o.Group != "" {
+		m.Properties = &goamqp.MessageProperties{GroupID: &o.Group}
 	}
 	return m
 }
 
-// putResult says what became of the messages: the first so many were accepted,
+// PutResult says what became of the messages: the first so many were accepted,
 // the next so many may or may not have been, and none of the rest was.
-type putResult struct {
+type PutResult struct {
 	accepted, inDoubt int
 }
 
-func (r putResult) String() string {
+func (r PutResult) String() string {
 	text := fmt.Sprintf("%d messages were accepted", r.accepted)
 	if r.accepted == 1 {
 		text = "1 message was accepted"
@@ -81,14 +82,14 @@ func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 	return false, err
 }
 
-// put sends bodies, until that channel is closed, through one handle and with many in flight.
+// Put sends bodies, until that channel is closed, through one handle and with many in flight.
 // When ctx ends it sends no more, but still learns the fate of those it has sent.
-func (c *client) put(ctx context.Context, address string, options putOptions, bodies <-chan []byte) (putResult, error) {
+func (c *Client) Put(ctx context.Context, address string, options PutOptions, bodies <-chan []byte) (PutResult, error) {
 	sender, err := c.session.NewSender(context.WithoutCancel(ctx), address, &goamqp.SenderOptions{
-		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.priority == nil},
+		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.Priority == nil},
 	})
 	if err != nil {
-		return putResult{}, c.explain(err)
+		return PutResult{}, c.explain(err)
 	}
 	sending, stopSending := context.WithCancel(ctx)
 	defer stopSending()
@@ -100,7 +101,7 @@ func (c *client) put(ctx context.Context, address string, options putOptions, bo
 	}()
 
 	ctx = context.WithoutCancel(ctx)
-	var result putResult
+	var result PutResult
 	refused := false
 	for m := range sent {
 		switch rejected, err := m.outcome(ctx); {
@@ -112,8 +113,8 @@ func (c *client) put(ctx context.Context, address string, options putOptions, bo
 			firstErr = cmp.Or(firstErr, err)
 		default:
 			result.accepted++
-			if options.confirmed != nil && firstErr == nil {
-				firstErr = options.confirmed(m.body)
+			if options.Confirmed != nil && firstErr == nil {
+				firstErr = options.Confirmed(m.body)
 			}
 		}
 		if firstErr != nil {
@@ -125,7 +126,7 @@ func (c *client) put(ctx context.Context, address string, options putOptions, bo
 	return result, c.explain(cmp.Or(firstErr, sendErr))
 }
 
-func (c *client) sendEach(ctx context.Context, sender *goamqp.Sender, m *goamqp.Message, bodies <-chan []byte, sent chan<- sentMessage) error {
+func (c *Client) sendEach(ctx context.Context, sender *goamqp.Sender, m *goamqp.Message, bodies <-chan []byte, sent chan<- sentMessage) error {
 	whole := context.WithoutCancel(ctx) // a message is never left half sent
 	for ctx.Err() == nil {
 		select {
