@@ -111,6 +111,20 @@ func TestDemand(t *testing.T) {
 			sent := c[0].put("Q", 10, plain)
 			c[2].attach("Q", "").receives(sent)
 		}},
+		{"an advertised ON_DEMAND reaches consumers on hosts of another mode", 4, nil, func(_ *testing.T, c mesh) {
+			c[1].run(queueQ + " CLWLMODE(ON_DEMAND)")
+			c[2].run(queueQ)
+			c.settle()
+			sent := c[3].put("Q", 10, plain)
+			c[2].attach("Q", "").receives(sent)
+		}},
+		{"an advertised ON_DEMAND reaches a queue by name, beside a STRICT one of its address", 3, nil, func(_ *testing.T, c mesh) {
+			c[1].run(queueQ + " ADDRESS(A) CLWLMODE(ON_DEMAND)")
+			c[2].run("DEFINE QLOCAL(OTHER) CLUSTER(C) ADDRESS(A)")
+			c.settle()
+			sent := c[2].put("Q", 10, plain)
+			c[1].attach("Q", "").receives(sent)
+		}},
 		{"modes do not govern a named queue manager", 2, with(off, queueQ), func(_ *testing.T, c mesh) {
 			c[0].put("Q@N1", 2, plain)
 			c[0].run(onDemand)

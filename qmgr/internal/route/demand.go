@@ -35,23 +35,42 @@ func (t *Table) compileDemand(told cluster.Demand) Demand {
 
 // DemandSources returns the members whose demand this queue manager routes or redistributes by.
 func (t *Table) DemandSources() map[cluster.QMID]bool {
-	sources := map[cluster.QMID]bool{}
-	for record := range t.config.Directory.Live() {
-		if record.Member == t.config.Self {
-			continue
-		}
-		for _, q := range record.Queues {
-			if t.followsDemand(&q) {
-				sources[record.Member] = true
-				break
+	// One instance that advertises ON_DEMAND can set the mode of a target, and then the consumers of all its instances count.
+	onDemand := map[Target]bool{}
+	for _, q := range t.remoteQueues {
+		if q.Mode == cluster.OnDemand {
+			for _, target := range targetsThatHave(q) {
+				onDemand[target] = true
 			}
+		}
+	}
+	sources := map[cluster.QMID]bool{}
+	for member, q := range t.remoteQueues {
+		follows := func(target Target) bool { return t.followsDemand(target, q.BoundTo(), onDemand[target]) }
+		if !sources[member] && slices.ContainsFunc(targetsThatHave(q), follows) {
+			sources[member] = true
 		}
 	}
 	return sources
 }
 
-func (t *Table) followsDemand(remote *cluster.Queue) bool {
-	locals := t.locals(TargetOf(remote))
-	return t.policy(locals, remote.BoundTo(), remote.Mode == cluster.OnDemand).Mode == cluster.OnDemand ||
+func (t *Table) remoteQueues(yield func(cluster.QMID, *cluster.Queue) bool) {
+	for record := range t.config.Directory.Live() {
+		for _, q := range record.Queues {
+			if record.Member != t.config.Self && !yield(record.Member, &q) {
+				return
+			}
+		}
+	}
+}
+
+// targetsThatHave returns the ways to name an instance: by its address, by its name, and by both.
+func targetsThatHave(q *cluster.Queue) []Target {
+	return []Target{TargetOf(q), {Queue: q.Name}, {Address: q.BoundTo(), Queue: q.Name}}
+}
+
+func (t *Table) followsDemand(target Target, address string, hostsOnDemand bool) bool {
+	locals := t.locals(target)
+	return t.policy(locals, address, hostsOnDemand).Mode == cluster.OnDemand ||
 		slices.ContainsFunc(locals, func(q *queue.Queue) bool { return t.config.Catalog.PolicyOf(q.Definition).Redistributes() })
 }
