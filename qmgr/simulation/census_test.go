@@ -1,0 +1,70 @@
+package simulation
+
+import (
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// census accounts for what a settled cluster still holds: dead letters, and what waits for an operator.
+func (w *world) census() {
+	for _, r := range w.runs() {
+		r.checkStatus()
+		letters := r.deadLetters()
+		w.locked(func() {
+			for _, letter := range letters {
+				if c := r.copyOf(w.messages[string(letter.Data)], letter.Dead.Queue); c != nil {
+					w.audit.Ended(c.id, audit.DeadLettered)
+				}
+			}
+			for _, c := range r.unresolved() {
+				w.audit.Ended(c.id, audit.Queued)
+			}
+			if bodies := len(r.disk.image.Bodies); bodies != len(r.disk.copies) {
+				r.breach(audit.Unsettled, "the disk has %d bodies for %d messages", bodies, len(r.disk.copies))
+			}
+		})
+	}
+}
+
+// checkStatus compares what a settled member says of its transmission queue with what its disk holds.
+func (r *run) checkStatus() {
+	shown := 0
+	for _, lane := range r.manager.Transmissions() {
+		if lane.Why == explain.WhyUnresolved {
+			shown += lane.Unresolved
+		}
+	}
+	transmit, _ := r.manager.QueueStatus(transmitQueue)
+	r.locked(func() {
+		if stored := len(r.unresolved()); shown != stored || transmit.Depth != stored {
+			r.breach(audit.Unsettled, "the status explains %d messages as unresolved and shows a depth of %d, but the disk has %d", shown, transmit.Depth, stored)
+		}
+	})
+}
+
+// unresolved returns the stored copies that wait for RESOLVE CHANNEL. The caller holds the lock.
+func (r *run) unresolved() (copies []*messageCopy) {
+	for _, stored := range r.disk.copies {
+		if stored.Ref.Flags.Has(xmitq.Unresolved) {
+			copies = append(copies, stored.copy)
+		}
+	}
+	return copies
+}
+
+func (r *run) deadLetters() (letters []qmgr.Delivery) {
+	browser, err := r.manager.OpenConsumer(deadQueue, qmgr.ConsumerOptions{Browse: true})
+	if r.failed("opening the dead-letter queue", err) {
+		return nil
+	}
+	defer func() { r.failed("closing the dead-letter queue", browser.Close()) }()
+	for {
+		more, err := browser.Take(100)
+		if r.failed("browsing the dead-letter queue", err) || len(more) == 0 {
+			return letters
+		}
+		letters = append(letters, more...)
+	}
+}

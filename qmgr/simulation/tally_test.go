@@ -1,0 +1,105 @@
+package simulation
+
+import (
+	"fmt"
+	"strings"
+)
+
+// happening is a fault, or a path through the product that only some histories take.
+type happening int
+
+const (
+	committed happening = iota
+	slowCommit
+	crashedBeforeCommit
+	crashedAfterCommit
+	crashedBetweenCommits
+	stopped
+	confirmationLost
+	confirmationLate
+	partitioned
+	badPath
+	rebuilt
+	restored
+	reranked
+	putsDisabled
+	drainBegun
+	consumerCame
+	consumerWent
+	unitCommitted
+	gotAndPut
+	rolledBack
+	unitCutShort
+	selected
+	groupKept
+	groupTravelled
+	multicastCopy
+	multicastShared
+	refusedAsFull
+	refusedAsDisabled
+	awaitedDemand
+	foundArrived
+	expiredOnArrival
+	takenBack
+	rollbackFound
+	rerouted
+	redistributed
+	drainedAway
+	returnedHome
+	handedOver
+	resolved
+	happenings
+)
+
+var happeningNames = [happenings]string{
+	committed:             "commits during storms",
+	slowCommit:            "slow commits",
+	crashedBeforeCommit:   "crashes just before a commit",
+	crashedAfterCommit:    "crashes just after a commit",
+	crashedBetweenCommits: "crashes at other times",
+	stopped:               "clean stops",
+	confirmationLost:      "lost confirmations",
+	confirmationLate:      "late confirmations",
+	partitioned:           "one-way partitions",
+	badPath:               "spells of loss or delay",
+	rebuilt:               "members rebuilt",
+	restored:              "members restored",
+	reranked:              "changes of rank",
+	putsDisabled:          "queues put-disabled",
+	drainBegun:            "drains",
+	consumerCame:          "consumers that came",
+	consumerWent:          "consumers that went",
+	unitCommitted:         "units of work committed",
+	gotAndPut:             "units of work with a get and a put",
+	unitCutShort:          "crashes during the commit of a unit of work",
+	rolledBack:            "units of work rolled back",
+	selected:              "deliveries by a selector",
+	groupKept:             "messages that followed their group",
+	groupTravelled:        "messages that followed their group to another member",
+	multicastCopy:         "multicast copies",
+	multicastShared:       "multicast puts with two copies",
+	refusedAsFull:         "refusals by a full queue",
+	refusedAsDisabled:     "refusals by a disabled queue",
+	awaitedDemand:         "messages that waited for a consumer anywhere",
+	foundArrived:          "messages in doubt found to have arrived",
+	expiredOnArrival:      "messages that expired as they arrived",
+	takenBack:             "messages in doubt taken back and sent again",
+	rollbackFound:         "rollbacks found",
+	rerouted:              "messages rerouted",
+	redistributed:         "messages redistributed",
+	drainedAway:           "messages moved by a drain",
+	returnedHome:          "redistributed messages that returned",
+	handedOver:            "backlogs that had to move",
+	resolved:              "messages discarded by an operator",
+}
+
+// tally counts the faults, and how often the rarer paths were taken.
+type tally [happenings]int
+
+func (t tally) String() string {
+	var s strings.Builder
+	for h, n := range t {
+		fmt.Fprintf(&s, "%11d %s\n", n, happeningNames[h])
+	}
+	return s.String()
+}

@@ -1,0 +1,318 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/simulation/audit"
+	"github.com/siding-mq/siding/xmitq"
+)
+
+// expiryGrain is how early a message may expire, since a channel sends its time to live in whole milliseconds, and the least means none.
+const expiryGrain = 2 * time.Millisecond
+
+// witness follows the persistent messages of one run through the batches that reach its disk. So the
+// audit knows each one's fate, even when a crash keeps the queue manager and its applications from knowing.
+type witness struct {
+	// staged has the messages whose bodies have no record yet, and destinations the queue that each dead letter was for.
+	staged       map[uint64]*message
+	destinations map[uint64]string
+	// accepted has the deliveries that an application has let go.
+	accepted map[uint64]*unit
+
+	batchNotes
+}
+
+// batchNotes are what the witness has seen of the latest batch.
+type batchNotes struct {
+	batch     uint64
+	units     []*unit
+	decisions []decision
+	// senders are the sites whose messages it takes in, and leaving is the last message that it numbers.
+	senders []*site
+	leaving *transit
+	// discarded has the messages whose bodies it deletes, though they never had a record.
+	discarded []*message
+}
+
+func newWitness() witness {
+	return witness{staged: map[uint64]*message{}, destinations: map[uint64]string{}, accepted: map[uint64]*unit{}}
+}
+
+// transit is one stay of a copy on one lane.
+type transit struct {
+	copy *messageCopy
+	from *site
+	// to is nil until it is numbered, and at is its latest number.
+	to *site
+	at xmitq.Position
+	// source names the copies with which it must keep its order on the lane, and turn is its place among them.
+	source string
+	turn   uint64
+	// arrived means that the receiver has committed it.
+	arrived bool
+}
+
+// observe reads a batch that is about to be written. The caller holds the lock.
+func (r *run) observe(b *store.Batch) {
+	w := &r.witness
+	w.batchNotes = batchNotes{batch: r.next()}
+	for _, c := range b.Records {
+		r.disk.notePlace(c)
+	}
+	for _, c := range b.Messages {
+		switch id := c.Ref.ID; c.Action {
+		case store.SetBody:
+			w.staged[id] = r.messages[string(c.Data)]
+		case store.SetNote:
+			w.destinations[id] = decode[qmgr.DeadLetter](c.Data).Queue
+		case store.SetMessage:
+			r.recorded(c.Message)
+		case store.DeleteMessage:
+			r.deleted(id, b)
+		case store.DeleteNote:
+		}
+	}
+	for _, m := range w.discarded {
+		r.maybeExpiredOnArrival(m, b)
+	}
+	for _, u := range w.units {
+		r.checkWhole(u)
+	}
+	r.judge(w.decisions, b.Records)
+}
+
+// copyOf returns a message's copy for a queue. If it should have none, that is a breach.
+func (r *run) copyOf(m *message, queue string) *messageCopy {
+	switch {
+	case m == nil:
+		r.breach(audit.Invented, "a message for %s has bytes that nobody put", queue)
+	case !slices.Contains(m.queues(), queue):
+		r.breach(audit.Misrouted, "message %v, which is %s and for %s, has a copy for %s", m.ids(), m.colour, m.queue, queue)
+	default:
+		return m.copyFor(queue)
+	}
+	return nil
+}
+
+// recorded follows a message that is added, moved or numbered.
+func (r *run) recorded(m store.Message) {
+	old, known := r.disk.copies[m.Ref.ID]
+	now, at := storedCopy{m, old.copy, old.transit}, r.disk.places[m.Place]
+	if !known {
+		queue := at.queue
+		if queue == deadQueue {
+			queue = r.witness.destinations[m.Ref.ID]
+		}
+		now.copy = r.copyOf(r.witness.staged[m.Ref.ID], queue)
+		if now.copy == nil {
+			return
+		}
+		delete(r.witness.staged, m.Ref.ID)
+	}
+	c := now.copy
+	r.logf("stores message %d on %v at %v, with flags %b", c.id, at, m.At, m.Ref.Flags)
+	switch {
+	case !known && c.turn == 0 && c.origin == r:
+		r.entered(&now, at)
+	case !known:
+		r.arrived(c)
+	case m.Place != old.Place:
+		r.moved(old, &now, at)
+	}
+	if m.At.Epoch != 0 && m.At != old.At {
+		r.numbered(now, at)
+	}
+	if m.Ref.Flags.Has(xmitq.Unresolved) {
+		r.audit.Except(c.id, audit.Unresolved)
+	}
+	if m.Place != old.Place && !at.lane && at.queue != deadQueue && c.group != "" {
+		r.checkGroup(c)
+	}
+	r.disk.copies[m.Ref.ID] = now
+}
+
+// entered follows a copy's put.
+func (r *run) entered(stored *storedCopy, at place) {
+	c := stored.copy
+	c.turn = r.next()
+	r.witness.units = append(r.witness.units, c.unit)
+	if c.message.queue == topic {
+		r.tally[multicastCopy]++
+		if c.queue == redQueue && c.copies[allQueue] != nil {
+			r.tally[multicastShared]++
+		}
+	}
+	if at.lane && at.member == "" {
+		r.tally[awaitedDemand]++
+	}
+	if at.lane {
+		stored.transit = &transit{copy: c, from: r.site, source: string(r.qmid), turn: c.turn}
+	}
+	// An unbound copy that waits on a lane is judged when it is numbered.
+	chosenNow := !c.staged && c.group == "" && c.manager == ""
+	if chosenNow && (!at.lane || stored.Ref.Flags.Has(xmitq.Bound)) {
+		r.decided(c, at)
+	}
+}
+
+// arrived follows a copy that has come over a channel.
+func (r *run) arrived(c *messageCopy) {
+	var latest *transit
+	for _, t := range c.transits {
+		if t.to == r.site {
+			latest, t.arrived = t, true
+		}
+	}
+	if latest == nil {
+		r.breach(audit.Premature, "message %d arrived before any sender had stored its number", c.id)
+		return
+	}
+	r.received(latest)
+	r.audit.Arrived(c.id, audit.Lane{From: latest.source, To: r.name, Queue: c.queue, Priority: uint8(c.priority)}, latest.turn)
+}
+
+func (r *run) received(t *transit) {
+	t.arrived = true
+	r.sinceBackup = append(r.sinceBackup, t)
+	if !slices.Contains(r.witness.senders, t.from) {
+		r.witness.senders = append(r.witness.senders, t.from)
+	}
+}
+
+// maybeExpiredOnArrival follows a body that was discarded: a put that was rolled back, or a copy that came with its time up.
+// The copies of a message have the same bytes, so the lane's new number in the batch tells which one came.
+func (r *run) maybeExpiredOnArrival(m *message, b *store.Batch) {
+	var came *transit
+	for _, c := range m.copies {
+		for _, t := range c.transits {
+			covers := func(lane store.LaneChange) bool {
+				settled := lane.Progress.Settled
+				return settled.Epoch == t.at.Epoch && settled.Number >= t.at.Number
+			}
+			if t.to == r.site && slices.ContainsFunc(b.Lanes, covers) && (came == nil || came.arrived) {
+				came = t
+			}
+		}
+	}
+	if came == nil {
+		return
+	}
+	r.logf("discards message %d as it arrives", came.copy.id)
+	if m.ttl == 0 || time.Since(m.putAt) < m.ttl-expiryGrain {
+		r.breach(audit.Lost, "message %d was discarded as it arrived, though its time was not up", came.copy.id)
+	}
+	r.received(came)
+	r.tally[expiredOnArrival]++
+	r.audit.Ended(came.copy.id, audit.Expired)
+}
+
+// moved follows a copy from one of the member's queues or lanes to another.
+func (r *run) moved(old storedCopy, now *storedCopy, to place) {
+	c, from := now.copy, r.disk.places[old.Place]
+	now.transit = nil
+	switch {
+	case to.queue == deadQueue:
+	case !from.lane:
+		r.tally[redistributed]++
+		if now.Ref.Flags.Has(xmitq.Drained) {
+			r.tally[drainedAway]++
+		}
+		r.audit.Forwarded(c.id)
+		now.transit = &transit{copy: c, from: r.site, source: fmt.Sprint(r.qmid, " redistributing"), turn: r.next()}
+	case old.Ref.Flags.Has(xmitq.Redistributed) && !to.lane:
+		r.tally[returnedHome]++
+	case to.lane:
+		// Rerouted messages keep their order only with those that the same step of reallocation moves.
+		r.tally[rerouted]++
+		now.transit = &transit{copy: c, from: r.site, source: fmt.Sprint(old.Place, " in batch ", r.witness.batch), turn: old.transit.turn}
+	default:
+		r.tally[rerouted]++
+		if c.group == "" {
+			r.decided(c, to)
+		}
+	}
+}
+
+// numbered follows a copy that is put in doubt, which is the last moment at which routing can choose otherwise.
+func (r *run) numbered(stored storedCopy, at place) {
+	c, t := stored.copy, stored.transit
+	if t.to != nil {
+		r.tally[takenBack]++
+	}
+	t.to, t.at = r.siteOf[at.member], stored.At
+	c.transits, r.witness.leaving = append(c.transits, t), t
+	if !stored.Ref.Flags.Has(xmitq.Bound | xmitq.Grouped) {
+		r.decided(c, at)
+	}
+}
+
+// deleted finds the reason for each deletion as it is made, since the exceptions for a wipe or a restore could hide a loss at the end.
+func (r *run) deleted(id uint64, b *store.Batch) {
+	stored, known := r.disk.copies[id]
+	if !known {
+		if m := r.witness.staged[id]; m != nil {
+			r.witness.discarded = append(r.witness.discarded, m)
+		}
+		return
+	}
+	delete(r.disk.copies, id)
+	c, at := stored.copy, r.disk.places[stored.Place]
+	r.logf("deletes message %d from %v", c.id, at)
+	switch u := r.witness.accepted[id]; {
+	case u != nil:
+		r.witness.units = append(r.witness.units, u)
+		r.audit.Ended(c.id, audit.Consumed)
+	case at.lane && stored.transit.arrived:
+		// A lane takes a new epoch when it has heard where the receiver stands.
+		reopens := func(c store.LaneChange) bool {
+			return c.Lane == stored.Place && c.Progress.Epoch != 0 && c.Progress.Epoch != stored.At.Epoch
+		}
+		if slices.ContainsFunc(b.Lanes, reopens) {
+			r.tally[foundArrived]++
+		}
+	case stored.Ref.Flags.Has(xmitq.Unresolved):
+		r.tally[resolved]++
+	case stored.Ref.Expired(time.Now().UnixMilli()):
+		r.audit.Ended(c.id, audit.Expired)
+	default:
+		r.breach(audit.Lost, "message %d was deleted from %v, though no consumer or receiver had it", c.id, at)
+	}
+}
+
+// checkWhole follows a batch that had some of a unit.
+func (r *run) checkWhole(u *unit) {
+	for _, m := range u.puts {
+		for _, c := range m.copies {
+			if m.persistent && c.turn == 0 {
+				r.breach(audit.Torn, "message %d is missing from the commit that has the rest of its unit", c.id)
+			}
+		}
+	}
+	for _, id := range u.gets {
+		if stored, there := r.disk.copies[id]; there {
+			r.breach(audit.Torn, "message %d stays, though the rest of the unit that took it is committed", stored.copy.id)
+		}
+	}
+}
+
+// checkGroup follows a copy of a group onto a queue. A rebuild or a restore can make a member forget a group.
+func (r *run) checkGroup(c *messageCopy) {
+	g := r.groups[c.group]
+	switch {
+	case g == nil || r.tampered:
+	case g.site != r.site:
+		r.breach(audit.Misrouted, "message %d has left group %s, which is on %s", c.id, c.group, g.site.name)
+	case c.turn < g.lastTurn:
+		r.breach(audit.OutOfOrder, "message %d came after a later one of group %s", c.id, c.group)
+	default:
+		r.tally[groupKept]++
+		if c.origin.site != r.site {
+			r.tally[groupTravelled]++
+		}
+	}
+	r.groups[c.group] = &group{r.site, c.turn}
+}
