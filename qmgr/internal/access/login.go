@@ -93,7 +93,7 @@ func (c *Connection) identify(ctx context.Context, policy *auth.Policy, login Lo
 		return err
 	}
 	c.caller = auth.Caller{Channel: login.Channel, Address: c.address.Addr().Unmap()}
-	if err := policy.Screen(c.caller.Address); err != nil {
+	if err := policy.CheckAddress(c.caller.Address); err != nil {
 		return err
 	}
 	c.chain = login.Certificates

@@ -32,16 +32,17 @@ type Verdict struct {
 	Warnings []string
 }
 
-// Screen applies only BLOCKADDR, so that a blocked host costs no hashing.
-func (p *Policy) Screen(address netip.Addr) error {
-	_, err := p.mapping(Caller{Address: address}, &Verdict{})
+// CheckAddress applies only the BLOCKADDR rules. It comes before the password
+// is checked, so that a blocked host costs no hashing.
+func (p *Policy) CheckAddress(address netip.Addr) error {
+	_, err := p.admittingRule(Caller{Address: address}, &Verdict{})
 	return err
 }
 
 // ScreenPeer applies the rules that need no channel's name: BLOCKADDR and revocations.
 func (p *Policy) ScreenPeer(c Caller) error {
 	c.Channel = ""
-	_, err := p.mapping(c, &Verdict{})
+	_, err := p.admittingRule(c, &Verdict{})
 	return err
 }
 
@@ -52,7 +53,7 @@ func (p *Policy) Match(c Caller) (Verdict, error) {
 }
 
 func (p *Policy) match(c Caller) (v Verdict, r *rule, err error) {
-	if r, err = p.mapping(c, &v); err != nil {
+	if r, err = p.admittingRule(c, &v); err != nil {
 		return v, nil, err
 	}
 	own, channel := c.User, p.channels[c.Channel].user
@@ -76,7 +77,7 @@ func (p *Policy) match(c Caller) (v Verdict, r *rule, err error) {
 
 // AdmitClient says as whom a client may connect. An error is for the log, not for the client.
 func (p *Policy) AdmitClient(c Caller) (Verdict, error) {
-	if err := cmp.Or(p.logins.broken, p.CheckGate(c)); err != nil {
+	if err := cmp.Or(p.logins.broken, p.CheckRestrictions(c)); err != nil {
 		return Verdict{}, err
 	}
 	v, r, err := p.match(c)
@@ -110,7 +111,7 @@ func (e NoConnect) Error() string {
 // AdmitPeer says whether a queue manager may use a receiving channel, and under which
 // user, if any. With an operator's CA, which may vouch for anyone, a rule or SSLPEER must name it.
 func (p *Policy) AdmitPeer(c Caller, operatorCA bool) (Verdict, error) {
-	if err := p.CheckGate(c); err != nil {
+	if err := p.CheckRestrictions(c); err != nil {
 		return Verdict{}, err
 	}
 	v, r, err := p.match(c)
@@ -120,8 +121,8 @@ func (p *Policy) AdmitPeer(c Caller, operatorCA bool) (Verdict, error) {
 	return v, err
 }
 
-// CheckGate applies the channel's own SSLPEER, SSLCAUTH and the restrictions that cannot be enforced.
-func (p *Policy) CheckGate(c Caller) error {
+// CheckRestrictions applies the channel's own SSLPEER, SSLCAUTH and the restrictions that cannot be enforced.
+func (p *Policy) CheckRestrictions(c Caller) error {
 	switch g, exists := p.channels[c.Channel]; {
 	case !exists && c.Channel != "" && c.Manager == "":
 		return errors.New("the channel does not exist")

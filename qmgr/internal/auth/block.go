@@ -32,10 +32,10 @@ func (p *Policy) CheckMember(c Caller) (err error) {
 		receivers = []string{anyChannel}
 	}
 	for _, c.Channel = range receivers {
-		if _, refusal := p.mapping(c, &Verdict{}); refusal == nil {
+		if _, refusal := p.admittingRule(c, &Verdict{}); refusal == nil {
 			return nil
 		}
-		if r := p.singlingOut(c); r != nil {
+		if r := p.selectiveBlock(c); r != nil {
 			err = Blocked{r.String()}
 		}
 	}
@@ -44,8 +44,8 @@ func (p *Policy) CheckMember(c Caller) (err error) {
 
 // CheckDestination says why an SDR or SVR is to send nothing to the queue manager that has answered it.
 func (p *Policy) CheckDestination(c Caller) error {
-	r := p.singlingOut(c)
-	if _, refusal := p.mapping(c, &Verdict{}); r == nil || refusal == nil {
+	r := p.selectiveBlock(c)
+	if _, refusal := p.admittingRule(c, &Verdict{}); r == nil || refusal == nil {
 		return nil
 	}
 	if r.profile != c.Channel && p.admitsByRule(c) {
@@ -61,16 +61,16 @@ func (p *Policy) admitsByRule(c Caller) bool {
 			continue
 		}
 		c.Channel = name
-		if r, _ := p.mapping(c, &Verdict{}); r != nil {
+		if r, _ := p.admittingRule(c, &Verdict{}); r != nil {
 			return true
 		}
 	}
 	return false
 }
 
-// singlingOut returns a rule that blocks the caller but not everyone, or nil.
-func (p *Policy) singlingOut(c Caller) *rule {
-	return p.first(&Verdict{}, func(r *rule) bool { return r.blocksSome && r.fits(c) })
+// selectiveBlock returns a rule that blocks the caller but not everyone, or nil.
+func (p *Policy) selectiveBlock(c Caller) *rule {
+	return p.firstFitting(&Verdict{}, func(r *rule) bool { return r.blocksSome && r.fits(c) })
 }
 
 // isSelective reports whether a rule fits some queue managers and not others.

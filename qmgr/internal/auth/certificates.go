@@ -35,14 +35,15 @@ func LoadKeyring(stem, authoritiesFile string) (k Keyring, err error) {
 	if err != nil {
 		return k, err
 	}
-	if k.Authorities = x509.NewCertPool(); !k.Authorities.AppendCertsFromPEM(text) {
+	k.Authorities = x509.NewCertPool()
+	if !k.Authorities.AppendCertsFromPEM(text) {
 		return k, fmt.Errorf("%s holds no certificate in PEM form", authoritiesFile)
 	}
 	k.noteAuthorities(authoritiesFile, text)
 	return k, nil
 }
 
-// absent is false for a dangling link, which is a mistake and must not turn TLS off.
+// absent reports whether there is no such file. A dangling link is not absent: it is a mistake, and must not turn TLS off.
 func absent(file string) bool {
 	_, err := os.Lstat(file)
 	return errors.Is(err, fs.ErrNotExist)

@@ -15,7 +15,7 @@ type Expiry struct {
 }
 
 func (k *Keyring) noteExpiry(file string, der []byte, authority bool) {
-	// What is not a certificate is not in use either.
+	// Bytes that are not a certificate are not in use, so they have no expiry to report.
 	if c, err := x509.ParseCertificate(der); err == nil {
 		k.Expiries = append(k.Expiries, Expiry{file, c.Subject.CommonName, c.NotAfter, authority})
 	}

@@ -60,7 +60,7 @@ func unreadableAddresses(o mqsc.Object) []string {
 	if o.Kind.Family() != mqsc.FamilyChlAuth {
 		return nil
 	}
-	return slices.DeleteFunc(list(o.Text("ADDRESS")+","+o.Text("ADDRLIST")), func(text string) bool { return !parseAddress(text).invalid })
+	return slices.DeleteFunc(splitCommas(o.Text("ADDRESS")+","+o.Text("ADDRLIST")), func(text string) bool { return !parseAddress(text).invalid })
 }
 
 // Doubts says which of an object's patterns are accepted, but may not do what was meant.

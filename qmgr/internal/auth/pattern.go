@@ -14,7 +14,8 @@ type namePattern struct {
 	text string
 	// expression is compiled on first use, since a script of grants makes a policy for each.
 	expression func() *regexp.Regexp
-	// vagueness ranks each character of the pattern, after a first rank for the whole.
+	// vagueness orders patterns from specific to vague. Its first number is for
+	// the whole pattern, and one follows for each character.
 	vagueness []int
 }
 
@@ -140,7 +141,7 @@ func partsOf(address netip.Addr) (parts []uint64) {
 	return parts
 }
 
-// matches gives ifInvalid for a pattern that could not be read.
+// matches reports whether the pattern fits. One that could not be read gives the answer ifInvalid.
 func (p addressPattern) matches(address netip.Addr, ifInvalid bool) bool {
 	if p.invalid {
 		return ifInvalid

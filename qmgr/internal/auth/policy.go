@@ -28,16 +28,16 @@ func Governs(family mqsc.Family) bool {
 // Policy is the users, grants and rules at one moment. It is safe for concurrent use.
 type Policy struct {
 	users    map[string]User
-	grants   map[holder]*profiles
+	grants   map[grantee]*profiles
 	rules    []rule // the most specific first
-	channels map[string]gate
+	channels map[string]restrictions
 	// clusterReceivers names the CLUSRCVR channels that are in a cluster.
 	clusterReceivers []string
-	logins           logins
+	logins           loginSettings
 }
 
-// gate is what a channel's own definition asks of those who use it.
-type gate struct {
+// restrictions is what a channel's own definition asks of those who use it.
+type restrictions struct {
 	kind mqsc.Kind
 	user string
 	// subject is nil if there is no SSLPEER.
@@ -48,10 +48,10 @@ type gate struct {
 	limit      int // MAXINST
 }
 
-// logins is the AUTHINFO that CONNAUTH names.
-type logins struct {
+// loginSettings is the AUTHINFO that CONNAUTH names.
+type loginSettings struct {
 	check string // CHCKCLNT
-	// adopt prefers the user who logged in to the channel's MCAUSER.
+	// adopt is ADOPTCTX(YES): the user who logged in counts, and not the channel's MCAUSER.
 	adopt bool
 	delay time.Duration
 	// broken says why no client can be checked as the operator asked.
@@ -63,13 +63,13 @@ func NewPolicy(d Definitions, users map[string]User) *Policy {
 	manager, _ := d.Object(mqsc.FamilyQMgr, "")
 	p := &Policy{
 		users: users, grants: grantsOf(d.Objects(mqsc.FamilyAuthRec)),
-		channels: map[string]gate{}, logins: loginsOf(d, manager.Text("CONNAUTH")),
+		channels: map[string]restrictions{}, logins: loginSettingsOf(d, manager.Text("CONNAUTH")),
 	}
 	if manager.Text("CHLAUTH") != "DISABLED" {
 		p.rules = rulesOf(d.Objects(mqsc.FamilyChlAuth))
 	}
 	for _, o := range d.Objects(mqsc.FamilyChannel) {
-		p.channels[o.Name] = gateOf(o)
+		p.channels[o.Name] = restrictionsOf(o)
 		if o.Kind == mqsc.KindClusRcvr && o.Text("CLUSTER")+o.Text("CLUSNL") != "" {
 			p.clusterReceivers = append(p.clusterReceivers, o.Name)
 		}
@@ -77,8 +77,8 @@ func NewPolicy(d Definitions, users map[string]User) *Policy {
 	return p
 }
 
-func gateOf(o mqsc.Object) gate {
-	g := gate{
+func restrictionsOf(o mqsc.Object) restrictions {
+	g := restrictions{
 		kind: o.Kind, user: o.Text("MCAUSER"),
 		needsCertificate: o.Text("SSLCIPH") != "" && o.Text("SSLCAUTH") == "REQUIRED",
 		limit:            o.Int("MAXINST"),
@@ -94,8 +94,8 @@ func gateOf(o mqsc.Object) gate {
 	return g
 }
 
-func loginsOf(d Definitions, name string) logins {
-	l := logins{check: "OPTIONAL", adopt: true, delay: time.Second}
+func loginSettingsOf(d Definitions, name string) loginSettings {
+	l := loginSettings{check: "OPTIONAL", adopt: true, delay: time.Second}
 	if name == "" {
 		return l
 	}

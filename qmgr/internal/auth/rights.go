@@ -42,14 +42,14 @@ const (
 // classProfile is the profile under which IBM MQ's dumps grant CRT for a whole type.
 const classProfile = "@class"
 
-// holder is a principal or group, with one type of object.
-type holder struct {
+// grantee is whom an AUTHREC is for, a principal or a group, with the type of object that it is about.
+type grantee struct {
 	name  string
 	group bool
 	of    ObjectType
 }
 
-// profiles are one holder's records.
+// profiles are the AUTHRECs of one grantee.
 type profiles struct {
 	exact   map[string][]Right
 	generic []genericGrant // the most specific first
@@ -60,46 +60,46 @@ type genericGrant struct {
 	rights []Right
 }
 
-func grantsOf(records []mqsc.Object) map[holder]*profiles {
-	grants := map[holder]*profiles{}
+func grantsOf(records []mqsc.Object) map[grantee]*profiles {
+	grants := map[grantee]*profiles{}
 	for _, o := range records {
-		h := holder{o.Text("ENTITY"), o.Text("ENTTYPE") == "GROUP", ObjectType(o.Text("OBJTYPE"))}
+		h := grantee{o.Text("ENTITY"), o.Text("ENTTYPE") == "GROUP", ObjectType(o.Text("OBJTYPE"))}
 		if grants[h] == nil {
 			grants[h] = &profiles{exact: map[string][]Right{}}
 		}
 		var rights []Right
-		for _, word := range list(o.Text("AUTHLIST")) {
+		for _, word := range splitCommas(o.Text("AUTHLIST")) {
 			rights = append(rights, Right(word))
 		}
-		switch held, profile := grants[h], o.Text("PROFILE"); {
+		switch granted, profile := grants[h], o.Text("PROFILE"); {
 		case strings.EqualFold(profile, classProfile): // IBM MQ on Windows writes it in capitals
-			held.exact[classProfile] = append(held.exact[classProfile], rights...)
+			granted.exact[classProfile] = append(granted.exact[classProfile], rights...)
 		case h.of == Manager:
-			held.exact[""] = rights
+			granted.exact[""] = rights
 		case strings.ContainsAny(profile, "*?"):
-			held.generic = append(held.generic, genericGrant{parseProfile(profile), rights})
+			granted.generic = append(granted.generic, genericGrant{parseProfile(profile), rights})
 		default:
-			held.exact[profile] = rights
+			granted.exact[profile] = rights
 		}
 	}
-	for _, held := range grants {
-		slices.SortStableFunc(held.generic, func(a, b genericGrant) int { return a.compare(b.namePattern) })
+	for _, granted := range grants {
+		slices.SortStableFunc(granted.generic, func(a, b genericGrant) int { return a.compare(b.namePattern) })
 	}
 	return grants
 }
 
 // allow looks only at the most specific profile that fits, so a narrow one can take away what a wide one gives.
-func (held *profiles) allow(right Right, name string) bool {
-	if held == nil {
+func (granted *profiles) allow(right Right, name string) bool {
+	if granted == nil {
 		return false
 	}
-	if right == Create && slices.Contains(held.exact[classProfile], Create) {
+	if right == Create && slices.Contains(granted.exact[classProfile], Create) {
 		return true
 	}
-	if rights, ok := held.exact[name]; ok {
+	if rights, ok := granted.exact[name]; ok {
 		return slices.Contains(rights, right)
 	}
-	for _, grant := range held.generic {
+	for _, grant := range granted.generic {
 		if grant.matches(name) {
 			return slices.Contains(grant.rights, right)
 		}
@@ -111,10 +111,10 @@ func (held *profiles) allow(right Right, name string) bool {
 // The queue manager has no name. The user need not exist, since an MCAUSER need not.
 func (p *Policy) Allows(user string, right Right, of ObjectType, name string) bool {
 	u := p.users[user]
-	return u.Admin || p.grants[holder{user, false, of}].allow(right, name) ||
-		slices.ContainsFunc(u.Groups, func(group string) bool { return p.grants[holder{group, true, of}].allow(right, name) })
+	return u.Admin || p.grants[grantee{user, false, of}].allow(right, name) ||
+		slices.ContainsFunc(u.Groups, func(group string) bool { return p.grants[grantee{group, true, of}].allow(right, name) })
 }
 
-func list(text string) []string {
+func splitCommas(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }

@@ -70,7 +70,7 @@ func ruleOf(o mqsc.Object) rule {
 	r := rule{
 		record: o, profile: o.Text("CHLAUTH"), kind: ruleType(o.Text("TYPE")),
 		subject: parseSubject(cmp.Or(o.Text("SSLPEER"), "*")), issuer: parseSubject(cmp.Or(o.Text("SSLCERTI"), "*")),
-		manager: parseGeneric(o.Text("QMNAME")), client: o.Text("CLNTUSER"), users: list(o.Text("USERLIST")),
+		manager: parseGeneric(o.Text("QMNAME")), client: o.Text("CLNTUSER"), users: splitCommas(o.Text("USERLIST")),
 		warns: o.Text("WARN") == "YES", check: o.Text("CHCKCLNT"),
 	}
 	r.channel = parseGeneric(r.profile)
@@ -81,7 +81,7 @@ func ruleOf(o mqsc.Object) rule {
 	if o.Text("USERSRC") != "CHANNEL" {
 		r.user = o.Text("MCAUSER")
 	}
-	for _, text := range list(o.Text("ADDRLIST")) {
+	for _, text := range splitCommas(o.Text("ADDRLIST")) {
 		r.addresses = append(r.addresses, parseAddress(text))
 	}
 	switch {
@@ -114,8 +114,8 @@ func (r *rule) fits(c Caller) bool {
 	return true
 }
 
-// first returns the most specific rule that fits and does more than warn, or nil.
-func (p *Policy) first(v *Verdict, fits func(*rule) bool) *rule {
+// firstFitting returns the most specific rule that fits and does more than warn, or nil.
+func (p *Policy) firstFitting(v *Verdict, fits func(*rule) bool) *rule {
 	for i := range p.rules {
 		switch r := &p.rules[i]; {
 		case !fits(r):
@@ -129,11 +129,12 @@ func (p *Policy) first(v *Verdict, fits func(*rule) bool) *rule {
 	return nil
 }
 
-// mapping returns the rule that admits a caller, if there is one. HTTP has no channel, so only BLOCKADDR and revocations apply to it.
-func (p *Policy) mapping(c Caller, v *Verdict) (*rule, error) {
-	r := p.first(v, func(r *rule) bool { return (r.kind == blockAddress || r.revokes) && r.fits(c) })
+// admittingRule returns the rule that admits a caller, if there is one, or an error if a rule
+// blocks it. HTTP has no channel, so only BLOCKADDR and revocations apply to it.
+func (p *Policy) admittingRule(c Caller, v *Verdict) (*rule, error) {
+	r := p.firstFitting(v, func(r *rule) bool { return (r.kind == blockAddress || r.revokes) && r.fits(c) })
 	if r == nil && c.Channel != "" {
-		r = p.first(v, func(r *rule) bool { return slices.Contains(precedence, r.kind) && r.fits(c) })
+		r = p.firstFitting(v, func(r *rule) bool { return slices.Contains(precedence, r.kind) && r.fits(c) })
 	}
 	if r != nil && r.blocks {
 		return nil, Blocked{r.String()}
@@ -148,7 +149,7 @@ func (p *Policy) blockedUser(channel string, v *Verdict) error {
 		return nil
 	}
 	listed := slices.Contains(p.rules[i].users, v.User) || p.users[v.User].Admin && slices.Contains(p.rules[i].users, admins)
-	if r := p.first(v, func(r *rule) bool { return listed && r == &p.rules[i] }); r != nil {
+	if r := p.firstFitting(v, func(r *rule) bool { return listed && r == &p.rules[i] }); r != nil {
 		return fmt.Errorf("user %s is blocked by %s", v.User, r)
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 // serialAttribute is, as in IBM MQ, the certificate's own number, and not the attribute of that name in its subject.
 const serialAttribute = "SERIALNUMBER"
 
-// longDecimal is the length from which a number with no letters is also read as decimal.
-// The two readings are then so far apart that no authority has issued both by chance.
+// longDecimal is the length from which a serial number with no letters is read as decimal as well as
+// hexadecimal. The two readings are then so far apart that no authority has issued both by chance.
 const longDecimal = 10
 
 var (

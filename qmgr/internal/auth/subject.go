@@ -117,7 +117,7 @@ func parseSubject(text string) *subjectPattern {
 	return p
 }
 
-// matches gives ifInvalid for a pattern that could not be read.
+// matches reports whether the pattern fits. One that could not be read gives the answer ifInvalid.
 func (p *subjectPattern) matches(s Subject, ifInvalid bool) bool {
 	if p.invalid {
 		return ifInvalid

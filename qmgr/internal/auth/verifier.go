@@ -37,9 +37,9 @@ type Verifier struct {
 	key     []byte
 	hashing chan struct{}
 
-	mu    sync.Mutex
-	known map[string][]byte
-	lines map[attempt]*line
+	mu       sync.Mutex
+	verified map[string][]byte
+	queues   map[attempt]*attemptQueue
 }
 
 type attempt struct {
@@ -47,17 +47,17 @@ type attempt struct {
 	user string
 }
 
-// line exists while attempts hold or want its turn.
-type line struct {
+// attemptQueue makes one host's attempts on one name take turns. It exists while any has the turn or waits for it.
+type attemptQueue struct {
 	turn    chan struct{}
-	members int
+	waiting int
 }
 
 // NewVerifier returns a verifier that remembers nobody.
 func NewVerifier() *Verifier {
 	return &Verifier{
 		key: []byte(rand.Text()), hashing: make(chan struct{}, maxHashing),
-		known: map[string][]byte{}, lines: map[attempt]*line{},
+		verified: map[string][]byte{}, queues: map[attempt]*attemptQueue{},
 	}
 }
 
@@ -68,7 +68,7 @@ func (v *Verifier) Verify(ctx context.Context, from netip.Addr, user, password s
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxLoginWait)
 	defer cancel()
-	leave, err := v.await(ctx, attempt{from, user})
+	leave, err := v.awaitTurn(ctx, attempt{from, user})
 	if err != nil {
 		return err
 	}
@@ -80,20 +80,21 @@ func (v *Verifier) Verify(ctx context.Context, from netip.Addr, user, password s
 	return nil
 }
 
-func (v *Verifier) await(ctx context.Context, a attempt) (leave func(), err error) {
+func (v *Verifier) awaitTurn(ctx context.Context, a attempt) (leave func(), err error) {
 	v.mu.Lock()
-	l := v.lines[a]
+	l := v.queues[a]
 	if l == nil {
-		l = &line{turn: make(chan struct{}, 1)}
-		v.lines[a] = l
+		l = &attemptQueue{turn: make(chan struct{}, 1)}
+		v.queues[a] = l
 	}
-	l.members++
+	l.waiting++
 	v.mu.Unlock()
 	quit := func() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if l.members--; l.members == 0 {
-			delete(v.lines, a)
+		l.waiting--
+		if l.waiting == 0 {
+			delete(v.queues, a)
 		}
 	}
 	select {
@@ -115,9 +116,9 @@ func (v *Verifier) check(ctx context.Context, user, password string, hash *Hash)
 	mac.Write([]byte(password))
 	proof := mac.Sum(nil)
 	v.mu.Lock()
-	known := v.known[user]
+	verified := v.verified[user]
 	v.mu.Unlock()
-	if hmac.Equal(known, proof) {
+	if hmac.Equal(verified, proof) {
 		return nil
 	}
 	select {
@@ -131,6 +132,6 @@ func (v *Verifier) check(ctx context.Context, user, password string, hash *Hash)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.known[user] = proof
+	v.verified[user] = proof
 	return nil
 }

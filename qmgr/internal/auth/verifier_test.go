@@ -66,8 +66,8 @@ func TestWrongPasswordsFromOneHostTakeTurns(t *testing.T) {
 		if err := v.Verify(t.Context(), here, "app", "right", hash, time.Second); err != nil || time.Since(start) != 5*time.Second {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
-		if len(v.lines) != 0 {
-			t.Errorf("%d lines are left", len(v.lines))
+		if len(v.queues) != 0 {
+			t.Errorf("%d lines are left", len(v.queues))
 		}
 	})
 }

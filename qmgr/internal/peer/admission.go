@@ -78,7 +78,7 @@ func (s *Sender) vet(link *channel.Link) error {
 	if s.defined == nil {
 		return nil
 	}
-	if err := policy.CheckGate(caller); err != nil {
+	if err := policy.CheckRestrictions(caller); err != nil {
 		return fmt.Errorf("the receiver is not trusted: %w", err)
 	}
 	if !s.Direct() {
