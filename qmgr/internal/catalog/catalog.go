@@ -41,11 +41,12 @@ type Catalog struct {
 
 	store   *store.Store
 	objects map[key]mqsc.Object
-	// bound has the names of the queues of each address, sorted.
-	bound map[string][]string
-	// claims has the CLCHNAME of each transmission queue that has one.
-	claims map[string]string
-	// patterns are the ADDRSETs, the least specific first, and policies what they come to for each address seen.
+	// queuesByAddress has the names of the queues of each address, sorted.
+	queuesByAddress map[string][]string
+	// channelPatterns has the CLCHNAME of each transmission queue that has one.
+	channelPatterns map[string]string
+	// patterns are the ADDRSETs, the least specific first. policies caches the
+	// Policy of each address that has been asked about.
 	patterns []pattern
 	policies map[string]Policy
 }
@@ -56,12 +57,12 @@ func Load(s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[key]mqsc.Object{},
-		Aliases: map[string]*Alias{}, claims: map[string]string{}, bound: map[string][]string{}, policies: map[string]Policy{},
+		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
 		return nil, err
 	}
-	c.followNamelists()
+	c.rebuildNamelistViews()
 	supplied := map[string]bool{}
 	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (c *Catalog) Objects(family mqsc.Family) []mqsc.Object {
 }
 
 // BoundTo returns the names of an address's local queues, sorted. The caller must not change them.
-func (c *Catalog) BoundTo(address string) []string { return c.bound[address] }
+func (c *Catalog) BoundTo(address string) []string { return c.queuesByAddress[address] }
 
 // Set creates or replaces a definition.
 func (c *Catalog) Set(o mqsc.Object) {
@@ -109,7 +110,7 @@ func (c *Catalog) Set(o mqsc.Object) {
 	c.unindex(keyOf(o))
 	c.index(o)
 	if o.Kind == mqsc.KindNamelist {
-		c.followNamelists()
+		c.rebuildNamelistViews()
 	}
 }
 
@@ -119,12 +120,12 @@ func (c *Catalog) Delete(family mqsc.Family, name string) {
 	objectTable.Delete(c.store, k.String())
 	c.unindex(k)
 	if family == mqsc.FamilyNamelist {
-		c.followNamelists()
+		c.rebuildNamelistViews()
 	}
 }
 
-// followNamelists makes the views again of the objects that name one.
-func (c *Catalog) followNamelists() {
+// rebuildNamelistViews rebuilds the view of each object that names a namelist.
+func (c *Catalog) rebuildNamelistViews() {
 	for _, o := range slices.Collect(maps.Values(c.objects)) {
 		if o.Text("CLUSNL") != "" || o.Text("REPOSNL") != "" {
 			c.unindex(keyOf(o))
@@ -142,16 +143,16 @@ func (c *Catalog) index(o mqsc.Object) {
 	case o.Kind == mqsc.KindAddrSet:
 		c.addPattern(o)
 	case o.Kind == mqsc.KindQLocal:
-		if claim := o.Text("CLCHNAME"); claim != "" && o.Text("USAGE") == "XMITQ" {
-			c.claims[o.Name] = claim
+		if channelPattern := o.Text("CLCHNAME"); channelPattern != "" && o.Text("USAGE") == "XMITQ" {
+			c.channelPatterns[o.Name] = channelPattern
 		}
 		q := c.queueOf(o)
-		i, _ := slices.BinarySearch(c.bound[q.BoundTo()], q.Name)
-		c.Queues[q.Name], c.bound[q.BoundTo()] = q, slices.Insert(c.bound[q.BoundTo()], i, q.Name)
+		i, _ := slices.BinarySearch(c.queuesByAddress[q.BoundTo()], q.Name)
+		c.Queues[q.Name], c.queuesByAddress[q.BoundTo()] = q, slices.Insert(c.queuesByAddress[q.BoundTo()], i, q.Name)
 	case o.Kind == mqsc.KindListener:
 		c.Listeners[o.Name] = listenerOf(o)
 	case o.IsTemplate():
-		// It only lends its values.
+		// A template only gives new objects their defaults, so it gets no view.
 	case o.Kind == mqsc.KindQAlias || o.Kind == mqsc.KindQRemote:
 		c.Aliases[o.Name] = c.aliasOf(o)
 	case o.Kind == mqsc.KindClusRcvr || o.Kind == mqsc.KindRcvr || o.Kind == mqsc.KindRqstr:
@@ -167,13 +168,14 @@ func (c *Catalog) unindex(k key) {
 	case mqsc.FamilyQueue:
 		if q := c.Queues[k.name]; q != nil {
 			address := q.BoundTo()
-			if c.bound[address] = slices.DeleteFunc(c.bound[address], func(name string) bool { return name == q.Name }); len(c.bound[address]) == 0 {
-				delete(c.bound, address)
+			c.queuesByAddress[address] = slices.DeleteFunc(c.queuesByAddress[address], func(name string) bool { return name == q.Name })
+			if len(c.queuesByAddress[address]) == 0 {
+				delete(c.queuesByAddress, address)
 			}
 		}
 		delete(c.Queues, k.name)
 		delete(c.Aliases, k.name)
-		delete(c.claims, k.name)
+		delete(c.channelPatterns, k.name)
 	case mqsc.FamilyAddrSet:
 		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.text == k.name })
 		clear(c.policies)

@@ -63,7 +63,7 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	delay, err := strconv.Atoi(o.Text("REDISTDL"))
 	set(err == nil, func(p *Policy) { p.Delay = max(Never, time.Duration(delay)*time.Millisecond) })
 	set(o.Text("REDISTDL") == "NEVER", func(p *Policy) { p.Delay = Never })
-	// A queue has no INHERIT for BOTHRESH: its 0 means that.
+	// A queue cannot say BOTHRESH(INHERIT), so there BOTHRESH(0) means to inherit.
 	threshold, err := strconv.Atoi(o.Text("BOTHRESH"))
 	set(err == nil && (threshold > 0 || o.Kind == mqsc.KindAddrSet), func(p *Policy) { p.BackoutThreshold = threshold })
 	dead, expiry, create := o.Text("DEADQ"), o.Text("EXPIRYQ"), o.Text("AUTOCRT")
@@ -95,7 +95,7 @@ func (c *Catalog) Policy(address string) Policy {
 	return p
 }
 
-// PolicyOf returns that of a queue's address, with what the queue itself sets on top.
+// PolicyOf returns the policy of a queue's address, overridden by what the queue itself sets.
 func (c *Catalog) PolicyOf(q *Queue) Policy { return q.policy.apply(c.Policy(q.BoundTo())) }
 
 // pattern is an ADDRSET. Of its dot-separated words, * stands for one and # for any number.
@@ -112,8 +112,8 @@ func (c *Catalog) addPattern(o mqsc.Object) {
 	clear(c.policies)
 }
 
-// bySpecificity puts patterns with # below the rest, the shorter lower. Among the
-// rest, the one with * at the first place where they differ is lower.
+// bySpecificity sorts the least specific pattern first. Those with # come before the rest, and the shorter of them
+// first. Of two without #, the one with * at the first place where they differ comes first.
 func bySpecificity(a, b pattern) int {
 	open, otherOpen := slices.Contains(a.words, "#"), slices.Contains(b.words, "#")
 	switch {

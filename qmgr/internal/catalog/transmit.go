@@ -21,12 +21,12 @@ const (
 // CLCHNAME fits it most closely, or else as DEFCLXQ says. That one may not exist yet.
 func (c *Catalog) TransmitQueueFor(channel string) string {
 	best, closest := "", -1
-	for name, claim := range c.claims {
-		closeness := 2 * (len(claim) - strings.Count(claim, "*"))
-		if claim == channel {
+	for name, channelPattern := range c.channelPatterns {
+		closeness := 2 * (len(channelPattern) - strings.Count(channelPattern, "*"))
+		if channelPattern == channel {
 			closeness++
 		}
-		if fits(claim, channel) && (closeness > closest || closeness == closest && name < best) {
+		if matchesCLCHNAME(channelPattern, channel) && (closeness > closest || closeness == closest && name < best) {
 			best, closest = name, closeness
 		}
 	}
@@ -39,9 +39,9 @@ func (c *Catalog) TransmitQueueFor(channel string) string {
 	return TransmitQueue
 }
 
-// fits matches a name against a CLCHNAME, in which each * stands for any characters.
-func fits(claim, name string) bool {
-	return pattern{words: strings.Split(strings.ReplaceAll(claim, "*", "#"), "")}.matches(strings.Split(name, ""))
+// matchesCLCHNAME matches a name against a CLCHNAME, in which each * stands for any characters.
+func matchesCLCHNAME(channelPattern, name string) bool {
+	return pattern{words: strings.Split(strings.ReplaceAll(channelPattern, "*", "#"), "")}.matches(strings.Split(name, ""))
 }
 
 // Copy returns the definition of a new local queue with the values of another queue or a model, and some of its own.

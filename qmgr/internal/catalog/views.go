@@ -50,7 +50,7 @@ const (
 	UseAsManager UseQueue = "QMGR"
 )
 
-// Queue is a local queue's definition. What it embeds is what its cluster is told.
+// Queue is a local queue's definition. The embedded cluster.Queue is the part that is advertised to its clusters.
 type Queue struct {
 	cluster.Queue
 	Clusters []string
