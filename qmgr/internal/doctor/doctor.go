@@ -19,7 +19,7 @@ type Severity string
 
 // The severities.
 const (
-	// Problem means that messages are held up or refused, that a definition cannot work, or that a protection is missing.
+	// Problem means that messages cannot move or are refused, that a definition cannot work, or that a protection is missing.
 	Problem Severity = "PROBLEM"
 	// Warning is for what may be intended, or will hurt only later.
 	Warning Severity = "WARNING"
@@ -39,7 +39,7 @@ type Finding struct {
 	explain.Diagnosis
 }
 
-// Patient is a queue manager as the checks see it.
+// Patient is the queue manager that is examined, as the checks see it.
 type Patient struct {
 	*explain.View
 	Policy       *auth.Policy

@@ -3,7 +3,7 @@ package doctor
 import "time"
 
 const (
-	// A certificate is worth a warning from warnBefore its end, and is a problem from failBefore.
+	// A certificate draws a warning from warnBefore ahead of its expiry, and is a problem from failBefore ahead of it.
 	warnBefore = 30 * 24 * time.Hour
 	failBefore = 7 * 24 * time.Hour
 	// Room for less than lowDisk bytes is worth a warning, and for less than scarceDisk is a problem.

@@ -85,7 +85,7 @@ func (e *examination) clusterNames() {
 	for r := range e.Directory.Live() {
 		joined[r.Cluster] = joined[r.Cluster] || r.Repository
 	}
-	// Of two names that are near each other, a lone receiver's is the likelier slip.
+	// If two cluster names are nearly alike, the one that only a receiver uses is the likelier typing mistake.
 	blamed := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(received)) {
 		if joined[name] {

@@ -32,7 +32,8 @@ func Unreachable(p Patient, outages []peer.Outage) []Finding {
 
 func (e *examination) unreachable(o peer.Outage) {
 	f := e.find(checkUnreachable, Problem, "%s cannot reach %s over %s at CONNAME('%s'): %s.", e.name, cmp.Or(o.Member, "the other end"), o.Channel, o.Conname, o.Cause)
-	if f.Key = o.Channel + " of " + e.name; o.Member != "" {
+	f.Key = o.Channel + " of " + e.name
+	if o.Member != "" {
 		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
 	}
 	switch {

@@ -21,7 +21,7 @@ func Encode(findings []Finding) string {
 		if rest := findings[kept:]; len(rest) > 0 {
 			part = append(part, unexamined(rest[0].Manager, rest[0].Severity, fmt.Sprintf("has %d more findings than it can send", len(rest))))
 		}
-		// Strings and slices of them always can be.
+		// Encoding cannot fail: a finding has only strings and slices of them.
 		if text, _ := json.Marshal(part); len(text) <= channel.MaxReport {
 			return string(text)
 		}

@@ -8,17 +8,17 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
-// mostDepth is the highest MAXDEPTH.
-const mostDepth = 999999999
+// highestMaxDepth is the highest MAXDEPTH.
+const highestMaxDepth = 999999999
 
-func (f *Finding) adopt(d explain.Diagnosis) {
+func (f *Finding) setDiagnosis(d explain.Diagnosis) {
 	f.Why, f.Advice, f.Commands = d.Why, d.Advice, d.Commands
 	f.Members, f.Explanation = append(f.Members, d.Members...), f.Explanation+" "+d.Explanation
 }
 
 func age(since time.Time) time.Duration { return max(0, time.Since(since)).Truncate(time.Second) }
 
-// parked finds the messages that are held up on transmission queues.
+// parked finds the messages that are stuck on transmission queues.
 func (e *examination) parked() {
 	for _, s := range e.Transmissions() {
 		if !s.Parked() {
@@ -29,7 +29,7 @@ func (e *examination) parked() {
 			severity = Warning // waiting for one is what ON_DEMAND is for
 		}
 		to := strings.TrimSuffix(s.Queue+"@"+s.Manager, "@")
-		e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(s.Total()), to, age(s.Oldest)).adopt(s.Diagnosis)
+		e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(s.Total()), to, age(s.Oldest)).setDiagnosis(s.Diagnosis)
 	}
 }
 
@@ -40,7 +40,7 @@ func (e *examination) backlogs() {
 		if depth := q.Depth() + e.Lanes.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
 			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth)
 			f.Advice = "Get messages from it, or make room: for those parked on their way to it, too."
-			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, mostDepth))
+			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, highestMaxDepth))
 		}
 		if q.Ready() == 0 {
 			continue
@@ -61,5 +61,5 @@ func (e *examination) backlog(q *queue.Queue) {
 	case d.Why != explain.WhySelector && len(d.Commands) == 0:
 		return
 	}
-	e.find("backlog", severity, "%s on %s holds %s, the oldest for %v.", q.Definition.Name, e.name, messages(q.Ready()), age(q.Status().Oldest)).adopt(d)
+	e.find("backlog", severity, "%s on %s holds %s, the oldest for %v.", q.Definition.Name, e.name, messages(q.Ready()), age(q.Status().Oldest)).setDiagnosis(d)
 }

@@ -84,7 +84,8 @@ const (
 	usePriority = "To prefer one and fail over to the others, use CLWLPRTY instead."
 )
 
-// channelRanks finds a rank where a priority was probably meant. Whoever has set priorities too knows the difference.
+// channelRanks finds CLWLRANK used where CLWLPRTY was probably meant. It says nothing if
+// priorities are set too, since whoever set both knows the difference.
 func channelRanks(group []candidate) *fault {
 	rank := func(c *candidate) uint8 { return c.receiver.Rank }
 	if !differ(group, rank) || differ(group, func(c *candidate) uint8 { return c.receiver.Priority }) {
@@ -138,7 +139,8 @@ func modes(group []candidate) *fault {
 	// STRICT is the default, so it loses a tie to a mode that somebody chose.
 	votes, commonest := map[cluster.Mode]int{}, cluster.Strict
 	for _, c := range group {
-		if votes[mode(&c)]++; votes[mode(&c)] > votes[commonest] || votes[mode(&c)] == votes[commonest] && commonest == cluster.Strict {
+		votes[mode(&c)]++
+		if votes[mode(&c)] > votes[commonest] || votes[mode(&c)] == votes[commonest] && commonest == cluster.Strict {
 			commonest = mode(&c)
 		}
 	}
@@ -173,7 +175,8 @@ func (e *examination) senderValues() {
 			continue
 		}
 		f := e.find("clussdr", Warning, "CLUSSDR %s on %s has %s, to no effect: routing takes these from the CLUSRCVR at the other end.", r.Name, e.name, explain.Few(set))
-		if f.Key, f.Advice = r.Name+" values on "+e.name, "Set them there instead."; member.Definition == explain.Both {
+		f.Key, f.Advice = r.Name+" values on "+e.name, "Set them there instead."
+		if member.Definition == explain.Both {
 			f.Members = append(f.Members, member.Name)
 			f.Run(member.Name, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) %s", r.Name, strings.Join(set, " "))
 		}
@@ -181,7 +184,7 @@ func (e *examination) senderValues() {
 	}
 }
 
-// repositories finds the clusters whose members would hear no news with one of them down.
+// repositories finds the clusters whose members would learn of no changes while one full repository is down.
 func (e *examination) repositories(records []*cluster.Record) {
 	full, partial, serving := map[string][]string{}, map[string][]string{}, map[string]bool{}
 	for _, r := range records {
