@@ -9,22 +9,24 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// Clash says why a queue manager with that name and those receivers cannot be a
-// member, if it cannot, and has the holder of the name checked.
-func (d *Directory) Clash(name string, member cluster.QMID, receivers []string) error {
-	holder, what := d.self, "name "+name
+// CheckNames refuses a queue manager whose name, or the name of one of whose receivers, belongs to a live
+// member. It also has that member dialled, since the newcomer may be the same member rebuilt.
+func (d *Directory) CheckNames(name string, member cluster.QMID, receivers []string) error {
+	owner, what := d.self, "name "+name
 	if name != d.name {
-		if holder, what = d.holder(name, member, receivers); holder == "" {
+		owner, what = d.nameOwner(name, member, receivers)
+		if owner == "" {
 			return nil
 		}
 	}
-	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; if it is that member rebuilt, it is admitted once it answers at the same address; otherwise choose another, or remove that member with RESET CLUSTER", name, member, what, holder)
-	d.complain(holder, err.Error())
-	d.watcher.Challenged(holder)
+	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; if it is that member rebuilt, it is admitted once it answers at the same address; otherwise choose another, or remove that member with RESET CLUSTER", name, member, what, owner)
+	d.noteProblem(owner, err.Error())
+	d.watcher.Challenged(owner)
 	return err
 }
 
-func (d *Directory) holder(name string, member cluster.QMID, receivers []string) (cluster.QMID, string) {
+// nameOwner returns the other member that has one of these names, if any, and says which name.
+func (d *Directory) nameOwner(name string, member cluster.QMID, receivers []string) (cluster.QMID, string) {
 	for r := range d.Live() {
 		if r.Member == member {
 			continue
@@ -41,8 +43,8 @@ func (d *Directory) holder(name string, member cluster.QMID, receivers []string)
 	return "", ""
 }
 
-// complain shows a problem against a member, and logs it once.
-func (d *Directory) complain(member cluster.QMID, problem string) {
+// noteProblem records a problem to show beside a member, and logs it unless it is the one already shown.
+func (d *Directory) noteProblem(member cluster.QMID, problem string) {
 	if d.problems[member] != problem {
 		d.problems[member] = problem
 		d.log.Warn("cluster membership", "problem", problem)
@@ -53,14 +55,14 @@ func (d *Directory) complain(member cluster.QMID, problem string) {
 func (d *Directory) accept(r *cluster.Record) error {
 	delete(d.refused, r.Key)
 	if r.Removed {
-		d.bury(r)
+		d.storeRemoval(r)
 		return nil
 	}
 	var receivers []string
 	for _, receiver := range r.Receivers {
 		receivers = append(receivers, receiver.Name)
 	}
-	if err := d.Clash(r.Name, r.Member, receivers); err != nil {
+	if err := d.CheckNames(r.Name, r.Member, receivers); err != nil {
 		d.refused[r.Key] = r
 		return err
 	}
@@ -71,15 +73,17 @@ func (d *Directory) accept(r *cluster.Record) error {
 	return nil
 }
 
+// tombstone returns the small record that says that a member has been removed.
 func tombstone(r *cluster.Record) *cluster.Record {
 	stamp := r.Stamp
 	stamp.Removed = true
 	return &cluster.Record{Header: cluster.Header{Key: r.Key, Stamp: stamp, Name: r.Name}}
 }
 
-// bury stores a removal. A successor inherits the record until its own arrives,
-// so that messages parked behind its rank do not see a gap and go elsewhere.
-func (d *Directory) bury(tomb *cluster.Record) {
+// storeRemoval stores the tombstone of a removed member. If that names a successor, the
+// successor gets a copy of the old record until its own arrives. Otherwise the messages
+// parked for the member's rank would see it gone, and go elsewhere.
+func (d *Directory) storeRemoval(tomb *cluster.Record) {
 	old := d.records[tomb.Key]
 	d.put(tomb)
 	delete(d.problems, tomb.Member)
@@ -87,10 +91,10 @@ func (d *Directory) bury(tomb *cluster.Record) {
 		return
 	}
 	d.log.Info("member removed", "cluster", old.Cluster, "member", old.Name, "qmid", old.Member, "successor", tomb.Successor)
-	heir := *old
-	heir.Member, heir.Stamp = tomb.Successor, cluster.Stamp{}
-	if known := d.records[heir.Key]; heir.Member != "" && heir.Member != d.self && (known == nil || known.Removed) {
-		d.put(&heir)
+	inherited := *old
+	inherited.Member, inherited.Stamp = tomb.Successor, cluster.Stamp{}
+	if known := d.records[inherited.Key]; inherited.Member != "" && inherited.Member != d.self && (known == nil || known.Removed) {
+		d.put(&inherited)
 	}
 	for _, r := range slices.Collect(maps.Values(d.refused)) {
 		if d.refused[r.Key] == r && d.accept(r) == nil {
@@ -105,9 +109,9 @@ func (d *Directory) Replace(member, successor cluster.QMID) {
 	for _, r := range d.Of(member) {
 		tomb := tombstone(r)
 		tomb.Successor = successor
-		d.bury(tomb)
+		d.storeRemoval(tomb)
 	}
-	d.changed()
+	d.announceChange()
 }
 
 // Evict removes a member, given by name or QMID, on an operator's word.
@@ -128,8 +132,8 @@ func (d *Directory) Evict(clusterName, name string, member cluster.QMID) error {
 		}
 		tomb := tombstone(r)
 		tomb.Evicted = true
-		d.bury(tomb)
-		d.changed()
+		d.storeRemoval(tomb)
+		d.announceChange()
 		return nil
 	}
 	return reason.UnknownObject.Refuse(action, "cluster %s has no member %s%s; DISPLAY CLUSQMGR(*) lists them", clusterName, name, member)

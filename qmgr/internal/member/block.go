@@ -30,7 +30,7 @@ type sighting struct {
 func (d *Directory) Answered(peer auth.Caller) bool {
 	seen := d.sightings[peer.Manager]
 	seen.Certificate, seen.AnswersAt = peer.Certificate, peer.Address
-	return d.sight(peer.Manager, seen)
+	return d.noteSighting(peer.Manager, seen)
 }
 
 // Called is as Answered, for a member that has called in. Give it only callers that were
@@ -38,19 +38,19 @@ func (d *Directory) Answered(peer auth.Caller) bool {
 func (d *Directory) Called(peer auth.Caller) bool {
 	seen := d.sightings[peer.Manager]
 	seen.Certificate, seen.CallsFrom = peer.Certificate, peer.Address
-	return d.sight(peer.Manager, seen)
+	return d.noteSighting(peer.Manager, seen)
 }
 
-func (d *Directory) sight(name string, seen sighting) bool {
+func (d *Directory) noteSighting(name string, seen sighting) bool {
 	if name == d.name || reflect.DeepEqual(seen, d.sightings[name]) {
 		return false
 	}
 	d.sightings[name] = seen
 	sightingTable.Save(d.store, name, seen)
 	d.store.Commit()
-	changed := d.enforce(name)
+	changed := d.updateBlock(name)
 	if changed {
-		d.changed()
+		d.announceChange()
 	}
 	return changed
 }
@@ -68,7 +68,7 @@ func (d *Directory) RulesChanged() {
 	changed := false
 	for name := range d.sightings {
 		if recorded[name] {
-			changed = d.enforce(name) || changed
+			changed = d.updateBlock(name) || changed
 			continue
 		}
 		delete(d.sightings, name)
@@ -76,12 +76,12 @@ func (d *Directory) RulesChanged() {
 		sightingTable.Delete(d.store, name)
 	}
 	if changed {
-		d.changed()
+		d.announceChange()
 	}
 }
 
-// judge says why the rules block a member, if they do.
-func (d *Directory) judge(name string) error {
+// blockCause says why the rules block a member, if they do.
+func (d *Directory) blockCause(name string) error {
 	seen := d.sightings[name]
 	for _, address := range []netip.Addr{seen.AnswersAt, seen.CallsFrom} {
 		if !address.IsValid() {
@@ -94,18 +94,18 @@ func (d *Directory) judge(name string) error {
 	return nil
 }
 
-// enforce judges a member again, and reports whether the outcome is a new one.
-func (d *Directory) enforce(name string) bool {
-	wasBlocked, cause := d.blocked[name] != nil, d.judge(name)
+// updateBlock applies the rules to a member again, and reports whether the outcome has changed.
+func (d *Directory) updateBlock(name string) bool {
+	wasBlocked, cause := d.blocked[name] != nil, d.blockCause(name)
 	d.blocked[name] = cause
 	switch {
 	case wasBlocked == (cause != nil):
 		return false
 	case wasBlocked:
 		d.log.Info("member is no longer blocked", "member", name)
-		// The peers take it that what they sent of this member was kept.
+		// Each peer assumes that what it sent of this member was kept. A summary corrects that.
 		for p := range d.peers {
-			p.summarise(false)
+			p.sendSummary(false)
 		}
 	default:
 		d.log.Warn("member blocked, and its queues dropped", "member", name, "cause", cause)
@@ -114,7 +114,8 @@ func (d *Directory) enforce(name string) bool {
 	return true
 }
 
-// dropQueues leaves of a member's records a stub, which any version that the member has published replaces.
+// dropQueues cuts a member's records down to stubs with no queues. Any
+// version that the member has published replaces a stub.
 func (d *Directory) dropQueues(name string) {
 	for k, r := range d.refused {
 		if r.Name == name {
@@ -133,9 +134,9 @@ func (d *Directory) dropQueues(name string) {
 // isStub reports whether a record has lost its queues to a block, and not been replaced since.
 func isStub(r *cluster.Record) bool { return r.Version == 0 && r.Joined != 0 && !r.Removed }
 
-// drops reports whether a change comes from a blocked member, under its own name or another.
-// A removal is taken, so that RESET CLUSTER works on such a member.
-func (d *Directory) drops(change cluster.Change) bool {
+// ignores reports whether a change comes from a blocked member, under its own name or another. A
+// removal is never ignored, so that RESET CLUSTER works on such a member.
+func (d *Directory) ignores(change cluster.Change) bool {
 	if change.Removed {
 		return false
 	}

@@ -59,9 +59,11 @@ type Directory struct {
 	problems map[cluster.QMID]string
 	// clusters are those that this queue manager has a channel in, or is a repository for.
 	clusters []string
-	// evictions holds, for each cluster that has put this queue manager out, the membership that it ended.
+	// evictions has, for each cluster from which an operator removed this queue
+	// manager, the Joined stamp of the membership that ended.
 	evictions map[string]int64
-	// refreshing holds the clusters that wait for a repository's list, and whether repositories may be forgotten too.
+	// refreshing has the clusters in which REFRESH CLUSTER waits for a repository's summary.
+	// The value is true for REPOS(YES), which may forget repositories too.
 	refreshing map[string]bool
 	peers      map[*Peer]struct{}
 	draining   bool
@@ -97,7 +99,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 		drainTable.Load(s, func(_ string, draining bool) { d.draining = draining }),
 		sightingTable.Load(s, func(name string, seen sighting) {
 			d.sightings[name] = seen
-			d.blocked[name] = d.judge(name)
+			d.blocked[name] = d.blockCause(name)
 		}))
 }
 
@@ -169,12 +171,12 @@ func (d *Directory) Problem(member cluster.QMID) string {
 	return d.problems[member]
 }
 
-// Fate follows a member through its rebuilds to the QMID that stands for it now,
-// and reports whether that one has been removed.
-func (d *Directory) Fate(member cluster.QMID) (current cluster.QMID, removed bool) {
+// Current returns the QMID that stands for a member now, which differs if it has
+// been rebuilt, and reports whether that one has been removed.
+func (d *Directory) Current(member cluster.QMID) (current cluster.QMID, removed bool) {
 	for range len(d.records) {
 		var last *cluster.Record
-		for _, r := range d.recordsOf(member) {
+		for _, r := range d.allRecordsOf(member) {
 			if !r.Removed {
 				return member, false
 			}
@@ -190,10 +192,10 @@ func (d *Directory) Fate(member cluster.QMID) (current cluster.QMID, removed boo
 
 // Of returns a member's live records.
 func (d *Directory) Of(member cluster.QMID) []*cluster.Record {
-	return slices.DeleteFunc(d.recordsOf(member), func(r *cluster.Record) bool { return r.Removed })
+	return slices.DeleteFunc(d.allRecordsOf(member), func(r *cluster.Record) bool { return r.Removed })
 }
 
-func (d *Directory) recordsOf(member cluster.QMID) []*cluster.Record {
+func (d *Directory) allRecordsOf(member cluster.QMID) []*cluster.Record {
 	var records []*cluster.Record
 	for _, name := range d.clusters {
 		if r := d.records[cluster.Key{Cluster: name, Member: member}]; r != nil {
@@ -208,17 +210,17 @@ func (d *Directory) IsRepository(name string) bool {
 	return slices.Contains(d.catalog.Manager.Repositories, name)
 }
 
-// changed passes on what is new, and tells the watcher.
-func (d *Directory) changed() {
+// announceChange sends each peer the records that it lacks, and tells the watcher.
+func (d *Directory) announceChange() {
 	for p := range d.peers {
-		p.push()
+		p.sendChanges()
 	}
 	d.watcher.RecordsChanged()
 }
 
 // NameOf returns a member's name, also once it has been removed.
 func (d *Directory) NameOf(member cluster.QMID) string {
-	for _, r := range d.recordsOf(member) {
+	for _, r := range d.allRecordsOf(member) {
 		return r.Name
 	}
 	return ""

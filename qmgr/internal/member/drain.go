@@ -2,7 +2,7 @@ package member
 
 import "github.com/siding-mq/siding/qmgr/internal/store"
 
-// drainTable is apart from the records, so that a drain also holds in a cluster that is joined later.
+// drainTable is kept apart from the records, so that a drain also applies in a cluster that is joined later.
 const drainTable store.Table[bool] = "draining"
 
 // Draining reports whether an operator is emptying this queue manager.

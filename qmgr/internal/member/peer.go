@@ -22,16 +22,17 @@ type News struct {
 	Refusal string `json:",omitempty"`
 }
 
-// summary lists what a directory holds. It opens an exchange, and mends one that has a gap.
+// summary lists the version of each record that a directory has. It opens an exchange,
+// and is sent again when one end finds that it has missed a change.
 type summary struct {
 	Clusters   []string
 	Repository []string `json:",omitempty"`
-	Holds      []holding
+	Holds      []recordVersion
 	// Ask requests the other end's summary.
 	Ask bool `json:",omitempty"`
 }
 
-type holding struct {
+type recordVersion struct {
 	cluster.Key
 	cluster.Stamp
 }
@@ -47,17 +48,18 @@ type Peer struct {
 	member    cluster.QMID
 	send      func([]byte)
 
+	// clusters are the peer's, and versions has the stamp of each record that it is known to have.
 	clusters []string
-	holds    map[cluster.Key]cluster.Stamp
+	versions map[cluster.Key]cluster.Stamp
 	// bases has the records that the peer is known to hold, to send differences from.
 	bases map[cluster.Key]*cluster.Record
 }
 
 // Connect starts an exchange with a member.
 func (d *Directory) Connect(name string, member cluster.QMID, send func([]byte)) *Peer {
-	p := &Peer{directory: d, name: name, member: member, send: send, holds: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}}
+	p := &Peer{directory: d, name: name, member: member, send: send, versions: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}}
 	d.peers[p] = struct{}{}
-	p.summarise(false)
+	p.sendSummary(false)
 	return p
 }
 
@@ -65,9 +67,9 @@ func (d *Directory) Connect(name string, member cluster.QMID, send func([]byte))
 func (p *Peer) Close() { delete(p.directory.peers, p) }
 
 // Advertise tells the peer the whole of this queue manager's demand, which must not be nil.
-func (p *Peer) Advertise(demand map[string]cluster.Demand) { p.tell(News{Demand: demand}) }
+func (p *Peer) Advertise(demand map[string]cluster.Demand) { p.sendNews(News{Demand: demand}) }
 
-func (p *Peer) tell(n News) {
+func (p *Peer) sendNews(n News) {
 	payload, err := json.Marshal(n)
 	if err != nil {
 		p.directory.log.Error("cannot encode cluster records", "error", err)
@@ -76,7 +78,7 @@ func (p *Peer) tell(n News) {
 	p.send(payload)
 }
 
-func (p *Peer) summarise(ask bool) {
+func (p *Peer) sendSummary(ask bool) {
 	d := p.directory
 	s := &summary{Clusters: d.clusters, Ask: ask}
 	for _, name := range d.clusters {
@@ -85,13 +87,13 @@ func (p *Peer) summarise(ask bool) {
 		}
 	}
 	for k, r := range d.records {
-		s.Holds = append(s.Holds, holding{k, r.Stamp})
+		s.Holds = append(s.Holds, recordVersion{k, r.Stamp})
 	}
-	p.tell(News{Summary: s})
+	p.sendNews(News{Summary: s})
 }
 
-// push sends what the peer lacks: own records, the peer's own, and as a repository everyone's.
-func (p *Peer) push() {
+// sendChanges sends what the peer lacks: own records, the peer's own, and as a repository everyone's.
+func (p *Peer) sendChanges() {
 	d := p.directory
 	if d.blocked[p.name] != nil {
 		return
@@ -99,18 +101,19 @@ func (p *Peer) push() {
 	var changes []cluster.Change
 	for k, r := range d.records {
 		shared := k.Member == d.self || k.Member == p.member || d.IsRepository(k.Cluster)
-		if !shared || isStub(r) || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.holds[k]) {
+		if !shared || isStub(r) || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.versions[k]) {
 			continue
 		}
 		changes = append(changes, r.Since(p.bases[k]))
-		p.holds[k], p.bases[k] = r.Stamp, r
+		p.versions[k], p.bases[k] = r.Stamp, r
 	}
 	// Removals go first, since they free the names that their successors use.
 	slices.SortStableFunc(changes, func(a, b cluster.Change) int { return len(a.Receivers) - len(b.Receivers) })
 	start, queues := 0, 0
 	for i, change := range changes {
-		if queues += len(change.Queues); queues >= queuesPerNews || i == len(changes)-1 {
-			p.tell(News{Changes: changes[start : i+1]})
+		queues += len(change.Queues)
+		if queues >= queuesPerNews || i == len(changes)-1 {
+			p.sendNews(News{Changes: changes[start : i+1]})
 			start, queues = i+1, 0
 		}
 	}
@@ -146,28 +149,28 @@ func (p *Peer) Receive(n *News) error {
 		return cause
 	}
 	if n.Refusal != "" {
-		p.directory.complain(p.directory.self, n.Refusal)
+		p.directory.noteProblem(p.directory.self, n.Refusal)
 	}
 	if n.Demand != nil {
 		p.Demand = n.Demand
 		p.directory.watcher.PeerDemandChanged()
 	}
 	if n.Summary != nil {
-		p.hear(n.Summary)
+		p.receiveSummary(n.Summary)
 	}
 	return p.apply(n.Changes)
 }
 
-func (p *Peer) hear(s *summary) {
+func (p *Peer) receiveSummary(s *summary) {
 	d := p.directory
 	p.clusters = s.Clusters
-	clear(p.holds)
+	clear(p.versions)
 	clear(p.bases)
 	for _, h := range s.Holds {
-		p.note(h.Key, h.Stamp)
+		p.noteVersion(h.Key, h.Stamp)
 	}
 	if s.Ask {
-		p.summarise(false)
+		p.sendSummary(false)
 	}
 	for _, name := range s.Repository {
 		repositoriesToo, refreshing := d.refreshing[name]
@@ -176,21 +179,21 @@ func (p *Peer) hear(s *summary) {
 		}
 		delete(d.refreshing, name)
 		for k, r := range d.records {
-			if _, listed := p.holds[k]; !listed && k.Cluster == name && k.Member != d.self && (repositoriesToo || !r.Repository) {
+			if _, listed := p.versions[k]; !listed && k.Cluster == name && k.Member != d.self && (repositoriesToo || !r.Repository) {
 				d.forget(k)
 			}
 		}
 		d.watcher.RecordsChanged()
 	}
-	p.push()
+	p.sendChanges()
 }
 
-// note records that the peer holds a version.
-func (p *Peer) note(k cluster.Key, stamp cluster.Stamp) {
-	if p.holds[k].After(stamp) {
+// noteVersion records that the peer has a version of a record.
+func (p *Peer) noteVersion(k cluster.Key, stamp cluster.Stamp) {
+	if p.versions[k].After(stamp) {
 		return
 	}
-	p.holds[k] = stamp
+	p.versions[k] = stamp
 	delete(p.bases, k)
 	if r := p.directory.records[k]; r != nil && r.Stamp == stamp && stamp.Version != 0 {
 		p.bases[k] = r
@@ -208,8 +211,8 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 		old := d.records[change.Key]
 		switch {
 		case change.Member == d.self:
-			changed = d.meetOwn(change.Header) || changed
-		case d.drops(change):
+			changed = d.reconcileOwn(change.Header) || changed
+		case d.ignores(change):
 		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp)):
 			r, fits := change.Apply(old)
 			if !fits {
@@ -223,16 +226,16 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 				err = clash
 			} else if r.Member == p.member {
 				// A member in good standing keeps its channel and its last good record.
-				p.tell(News{Refusal: clash.Error()})
+				p.sendNews(News{Refusal: clash.Error()})
 			}
 		}
-		p.note(change.Key, change.Stamp)
+		p.noteVersion(change.Key, change.Stamp)
 	}
 	if gap {
-		p.summarise(false)
+		p.sendSummary(false)
 	}
 	if changed {
-		d.changed()
+		d.announceChange()
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func TestVersion1NewsIsEncodedAsItAlwaysWas(t *testing.T) {
 		t.Fatal(err)
 	}
 	var sent []byte
-	(&Peer{send: func(payload []byte) { sent = payload }}).tell(*news)
+	(&Peer{send: func(payload []byte) { sent = payload }}).sendNews(*news)
 	var got, want any
 	if json.Unmarshal(sent, &got) != nil || json.Unmarshal(text, &want) != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("it is sent as %s", sent)

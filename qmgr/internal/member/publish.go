@@ -14,9 +14,10 @@ import (
 func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
 	clusters := d.ownClusters()
 	changed := !slices.Equal(clusters, d.clusters)
-	if d.clusters = clusters; changed {
+	d.clusters = clusters
+	if changed {
 		for p := range d.peers {
-			p.summarise(false)
+			p.sendSummary(false)
 		}
 	}
 	for name, list := range receivers {
@@ -29,7 +30,7 @@ func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
 		}
 	}
 	if changed {
-		d.changed()
+		d.announceChange()
 	}
 }
 
@@ -68,11 +69,12 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 	old := d.records[next.Key]
 	switch {
 	case old == nil:
-		next.Joined = above(0)
+		next.Joined = laterStamp(0)
 	case old.Removed:
-		next.Joined = above(old.Joined)
+		next.Joined = laterStamp(old.Joined)
 	default:
-		if next.Stamp, next.Suspended = old.Stamp, old.Suspended; next.Same(old) {
+		next.Stamp, next.Suspended = old.Stamp, old.Suspended
+		if next.Same(old) {
 			return false
 		}
 	}
@@ -84,18 +86,20 @@ func (d *Directory) ownKey(name string) cluster.Key {
 	return cluster.Key{Cluster: name, Member: d.self}
 }
 
-// above returns a later stamp. It follows the clock, so that a queue manager
-// restored from an old copy does not use one again for different content.
-func above(stamp int64) int64 { return max(stamp+1, time.Now().UnixMicro()) }
+// laterStamp returns a stamp later than the one given. It follows the clock, so that a queue manager
+// restored from an old copy does not use a stamp again for different content.
+func laterStamp(stamp int64) int64 { return max(stamp+1, time.Now().UnixMicro()) }
 
 // republish stores a copy of an own record under a version above the stamp's.
 func (d *Directory) republish(r cluster.Record, over cluster.Stamp) {
-	r.Joined, r.Version = max(r.Joined, over.Joined), above(max(r.Version, over.Version))
+	r.Joined, r.Version = max(r.Joined, over.Joined), laterStamp(max(r.Version, over.Version))
 	d.put(&r)
 }
 
-// meetOwn handles a version of an own record that came from outside.
-func (d *Directory) meetOwn(seen cluster.Header) bool {
+// reconcileOwn takes a peer's version of this queue manager's own record. If that is newer, as
+// after a restore, the own record is published again above it, unless it says that an operator
+// removed this queue manager. It reports whether the record changed.
+func (d *Directory) reconcileOwn(seen cluster.Header) bool {
 	own := d.records[seen.Key]
 	if own == nil {
 		own = &cluster.Record{Header: cluster.Header{Key: seen.Key, Name: d.name, Stamp: cluster.Stamp{Removed: true}}}
@@ -105,10 +109,10 @@ func (d *Directory) meetOwn(seen cluster.Header) bool {
 		return false
 	case seen.Evicted:
 		d.evictions[seen.Cluster] = seen.Joined
-		d.complain(d.self, "an operator removed "+d.name+" from cluster "+seen.Cluster+"; to join again, run REFRESH CLUSTER here")
+		d.noteProblem(d.self, "an operator removed "+d.name+" from cluster "+seen.Cluster+"; to join again, run REFRESH CLUSTER here")
 		return false
 	case seen.Removed:
-		seen.Joined = above(seen.Joined)
+		seen.Joined = laterStamp(seen.Joined)
 	}
 	d.republish(*own, seen.Stamp)
 	return true
@@ -123,7 +127,7 @@ func (d *Directory) Suspend(name string, suspended bool) error {
 	next := *own
 	next.Suspended = suspended
 	d.republish(next, own.Stamp)
-	d.changed()
+	d.announceChange()
 	return nil
 }
 
@@ -152,15 +156,15 @@ func (d *Directory) Refresh(name string, repositories bool) error {
 	clear(d.problems)
 	for _, name := range names {
 		if own := d.records[d.ownKey(name)]; own != nil && !own.Removed {
-			d.republish(*own, cluster.Stamp{Joined: above(max(own.Joined, d.evictions[name]))})
+			d.republish(*own, cluster.Stamp{Joined: laterStamp(max(own.Joined, d.evictions[name]))})
 		}
 		if !d.IsRepository(name) {
 			d.refreshing[name] = repositories
 		}
 	}
 	for p := range d.peers {
-		p.summarise(true)
+		p.sendSummary(true)
 	}
-	d.changed()
+	d.announceChange()
 	return nil
 }

@@ -128,7 +128,7 @@ func (c *Channels) checkCaller(hello channel.Hello, link *channel.Link) (user st
 	}
 	user, err = c.admit(hello, link)
 	if err == nil && len(hello.Clusters) > 0 {
-		err = c.config.Directory.Clash(hello.From.Name, from, hello.Receivers)
+		err = c.config.Directory.CheckNames(hello.From.Name, from, hello.Receivers)
 	}
 	return user, err
 }

@@ -36,7 +36,7 @@ func (r *Route) bindsBy(alias *cluster.Queue) cluster.Binding {
 func (t *Table) follow(r *Route, at Instance, subject *selector.Subject) (Destination, Binding) {
 	candidate := r.find(at)
 	if candidate < 0 {
-		at.Member, _ = t.config.Directory.Fate(at.Member)
+		at.Member, _ = t.config.Directory.Current(at.Member)
 		candidate = r.find(at)
 	}
 	if candidate < 0 {

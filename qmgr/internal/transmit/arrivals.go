@@ -63,7 +63,7 @@ func (a *Arrivals) Retired(from cluster.QMID, lane string, last xmitq.Position) 
 // Tend forgets the lanes from members that are gone.
 func (a *Arrivals) Tend() {
 	for key, end := range a.ends {
-		successor, removed := a.config.Directory.Fate(key.Member)
+		successor, removed := a.config.Directory.Current(key.Member)
 		// An SDR goes on sending after its queue manager has left the cluster.
 		_, direct := parseWireName(key.Queue)
 		gone := removed && !direct || successor != key.Member

@@ -44,7 +44,7 @@ type Backlog interface {
 
 func (ls *Lanes) newLane(r record, progress xmitq.Progress) *Lane {
 	l := &Lane{lanes: ls, record: r, numbering: xmitq.NewLane(r.ID, ls.config.Store, progress), transmitQueue: cmp.Or(r.Via, catalog.TransmitQueue)}
-	_, l.removed = ls.config.Directory.Fate(r.Member)
+	_, l.removed = ls.config.Directory.Current(r.Member)
 	ls.byInstance[r.Instance], ls.byID[r.ID] = l, l
 	return l
 }

@@ -153,7 +153,7 @@ func (ls *Lanes) End(s Staged, commit bool) {
 	} else {
 		ls.depths[s.transmitQueue]--
 		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
-		if successor, _ := ls.config.Directory.Fate(s.to.Member); successor != ls.config.Self {
+		if successor, _ := ls.config.Directory.Current(s.to.Member); successor != ls.config.Self {
 			s.to.Member = successor
 		}
 		s.to.Provisional = true

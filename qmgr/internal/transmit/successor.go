@@ -11,7 +11,7 @@ import (
 // rebuilt member to its successor at once, so that no new message gets there first.
 func (ls *Lanes) FollowMembers() {
 	for _, l := range slices.Collect(ls.All()) {
-		successor, removed := ls.config.Directory.Fate(l.record.Member)
+		successor, removed := ls.config.Directory.Current(l.record.Member)
 		l.removed = removed
 		switch successor {
 		case l.record.Member:
