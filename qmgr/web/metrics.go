@@ -11,7 +11,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
-	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
 // The names and labels are a promise. docs/monitoring.md lists them, and a test holds it to that.
@@ -83,7 +82,7 @@ type readings struct {
 	caller  *qmgr.Connection
 	now     time.Time
 	values  map[series]float64
-	commits store.Latency
+	store   qmgr.StoreStatus
 }
 
 // takeReadings leaves out the objects that the caller may not display.
@@ -92,7 +91,7 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	if err != nil {
 		return nil, err
 	}
-	r := &readings{manager: manager, caller: caller, now: time.Now(), values: map[series]float64{}, commits: status.Commits}
+	r := &readings{manager: manager, caller: caller, now: time.Now(), values: map[series]float64{}, store: status}
 	add(r, commitRunning, status.Committing.Seconds())
 	add(r, diskUsed, status.Disk.Used)
 	add(r, diskFree, status.Disk.Free)
@@ -227,11 +226,6 @@ func (r *readings) Collect(out chan<- prometheus.Metric) {
 	for s, value := range r.values {
 		out <- prometheus.MustNewConstMetric(s.metric.desc, s.metric.kind, value, append([]string{name}, s.labels[:s.metric.labels]...)...)
 	}
-	buckets, count := map[float64]uint64{}, uint64(0)
-	for i, commits := range r.commits.Buckets {
-		if count += commits; i < len(store.LatencyBounds) {
-			buckets[store.LatencyBounds[i].Seconds()] = count
-		}
-	}
-	out <- prometheus.MustNewConstHistogram(commitLatency.desc, count, r.commits.Total.Seconds(), buckets, name)
+	count, buckets := r.store.Commits.Cumulative()
+	out <- prometheus.MustNewConstHistogram(commitLatency.desc, count, r.store.Commits.Total.Seconds(), buckets, name)
 }

@@ -20,6 +20,16 @@ type Latency struct {
 	Total   time.Duration
 }
 
+// Cumulative counts all the commits and, by each bound in seconds, those that met it.
+func (l Latency) Cumulative() (count uint64, within map[float64]uint64) {
+	within = map[float64]uint64{}
+	for i, bound := range LatencyBounds {
+		count += l.Buckets[i]
+		within[bound.Seconds()] = count
+	}
+	return count + l.Buckets[len(LatencyBounds)], within
+}
+
 // meter times commits. It has a lock of its own, so that it can be read while one hangs.
 type meter struct {
 	mu      sync.Mutex
