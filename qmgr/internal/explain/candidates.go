@@ -53,9 +53,9 @@ func (v *View) outranked(r *route.Route, among []int) (dropped []int, top *clust
 	return dropped, top
 }
 
-// fenced describes a rank fence, with the commands that bring those behind it level with the top.
+// diagnoseRank says that the top candidate outranks the dropped ones, with the commands that bring them level.
 // The top one may be down, so it is their ranks that change.
-func (v *View) fenced(r *route.Route, dropped []int, top *cluster.Candidate) Diagnosis {
+func (v *View) diagnoseRank(r *route.Route, dropped []int, top *cluster.Candidate) Diagnosis {
 	low, name := &r.Group.Candidates[dropped[0]], v.nameOf(top.Member)
 	step, high, less := cluster.StepChannelRank, top.ChannelRank, low.ChannelRank
 	if high == less {
@@ -78,8 +78,8 @@ func (v *View) fenced(r *route.Route, dropped []int, top *cluster.Candidate) Dia
 	return d
 }
 
-// unwanted says why no consumer elsewhere gets a route's messages.
-func (v *View) unwanted(r *route.Route, compareAdvice string) Diagnosis {
+// whyUnwanted says why no consumer elsewhere gets a route's messages.
+func (v *View) whyUnwanted(r *route.Route, selectorAdvice string) Diagnosis {
 	consumed := where(r, func(c *cluster.Candidate, profile *route.Profile) bool {
 		return !c.Local && !c.PutDisabled && profile.Demand.Any()
 	})
@@ -87,7 +87,7 @@ func (v *View) unwanted(r *route.Route, compareAdvice string) Diagnosis {
 	switch {
 	case len(consumed) > len(dropped):
 		consumed = slices.DeleteFunc(consumed, func(i int) bool { return slices.Contains(dropped, i) })
-		d := Diagnosis{Why: WhySelector, Members: v.hosts(r, consumed), Advice: compareAdvice}
+		d := Diagnosis{Why: WhySelector, Members: v.hosts(r, consumed), Advice: selectorAdvice}
 		if selectors := selectorsOf(r, consumed); len(selectors) > 0 {
 			d.Explanation = fmt.Sprintf("The consumers on %s select only %s, which none of them matches.", Few(d.Members), fewSelectors(selectors))
 		} else {
@@ -95,7 +95,7 @@ func (v *View) unwanted(r *route.Route, compareAdvice string) Diagnosis {
 		}
 		return d
 	case len(dropped) > 0:
-		d := v.fenced(r, dropped, top)
+		d := v.diagnoseRank(r, dropped, top)
 		d.Explanation += ", and only the outranked have consumers."
 		d.Advice = "Start a consumer on " + d.Members[0] + ", or give the others its rank."
 		return d
@@ -111,7 +111,7 @@ func (v *View) unwanted(r *route.Route, compareAdvice string) Diagnosis {
 	return d
 }
 
-// compareAdvice ends with how to pick the message out.
-func (v *View) compareAdvice(queueName, which string) string {
+// selectorAdvice is for messages that no selector matches. The argument which says how to pick one out of the queue.
+func (v *View) selectorAdvice(queueName, which string) string {
 	return fmt.Sprintf("Correct the selector, or start another consumer. To see a message's properties: siding get %s %s --browse --json %s", v.Name, queueName, which)
 }

@@ -29,7 +29,7 @@ func (v *View) Backlog(q *queue.Queue) Diagnosis {
 	if selectors := q.Demand().Selectors; len(selectors) > 0 {
 		here = fmt.Sprintf("Its consumers here select only %s, which none of the messages matches.", fewSelectors(selectors))
 		if d.Why == WhyAlone || d.Why == WhyNoConsumer || len(d.Members) == 0 && (d.Why == WhyMode || d.Why == WhyNoDelay) {
-			d.Why, d.Advice = WhySelector, v.compareFirst(q)
+			d.Why, d.Advice = WhySelector, v.selectorAdviceFor(q)
 		}
 	}
 	d.Explanation = here + " " + d.Explanation
@@ -61,7 +61,7 @@ func (v *View) whyNotRedistributed(q *queue.Queue) Diagnosis {
 	hosts := Few(d.Members)
 	switch {
 	case len(takers) == 0:
-		return v.unwanted(r, v.compareFirst(q))
+		return v.whyUnwanted(r, v.selectorAdviceFor(q))
 	case progress.Movable && !slices.ContainsFunc(takers, func(i int) bool { return v.mayHaveRoom(&r.Group.Candidates[i]) }):
 		d.Why, d.Explanation = WhyFull, "There is no room for more on "+hosts+"."
 		d.Advice = "They move as the consumers there catch up."
@@ -74,7 +74,7 @@ func (v *View) whyNotRedistributed(q *queue.Queue) Diagnosis {
 		d.Why, d.Explanation = WhyBound, "There are consumers on "+hosts+", but its messages are bound to it by their groups, or too large for them."
 		d.Advice = "Start a consumer here."
 	default:
-		return v.unwanted(r, v.compareFirst(q))
+		return v.whyUnwanted(r, v.selectorAdviceFor(q))
 	}
 	return d
 }
@@ -114,6 +114,6 @@ func (v *View) mayHaveRoom(c *cluster.Candidate) bool {
 	return l == nil || l.MayHaveRoom()
 }
 
-func (v *View) compareFirst(q *queue.Queue) string {
-	return v.compareAdvice(q.Definition.Name, "--count 1")
+func (v *View) selectorAdviceFor(q *queue.Queue) string {
+	return v.selectorAdvice(q.Definition.Name, "--count 1")
 }

@@ -99,7 +99,7 @@ func (s supposition) routed(r *route.Route) RouteGroup {
 	e := s.explain(r)
 	how := map[cluster.Binding]string{cluster.BindOpen: "handle", cluster.BindNotFixed: "message", cluster.BindGroup: "message or group"}[binding]
 	if to, group := s.Routes.LookUpGroup(r, r.GroupKey(s.message.Group), subject); group == route.Bound && binding == cluster.BindGroup {
-		e, how = s.confine(r, to.Instance), ""
+		e, how = s.explainBound(r, to.Instance), ""
 	}
 	g.Candidates = s.describe(r, e, subject)
 	switch {
@@ -129,8 +129,8 @@ func (s supposition) explain(r *route.Route) cluster.Explanation {
 	return s.Routes.Workload.Explain(&r.Group)
 }
 
-// confine explains a message that is bound to an instance, for which only the channel is still to choose.
-func (s supposition) confine(r *route.Route, at route.Instance) cluster.Explanation {
+// explainBound explains a message that is bound to an instance, for which only the channel is still to choose.
+func (s supposition) explainBound(r *route.Route, at route.Instance) cluster.Explanation {
 	g := cluster.Group{Candidates: slices.Clone(r.Group.Candidates)}
 	for i := range g.Candidates {
 		g.Candidates[i].Unfit, g.Candidates[i].PutDisabled = !r.Is(i, at), false

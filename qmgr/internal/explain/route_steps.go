@@ -39,14 +39,14 @@ func (s supposition) describe(r *route.Route, e cluster.Explanation, subject *se
 	for _, d := range slices.Backward(e.Drops) {
 		rc := name(d.Candidate)
 		rc.Step = d.Step
-		rc.Value, rc.Best, rc.Explanation = s.compared(r, d, subject)
+		rc.Value, rc.Best, rc.Explanation = s.whyDropped(r, d, subject)
 		all = append(all, rc)
 	}
 	return all
 }
 
-// compared puts into words why a step dropped a candidate.
-func (s supposition) compared(r *route.Route, d cluster.Drop, subject *selector.Subject) (value, best, explanation string) {
+// whyDropped puts into words why a step dropped a candidate.
+func (s supposition) whyDropped(r *route.Route, d cluster.Drop, subject *selector.Subject) (value, best, explanation string) {
 	c, profile := &r.Group.Candidates[d.Candidate], &r.Profiles[d.Candidate]
 	value, best = strconv.Itoa(d.Value), strconv.Itoa(d.Best)
 	switch d.Step {

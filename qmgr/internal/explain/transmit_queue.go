@@ -88,7 +88,7 @@ func (v *View) diagnoseLane(l *transmit.Lane) (d Diagnosis) {
 		say(WhySending, "They are being routed again.", "")
 	case l.To().Held():
 		// The transmission queue has other destinations' messages too.
-		return v.unwanted(l.Route(), v.compareAdvice(l.TransmitQueue(), "(those with the destination "+queueName+")"))
+		return v.whyUnwanted(l.Route(), v.selectorAdvice(l.TransmitQueue(), "(those with the destination "+queueName+")"))
 	case l.GetDisabled():
 		say(WhyDisabled, l.TransmitQueue()+" is GET(DISABLED).", "Enable gets.")
 		d.Run(v.Name, "ALTER QLOCAL('%s') GET(ENABLED)", l.TransmitQueue())
@@ -163,7 +163,7 @@ func (v *View) whyNoOtherInstance(l *transmit.Lane, down Diagnosis, manager stri
 		d.Advice += fmt.Sprintf(" If it will not return, RESOLVE CHANNEL('%s') ACTION(BACKOUT) routes them again, which may repeat some.", l.Channel())
 		return d
 	case len(dropped) == len(rivals):
-		d, instead = v.fenced(r, dropped, top), "give the others its rank"
+		d, instead = v.diagnoseRank(r, dropped, top), "give the others its rank"
 		d.Explanation = fmt.Sprintf("%s %s, and rank holds while a member is down.", down.Explanation, d.Explanation)
 		if l.Bound() > 0 {
 			instead += ", and release the bound ones"

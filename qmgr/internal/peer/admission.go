@@ -46,7 +46,8 @@ func (c *Channels) admit(hello channel.Hello, link *channel.Link) (user string, 
 		verdict, err = policy.AdmitPeer(caller, c.config.Trust.Operator())
 	}
 	if err == nil && len(hello.Clusters) > 0 {
-		if changed := c.config.Directory.Called(caller); changed {
+		blockedOrUnblocked := c.config.Directory.Called(caller)
+		if blockedOrUnblocked {
 			c.reviewChannels()
 		}
 		err = c.config.Directory.Blocked(caller.Manager)
@@ -62,8 +63,8 @@ func (c *Channels) admit(hello channel.Hello, link *channel.Link) (user string, 
 	return verdict.User, nil
 }
 
-// vet decides whether a sender may use the queue manager that has answered it.
-func (s *Sender) vet(link *channel.Link) error {
+// checkPeer decides whether a sender may use the queue manager that has answered it.
+func (s *Sender) checkPeer(link *channel.Link) error {
 	c := s.channels
 	// An operator's CA may vouch for anyone, so taking over a member's address must not be enough to replace it.
 	if c.config.Trust.Operator() && s.record != nil && s.record.Name != link.Peer.Name {
@@ -132,7 +133,7 @@ func (c *Channels) reviewChannels() {
 		if s.link == nil {
 			continue
 		}
-		if err := s.vet(s.link); err != nil {
+		if err := s.checkPeer(s.link); err != nil {
 			s.shutOut(err)
 		}
 	}

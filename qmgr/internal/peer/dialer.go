@@ -78,11 +78,12 @@ func (d *dialer) Answered(link *channel.Link, answer channel.Answer) (channel.Se
 		return nil, err
 	}
 	if !s.Direct() && (s.record == nil || s.record.Name == link.Peer.Name) {
-		if changed := c.config.Directory.Answered(callerOf(link, s.name)); changed {
+		blockedOrUnblocked := c.config.Directory.Answered(callerOf(link, s.name))
+		if blockedOrUnblocked {
 			c.reviewChannels()
 		}
 	}
-	if err := s.vet(link); err != nil {
+	if err := s.checkPeer(link); err != nil {
 		return nil, err
 	}
 	if err := s.identify(answer, d.byHand); err != nil {
@@ -161,7 +162,7 @@ type senderSession struct {
 	sender *Sender
 }
 
-// Held follows the receiver's word on whether it takes messages.
+// Held, as package channel calls a pause, is the receiver saying why it takes no messages, or with "" that it does again.
 func (session *senderSession) Held(why string) {
 	session.channels.config.Lock.Lock()
 	defer session.channels.config.Lock.Unlock()

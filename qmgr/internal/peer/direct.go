@@ -41,13 +41,13 @@ func (c *Channels) SenderFrom(transmitQueue string) *Sender {
 	if len(all) == 0 {
 		return nil
 	}
-	merit := func(s *Sender) int {
+	readiness := func(s *Sender) int {
 		if !s.MayStart() {
 			return -1
 		}
 		return int(s.Tier())
 	}
-	return slices.MaxFunc(all, func(a, b *Sender) int { return cmp.Or(merit(a)-merit(b), cmp.Compare(b.name, a.name)) })
+	return slices.MaxFunc(all, func(a, b *Sender) int { return cmp.Or(readiness(a)-readiness(b), cmp.Compare(b.name, a.name)) })
 }
 
 func (c *Channels) rememberStart(name, conname string) {

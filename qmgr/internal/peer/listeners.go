@@ -33,7 +33,7 @@ type port struct {
 }
 
 type listeners struct {
-	// mu is held while sockets open and close, which waits for work under the queue manager's lock.
+	// mu is locked while sockets open and close, which waits for work under the queue manager's lock.
 	mu   sync.Mutex
 	open map[int]*port
 	// begun is true from Start.

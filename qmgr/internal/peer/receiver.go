@@ -211,7 +211,7 @@ func (r receiverSession) Retired(lane string, last xmitq.Position) {
 	r.channels.Arrivals.Retired(r.member, lane, last)
 }
 
-// Held is never said to a receiver.
+// Held does nothing, since only a receiver pauses a channel.
 func (receiverSession) Held(string) {}
 
 // Closed notes the end of the connection.

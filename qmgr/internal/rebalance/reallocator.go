@@ -41,14 +41,15 @@ func (r *Reallocator) Run(ctx context.Context) {
 		}
 		retry = nil
 		r.config.Lock.Lock()
-		if stuck := r.stepEachLane(); stuck {
+		stuck := r.stepEachLane()
+		if stuck {
 			retry = time.After(stuckRetry)
 		}
 		r.config.Lock.Unlock()
 	}
 }
 
-// stepEachLane takes one step on each lane in turn, so that a large backlog holds up no other. It releases the lock meanwhile.
+// stepEachLane takes one step on each lane in turn, so that a large backlog delays no other. It releases the lock meanwhile.
 func (r *Reallocator) stepEachLane() (stuck bool) {
 	for _, l := range slices.Collect(r.config.Lanes.All()) {
 		if v := r.reviews[l]; v != nil {

@@ -87,7 +87,7 @@ func (p *replayer) put(ctx context.Context, from *queue.Queue, letter queue.Lett
 		}
 	})
 	p.config.Store.CommitLazily()
-	// A refusal for its size or its content is the message's own, and holds up no other.
+	// A refusal for its size or its content is the message's own, and blocks no other.
 	if code := reason.Of(refusal); code == reason.QueueFull || code == reason.NoSpace || code == reason.PutInhibited {
 		p.stopped = refusal
 	}

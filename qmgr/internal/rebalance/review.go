@@ -39,7 +39,7 @@ func (v *review) needsCheck(id uint32) bool {
 	return c.Routes.Outcome(r, nil).Displaces(v.lane.To())
 }
 
-// step takes one step of a pass. It releases the lock to read the messages whose route depends on what they hold.
+// step takes one step of a pass. It releases the lock to read the messages whose route depends on their content.
 func (v *review) step() error {
 	waiting := v.lane.Waiting()
 	if v.cursor == 0 {

@@ -24,7 +24,7 @@ type timer struct {
 }
 
 // worker redistributes one queue. It looks at each message once for each state of the route, and
-// sorts those that can move by who wants them, so that a full taker, or none, holds up no other message.
+// sorts those that can move by who wants them, so that a full taker, or none, blocks no other message.
 type worker struct {
 	owner  *Redistributor
 	config *Config

@@ -16,7 +16,7 @@ const (
 
 	// groupIdle is how long a group's binding outlives its last message, at least.
 	groupIdle = 24 * time.Hour
-	// groupGrain is how stale the stored time of last use may be, which spares a write for each message.
+	// groupGrain is how stale the stored time of a group's last use may be. That spares a write for each message.
 	groupGrain = time.Hour
 	maxGroups  = 1_000_000
 	// groupSample is how many groups each tick looks at.

@@ -38,7 +38,7 @@ type Profile struct {
 	Demand Demand
 }
 
-// Selective reports whether a put depends on what the message holds, so that choosing needs its subject.
+// Selective reports whether a put depends on the message's content, so that choosing needs its subject.
 func (r *Route) Selective() bool {
 	return r.hasFilter || r.hasSelector && r.Group.Mode == cluster.OnDemand
 }

@@ -34,7 +34,7 @@ type receivingEnd struct {
 // LoadArrivals reads the stored receiving ends.
 func LoadArrivals(lanes *Lanes, mayPut Rights) (*Arrivals, error) {
 	a := &Arrivals{lanes: lanes, config: &lanes.config, mayPut: mayPut, ends: map[route.Instance]*receivingEnd{}}
-	return a, loadRecords(a.config.Store, inletTable, func(r record, progress xmitq.Progress) {
+	return a, loadRecords(a.config.Store, receivingTable, func(r record, progress xmitq.Progress) {
 		a.ends[r.Instance] = &receivingEnd{record: r, numbering: xmitq.LoadInlet(r.ID, a.config.Store, progress)}
 	})
 }
@@ -47,7 +47,7 @@ func (a *Arrivals) end(from cluster.QMID, lane string) *receivingEnd {
 	key, s := route.Instance{Member: from, Queue: lane}, a.config.Store
 	if a.ends[key] == nil {
 		r := record{Instance: key, ID: s.NextID()}
-		inletTable.Save(s, r.storedName(), r)
+		receivingTable.Save(s, r.storedName(), r)
 		a.ends[key] = &receivingEnd{record: r, numbering: xmitq.NewInlet(r.ID, s, newEpoch())}
 	}
 	return a.ends[key]
@@ -75,6 +75,6 @@ func (a *Arrivals) Tend() {
 
 func (a *Arrivals) forget(end *receivingEnd) {
 	delete(a.ends, end.record.Instance)
-	deleteRecord(a.config.Store, inletTable, end.record)
+	deleteRecord(a.config.Store, receivingTable, end.record)
 	a.config.Store.CommitLazily()
 }

@@ -47,12 +47,12 @@ func (l *Lane) refused(ref xmitq.Ref, refusal reason.Error, over *peer.Sender) {
 	}
 	later := time.Now().Add(max(shortestRetry, over.Settings().MessageTimer))
 	if ref.Flags.Has(xmitq.Redistributed) {
-		// It goes back to its queue, and the lane's other traffic is not held up.
+		// It goes back to its queue, and the lane's other traffic goes on.
 		l.room.refusedUntil = later
 		return
 	}
 	if ref.Flags.Has(xmitq.Overdue) && code != reason.QueueFull && code != reason.NoSpace && code != reason.NotAvailable {
-		// The receiver will not keep it, and it must not hold up the messages behind it.
+		// The receiver will not keep it, and it must not block the messages behind it.
 		l.Remove(ref)
 		l.expireHere(ref)
 		c.Store.Commit()

@@ -79,7 +79,7 @@ func (l *Lane) Refusal() reason.Error { return l.refusal }
 // RetryAt returns when it may next have a stream, which may be past.
 func (l *Lane) RetryAt() time.Time { return l.retryAt }
 
-func (l *Lane) save() { laneTable.Save(l.lanes.config.Store, l.record.storedName(), l.record) }
+func (l *Lane) save() { sendingTable.Save(l.lanes.config.Store, l.record.storedName(), l.record) }
 
 // add stores a message on the lane and sees that it will be sent. If the receiver is ready, it may be numbered at once.
 func (l *Lane) add(ref xmitq.Ref, ready bool) {

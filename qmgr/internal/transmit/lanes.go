@@ -89,7 +89,7 @@ type Lanes struct {
 // Load reads the stored lanes. Give it the stored messages next, then call Restored.
 func Load(c Config) (*Lanes, error) {
 	ls := &Lanes{config: c, byInstance: map[route.Instance]*Lane{}, byID: map[uint64]*Lane{}, depths: map[string]int{}, quiet: make(chan struct{}, 1)}
-	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, laneTable, func(r record, p xmitq.Progress) { ls.newLane(r, p) }))
+	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, sendingTable, func(r record, p xmitq.Progress) { ls.newLane(r, p) }))
 }
 
 // Restore takes a stored message, and reports whether it belongs to a lane.

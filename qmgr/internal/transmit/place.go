@@ -15,8 +15,8 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// endless is the MRRTY that never gives up.
-const endless = 999999999
+// endlessRetries is the MRRTY that never gives up.
+const endlessRetries = 999999999
 
 // localQueue returns the queue that the lane names, and whether it names a local queue at all, defined or not.
 func (s *receivingStream) localQueue() (q *queue.Queue, isLocal bool) {
@@ -51,7 +51,7 @@ func (s *receivingStream) place(message channel.Message, now time.Time) *reason.
 		}
 	}
 	if refusal != nil {
-		if message.Flags.Has(xmitq.Redistributed) || !s.hopeless(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
+		if message.Flags.Has(xmitq.Redistributed) || !s.shouldDeadLetter(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
 			return refusal
 		}
 		address := name
@@ -77,7 +77,7 @@ func (s *receivingStream) save(message channel.Message, now time.Time) xmitq.Ref
 }
 
 func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
-	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & travelling}
+	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & sentFlags}
 	// An older release may send a dead letter that still has its expiry.
 	if message.TTL > 0 && !message.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()
@@ -128,8 +128,8 @@ func (s *receivingStream) check(c *catalog.Channel, size int) *reason.Error {
 	return nil
 }
 
-// hopeless reports whether a refused message should be dead-lettered instead of tried again, here or elsewhere.
-func (s *receivingStream) hopeless(code reason.Code, c *catalog.Channel, nowhereElse bool, now time.Time) bool {
+// shouldDeadLetter reports whether a refused message has no better hope in being tried again, here or elsewhere.
+func (s *receivingStream) shouldDeadLetter(code reason.Code, c *catalog.Channel, nowhereElse bool, now time.Time) bool {
 	switch code {
 	case reason.NoSpace:
 		return false
@@ -139,13 +139,13 @@ func (s *receivingStream) hopeless(code reason.Code, c *catalog.Channel, nowhere
 		if s.end.fullSince.IsZero() {
 			s.end.fullSince = now
 		}
-		return c.MessageRetries < endless && now.Sub(s.end.fullSince) >= patience(c)
+		return c.MessageRetries < endlessRetries && now.Sub(s.end.fullSince) >= fullQueueWait(c)
 	}
 	return true
 }
 
-// patience is how long a message waits for a full queue: MRRTY times MRTMR.
-func patience(c *catalog.Channel) time.Duration {
+// fullQueueWait is how long a message waits for a full queue: MRRTY times MRTMR.
+func fullQueueWait(c *catalog.Channel) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
 	if c.MessageTimer > 0 && time.Duration(c.MessageRetries) > century/c.MessageTimer {
 		return century
@@ -172,15 +172,15 @@ func (s *receivingStream) credit() (messages int, full *reason.Error, until time
 		return min(q.Room(), xmitq.MaxInDoubt), nil, until
 	}
 	full = q.Check(0)
-	until = s.end.fullSince.Add(max(patience(c), c.MessageTimer, shortestRetry))
+	until = s.end.fullSince.Add(max(fullQueueWait(c), c.MessageTimer, shortestRetry))
 	switch {
-	case c.MessageRetries >= endless:
+	case c.MessageRetries >= endlessRetries:
 		return 0, full, time.Time{}
 	case !s.end.fullSince.IsZero() && time.Now().Before(until):
 		return 0, full, until
-	case patience(c) == 0:
+	case fullQueueWait(c) == 0:
 		return xmitq.MaxInDoubt, nil, time.Time{}
 	}
-	// One message starts the clock, or ends it as a dead letter.
+	// One message is let through. Its refusal starts the wait or, if that is over, makes it a dead letter.
 	return 1, full, time.Time{}
 }

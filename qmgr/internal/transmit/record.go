@@ -11,10 +11,10 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// The sending ends of lanes, and the receiving ends.
+// The sending ends of lanes, and the receiving ends. The tables' names are stored, so they stay as they are.
 const (
-	laneTable  store.Table[record] = "lane"
-	inletTable store.Table[record] = "inlet"
+	sendingTable   store.Table[record] = "lane"
+	receivingTable store.Table[record] = "inlet"
 )
 
 // record is what is stored of a lane, at either end, besides its numbering.

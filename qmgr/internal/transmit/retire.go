@@ -56,7 +56,7 @@ func (l *Lane) delete() {
 	ls := l.lanes
 	delete(ls.byInstance, l.To())
 	delete(ls.byID, l.record.ID)
-	deleteRecord(ls.config.Store, laneTable, l.record)
+	deleteRecord(ls.config.Store, sendingTable, l.record)
 	ls.targets.removeLane(l)
 	ls.config.Routes.StopAvoiding(l.To())
 	ls.Reallocator.Retired(l)

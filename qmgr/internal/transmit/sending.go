@@ -17,21 +17,21 @@ import (
 // shortestRetry keeps MRTMR(0), or a stream that keeps breaking, from spinning.
 const shortestRetry = 100 * time.Millisecond
 
-// travelling are the flags that mean the same at the other end.
-const travelling = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
+// sentFlags are those of a message that mean the same at the other end, and so go with it.
+const sentFlags = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
 
 var errStreamEnded = errors.New("the lane's stream has ended")
 
 // sendingStream feeds one stream of a lane. It is a channel.Outbox, and package channel calls
 // those methods without the lock. Once it is no longer its lane's stream, it does nothing.
 type sendingStream struct {
-	lane    *Lane
-	config  *Config
-	sender  *peer.Sender
-	link    *channel.Link
-	cut     func()
-	work    chan struct{}
-	lastUse time.Time
+	lane        *Lane
+	config      *Config
+	sender      *peer.Sender
+	link        *channel.Link
+	closeStream func()
+	work        chan struct{}
+	lastUse     time.Time
 	// accepted is how many messages the receiver has confirmed on it.
 	accepted uint64
 }
@@ -48,7 +48,7 @@ func (l *Lane) openStream() {
 	l.stream = s
 	l.lanes.streams++
 	s.sender.Attach(s)
-	s.cut = link.Carry(wireName(l.To()), s)
+	s.closeStream = link.Carry(wireName(l.To()), s)
 }
 
 func (s *sendingStream) wake() { queue.Signal(s.work) }
@@ -77,7 +77,7 @@ func (s *sendingStream) End() {
 	l.stream, l.streamEndedAt = nil, time.Now()
 	l.room.answer()
 	s.sender.Detach(s)
-	s.cut()
+	s.closeStream()
 }
 
 // Opened settles the lane against the receiver's position.
@@ -196,7 +196,7 @@ func (s *sendingStream) read(drafts []draft) ([]channel.Batch, error) {
 			if err != nil {
 				return nil, s.unreadable(err)
 			}
-			messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & travelling}
+			messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & sentFlags}
 			messages[j].TTL, messages[j].Delay = lifeLeft(ref, now)
 		}
 		batches[i] = channel.Batch{After: d.after, Messages: messages}
