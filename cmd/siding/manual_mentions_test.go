@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -46,6 +49,40 @@ func TestManualMentionsOnlyRealCommands(t *testing.T) {
 	for _, stale := range []string{"launch QM1", "run QM1 --no-such-flag", "mqsc -z QM1"} {
 		if checkMention(stale) == nil {
 			t.Errorf("siding %s passes for real", stale)
+		}
+	}
+}
+
+var (
+	sourceFile = regexp.MustCompile("`([\\w/]+/\\w+\\.go)`")
+	link       = regexp.MustCompile(`\]\((?:docs/)?(?:([\w-]+)\.md)?(?:#([\w-]+))?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notAnchor  = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestManualNamesOnlyRealFiles(t *testing.T) {
+	for name, page := range manualPages(t) {
+		for _, match := range sourceFile.FindAllStringSubmatch(page, -1) {
+			_, fromRoot := os.Stat("../../" + match[1])
+			_, amongParts := os.Stat("../../" + partsFolder + match[1])
+			if fromRoot != nil && amongParts != nil {
+				t.Errorf("%s.md names %s, which does not exist", name, match[1])
+			}
+		}
+	}
+}
+
+func TestManualLinksOnlyToRealHeadings(t *testing.T) {
+	pages := manualPages(t)
+	for name, page := range pages {
+		for _, match := range link.FindAllStringSubmatch(page, -1) {
+			headings := heading.FindAllStringSubmatch(pages[cmp.Or(match[1], name)], -1)
+			fits := func(h []string) bool {
+				return match[2] == "" || match[2] == strings.ReplaceAll(notAnchor.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-")
+			}
+			if !slices.ContainsFunc(headings, fits) {
+				t.Errorf("%s.md has the link %s, which leads nowhere", name, match[0])
+			}
 		}
 	}
 }
