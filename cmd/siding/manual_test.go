@@ -14,6 +14,7 @@
 //	example TEXT     run the first block not yet run that holds TEXT
 //	examples         run all those not yet run; the story must leave none
 //	unrun TEXT       pass over such a block; if it is MQSC, check its syntax
+//	build FILE NAME  compile a block of Go, such as go.1, as the program NAME
 //	pageport N NAME  have the page's port N stand for the reserved $NAME
 
 package main
@@ -109,6 +110,12 @@ func (r *reader) params(t *testing.T, name string) testscript.Params {
 					s.report(s.siding(step.command, "mqsc", "-v"))
 				}
 			}
+		},
+		"build": func(s *story, args []string) {
+			source := s.MkAbs(args[1] + ".go")
+			s.Check(os.Rename(s.MkAbs(args[0]), source))
+			out, err := exec.Command("go", "build", "-o", s.MkAbs(args[1]), source).CombinedOutput()
+			s.report(outcome{stderr: string(out), err: err})
 		},
 		"pageport": func(s *story, args []string) { r.ports[args[0]] = s.Getenv(args[1]) },
 	} {
