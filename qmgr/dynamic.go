@@ -109,7 +109,7 @@ func (d *Dynamic) close() error {
 	if m.queues.Get(d.name) != q || !q.Definition.Temporary {
 		return nil
 	}
-	q.Doom()
+	q.BeginDelete()
 	for !q.Clear(discard.TemporaryEnded) {
 		if err := m.store.Wait(); err != nil {
 			return err

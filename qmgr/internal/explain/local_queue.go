@@ -108,7 +108,7 @@ func (v *View) redistributionOff(q *queue.Queue, r *route.Route, others, consume
 // mayHaveRoom is false for a taker that has said that it has none.
 func (v *View) mayHaveRoom(c *cluster.Candidate) bool {
 	if c.Local {
-		return v.Queues.Get(c.Queue).Spare() > 0
+		return v.Queues.Get(c.Queue).RoomToMoveIn() > 0
 	}
 	l := v.Lanes.Find(route.InstanceOf(c))
 	return l == nil || l.MayHaveRoom()

@@ -35,25 +35,25 @@ const (
 
 // Consumer takes or browses a queue's messages. Its methods take the lock themselves.
 type Consumer struct {
-	queue    *Queue
-	browse   bool
-	selector *selector.Selector
-	scanner  *Scanner // nil if it takes everything
-	held     map[uint64]xmitq.Ref
-	barred   map[uint64]struct{} // messages that it has turned down
-	ready    chan struct{}
-	waits    bool
-	hasTurn  bool
-	closed   bool
-	revoked  error
-	// outbound marks the browser of a transmission queue, which has seen all before cursor.
+	queue     *Queue
+	browse    bool
+	selector  *selector.Selector
+	scanner   *Scanner // nil if it takes everything
+	unsettled map[uint64]xmitq.Ref
+	barred    map[uint64]struct{} // messages that it has turned down
+	ready     chan struct{}
+	waiting   bool
+	hasTurn   bool
+	closed    bool
+	revoked   error
+	// outbound marks the browser of a transmission queue. It has seen every message before cursor.
 	outbound bool
 	cursor   xmitq.Order
 }
 
 // Consume opens a consumer of what a selector, which may be nil, matches. A browser leaves the messages where they are.
 func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error) {
-	c := &Consumer{queue: q, browse: browse, selector: wants, held: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
+	c := &Consumer{queue: q, browse: browse, selector: wants, unsettled: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
 	switch {
 	case q.Definition.Transmission && !browse:
 		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue, which can only be browsed; DISPLAY XMITSTAT(*) says why its messages wait")
@@ -61,38 +61,40 @@ func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error
 		return nil, q.getInhibited()
 	case browse:
 		c.scanner, c.outbound = q.scanOnce(), q.Definition.Transmission
-	case q.Definition.Exclusive && q.takers > 0:
+	case q.Definition.Exclusive && q.getters > 0:
 		return nil, reason.InUse.Refuse("get from "+q.name, "it is NOSHARE or DEFSOPT(EXCL), and has a consumer")
-	case q.set.selectorBytes+len(c.wants()) > maxSelectorBytes:
+	case q.set.selectorBytes+len(c.selectorText()) > maxSelectorBytes:
 		return nil, reason.ResourceProblem.Refuse("get from "+q.name, "the selectors of all consumers together may have %d MiB", maxSelectorBytes>>20)
 	case wants != nil:
 		c.scanner = q.Scan()
 	}
 	q.consumers[c] = struct{}{}
-	c.count(1)
+	c.addDemand(1)
 	return c, nil
 }
 
-func (c *Consumer) wants() string {
+func (c *Consumer) selectorText() string {
 	if c.selector == nil {
 		return ""
 	}
 	return c.selector.String()
 }
 
-// count adds the consumer to its queue's demand, or takes it away. A browser is no demand.
-func (c *Consumer) count(n int) {
+// addDemand adds the consumer to its queue's demand, or with -1 takes it away. A browser is not demand.
+func (c *Consumer) addDemand(n int) {
 	if c.browse {
 		return
 	}
-	q, text := c.queue, c.wants()
+	q, text := c.queue, c.selectorText()
 	q.set.selectorBytes += n * len(text)
-	q.set.consumed[q] = struct{}{}
-	if q.takers += n; q.takers == 0 {
-		delete(q.set.consumed, q)
+	q.set.withConsumers[q] = struct{}{}
+	q.getters += n
+	if q.getters == 0 {
+		delete(q.set.withConsumers, q)
 		q.endLease()
 	}
-	if q.selectors[text] += n; q.selectors[text] == 0 {
+	q.selectors[text] += n
+	if q.selectors[text] == 0 {
 		delete(q.selectors, text)
 		q.resetWindow()
 	}
@@ -110,21 +112,22 @@ func (q *Queue) getInhibited() error {
 // signal, call Take (with 0 if need be) or Close, so that the turn passes on.
 func (c *Consumer) Ready() <-chan struct{} { return c.ready }
 
-// Bar keeps a message that the consumer holds from being delivered to it again. Call it before Settle.
+// Bar keeps an unsettled message from being delivered to this consumer again. Call it before Settle.
 func (c *Consumer) Bar(id uint64) {
 	c.queue.set.lock.Lock()
 	defer c.queue.set.lock.Unlock()
-	if _, held := c.held[id]; !held {
+	if _, delivered := c.unsettled[id]; !delivered {
 		return
 	}
 	if c.scanner == nil {
-		// It no longer takes everything, so it must not keep a turn from one that does.
+		// It now needs a scanner to pass over the message, so it leaves the line of consumers that take anything.
 		c.stopWaiting()
 		c.scanner = c.queue.Scan()
 		c.queue.passTurn()
 		Signal(c.ready)
 	}
-	// The scanner has passed those that are forgotten, unless they leave the queue and come back.
+	// At the limit the list starts afresh. The scanner has already passed the messages that are forgotten, so
+	// they are delivered to this consumer again only if they leave the queue and return.
 	if c.barred == nil || len(c.barred) >= maxBarred {
 		c.barred = map[uint64]struct{}{}
 	}
@@ -139,8 +142,8 @@ func (c *Consumer) Settle(id uint64, outcome Outcome) {
 }
 
 func (c *Consumer) settle(id uint64, outcome Outcome) {
-	if ref, ok := c.held[id]; ok {
-		delete(c.held, id)
+	if ref, ok := c.unsettled[id]; ok {
+		delete(c.unsettled, id)
 		c.queue.settle(ref, outcome)
 	}
 }
@@ -179,24 +182,25 @@ func (c *Consumer) Close() error {
 		c.closed = true
 		c.stopWaiting()
 		// Ids rise with arrival, so what is backed out keeps its order.
-		for _, id := range slices.Sorted(maps.Keys(c.held)) {
+		for _, id := range slices.Sorted(maps.Keys(c.unsettled)) {
 			c.settle(id, Failed)
 		}
 		delete(q.consumers, c)
 		if c.scanner != nil {
 			c.scanner.Close()
 		}
-		c.count(-1)
+		c.addDemand(-1)
 		q.passTurn()
 	}
 	return q.set.store.Wait()
 }
 
-func (c *Consumer) line() *[]*Consumer {
+// waitList returns the list on which the consumer waits for a message.
+func (c *Consumer) waitList() *[]*Consumer {
 	if c.scanner != nil {
-		return &c.queue.watching
+		return &c.queue.scanning
 	}
-	return &c.queue.turns
+	return &c.queue.inLine
 }
 
 func (c *Consumer) wake() {
@@ -209,9 +213,9 @@ func (c *Consumer) stopWaiting() {
 		c.hasTurn = false
 		c.queue.woken--
 	}
-	if c.waits {
-		c.waits = false
-		i := slices.Index(*c.line(), c)
-		*c.line() = slices.Delete(*c.line(), i, i+1)
+	if c.waiting {
+		c.waiting = false
+		i := slices.Index(*c.waitList(), c)
+		*c.waitList() = slices.Delete(*c.waitList(), i, i+1)
 	}
 }

@@ -22,7 +22,7 @@ type DeadLetter struct {
 // DeadQueue returns an address's DEADQ if it can take a message of that size, or says why not.
 func (s *Set) DeadQueue(address string, size int) (*Queue, error) {
 	name := s.catalog.Policy(address).DeadQueue
-	q := s.behind(name)
+	q := s.getThroughAlias(name)
 	switch {
 	case name == "":
 		return nil, errors.New(s.manager + " has no DEADQ; set one with ALTER QMGR")
@@ -52,7 +52,8 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 	q.Add(ref)
 }
 
-// Restored returns a stored message as it is to be used. An older release stored dead letters with their expiry.
+// Restored corrects a message that has been loaded: an older release stored
+// dead letters with an expiry, which they must not have.
 func Restored(ref xmitq.Ref) xmitq.Ref {
 	if ref.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = 0
@@ -64,7 +65,7 @@ func Restored(ref xmitq.Ref) xmitq.Ref {
 // DEADQ if that one cannot take it. With no EXPIRYQ it deletes the message.
 func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
 	name := s.catalog.Policy(address).ExpiryQueue
-	q := s.behind(name)
+	q := s.getThroughAlias(name)
 	if name != "" && (q == nil || q.Check(int(ref.Size)) != nil) {
 		var err error
 		if q, err = s.DeadQueue(address, int(ref.Size)); err != nil && time.Since(s.lastDiscard) > time.Minute {
@@ -93,7 +94,7 @@ func (s *Set) ExpireArrival(ref xmitq.Ref, name string) {
 
 // backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.
 func (q *Queue) backOut(ref xmitq.Ref) bool {
-	target := q.set.behind(q.Definition.BackoutQueue)
+	target := q.set.getThroughAlias(q.Definition.BackoutQueue)
 	if target == nil || target == q || target.Check(int(ref.Size)) != nil {
 		var err error
 		if target, err = q.set.DeadQueue(q.Definition.BoundTo(), int(ref.Size)); err != nil || target == q {
@@ -111,7 +112,7 @@ func (s *Set) readNote(ref xmitq.Ref) (*DeadLetter, error) {
 		return nil, err
 	}
 	var why DeadLetter
-	// It passed its checksum, so one that cannot be read came so from a peer. That must not stop this queue manager.
+	// The note passed its checksum, so if it cannot be read, a peer sent it that way. That must not stop this queue manager.
 	if json.Unmarshal(note, &why) != nil {
 		why = DeadLetter{Reason: reason.Failed}
 	}

@@ -6,14 +6,14 @@ import "github.com/siding-mq/siding/xmitq"
 // consumers. The rest of a backlog stays where it is, for a later taker to share.
 const movedWindow = 4096
 
-// Spare returns how many more redistributed messages the queue has room for.
-func (q *Queue) Spare() int { return max(0, min(q.Room(), movedWindow-q.moved)) }
+// RoomToMoveIn returns how many more redistributed messages the queue has room for.
+func (q *Queue) RoomToMoveIn() int { return max(0, min(q.Room(), movedWindow-q.moved)) }
 
-// HasMoved reports whether Spare may rise as messages are taken.
+// HasMoved reports whether redistributed messages wait here, so that RoomToMoveIn may rise as they are taken.
 func (q *Queue) HasMoved() bool { return q.moved > 0 }
 
-// resetWindow follows a change of selectors. What came for a consumer that has
-// gone must not keep out what the others want.
+// resetWindow starts the count against movedWindow afresh, when the last consumer with some selector has gone.
+// Otherwise the messages that were moved here for it would keep out those that the other consumers want.
 func (q *Queue) resetWindow() {
 	q.moved, q.movedFrom = 0, q.set.store.NextID()
 	q.announceRoom()
@@ -28,10 +28,10 @@ func (q *Queue) IsReady(ref xmitq.Ref) bool {
 	return ready
 }
 
-// Holds is as IsReady, but is also true of a message that is not due yet.
-func (q *Queue) Holds(ref xmitq.Ref) bool { return q.IsReady(ref) || q.delayed.index(ref) >= 0 }
+// Contains reports whether a message is on the queue, either ready or not due yet.
+func (q *Queue) Contains(ref xmitq.Ref) bool { return q.IsReady(ref) || q.delayed.index(ref) >= 0 }
 
-// MoveOut takes a message that it Holds off the queue for redistribution. The caller stores it elsewhere.
+// MoveOut takes a message that the queue Contains off it, for redistribution. The caller stores it elsewhere.
 func (q *Queue) MoveOut(ref xmitq.Ref) xmitq.Ref {
 	if current, ready := q.ready.Get(ref.Order); ready {
 		ref = current

@@ -24,8 +24,8 @@ type Queue struct {
 	set   *Set
 	name  string
 	state state
-	// leased is the Lease that is on disk.
-	leased uint64
+	// leaseOnDisk is the latest value of state.Lease that has been committed.
+	leaseOnDisk uint64
 
 	ready     xmitq.Backlog
 	arriving  int                  // put, but not yet on disk
@@ -33,19 +33,22 @@ type Queue struct {
 	staged    int                  // put in a unit of work
 	enlisted  map[uint64]xmitq.Ref // got in a unit of work
 	delayed   delayed
-	// delays counts the messages ever delayed. Of those ready or delayed now, bound are tied here and dead have a note.
-	delays, bound, dead int
-	// doomed means that it is a temporary queue on its way out.
-	doomed bool
+	// delays counts the messages ever delayed, so that a scanner can tell when another has been.
+	delays int
+	// Of the messages that are ready or delayed, bound counts those that their group ties
+	// to this instance, and dead those that are dead letters.
+	bound, dead int
+	// deleting marks a temporary queue whose deletion has begun.
+	deleting bool
 
-	consumers map[*Consumer]struct{}
-	takers    int            // the consumers that are not browsers
-	selectors map[string]int // how many takers have each selector; "" takes everything
-	turns     []*Consumer    // the takers of everything that found nothing, longest waiting first
-	woken     int            // those that have been given a turn and have yet to take it
-	watching  []*Consumer    // the other consumers that found nothing
-	scanners  []*Scanner     // those that look again at a message that comes back
-	wantRoom  []chan<- struct{}
+	consumers   map[*Consumer]struct{}
+	getters     int            // the consumers that are not browsers
+	selectors   map[string]int // how many getters have each selector; "" is none
+	inLine      []*Consumer    // those with no scanner that wait for a message, longest waiting first
+	woken       int            // those woken from inLine that have yet to call Take
+	scanning    []*Consumer    // those with a scanner that wait for a message
+	scanners    []*Scanner     // those that must be told of a message that returns to the queue
+	roomWaiters []chan<- struct{}
 
 	// moved counts the redistributed messages that arrived after movedFrom and are still untaken.
 	moved     int
@@ -74,7 +77,7 @@ type Status struct {
 // Status returns the queue's counters. Its depth leaves out what is not yet on disk, and so cannot be got.
 func (q *Queue) Status() Status {
 	s := q.status
-	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.takers, q.Producers, q.unsettled
+	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.getters, q.Producers, q.unsettled
 	s.Uncommitted, s.Staged = q.staged+len(q.enlisted), q.staged
 	s.Oldest = q.ready.Oldest()
 	return s
@@ -82,7 +85,7 @@ func (q *Queue) Status() Status {
 
 // Demand returns what the queue's consumers want.
 func (q *Queue) Demand() cluster.Demand {
-	d := cluster.Demand{Consumers: q.takers, All: q.Claimed(), MaxMessage: min(q.Definition.MaxMessage, q.set.catalog.Manager.MaxMessage)}
+	d := cluster.Demand{Consumers: q.getters, All: q.Claimed(), MaxMessage: min(q.Definition.MaxMessage, q.set.catalog.Manager.MaxMessage)}
 	if !d.All {
 		d.Selectors = slices.Sorted(maps.Keys(q.selectors))
 	}
@@ -107,7 +110,7 @@ func (q *Queue) InUse() bool {
 
 // Check says why a message of that size cannot be put now, if it cannot.
 func (q *Queue) Check(size int) *reason.Error {
-	if q.doomed {
+	if q.deleting {
 		return reason.QueueDeleted.Refuse("put to "+q.name, "it was temporary, and its creator has closed it")
 	}
 	if q.Definition.Transmission {
@@ -142,7 +145,7 @@ func (q *Queue) Add(ref xmitq.Ref) {
 	if ref.Flags.Has(xmitq.Redistributed) {
 		q.status.MovedIn++
 	}
-	// What a drain brings came for no consumer, so it does not count against the window.
+	// A message from a draining member was not sent for any consumer, so it does not count against movedWindow.
 	if ref.Flags.Has(xmitq.Drained) {
 		ref.Flags &^= xmitq.Redistributed | xmitq.Drained
 	} else if ref.Flags.Has(xmitq.Redistributed) {
@@ -166,7 +169,8 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 
 // offer makes a message ready, and wakes whoever may want it.
 func (q *Queue) offer(ref xmitq.Ref) {
-	if q.tally(ref, 1); q.delay(ref) {
+	q.tally(ref, 1)
+	if q.delay(ref) {
 		return
 	}
 	q.ready.Add(ref)
@@ -174,40 +178,41 @@ func (q *Queue) offer(ref xmitq.Ref) {
 	for _, s := range q.scanners {
 		s.Again(ref)
 	}
-	if len(q.watching) > 0 {
-		q.wakeWatchers(ref)
+	if len(q.scanning) > 0 {
+		q.wakeScanningConsumers(ref)
 	}
 	if !q.Claimed() {
 		q.set.Watcher.Unclaimed(q, ref)
 	}
 }
 
-// wakeWatchers lets those sleep on whose selector a new message, still in memory, does not match.
-func (q *Queue) wakeWatchers(ref xmitq.Ref) {
+// wakeScanningConsumers wakes the waiting consumers that have a scanner. If the message is new and its
+// body is still in memory, those whose selector does not match it are left asleep.
+func (q *Queue) wakeScanningConsumers(ref xmitq.Ref) {
 	var subject *selector.Subject
 	if data, cached := q.set.store.Cached(ref); cached {
 		subject = Subject(ref, data, q.Definition.BoundTo())
 	}
-	q.watching = slices.DeleteFunc(q.watching, func(c *Consumer) bool {
+	q.scanning = slices.DeleteFunc(q.scanning, func(c *Consumer) bool {
 		if subject != nil && !c.selector.Matches(subject) && c.scanner.skip(ref) {
 			return false
 		}
-		c.waits = false
+		c.waiting = false
 		Signal(c.ready)
 		return true
 	})
 }
 
-// take removes a ready or delayed message, and returns it as it is to go on.
+// take removes a ready or delayed message, and returns it without its mark of having been redistributed.
 func (q *Queue) take(ref xmitq.Ref) xmitq.Ref {
 	if !q.ready.Remove(ref.Order) {
 		q.delayed.remove(ref)
 	}
-	return q.left(ref)
+	return q.noteTaken(ref)
 }
 
-// left notes that a message is no longer ready.
-func (q *Queue) left(ref xmitq.Ref) xmitq.Ref {
+// noteTaken updates the counts for a message that is no longer ready or delayed, and returns it as take does.
+func (q *Queue) noteTaken(ref xmitq.Ref) xmitq.Ref {
 	q.tally(ref, -1)
 	if ref.Flags.Has(xmitq.Redistributed) && ref.Order.Arrival() > q.movedFrom {
 		q.moved--
@@ -225,12 +230,13 @@ func (q *Queue) expire(ref xmitq.Ref) {
 	q.announceRoom()
 }
 
-// passTurn wakes the consumer that has waited longest, unless enough are on their way: each passes the
-// turn on in its turn. Waking one for every message of a commit would wake most of them for nothing.
+// passTurn wakes the consumer that has waited longest, unless enough have been woken for the messages
+// that are ready. Each that is woken calls passTurn again once it has taken its share. Waking one for
+// every message of a commit would wake most of them for nothing.
 func (q *Queue) passTurn() {
 	const messagesForEach = 32
-	if len(q.turns) > 0 && q.ready.Len() > q.woken*messagesForEach {
-		c := q.turns[0]
+	if len(q.inLine) > 0 && q.ready.Len() > q.woken*messagesForEach {
+		c := q.inLine[0]
 		c.wake()
 		c.hasTurn = true
 		q.woken++
@@ -259,16 +265,16 @@ func (q *Queue) Clear(why discard.Reason) bool {
 
 // OnRoom signals c, which must be buffered, once: when a message next leaves or the definition changes.
 func (q *Queue) OnRoom(c chan<- struct{}) {
-	if !slices.Contains(q.wantRoom, c) {
-		q.wantRoom = append(q.wantRoom, c)
+	if !slices.Contains(q.roomWaiters, c) {
+		q.roomWaiters = append(q.roomWaiters, c)
 	}
 }
 
 func (q *Queue) announceRoom() {
-	for _, c := range q.wantRoom {
+	for _, c := range q.roomWaiters {
 		Signal(c)
 	}
-	q.wantRoom = nil
+	q.roomWaiters = nil
 }
 
 // Signal wakes whoever waits on a buffered channel, without waiting itself.

@@ -21,9 +21,10 @@ type Scanner struct {
 	// next has a cursor for each priority, since a new message joins the end of its own.
 	next  [10]xmitq.Order
 	again xmitq.Backlog
-	// later is what NextDelayed has yet to visit of the delayed messages, as they were at the queue's count of delays.
-	later  []xmitq.Ref
-	delays int
+	// delayedLeft is the delayed messages that NextDelayed has yet to visit. It
+	// was copied when the queue's delays had this value.
+	delayedLeft []xmitq.Ref
+	delays      int
 }
 
 // Scan returns a scanner, which must be closed.
@@ -47,13 +48,13 @@ func (s *Scanner) Close() {
 
 // Rewind starts again from the first message.
 func (s *Scanner) Rewind() {
-	s.again, s.later, s.delays = xmitq.Backlog{}, nil, 0
+	s.again, s.delayedLeft, s.delays = xmitq.Backlog{}, nil, 0
 	for band := range s.next {
 		s.next[band] = xmitq.NewOrder(uint8(9-band), 0)
 	}
 }
 
-// Again has a message that has been visited visited again.
+// Again makes the scanner visit a message a second time. It does nothing for one that it has yet to reach.
 func (s *Scanner) Again(ref xmitq.Ref) {
 	if ref.Order >= s.next[ref.Order.Band()] {
 		return
@@ -63,7 +64,8 @@ func (s *Scanner) Again(ref xmitq.Ref) {
 	}
 }
 
-// skip passes over a new message, and reports whether it was new. The scanner has visited all others.
+// skip passes over a message that has just arrived, and reports false for one that has instead
+// returned to the queue. Call it only when the scanner has visited all the others.
 func (s *Scanner) skip(ref xmitq.Ref) bool {
 	next := &s.next[ref.Order.Band()]
 	if ref.Order < *next {
@@ -97,17 +99,17 @@ func (s *Scanner) Next(limit int, bodies bool) (refs []xmitq.Ref) {
 
 // NextDelayed is as Next, for the messages that are not due yet. It goes round again whenever one has been added.
 func (s *Scanner) NextDelayed(limit int, bodies bool) (refs []xmitq.Ref) {
-	if q := s.queue; len(s.later) == 0 && s.delays != q.delays {
-		s.later, s.delays = slices.Clone(q.delayed), q.delays
+	if q := s.queue; len(s.delayedLeft) == 0 && s.delays != q.delays {
+		s.delayedLeft, s.delays = slices.Clone(q.delayed), q.delays
 	}
-	for size := 0; len(s.later) > 0 && len(refs) < limit && (!bodies || size < readBytes); s.later = s.later[1:] {
-		refs, size = append(refs, s.later[0]), size+int(s.later[0].Size)
+	for size := 0; len(s.delayedLeft) > 0 && len(refs) < limit && (!bodies || size < readBytes); s.delayedLeft = s.delayedLeft[1:] {
+		refs, size = append(refs, s.delayedLeft[0]), size+int(s.delayedLeft[0].Size)
 	}
 	return refs
 }
 
 // DoneDelayed is as Done, for NextDelayed.
-func (s *Scanner) DoneDelayed() bool { return len(s.later) == 0 && s.delays == s.queue.delays }
+func (s *Scanner) DoneDelayed() bool { return len(s.delayedLeft) == 0 && s.delays == s.queue.delays }
 
 // Subject returns a message as selectors see it. Bytes that are not AMQP have no properties.
 func Subject(ref xmitq.Ref, data []byte, address string) *selector.Subject {

@@ -1,8 +1,9 @@
-// Package queue holds the local queues: their order, depth and consumers.
+// Package queue keeps the local queues: their order, depth and consumers.
 //
-// A message counts towards depth from its put until it is settled, but is ready
-// for a consumer only once its commit is on disk. Callers hold the queue
-// manager's lock and commit, except on a Consumer, whose methods do both themselves.
+// A message counts towards depth from its put until it is settled, but is ready for a consumer only once its commit is on
+// disk. A queue is claimed while it has a consumer with no selector, which will take every message.
+//
+// Callers hold the queue manager's lock and commit, except on a Consumer, whose methods do both themselves.
 package queue
 
 import (
@@ -26,7 +27,7 @@ const stateTable store.Table[state] = "queue"
 
 // state is what is stored of a queue besides its definition and its messages.
 type state struct {
-	// Place is what its messages' records name it by.
+	// Place is the number by which stored messages name their queue.
 	Place uint64
 	// Messages that arrived up to Lease may be with a consumer now, and those up
 	// to Suspect may have been at a crash. This spares a write for each delivery.
@@ -59,8 +60,8 @@ type Set struct {
 	log     *slog.Logger
 	// lastDiscard is when a failed EXPIRYQ was last logged.
 	lastDiscard time.Time
-	// consumed has the queues with consumers, and selectorBytes the size of their selectors.
-	consumed      map[*Queue]struct{}
+	// withConsumers has the queues with consumers, and selectorBytes the size of their selectors.
+	withConsumers map[*Queue]struct{}
 	selectorBytes int
 	byName        map[string]*Queue
 	byPlace       map[uint64]*Queue
@@ -68,7 +69,7 @@ type Set struct {
 
 // Load returns the catalog's queues, empty until Restore fills them.
 func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
-	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, consumed: map[*Queue]struct{}{}}
+	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, withConsumers: map[*Queue]struct{}{}}
 	err := stateTable.Load(s, func(name string, st state) {
 		q := set.add(name, st)
 		if st.Lease != 0 {
@@ -109,7 +110,8 @@ func (s *Set) Restore(m store.Message) bool {
 	m.Ref = Restored(m.Ref)
 	// What was redistributed before the start no longer counts against the queue's window.
 	m.Ref.Flags &^= xmitq.Redistributed
-	if q.tally(m.Ref, 1); !q.delay(m.Ref) {
+	q.tally(m.Ref, 1)
+	if !q.delay(m.Ref) {
 		q.ready.Add(m.Ref)
 	}
 	return true
@@ -118,8 +120,8 @@ func (s *Set) Restore(m store.Message) bool {
 // Get returns a queue, or nil.
 func (s *Set) Get(name string) *Queue { return s.byName[name] }
 
-// behind is as Get, but follows a QALIAS that allows puts.
-func (s *Set) behind(name string) *Queue {
+// getThroughAlias is as Get, but follows a QALIAS that allows puts.
+func (s *Set) getThroughAlias(name string) *Queue {
 	if a := s.catalog.Aliases[name]; a != nil && a.Kind == cluster.AliasQueue && !a.Topic && !a.PutDisabled {
 		name = a.Target
 	}
@@ -132,8 +134,8 @@ func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
 // Demand returns the consumers of the clustered queues that have any.
 func (s *Set) Demand() map[string]cluster.Demand {
 	demand := map[string]cluster.Demand{}
-	for q := range s.consumed {
-		if len(q.Definition.Clusters) > 0 && !q.doomed {
+	for q := range s.withConsumers {
+		if len(q.Definition.Clusters) > 0 && !q.deleting {
 			demand[q.name] = q.Demand()
 		}
 	}
@@ -174,7 +176,7 @@ func (s *Set) Sweep(now time.Time) (more bool) {
 		q.releaseDue(now.UnixMilli())
 		expired := q.ready.Expire(now.UnixMilli(), store.UnitMessages)
 		for _, ref := range expired {
-			q.expire(q.left(ref))
+			q.expire(q.noteTaken(ref))
 		}
 		s.store.CommitLazily()
 		more = more || len(expired) == store.UnitMessages

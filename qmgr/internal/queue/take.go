@@ -63,7 +63,7 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 	c.stopWaiting()
 	var refs []xmitq.Ref
 	leased := true
-	// A selector that has found nothing looks at more the next time.
+	// Each round that finds nothing doubles how many messages the next looks at.
 	for look := limit; len(refs) == 0; look = min(2*look, store.UnitMessages) {
 		found, more, err := c.find(look)
 		if err != nil {
@@ -82,10 +82,10 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 				refs = append(refs, ref)
 			default:
 				refs = append(refs, ref)
-				c.held[ref.ID] = q.take(ref)
+				c.unsettled[ref.ID] = q.take(ref)
 				q.unsettled++
 				q.status.LastGet = now
-				leased = (!ref.Flags.Has(xmitq.Persistent) || q.lease(ref.Order.Arrival())) && leased
+				leased = (!ref.Flags.Has(xmitq.Persistent) || q.extendLease(ref.Order.Arrival())) && leased
 			}
 		}
 		if !more {
@@ -93,8 +93,8 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 		}
 	}
 	if len(refs) == 0 && limit > 0 {
-		c.waits = true
-		*c.line() = append(*c.line(), c)
+		c.waiting = true
+		*c.waitList() = append(*c.waitList(), c)
 	}
 	if !leased {
 		return refs, q.set.store.Wait()
@@ -108,7 +108,7 @@ func (c *Consumer) usable() error {
 		return errConsumerClosed
 	case c.revoked != nil:
 		return c.revoked
-	case c.queue.doomed:
+	case c.queue.deleting:
 		return reason.QueueDeleted.Refuse("get from "+c.queue.name, "it was temporary, and its creator has closed it")
 	case c.queue.Definition.GetDisabled:
 		return c.queue.getInhibited()
@@ -167,6 +167,6 @@ func (c *Consumer) unreadable(ref xmitq.Ref, err error) error {
 	q := c.queue
 	q.set.lock.Lock()
 	defer q.set.lock.Unlock()
-	_, held := c.held[ref.ID]
-	return q.set.unreadable(err, q.name, held || q.IsReady(ref))
+	_, delivered := c.unsettled[ref.ID]
+	return q.set.unreadable(err, q.name, delivered || q.IsReady(ref))
 }

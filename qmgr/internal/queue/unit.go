@@ -10,7 +10,7 @@ func (q *Queue) Stage() { q.staged++ }
 
 // Unstage gives that room back, and reports whether the queue is still there to put to.
 func (q *Queue) Unstage() bool {
-	if q.doomed {
+	if q.deleting {
 		return false
 	}
 	q.staged--
@@ -25,14 +25,15 @@ type Enlisted struct {
 	outcome Outcome
 }
 
-// Enlist hands a delivery over to a unit of work, and reports whether the consumer held it. The caller holds the lock.
+// Enlist hands a delivery over to a unit of work, and reports false if the consumer
+// has no such unsettled delivery. The caller holds the lock.
 func (c *Consumer) Enlist(id uint64, outcome Outcome) (Enlisted, bool) {
-	ref, held := c.held[id]
-	if held {
-		delete(c.held, id)
+	ref, delivered := c.unsettled[id]
+	if delivered {
+		delete(c.unsettled, id)
 		c.queue.enlisted[id] = ref
 	}
-	return Enlisted{c.queue, id, outcome}, held
+	return Enlisted{c.queue, id, outcome}, delivered
 }
 
 // End applies the outcome, or on a rollback counts a failed attempt.
@@ -40,18 +41,18 @@ func (e Enlisted) End(commit bool) {
 	if !commit {
 		e.outcome = Failed
 	}
-	if ref, waits := e.queue.enlisted[e.id]; waits {
+	if ref, waiting := e.queue.enlisted[e.id]; waiting {
 		delete(e.queue.enlisted, e.id)
 		e.queue.settle(ref, e.outcome)
 	}
 }
 
-// Doom starts the deletion of a temporary queue, whoever has it open: it takes no
-// more, its consumers are ended, and what they and units of work hold of it is deleted.
-func (q *Queue) Doom() {
-	q.doomed, q.staged = true, 0
+// BeginDelete starts the deletion of a temporary queue, whoever has it open. It takes no more puts, its
+// consumers are ended, and its messages that are unsettled or in a unit of work are deleted.
+func (q *Queue) BeginDelete() {
+	q.deleting, q.staged = true, 0
 	for c := range q.consumers {
-		q.discardUnsettled(c.held)
+		q.discardUnsettled(c.unsettled)
 		c.wake()
 	}
 	q.discardUnsettled(q.enlisted)

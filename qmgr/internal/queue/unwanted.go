@@ -3,7 +3,7 @@ package queue
 // Unwanted reports whether every consumer has looked at all the ready messages and taken none of them.
 func (q *Queue) Unwanted() bool {
 	for c := range q.consumers {
-		if !c.browse && !c.waits {
+		if !c.browse && !c.waiting {
 			return false
 		}
 	}

@@ -37,7 +37,7 @@ func (w *worker) share(r *route.Route, takers *cluster.Group, backlog *xmitq.Bac
 	}
 	for ; count < stepMoves && backlog.Len() > 0; count++ {
 		ref, _ := backlog.First(0)
-		if w.queue.Holds(ref) && !ref.Expired(now.UnixMilli()) {
+		if w.queue.Contains(ref) && !ref.Expired(now.UnixMilli()) {
 			choice := w.chooseTaker(takers, rooms)
 			if choice < 0 {
 				break
@@ -74,7 +74,7 @@ func (w *worker) askRoom(c *cluster.Candidate, now time.Time) (transmit.Room, ti
 		return w.config.Lanes.To(route.InstanceOf(c)).AskRoom(w.wake, now)
 	}
 	q := w.config.Queues.Get(c.Queue)
-	if q.Spare() > 0 {
+	if q.RoomToMoveIn() > 0 {
 		return transmit.HasRoom, time.Time{}
 	}
 	q.OnRoom(w.wake)

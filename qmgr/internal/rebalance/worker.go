@@ -148,7 +148,7 @@ func (w *worker) scan(r *route.Route) bool {
 	subjects := make([]*selector.Subject, len(refs))
 	if read && len(refs) > 0 {
 		var err error
-		if subjects, err = c.Queues.Inspect(refs, q.Definition.BoundTo(), q.Holds); err != nil {
+		if subjects, err = c.Queues.Inspect(refs, q.Definition.BoundTo(), q.Contains); err != nil {
 			return false
 		}
 		r = w.route()

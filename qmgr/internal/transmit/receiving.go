@@ -99,7 +99,7 @@ func (s *receivingStream) currentReceipt() (r xmitq.Receipt, isNew bool, again t
 	credit, full, again := s.credit()
 	spare := 0
 	if q, _ := s.localQueue(); q != nil {
-		spare = q.Spare()
+		spare = q.RoomToMoveIn()
 		if q.HasMoved() {
 			q.OnRoom(s.news)
 		}

@@ -66,7 +66,7 @@ func (q *Queue) Unbind() (count int, err error) {
 // MoveTo moves the messages to the back of another queue, in their order, until that refuses
 // one, and returns how many. Only a message's record changes, so it is always on just one of the two.
 func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
-	// Without a bound it would never end while a channel delivers.
+	// Move only as many as there are now, or it would never end while a channel keeps delivering.
 	for left := q.ready.Len() + len(q.delayed); moved < left && q.ready.Len()+len(q.delayed) > 0; {
 		if q.set.Get(to.name) != to {
 			return moved, reason.QueueDeleted.Refuse("put to "+to.name, "define it again")
@@ -80,7 +80,8 @@ func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
 		}
 		to.Add(q.take(ref))
 		q.announceRoom()
-		if moved++; moved%store.UnitMessages == 0 {
+		moved++
+		if moved%store.UnitMessages == 0 {
 			if err := q.set.store.Wait(); err != nil {
 				return moved, err
 			}
@@ -114,7 +115,8 @@ func (q *Queue) EachDead(ctx context.Context, bodies bool, visit func(Letter)) e
 				if err := q.set.unreadable(failures[i], q.name, ready); err != nil {
 					return err
 				}
-			} else if letter.Ref = ref; ready && !ref.Expired(time.Now().UnixMilli()) {
+			} else if ready && !ref.Expired(time.Now().UnixMilli()) {
+				letter.Ref = ref
 				visit(letter)
 			}
 		}

@@ -27,7 +27,8 @@ func (c *Consumer) takeOutbound(limit int) (deliveries []Delivery, err error) {
 				if err = c.unreadable(o.Ref, err); err != nil {
 					return nil, err
 				}
-			} else if d.Destination = o.Destination; !o.Expired(time.Now().UnixMilli()) && c.selector.Matches(Subject(o.Ref, d.Data, "")) {
+			} else if !o.Expired(time.Now().UnixMilli()) && c.selector.Matches(Subject(o.Ref, d.Data, "")) {
+				d.Destination = o.Destination
 				deliveries = append(deliveries, d)
 			}
 		}
@@ -45,12 +46,13 @@ func (c *Consumer) nextOutbound(limit int) ([]Outbound, error) {
 	}
 	next, size := s.Watcher.Outbound(c.queue.name, c.cursor, limit), 0
 	if len(next) == 0 {
-		c.waits, c.queue.watching = true, append(c.queue.watching, c)
+		c.waiting, c.queue.scanning = true, append(c.queue.scanning, c)
 		return nil, nil
 	}
 	for i, o := range next {
 		c.cursor = o.Order + 1
-		if size += int(o.Size); size >= readBytes {
+		size += int(o.Size)
+		if size >= readBytes {
 			next = next[:i+1]
 			break
 		}
