@@ -73,14 +73,14 @@ func read(data []byte, check bool) (Message, error) {
 		}
 		previous, data = kind, rest
 	}
-	// Qpid JMS leaves out a header that would hold only defaults.
+	// Qpid JMS leaves out a header that would have only AMQP's defaults, so there a missing one does not ask for the queue's.
 	if !m.ChoseDelivery && !m.Annotation(jmsType).IsNull() {
 		m.ChoseDelivery, m.Priority = true, defaultPriority
 	}
 	return m, nil
 }
 
-// mayFollow holds the order of sections: a body is one value, or several sections of one other kind.
+// mayFollow reports whether sections may come in this order. A body is one value, or several sections of one other kind.
 func mayFollow(previous, kind codec.Descriptor) bool {
 	if previous == codec.Data || previous == codec.Sequence {
 		return kind == previous || kind == codec.Footer

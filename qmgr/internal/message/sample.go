@@ -25,7 +25,8 @@ func Sample(properties []string, group string) ([]byte, error) {
 		key, text, ok := strings.Cut(property, "=")
 		name, kind, _ := strings.Cut(key, ":")
 		var err error
-		switch entries = entries.String(strings.TrimSpace(name)); kind {
+		entries = entries.String(strings.TrimSpace(name))
+		switch kind {
 		case "":
 			entries = entries.String(text)
 		case "int":

@@ -7,8 +7,8 @@ import (
 	"weak"
 )
 
-// A selector that nothing uses is kept this long, within this much text for all of them.
-// That carries those of routes across the moment when the routes are worked out again.
+// An unused selector stays cached for a while, as long as all such together stay within a size. That way
+// the selectors of routes are not compiled again each time the routes are rebuilt.
 const (
 	keepUnused      = 10 * time.Second
 	keepUnusedBytes = 256 << 10
@@ -33,7 +33,8 @@ func (c *Cache) Compile(text string) (s *Selector, err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s = c.byText[text].Value(); s == nil {
+	s = c.byText[text].Value()
+	if s == nil {
 		c.mu.Unlock()
 		s, err = Compile(text)
 		c.mu.Lock()

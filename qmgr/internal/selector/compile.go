@@ -85,7 +85,8 @@ func (c *compiler) predicate(p *predicate) typed {
 	case p.Right != nil:
 		n = c.comparison(operators[p.Operator], left, c.sum(p.Right))
 	case p.Null != nil:
-		if n = (node{op: opIsNull, operands: []node{left.node}}); p.Null.Not {
+		n = node{op: opIsNull, operands: []node{left.node}}
+		if p.Null.Not {
 			n = not(n)
 		}
 	case p.Plain != nil:

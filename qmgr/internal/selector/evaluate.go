@@ -162,14 +162,14 @@ func (n *node) compare(op operator, a, b *value) truth {
 	case a.kind == kindText && b.kind == kindText && equality:
 		return truthOf((string(a.text) == string(b.text)) == (op == opEqual))
 	case a.kind == b.kind && (a.kind == kindInt || a.kind == kindBool && equality):
-		return truthOf(holds(op, a.bits, b.bits))
+		return truthOf(compareNumbers(op, a.bits, b.bits))
 	case a.isNumber() && b.isNumber():
-		return truthOf(holds(op, a.float(), b.float()))
+		return truthOf(compareNumbers(op, a.float(), b.float()))
 	}
 	return no
 }
 
-func holds[T int64 | float64](op operator, a, b T) bool {
+func compareNumbers[T int64 | float64](op operator, a, b T) bool {
 	switch op {
 	case opEqual:
 		return a == b

@@ -92,7 +92,7 @@ func newLexer(alsoInNames string) *lexer.StatefulDefinition {
 		{Name: "String", Pattern: `'(?:[^']|'')*'`},
 		{Name: "QuotedName", Pattern: `"(?:[^"]|"")+"`},
 		{Name: "Stray", Pattern: `!=|.`},
-		{Name: "Keyword", Pattern: `[^\s\S]`}, // matches nothing: screen picks the keywords out of the names
+		{Name: "Keyword", Pattern: `[^\s\S]`}, // matches nothing: tokenFilter picks the keywords out of the names
 	})
 }
 
@@ -105,39 +105,40 @@ func parse(text string, d dialect) (*disjunction, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := lexer.Upgrade(&screen{source: source})
+	tokens, err := lexer.Upgrade(&tokenFilter{source: source})
 	if err != nil {
 		return nil, err
 	}
 	return parser.ParseFromLexer(tokens)
 }
 
-// screen sees every token before the parser sees any. It marks the keywords
-// and refuses deep nesting, which the parser would follow down the stack.
-type screen struct {
+// tokenFilter sits between the lexer and the parser. It marks the keywords, and
+// refuses nesting so deep that the parser could overflow the stack.
+type tokenFilter struct {
 	source   lexer.Lexer
 	previous lexer.Token
 	depth    int
 }
 
-func (s *screen) Next() (lexer.Token, error) {
+func (s *tokenFilter) Next() (lexer.Token, error) {
 	token, err := s.source.Next()
 	if err != nil {
 		return token, err
 	}
 	switch {
 	case token.Value == "(":
-		if s.depth++; s.depth > maxDepth {
+		s.depth++
+		if s.depth > maxDepth {
 			return token, mistake(token.Pos, "parentheses are nested more than %d levels deep", maxDepth)
 		}
 	case token.Value == ")":
 		s.depth--
 	case token.Type == symbols["Stray"]:
-		return token, stray(token)
+		return token, unexpectedToken(token)
 	case token.Type == symbols["String"] && strings.EqualFold(s.previous.Value, "XPATH"):
 		return token, mistake(s.previous.Pos, "XPATH is not supported, since selectors do not read the body; select on a property")
 	case token.Type == symbols["Name"]:
-		// The lengths differ if a letter outside ASCII has an upper case inside it.
+		// The upper case of some letters outside ASCII is in ASCII. Comparing lengths keeps those from spelling a keyword.
 		if word := strings.ToUpper(token.Value); keywords[word] && len(word) == len(token.Value) {
 			token.Type, token.Value = symbols["Keyword"], word
 		}
@@ -146,7 +147,7 @@ func (s *screen) Next() (lexer.Token, error) {
 	return token, nil
 }
 
-func stray(token lexer.Token) error {
+func unexpectedToken(token lexer.Token) error {
 	switch token.Value {
 	case "'":
 		return mistake(token.Pos, "the string has no closing quote")

@@ -52,12 +52,12 @@ func Compile(text string) (*Selector, error) {
 	body, dialect := cutPrefixes(text)
 	tree, err := parse(body, dialect)
 	if err != nil {
-		return nil, located(err)
+		return nil, withPosition(err)
 	}
 	c := compiler{dialect: dialect}
 	condition := c.expect(c.disjunction(tree), kindBool)
 	if c.err != nil {
-		return nil, located(c.err)
+		return nil, withPosition(c.err)
 	}
 	return &Selector{text: text, condition: condition}, nil
 }
@@ -103,8 +103,9 @@ func mistake(at lexer.Position, format string, args ...any) error {
 	return participle.Errorf(at, format, args...)
 }
 
-// located words an error of the lexer, the parser or the compiler for the user.
-func located(err error) error {
+// withPosition turns an error of the lexer, the parser or the compiler into
+// one for the user, which says where the mistake is.
+func withPosition(err error) error {
 	var positioned participle.Error
 	if !errors.As(err, &positioned) {
 		return err

@@ -92,7 +92,7 @@ func decode(v codec.Value) value {
 	return value{kind: kindOther}
 }
 
-// numberLiteral reads a Java literal. It takes the sign too, since the least long has no positive twin.
+// numberLiteral reads a Java literal. It takes the sign too, since the most negative long does not fit without its sign.
 func numberLiteral(token string, negative bool) (value, bool) {
 	token = strings.ToLower(token)
 	sign := ""

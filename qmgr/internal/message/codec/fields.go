@@ -33,7 +33,8 @@ func (f *Fields) Next() Value {
 		return nil
 	}
 	v, rest, err := Split(f.rest)
-	if f.rest = rest; f.err == nil {
+	f.rest = rest
+	if f.err == nil {
 		f.err = err
 	}
 	return v

@@ -175,15 +175,15 @@ func (v Value) Lookup(name string) Value {
 		} else {
 			value, b, _ = Split(b)
 		}
-		if key.spells(name) {
+		if key.equalsText(name) {
 			return value
 		}
 	}
 	return nil
 }
 
-// spells reports whether v, which Split has cut, is that string or symbol.
-func (v Value) spells(name string) bool {
+// equalsText reports whether v, which Split has cut, is that string or symbol.
+func (v Value) equalsText(name string) bool {
 	start := len(v) - len(name)
 	return start >= 2 && isText(v[0]) && start == textStart(v[0]) && string(v[start:]) == name
 }

@@ -132,10 +132,11 @@ func skip(b []byte, depth int, deep bool) ([]byte, error) {
 	return skipContent(format, b, depth, deep)
 }
 
-// constructor reads a format code and any descriptors before it, each of which is a level.
+// constructor reads a format code and any descriptors before it. Each descriptor counts as a level towards MaxDepth.
 func constructor(b []byte, depth int, deep bool) (format byte, rest []byte, inner int, err error) {
 	for len(b) > 0 && b[0] == formatDescribed {
-		if depth++; depth > MaxDepth {
+		depth++
+		if depth > MaxDepth {
 			return 0, nil, 0, errTooDeep
 		}
 		if b, err = skip(b[1:], depth, deep); err != nil {
