@@ -2,8 +2,8 @@
 //
 // Invariants: a command changes everything that it names or nothing; success is
 // reported only once the change is on disk; changes to definitions run one at a
-// time, so none is lost; and no lock is held while a reply is written, so a slow
-// reader holds up nobody else.
+// time, so none is lost; and a reply is written with no lock taken, so a slow
+// reader delays nobody else.
 package admin
 
 import (
@@ -51,7 +51,7 @@ func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(
 		return outcome, nil
 	}
 	outcome, err := a.run(ctx, who, command, emit)
-	if slices.Contains(forWantOfAName, reason.Code(outcome.Reason)) {
+	if slices.Contains(wrongNameReasons, reason.Code(outcome.Reason)) {
 		outcome.Notices = append(outcome.Notices, a.nearest(who, command)...)
 	}
 	return outcome, err

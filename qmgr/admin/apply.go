@@ -31,7 +31,7 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 			return err
 		}
 		var last mqsc.Message
-		// run fails only when its emit does.
+		// run returns an error only if emit does, and this emit never does.
 		outcome, _ := staging.run(ctx, owner{}, s.command, func(message mqsc.Message) error {
 			last = message
 			return nil

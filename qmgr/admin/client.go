@@ -16,7 +16,7 @@ import (
 type Client struct {
 	conn  net.Conn
 	input *bufio.Reader
-	// A caller that gives up leaves the rest of its reply to be skipped by the next.
+	// unfinished means that a caller gave up before the end of its reply, which the next call must skip.
 	unfinished bool
 	partial    []byte
 	planning   bool

@@ -10,7 +10,7 @@ import (
 
 var openOptions = map[qmgr.HandleUse]string{qmgr.ForPut: "MQOO_OUTPUT", qmgr.ForGet: "MQOO_INPUT_AS_Q_DEF", qmgr.ForBrowse: "MQOO_BROWSE"}
 
-func holderValues(c qmgr.ConnectionStatus, recordType string) values {
+func connectionValues(c qmgr.ConnectionStatus, recordType string) values {
 	v := values{"TYPE": recordType, "APPLTAG": c.Application, "CHANNEL": c.Channel, "CONNAME": "", "USERID": c.User}
 	if host, port, err := net.SplitHostPort(c.Address); err == nil {
 		v["CONNAME"] = fmt.Sprintf("%s(%s)", host, port)
@@ -23,7 +23,7 @@ func (a *Admin) connections(command *mqsc.Command) []mqsc.Object {
 	wanted := command.Option("TYPE")
 	for _, c := range a.manager.Connections() {
 		if wanted != "HANDLE" {
-			v := holderValues(c, "CONN").at("CONNDA", "CONNTI", c.Started)
+			v := connectionValues(c, "CONN").at("CONNDA", "CONNTI", c.Started)
 			v["DOOR"], v["HANDLES"], v["SSLPEER"] = string(c.Door), number(len(c.Handles)), c.Subject
 			records = append(records, mqsc.Object{Kind: mqsc.KindConn, Name: c.ID, Values: v})
 		}
@@ -31,7 +31,7 @@ func (a *Admin) connections(command *mqsc.Command) []mqsc.Object {
 			continue
 		}
 		for _, h := range c.Handles {
-			v := holderValues(c, "HANDLE")
+			v := connectionValues(c, "HANDLE")
 			v["OBJNAME"], v["OPENOPTS"] = h.Name, openOptions[h.Use]
 			records = append(records, mqsc.Object{Kind: mqsc.KindConn, Name: c.ID, Values: v})
 		}
@@ -54,7 +54,7 @@ func (a *Admin) queuesOrHandles(command *mqsc.Command) []mqsc.Object {
 			for _, name := range h.Queues {
 				queue, _ := a.manager.Object(mqsc.FamilyQueue, name)
 				sharing := pick(queue.Text("SHARE") == "NO" || queue.Text("DEFSOPT") == "EXCL", "EXCL", "SHARED")
-				v := holderValues(c, "HANDLE")
+				v := connectionValues(c, "HANDLE")
 				v["CONN"], v["INPUT"] = c.ID, pick(h.Use == qmgr.ForGet, sharing, "NO")
 				v["BROWSE"], v["OUTPUT"] = pick(h.Use == qmgr.ForBrowse, "YES", "NO"), pick(h.Use == qmgr.ForPut, "YES", "NO")
 				records = append(records, mqsc.Object{Kind: mqsc.KindQStatus, Name: name, Values: v})

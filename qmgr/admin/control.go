@@ -80,7 +80,7 @@ func (a *Admin) suspend(c *mqsc.Command, suspended bool) error {
 	if name := c.Option("CLUSNL"); name != "" {
 		list, ok := a.manager.Object(mqsc.FamilyNamelist, name)
 		if !ok {
-			return missing{name, "CLUSNL"}
+			return missingObject{name, "CLUSNL"}
 		}
 		clusters = strings.FieldsFunc(list.Text("NAMES"), func(r rune) bool { return r == ',' })
 		members := a.manager.Members()

@@ -27,7 +27,7 @@ func (a *Admin) define(command *mqsc.Command) ([]string, error) {
 	base, found := a.manager.Object(kind.Family(), cmp.Or(like, kind.Template()))
 	switch {
 	case like != "" && !found:
-		return nil, missing{like, "LIKE"}
+		return nil, missingObject{like, "LIKE"}
 	case like != "" && base.Kind != kind:
 		return nil, refuse(reason.WrongType, "LIKE must name a %s, and %s is a %s", kind, like, base.Kind)
 	case base.Kind != kind:
@@ -87,7 +87,7 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 		return nil, err
 	}
 	if !command.Flag("FORCE") {
-		if err := a.checkUnforced(old, object); err != nil {
+		if err := a.checkWithoutForce(old, object); err != nil {
 			return nil, err
 		}
 	}

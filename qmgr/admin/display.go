@@ -57,7 +57,7 @@ func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, 
 // gather returns the records that the command may show, in their order.
 func (a *Admin) gather(ctx context.Context, who caller, command *mqsc.Command) (objects []mqsc.Object, err error) {
 	if command.Noun == "ROUTE" || command.Noun == "HEALTH" {
-		// The right comes first: a refusal must not say what exists, or have members dialled.
+		// Check the right first: a user without it must not learn what exists, or cause other members to be dialled.
 		switch err := allow(who, command.Verb, command.Noun, command.Name); {
 		case err != nil:
 			return nil, err
@@ -93,7 +93,7 @@ func (a *Admin) named(command *mqsc.Command, kind mqsc.Kind) []mqsc.Object {
 	return objects
 }
 
-// definitions returns them with their read-only attributes filled in.
+// definitions is as named, with the read-only attributes filled in.
 func (a *Admin) definitions(command *mqsc.Command, kind mqsc.Kind) []mqsc.Object {
 	status := a.manager.Status()
 	objects := a.named(command, kind)

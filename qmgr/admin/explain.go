@@ -18,8 +18,8 @@ func age(oldest time.Time) string {
 	return seconds(max(0, time.Since(oldest)))
 }
 
-// given leaves out the attributes that are blank.
-func (v values) given(more values) values {
+// withNonBlank adds those of some more attributes that are not blank.
+func (v values) withNonBlank(more values) values {
 	for attr, value := range more {
 		if value != "" {
 			v[attr] = value
@@ -28,12 +28,12 @@ func (v values) given(more values) values {
 	return v
 }
 
-func (v values) diagnosed(d qmgr.Diagnosis) values {
+func (v values) withDiagnosis(d qmgr.Diagnosis) values {
 	fix := d.Advice
 	for _, c := range d.Commands {
 		fix += " On " + c.Manager + ": " + c.Text + ";"
 	}
-	return v.given(values{"WHY": string(d.Why), "EXPLAIN": d.Explanation, "FIX": strings.TrimSuffix(fix, ";")})
+	return v.withNonBlank(values{"WHY": string(d.Why), "EXPLAIN": d.Explanation, "FIX": strings.TrimSuffix(fix, ";")})
 }
 
 func (a *Admin) transmissions(*mqsc.Command) []mqsc.Object {
@@ -43,8 +43,8 @@ func (a *Admin) transmissions(*mqsc.Command) []mqsc.Object {
 			"RQMNAME": s.Manager, "QUEUE": s.Queue, "XMITQ": s.TransmitQueue, "CURDEPTH": number(s.Total()), "MSGAGE": age(s.Oldest),
 			"WAITING": number(s.Waiting), "BOUND": number(s.Bound), "INDOUBT": number(s.InDoubt), "UNRESOLV": number(s.Unresolved),
 		}
-		v.given(values{"STATUS": string(s.State), "LASTERR": s.Problem, "NEXTRTY": pick(s.NextRetry.IsZero(), "", timeOfDay(s.NextRetry))})
-		records = append(records, mqsc.Object{Kind: mqsc.KindXmitStat, Name: s.Channel, Values: v.diagnosed(s.Diagnosis)})
+		v.withNonBlank(values{"STATUS": string(s.State), "LASTERR": s.Problem, "NEXTRTY": pick(s.NextRetry.IsZero(), "", timeOfDay(s.NextRetry))})
+		records = append(records, mqsc.Object{Kind: mqsc.KindXmitStat, Name: s.Channel, Values: v.withDiagnosis(s.Diagnosis)})
 	}
 	return records
 }
@@ -63,7 +63,7 @@ func (a *Admin) routes(command *mqsc.Command) ([]mqsc.Object, error) {
 	groups, err := a.manager.ExplainRoute(query)
 	var records []mqsc.Object
 	add := func(v values) {
-		records = append(records, mqsc.Object{Kind: mqsc.KindRoute, Name: command.Name, Values: values{}.given(v)})
+		records = append(records, mqsc.Object{Kind: mqsc.KindRoute, Name: command.Name, Values: values{}.withNonBlank(v)})
 	}
 	for _, g := range groups {
 		add(values{"TYPE": "GROUP", "TARGET": g.Target, "OUTCOME": string(g.Outcome), "CLWLMODE": g.Mode, "DEFBIND": g.Binding, "EXPLAIN": g.Explanation})

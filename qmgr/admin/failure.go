@@ -37,25 +37,25 @@ func refuse(code reason.Code, detail string, args ...any) error {
 	return &reason.Error{Code: code, Text: fmt.Sprintf(detail, args...)}
 }
 
-// missing is the failure for a name, other than the command's own, that names nothing.
-type missing struct {
+// missingObject is the failure of an option, such as LIKE, that names an object which does not exist.
+type missingObject struct {
 	name   string
 	option mqsc.Attr
 }
 
-func (m missing) Error() string { return string(m.option) + " must name an object that exists" }
-func (m missing) Unwrap() error { return &reason.Error{Code: reason.UnknownObject} }
+func (m missingObject) Error() string { return string(m.option) + " must name an object that exists" }
+func (m missingObject) Unwrap() error { return &reason.Error{Code: reason.UnknownObject} }
 
 // report turns a failure into its numbered message, followed by the cause in words.
 func report(command *mqsc.Command, err error, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	code := cmp.Or(reason.Of(err), reason.Failed)
 	message, ok := failures[code]
-	// A peer that is not available must not look as if this queue manager were not.
+	// The usual message for this code says that this queue manager is not available. For a ping it is the peer that is not.
 	if !ok || code == reason.NotAvailable && command.Action() == "PING CHANNEL" {
 		message = otherFailure
 	}
 	name := command.Name
-	if other, ok := err.(missing); ok {
+	if other, ok := err.(missingObject); ok {
 		name = other.name
 	} else if code == reason.UnknownObject && (name == "" || command.Noun == "CLUSTER") {
 		// What is not found is the member or the cluster that an option names.

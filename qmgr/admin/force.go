@@ -11,8 +11,8 @@ import (
 // destinations are the attributes that decide where the messages of an open handle go.
 var destinations = []mqsc.Attr{"TARGET", "TARGTYPE", "RNAME", "RQMNAME", "XMITQ"}
 
-// checkUnforced refuses a change that would surprise an application which has the queue open.
-func (a *Admin) checkUnforced(old, object mqsc.Object) error {
+// checkWithoutForce refuses a change, made without FORCE, that would surprise an application which has the queue open.
+func (a *Admin) checkWithoutForce(old, object mqsc.Object) error {
 	if old.Kind.Family() != mqsc.FamilyQueue {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 )
 
-// maxGroup bounds the commands whose replies are held for one Sync.
+// maxGroup bounds the commands whose replies wait for one Sync.
 const maxGroup = 1024
 
 // stager is a queue manager whose Define does not wait for the disk.

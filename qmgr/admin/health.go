@@ -12,7 +12,7 @@ func (a *Admin) health(ctx context.Context, command *mqsc.Command) []mqsc.Object
 	findings, examined := a.manager.Examine(ctx, command.Option("SCOPE") == "CLUSTER")
 	var records []mqsc.Object
 	add := func(manager string, v values) {
-		records = append(records, mqsc.Object{Kind: mqsc.KindHealth, Name: manager, Values: values{}.given(v)})
+		records = append(records, mqsc.Object{Kind: mqsc.KindHealth, Name: manager, Values: values{}.withNonBlank(v)})
 	}
 	for _, f := range findings {
 		add(f.Manager, values{

@@ -23,7 +23,8 @@ func (a *Admin) insertName(c *mqsc.Command) error {
 	if literal {
 		return nil
 	}
-	if c.Name = strings.ReplaceAll(c.Name, mqsc.NameInsert, a.manager.Name()); len(c.Name) > maxChannelName {
+	c.Name = strings.ReplaceAll(c.Name, mqsc.NameInsert, a.manager.Name())
+	if len(c.Name) > maxChannelName {
 		return refuse(reason.BadValue, "the name comes to %s, and a channel's may have at most %d characters", c.Name, maxChannelName)
 	}
 	return nil

@@ -54,7 +54,8 @@ func TestWhoALoginBecomes(t *testing.T) {
 		f.all(c.setup...)
 		user, password, _ := strings.Cut(c.login, ":")
 		if got, err := f.login(user, password, "192.0.2.1"); err == nil {
-			if got.Close(); got.User() != c.want {
+			got.Close()
+			if got.User() != c.want {
 				t.Errorf("%s: came in as %s, want %q", c.about, got.User(), c.want)
 			}
 		} else if c.want != "" || reason.Of(err) != reason.NotAuthorized {

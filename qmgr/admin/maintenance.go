@@ -51,7 +51,7 @@ func (a *Admin) move(c *mqsc.Command) ([]string, error) {
 		return nil, err
 	}
 	if _, exists := a.manager.Object(mqsc.FamilyQueue, to); !exists {
-		return nil, missing{to, "TOQLOCAL"}
+		return nil, missingObject{to, "TOQLOCAL"}
 	}
 	moved, err := a.manager.MoveQueue(c.Name, to, c.Option("TYPE") == "ADD")
 	return []string{fmt.Sprintf("QLOCAL(%s): messages moved to %s: %d.", c.Name, to, moved)}, err
@@ -66,9 +66,9 @@ func (a *Admin) replay(ctx context.Context, c *mqsc.Command) ([]string, error) {
 	outcome := fmt.Sprintf("QLOCAL(%s): messages replayed: %d", c.Name, done.Messages)
 	if done.Refused > 0 {
 		if to := c.Option("TO"); reason.Of(done.Refusal) == reason.UnknownObject && to != "" && done.Messages == 0 {
-			return nil, missing{to, "TO"}
+			return nil, missingObject{to, "TO"}
 		}
-		// The cause is another queue's, so its code must not be reported as this one's.
+		// The refusal is about the destination queue, so it is not wrapped: its reason code would pass for this queue's.
 		return nil, fmt.Errorf("%s; left where they were: %d, the first because %v", outcome, done.Refused, done.Refusal)
 	}
 	return []string{outcome + "."}, err

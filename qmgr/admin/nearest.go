@@ -8,8 +8,8 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// forWantOfAName are the failures that a slip in a name can cause.
-var forWantOfAName = []reason.Code{reason.UnknownObject, reason.UnknownChannel, reason.UnknownManager, reason.NoStatus, reason.BadValue}
+// wrongNameReasons are the failures that a mistyped name can cause.
+var wrongNameReasons = []reason.Code{reason.UnknownObject, reason.UnknownChannel, reason.UnknownManager, reason.NoStatus, reason.BadValue}
 
 // nearest returns a notice for each name in a failed command that is near to one which the caller may
 // display. They are notices so that the report stays as programs written for runmqsc expect it.

@@ -81,7 +81,8 @@ func (o *overlay) Listeners() []qmgr.ListenerStatus {
 
 func (o *overlay) Define(object mqsc.Object) error {
 	key := objectKey{object.Kind.Family(), object.Name}
-	// A queue that the plan could empty is closed, so only the messages that are gone can have made it busy.
+	// The real queue still has the messages that the plan has cleared, so ignore a refusal for
+	// being in use. It cannot be open, or the plan could not have cleared it.
 	if err := o.CheckDefine(object); err != nil && (reason.Of(err) != reason.InUse || !o.emptied[key.name]) {
 		return err
 	}
@@ -94,7 +95,8 @@ func (o *overlay) Define(object mqsc.Object) error {
 	if !exists {
 		change.Effect, old = mqsc.Creates, mqsc.Object{Kind: object.Kind}
 	}
-	if change.Attributes = mqsc.Differences(old, object); !exists || len(change.Attributes) > 0 {
+	change.Attributes = mqsc.Differences(old, object)
+	if !exists || len(change.Attributes) > 0 {
 		o.changes = append(o.changes, change)
 	}
 	o.objects[key] = object
@@ -115,7 +117,7 @@ func (o *overlay) Delete(family mqsc.Family, name string, purge bool) error {
 		return err
 	}
 	if family == mqsc.FamilyQueue {
-		change.Discarded = o.empty(name)
+		change.Discarded = o.markEmptied(name)
 	}
 	o.objects[objectKey{family, name}], o.changes = mqsc.Object{}, append(o.changes, change)
 	return nil
@@ -139,14 +141,14 @@ func (o *overlay) ClearQueue(name string) error {
 	case status.Consumers+status.Producers > 0:
 		return refuse(reason.InUse, "an application has it open; DISPLAY QSTATUS shows how many")
 	}
-	if count := o.empty(name); count > 0 {
+	if count := o.markEmptied(name); count > 0 {
 		o.changes = append(o.changes, mqsc.Change{Effect: mqsc.Clears, Subject: string(mqsc.KindQLocal), Name: name, Discarded: count})
 	}
 	return nil
 }
 
-// empty returns how many messages the queue held.
-func (o *overlay) empty(name string) int {
+// markEmptied records that the plan has emptied a queue, and returns how many messages were on it.
+func (o *overlay) markEmptied(name string) int {
 	status, _ := o.QueueStatus(name)
 	o.emptied[name] = true
 	return status.Depth

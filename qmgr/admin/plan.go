@@ -35,7 +35,7 @@ func (p *plan) execute(ctx context.Context, who caller, text string, emit func(m
 	})
 	outcome.Changes = p.overlay.changes
 	if p.overlay.acted && outcome.Reason == 0 {
-		// Its notices would tell of results that were never had.
+		// The command was not really run, so its notices would report results that never happened.
 		outcome.Notices = nil
 		outcome.Changes = append(outcome.Changes, mqsc.Change{Effect: mqsc.Runs, Subject: command.Action(), Name: command.Name})
 	}

@@ -32,7 +32,7 @@ func (a *Admin) editRecords(command *mqsc.Command) (notices []string, err error)
 		}
 		edit.Store[i] = record.With(values{}.at("ALTDATE", "ALTTIME", time.Now()))
 		notices = append(append(notices, command.Notices(record)...), auth.Doubts(record)...)
-		notices = append(notices, a.miscased(record.Text("ENTITY"))...)
+		notices = append(notices, a.wrongCaseNotices(record.Text("ENTITY"))...)
 	}
 	if err := a.manager.ReplaceRecords(edit.Remove, edit.Store); err != nil {
 		return nil, err
@@ -51,8 +51,9 @@ func checkPatterns(old, next mqsc.Object) error {
 	return nil
 }
 
-// miscased warns of a right given to, or taken from, a name that is a user's or group's only in another case.
-func (a *Admin) miscased(entity string) []string {
+// wrongCaseNotices warns when a command gives or takes a right under a name
+// that differs only in case from a user's or a group's.
+func (a *Admin) wrongCaseNotices(entity string) []string {
 	var names []string
 	for _, user := range a.manager.Users() {
 		names = append(append(names, user.Name), user.Groups...)

@@ -30,8 +30,8 @@ func (a *Admin) ExecuteAs(ctx context.Context, c *qmgr.Connection, text string, 
 	return a.execute(ctx, c, text, emit)
 }
 
-// Commands whose verb or noun is in neither table are for admins alone. That takes
-// in those on AUTHREC, CHLAUTH and SECURITY, with which a user could raise its own rights.
+// A command whose verb or noun is missing from these tables is for admins alone. That includes those on
+// AUTHREC, CHLAUTH and SECURITY, with which a user could raise its own rights.
 var (
 	verbRights = map[mqsc.Verb]qmgr.Right{
 		mqsc.Define: auth.Create, mqsc.Alter: auth.Change, mqsc.Delete: auth.Delete, mqsc.Display: auth.Display,
@@ -75,7 +75,7 @@ func authorize(who caller, c *mqsc.Command) error {
 	if like := c.Option("LIKE"); like != "" {
 		err = cmp.Or(err, allow(who, mqsc.Display, c.Noun, like))
 	}
-	// These decide as whom a client connects, so they would make any user an admin.
+	// These attributes decide as which user a client connects, so whoever may set them could become an admin.
 	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT", "PUTAUT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {
 		err = cmp.Or(err, who.AllowAdmin())
 	}

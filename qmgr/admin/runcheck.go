@@ -16,7 +16,7 @@ func (a *Admin) runCheck(who caller, command *mqsc.Command, emit func(mqsc.Messa
 	if err := who.AllowAdmin(); err != nil {
 		return report(command, err, emit)
 	}
-	imagined, err := imaginedCaller(command)
+	imagined, err := callerToCheck(command)
 	if err != nil {
 		return report(command, err, emit)
 	}
@@ -32,7 +32,7 @@ func (a *Admin) runCheck(who caller, command *mqsc.Command, emit func(mqsc.Messa
 	return mqsc.Outcome{}, emit(mqsc.Message{ID: "AMQ9783I", Text: fmt.Sprintf("Channel will run using MCAUSER('%s').", user)})
 }
 
-func imaginedCaller(command *mqsc.Command) (qmgr.Caller, error) {
+func callerToCheck(command *mqsc.Command) (qmgr.Caller, error) {
 	c := qmgr.Caller{Channel: command.Name, User: command.Option("CLNTUSER"), Manager: command.Option("QMNAME")}
 	address, err := netip.ParseAddr(command.Option("ADDRESS"))
 	switch {

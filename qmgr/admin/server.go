@@ -38,7 +38,7 @@ type (
 )
 
 const (
-	// JSON may spend six bytes on one.
+	// JSON may take six bytes to escape one byte of a command.
 	maxRequestBytes = 6*mqsc.MaxCommandBytes + 1024
 	maxSessions     = 256
 	acceptPause     = 100 * time.Millisecond
@@ -64,7 +64,7 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-			// Descriptors come back as other clients leave.
+			// The likely cause is a lack of file descriptors, which ends as other clients leave.
 			a.log.Warn("cannot accept an MQSC connection", "error", err)
 			time.Sleep(acceptPause)
 			continue
@@ -75,7 +75,7 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 		case slots <- struct{}{}:
 			sessions.Go(func() {
 				defer func() { <-slots }()
-				a.converse(ctx, conn)
+				a.serveConnection(ctx, conn)
 			})
 		default:
 			_ = conn.SetWriteDeadline(time.Now().Add(acceptPause))
@@ -85,7 +85,7 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 	}
 }
 
-func (a *Admin) converse(ctx context.Context, conn net.Conn) {
+func (a *Admin) serveConnection(ctx context.Context, conn net.Conn) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 

@@ -68,7 +68,7 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 			"MSGSIN": number(status.Puts), "MSGSOUT": number(status.Gets),
 			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
 		}
-		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut).diagnosed(a.manager.Backlog(queue.Name))
+		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut).withDiagnosis(a.manager.Backlog(queue.Name))
 		records = append(records, mqsc.Object{Kind: mqsc.KindQStatus, Name: queue.Name, Values: v})
 	}
 	return records
