@@ -33,16 +33,16 @@ type call struct {
 	version    version
 	query      url.Values
 	connection *qmgr.Connection
-	// held is the call's share of the server's bodyBytes.
-	held     int64
-	answered bool
+	// bodyShare is how much of the server's bodyBytes this call has counted.
+	bodyShare int64
+	answered  bool
 }
 
 func (s *Server) answer(v version, serve func(*call) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{Server: s, ctx: r.Context(), request: r, response: w, control: http.NewResponseController(w), version: v}
 		c.conn = r.Context().Value(clientConnKey{}).(clientConn)
-		defer func() { s.bodyBytes.Add(-c.held) }()
+		defer func() { s.bodyBytes.Add(-c.bodyShare) }()
 		if r.ContentLength != 0 {
 			c.allowRead() // net/http reads on through a body that was refused
 		}
@@ -52,7 +52,7 @@ func (s *Server) answer(v version, serve func(*call) error) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 
 		var err error
-		if c.conn.surplus {
+		if c.conn.overLimit {
 			w.Header().Set("Connection", "close")
 			err = reason.ResourceProblem.Refuse("the request was", "the REST API has its limit of %d connections", s.limits.connections)
 		} else {
@@ -82,10 +82,11 @@ func (c *call) status(code int) {
 
 func (c *call) Write(data []byte) (written int, err error) {
 	c.answered = true
-	for stride := range slices.Chunk(data, strideBytes) {
+	for stride := range slices.Chunk(data, paceBytes) {
 		c.allowWrite()
 		n, err := c.response.Write(stride)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
@@ -113,8 +114,8 @@ func (c *call) readBody(limit int) ([]byte, error) {
 	var body bytes.Buffer
 	for int64(body.Len()) != c.request.ContentLength {
 		c.allowRead()
-		n, err := io.CopyN(&body, c.request.Body, strideBytes)
-		c.held += n
+		n, err := io.CopyN(&body, c.request.Body, paceBytes)
+		c.bodyShare += n
 		switch total := c.bodyBytes.Add(n); {
 		case body.Len() > limit:
 			return nil, tooLong()
@@ -123,7 +124,7 @@ func (c *call) readBody(limit int) ([]byte, error) {
 		case err == io.EOF:
 			return c.bodyEnded(&body)
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, failf(http.StatusRequestTimeout, "the body stalled: each %d KiB must arrive within %v", strideBytes>>10, c.limits.stall)
+			return nil, failf(http.StatusRequestTimeout, "the body stalled: each %d KiB must arrive within %v", paceBytes>>10, c.limits.stall)
 		case err != nil:
 			return nil, failf(http.StatusBadRequest, "cannot read the body: %v", err)
 		}

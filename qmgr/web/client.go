@@ -75,7 +75,7 @@ func (c *Client) Close() error {
 
 // Execute runs one command, and passes each message of the reply to emit. If ctx ends first the command may still take effect.
 func (c *Client) Execute(ctx context.Context, command string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
-	// Neither can fail: they hold only strings.
+	// Neither encoding can fail, since the values are only strings.
 	text, _ := json.Marshal(command)
 	body, _ := json.Marshal(commandRequest{Type: plainCommand, Parameters: map[string]json.RawMessage{"command": text}})
 	var answer struct {
@@ -116,7 +116,7 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte,
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, strideBytes))
+		text, _ := io.ReadAll(io.LimitReader(response.Body, paceBytes))
 		var refusal errorBody
 		if json.Unmarshal(text, &refusal) != nil || len(refusal.Error) == 0 {
 			return fmt.Errorf("%s answered %s: %.100q", c.remote.URL, response.Status, bytes.TrimSpace(text))

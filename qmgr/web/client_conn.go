@@ -12,8 +12,8 @@ type clientConnKey struct{}
 // clientConn is the network connection under a request.
 type clientConn struct {
 	conn net.Conn
-	// surplus marks one that came when the server was full.
-	surplus bool
+	// overLimit marks a connection that came when the server was full.
+	overLimit bool
 }
 
 // gone asks the kernel whether the client has hung up. The request's context
@@ -37,6 +37,7 @@ func (c clientConn) gone() bool {
 	if err != nil {
 		return !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EINTR)
 	}
-	// Under TLS a goodbye is bytes too, and taking them for one is the safe mistake.
+	// Under TLS a client that closes sends bytes first, so any waiting bytes count as a
+	// hang-up. If that is wrong, the message only stays on its queue.
 	return waiting == 0 || isTLS
 }

@@ -114,7 +114,8 @@ func (r commandRequest) text() (text string, err error) {
 func parameterValues(raw json.RawMessage) (values []string, ok bool) {
 	items := []json.RawMessage{raw}
 	if bytes.HasPrefix(raw, []byte("[")) {
-		if items = nil; json.Unmarshal(raw, &items) != nil {
+		items = nil
+		if json.Unmarshal(raw, &items) != nil {
 			return nil, false
 		}
 	}
@@ -137,7 +138,7 @@ func parameterValues(raw json.RawMessage) (values []string, ok bool) {
 	return values, true
 }
 
-// reply writes each record as it comes, so that a long DISPLAY is never held
+// reply writes each record as it comes, so that a long DISPLAY is never in memory
 // whole. Other messages wait for the outcome, whose code they carry.
 type reply struct {
 	out                io.Writer

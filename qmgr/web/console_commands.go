@@ -30,7 +30,7 @@ func (c *call) display(command string, each func([]mqsc.Field)) (refused bool) {
 	return outcome.Reason == int(reason.NotAuthorized)
 }
 
-type typed struct {
+type typedText struct {
 	Text string `json:"text"`
 }
 
@@ -45,7 +45,7 @@ type transcript struct {
 }
 
 func (c *call) runScript() error {
-	var script typed
+	var script typedText
 	if err := c.readJSON(maxCommandBytes, &script); err != nil {
 		return err
 	}
@@ -87,7 +87,10 @@ func (c *call) runStatement(statement mqsc.Statement, room int) transcript {
 	emit := func(m mqsc.Message) error {
 		if text := m.String(); !t.Cut && report.Len()+len(text) <= room {
 			report.WriteString(text)
-		} else if t.Cut = true; m.Record != nil {
+			return nil
+		}
+		t.Cut = true
+		if m.Record != nil {
 			return errReportFull
 		}
 		return nil
@@ -109,9 +112,10 @@ func (c *call) runStatement(statement mqsc.Statement, room int) transcript {
 	return t
 }
 
-// complete is a POST because what has been typed may hold a password, which a URL would leave in logs.
+// complete offers completions for a command. It is a POST because what has been
+// typed may hold a password, which a URL would leave in logs.
 func (c *call) complete() error {
-	var line typed
+	var line typedText
 	if err := c.readJSON(maxLoginBytes, &line); err != nil {
 		return err
 	}

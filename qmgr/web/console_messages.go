@@ -31,13 +31,13 @@ type shownMessage struct {
 	Attempts   int       `json:"attempts"`
 	Expiry     time.Time `json:"expiry,omitzero"`
 	// Body is the start of the body, and Text whether all of the body is UTF-8.
-	Body           []byte       `json:"body"`
-	Text           bool         `json:"text"`
-	Fields         []shownValue `json:"fields,omitempty"`
-	Properties     []shownValue `json:"properties,omitempty"`
-	MoreProperties int          `json:"moreProperties,omitempty"`
-	Destination    string       `json:"destination,omitempty"`
-	Dead           *shownDeath  `json:"dead,omitempty"`
+	Body           []byte           `json:"body"`
+	Text           bool             `json:"text"`
+	Fields         []shownValue     `json:"fields,omitempty"`
+	Properties     []shownValue     `json:"properties,omitempty"`
+	MoreProperties int              `json:"moreProperties,omitempty"`
+	Destination    string           `json:"destination,omitempty"`
+	Dead           *shownDeadLetter `json:"dead,omitempty"`
 }
 
 type shownValue struct {
@@ -46,7 +46,7 @@ type shownValue struct {
 	Type  string `json:"type,omitempty"`
 }
 
-type shownDeath struct {
+type shownDeadLetter struct {
 	Reason  int       `json:"reason"`
 	Name    string    `json:"name"`
 	Queue   string    `json:"queue"`
@@ -67,7 +67,7 @@ func (c *call) messages() (err error) {
 	if err != nil {
 		return err
 	}
-	name, err := c.queue(c.query.Get("queue"), auth.Browse)
+	name, err := c.checkNotModel(c.query.Get("queue"), auth.Browse)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,8 @@ func (c *call) messages() (err error) {
 		if len(taken) == 0 {
 			break
 		}
-		if page.More = len(page.Messages) == messagesPerPage; !page.More && skip <= 0 {
+		page.More = len(page.Messages) == messagesPerPage
+		if !page.More && skip <= 0 {
 			page.Messages = append(page.Messages, show(&taken[0]))
 		}
 	}
@@ -99,14 +100,14 @@ func show(d *qmgr.Delivery) shownMessage {
 		Body: append([]byte{}, body[:min(len(body), shownBodyBytes)]...), Text: utf8.Valid(body), Destination: d.Destination,
 	}
 	if dead := d.Dead; dead != nil {
-		s.Dead = &shownDeath{int(dead.Reason), dead.Reason.Name(), dead.Queue, dead.QueueManager, dead.Time}
+		s.Dead = &shownDeadLetter{int(dead.Reason), dead.Reason.Name(), dead.Queue, dead.QueueManager, dead.Time}
 	}
 	m, _ := message.Read(d.Data) // bytes that are not AMQP have no fields
 	for _, name := range []string{"message-id", "correlation-id", "reply-to", "subject", "group-id"} {
 		field, _ := message.FieldNamed(name)
 		text, isText := m.Field(field).Text()
 		if !isText {
-			text = []byte(spellID(m.Field(field), latest))
+			text = []byte(formatID(m.Field(field), latest))
 		}
 		if len(text) > 0 {
 			s.Fields = append(s.Fields, shownValue{Name: name, Value: shorten(string(text))})
@@ -131,7 +132,7 @@ func (s *shownMessage) addProperties(properties codec.Value) {
 		case isText:
 			s.Properties = append(s.Properties, shownValue{shorten(string(name)), shorten(string(text)), "string"})
 		default:
-			spelt, kind, _ := strings.Cut(spellProperty(value), ";") // only text can hold another semicolon
+			spelt, kind, _ := strings.Cut(formatProperty(value), ";") // only text can hold another semicolon
 			s.Properties = append(s.Properties, shownValue{shorten(string(name)), shorten(strings.Trim(spelt, `"`)), kind})
 		}
 	}

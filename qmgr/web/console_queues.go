@@ -44,13 +44,14 @@ type reading struct {
 
 type rate struct{ in, out float64 }
 
-// meter shares readings among consoles, so that many cost the traffic no more than one, and none costs nothing.
-type meter struct {
+// queueMeter shares its readings among consoles, so that many consoles cost the queue
+// manager no more than one does. With no console open it does nothing.
+type queueMeter struct {
 	mu     sync.Mutex
 	latest reading
 }
 
-func (m *meter) read(now time.Time, queues func() []qmgr.QueueSummary) reading {
+func (m *queueMeter) read(now time.Time, queues func() []qmgr.QueueSummary) reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	last, since := m.latest, now.Sub(m.latest.at)
@@ -119,7 +120,7 @@ func (c *call) queues() error {
 			return err
 		}
 	}
-	r, wanted := c.meter.read(time.Now(), c.manager.QueueSummaries), c.queueFilter()
+	r, wanted := c.queueMeter.read(time.Now(), c.manager.QueueSummaries), c.queueFilter()
 	type ranked struct {
 		index int
 		key   float64

@@ -20,7 +20,7 @@ func ask[T any](f *fixture, status int, path string, text ...string) (value T) {
 	f.Helper()
 	method, body := "GET", ""
 	if text != nil {
-		method, body = "POST", string(must(json.Marshal(typed{text[0]})))
+		method, body = "POST", string(must(json.Marshal(typedText{text[0]})))
 	}
 	a := f.send(f.request(method, consolePath+"api/"+path, body, consoleHeader+": 1"))
 	if a.StatusCode != status {
@@ -117,7 +117,7 @@ func TestConsoleShowsOnlyWhatTheUserMaySee(t *testing.T) {
 }
 
 func TestMeterGivesRatesBetweenReadings(t *testing.T) {
-	var m meter
+	var m queueMeter
 	now := time.Now()
 	after := func(d time.Duration, queues ...qmgr.QueueSummary) string {
 		now = now.Add(d)

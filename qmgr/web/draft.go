@@ -58,7 +58,8 @@ func readDraft(h http.Header, v version) (*draft, error) {
 	}
 	d.contentType = media
 	for name, values := range h {
-		if name = strings.ToLower(name); !strings.HasPrefix(name, "ibm-mq-md-") {
+		name = strings.ToLower(name)
+		if !strings.HasPrefix(name, "ibm-mq-md-") {
 			continue
 		}
 		if len(values) > 1 {
@@ -125,9 +126,10 @@ func (d *draft) message(id codec.Value, user string, body []byte) (qmgr.Message,
 		fields = fields.Null()
 	}
 	head := append(fields.Time(now).Done(), d.properties...)
-	// What could not be got over HTTP is not put over it either. The first version spells ids at their longest.
-	if size := headerBytes(descriptor(head, 1)); size > maxDescriptorBytes {
-		return qmgr.Message{}, failf(http.StatusRequestHeaderFieldsTooLarge, "the message's ids, reply-to and properties take %d bytes as headers, and the limit is %d", size, maxDescriptorBytes)
+	// Refuse a message whose headers would be too long to get over HTTP. Measure them as
+	// version 1 of the API writes them, since its ids are the longest.
+	if size := headerBytes(messageHeaders(head, 1)); size > maxMessageHeaderBytes {
+		return qmgr.Message{}, failf(http.StatusRequestHeaderFieldsTooLarge, "the message's ids, reply-to and properties take %d bytes as headers, and the limit is %d", size, maxMessageHeaderBytes)
 	}
 	m := d.Message
 	m.Data = appendSized(codec.Describe(head, codec.Data), codeBinary, body)

@@ -56,8 +56,8 @@ var (
 	headerSafe = regexp.MustCompile(`^[!-~]([ -~]*[!-~])?$`)
 )
 
-// spellID writes an id so that parseID gives it back. An absent one is "".
-func spellID(id codec.Value, v version) string {
+// formatID writes an id so that parseID gives it back. An absent one is "".
+func formatID(id codec.Value, v version) string {
 	if b, ok := id.Binary(); ok && len(b) == idBytes {
 		if v < 3 {
 			return hex.EncodeToString(b)
@@ -66,7 +66,7 @@ func spellID(id codec.Value, v version) string {
 	}
 	text, ok := id.Text()
 	if !ok {
-		return spellTyped(id)
+		return formatTypedID(id)
 	}
 	if s := string(text); v >= 3 && headerSafe.MatchString(s) && !hexID.MatchString(s) && !strings.HasPrefix(s, typedPrefix) {
 		return s
@@ -74,8 +74,8 @@ func spellID(id codec.Value, v version) string {
 	return stringPrefix + url.PathEscape(string(text))
 }
 
-// spellTyped writes an id that is not text as JMS, and so a selector, has it.
-func spellTyped(id codec.Value) string {
+// formatTypedID writes an id that is not text as JMS, and so a selector, has it.
+func formatTypedID(id codec.Value) string {
 	if b, ok := id.Binary(); ok {
 		return fmt.Sprintf("%s%X", binaryPrefix, b)
 	}
@@ -83,12 +83,12 @@ func spellTyped(id codec.Value) string {
 		return fmt.Sprint(ulongPrefix, n)
 	}
 	if u, ok := id.UUID(); ok {
-		return uuidPrefix + spellUUID(u)
+		return uuidPrefix + formatUUID(u)
 	}
 	return ""
 }
 
-func spellUUID(u []byte) string {
+func formatUUID(u []byte) string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
 }
 
@@ -96,11 +96,11 @@ func parseID(name, text string, v version) (codec.Value, error) {
 	if hexID.MatchString(text) {
 		text = binaryPrefix + strings.TrimPrefix(text, idPrefix)
 	}
-	typed, isTyped := strings.CutPrefix(text, typedPrefix)
+	typedText, isTyped := strings.CutPrefix(text, typedPrefix)
 	switch {
 	case isTyped:
-		_, rest, _ := strings.Cut(typed, ":")
-		if id := parseTyped(strings.TrimSuffix(text, rest), rest); id != nil {
+		_, rest, _ := strings.Cut(typedText, ":")
+		if id := parseTypedID(strings.TrimSuffix(text, rest), rest); id != nil {
 			return id, nil
 		}
 		return nil, failf(http.StatusBadRequest, "%s is %.80q; after %s must come BINARY:hex, STRING:text, ULONG:number or UUID:uuid", name, text, typedPrefix)
@@ -112,7 +112,7 @@ func parseID(name, text string, v version) (codec.Value, error) {
 	return appendSized(nil, codeString, []byte(text)), nil
 }
 
-func parseTyped(prefix, text string) codec.Value {
+func parseTypedID(prefix, text string) codec.Value {
 	switch prefix {
 	case binaryPrefix:
 		if b, err := hex.DecodeString(text); err == nil {
@@ -136,12 +136,13 @@ func parseTyped(prefix, text string) codec.Value {
 
 // selectID returns the selector for messages that have this message or correlation id.
 func selectID(field message.Field, id codec.Value) string {
-	name, value := "JMSCorrelationID", spellTyped(id)
+	name, value := "JMSCorrelationID", formatTypedID(id)
 	if text, ok := id.Text(); ok {
 		value = string(text)
 	}
 	if field == message.MessageID {
-		if name = "JMSMessageID"; !strings.HasPrefix(value, idPrefix) {
+		name = "JMSMessageID"
+		if !strings.HasPrefix(value, idPrefix) {
 			value = "ID:AMQP_NO_PREFIX:" + value
 		}
 	}

@@ -17,7 +17,7 @@ const cookieName = "LtpaToken2"
 // sessions are the logins that cookies stand for. They end with the process.
 type sessions struct {
 	mu sync.Mutex
-	// A token is held only as its digest, so that the time a lookup takes says nothing about it.
+	// Only the digest of a token is kept, so that the time a lookup takes says nothing about the token.
 	byDigest map[digest]session
 	// byUser has each user's latest, oldest first, so that one user cannot push out another's.
 	byUser map[string][]digest
@@ -84,7 +84,8 @@ func (c *call) caller() qmgr.Login {
 	return login
 }
 
-// credentials answers at once when there are none, since many clients send theirs only when challenged.
+// credentials reads the login from a request. With none it refuses at once, with no
+// delay, since many clients send theirs only when challenged.
 func (c *call) credentials() (qmgr.Login, error) {
 	login := c.caller()
 	var given bool
@@ -92,7 +93,8 @@ func (c *call) credentials() (qmgr.Login, error) {
 		return login, nil
 	}
 	if cookie, err := c.request.Cookie(c.cookie()); err == nil {
-		if login.Ticket = c.sessions.find(cookie.Value); login.Ticket == nil {
+		login.Ticket = c.sessions.find(cookie.Value)
+		if login.Ticket == nil {
 			return login, unauthenticated("the login of this cookie has ended; log in again")
 		}
 	} else if len(login.Certificates) == 0 {

@@ -17,9 +17,9 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// queue returns the name that it is given. It refuses a model queue, whose dynamic
-// queue nobody could reach after the request, to whoever has the right to know.
-func (c *call) queue(name string, right qmgr.Right) (string, error) {
+// checkNotModel returns the name that it is given, unless that is a model queue's: nobody could reach the
+// dynamic queue once the request had ended. Only a user with the right on the model is told so.
+func (c *call) checkNotModel(name string, right qmgr.Right) (string, error) {
 	local := strings.TrimSuffix(name, "@"+c.manager.Name())
 	if _, queueName, qualified := strings.Cut(local, "::"); qualified && local != name {
 		local = queueName
@@ -34,7 +34,7 @@ func (c *call) queue(name string, right qmgr.Right) (string, error) {
 }
 
 func (c *call) put() error {
-	name, err := c.queue(c.request.PathValue("queue"), auth.Put)
+	name, err := c.checkNotModel(c.request.PathValue("queue"), auth.Put)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *call) put() error {
 		c.header().Set("Connection", "close")
 		return reason.InDoubt(err)
 	}
-	c.header()[messageIDHeader] = []string{spellID(id, c.version)}
+	c.header()[messageIDHeader] = []string{formatID(id, c.version)}
 	c.status(http.StatusCreated)
 	return nil
 }
@@ -91,7 +91,7 @@ func (c *call) open(browse bool) (*qmgr.Consumer, error) {
 	if browse {
 		right = auth.Browse
 	}
-	name, err := c.queue(c.request.PathValue("queue"), right)
+	name, err := c.checkNotModel(c.request.PathValue("queue"), right)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (c *call) fetch(browse bool, wait time.Duration) (err error) {
 		c.status(http.StatusNoContent)
 		return nil
 	}
-	header, body, err := present(delivery, c.version)
+	header, body, err := toHTTP(delivery, c.version)
 	if err != nil {
 		return err
 	}
@@ -168,8 +168,8 @@ func await(ctx context.Context, consumer *qmgr.Consumer, wait time.Duration) (*q
 	}
 }
 
-// listed describes a message without its body.
-type listed struct {
+// listedMessage describes a message without its body.
+type listedMessage struct {
 	MessageID     string `json:"messageId,omitempty"`
 	CorrelationID string `json:"correlationId,omitempty"`
 	Format        string `json:"format"`
@@ -185,7 +185,7 @@ func (c *call) list() (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, consumer.Close()) }()
-	messages := []listed{}
+	messages := []listedMessage{}
 	for len(messages) < int(limit) {
 		taken, err := consumer.Take(int(limit) - len(messages))
 		if err = cmp.Or(err, context.Cause(c.ctx)); err != nil {
@@ -198,5 +198,5 @@ func (c *call) list() (err error) {
 			messages = append(messages, summarize(delivery.Data, c.version))
 		}
 	}
-	return c.writeJSON(http.StatusOK, map[string][]listed{"messages": messages})
+	return c.writeJSON(http.StatusOK, map[string][]listedMessage{"messages": messages})
 }

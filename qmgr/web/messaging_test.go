@@ -65,7 +65,7 @@ func TestBadPutsChangeNothing(t *testing.T) {
 		"ibm-mq-md-persistance: persistent": 400, replyToHeader + ": é": 400,
 		propertiesHeader + ": a": 400, propertiesHeader + ": a;1;int": 400, propertiesHeader + ": a;128;byte": 400,
 		propertiesHeader + ": a;1,a;2": 400, propertiesHeader + `: a;"1`: 400, propertiesHeader + `: a;"\xff"`: 400,
-		propertiesHeader + ": a;" + strings.Repeat("x", maxDescriptorBytes): 431,
+		propertiesHeader + ": a;" + strings.Repeat("x", maxMessageHeaderBytes): 431,
 	} {
 		f.expect(status, "POST", queueURL, "x", header)
 	}

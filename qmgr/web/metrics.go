@@ -13,7 +13,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
-// The names and labels are a promise. docs/monitoring.md lists them, and a test holds it to that.
+// The names and labels are a promise. docs/monitoring.md lists them, and a test checks that list.
 var (
 	handlesOpen = gauge("handles", "Open producers and consumers.")
 	readiness   = gauge("ready", "1 if /readyz succeeds, else 0.")

@@ -48,7 +48,7 @@ func (c *call) metrics() error {
 	return nil
 }
 
-// pacedResponse holds another package's handler to the call's deadlines.
+// pacedResponse applies the call's write deadlines to another package's handler.
 type pacedResponse struct{ *call }
 
 func (p pacedResponse) Header() http.Header  { return p.header() }

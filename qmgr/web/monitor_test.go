@@ -67,8 +67,8 @@ func TestMetricsFollowTheTraffic(t *testing.T) {
 			t.Errorf("%s is %v", name, got[name])
 		}
 	}
-	_, listed := got[`queue_depth{queue="SYSTEM.CHANNEL.INITQ"}`]
-	equal(t, listed, false)
+	_, listedMessage := got[`queue_depth{queue="SYSTEM.CHANNEL.INITQ"}`]
+	equal(t, listedMessage, false)
 	// Badger's logs are sparse, and far longer than this.
 	equal(t, got["store_bytes"] < 100<<20, true)
 
@@ -88,8 +88,8 @@ func TestMetricsCountDiscardsByReason(t *testing.T) {
 	equal(t, got[`discarded_messages_total{reason="cleared"}`], 2)
 	manual := string(must(os.ReadFile("../../docs/monitoring.md")))
 	for _, count := range f.manager.Discards() {
-		_, present := got[`discarded_messages_total{reason="`+count.Reason.String()+`"}`]
-		equal(t, present, true)
+		_, toHTTP := got[`discarded_messages_total{reason="`+count.Reason.String()+`"}`]
+		equal(t, toHTTP, true)
 		contains(t, manual, "| `"+count.Reason.String()+"` |")
 	}
 }
@@ -172,8 +172,8 @@ func TestManualListsEveryMetric(t *testing.T) {
 	for name := range withBacklog(t).families() {
 		served[regexp.MustCompile(`_(bucket|sum|count)$`).ReplaceAllString(name, "")] = true
 	}
-	listed := slices.Compact(slices.Sorted(slices.Values(captures("`(siding_\\w+)`", page))))
-	equal(t, strings.Join(listed, "\n"), strings.Join(slices.Sorted(maps.Keys(served)), "\n"))
+	listedMessage := slices.Compact(slices.Sorted(slices.Values(captures("`(siding_\\w+)`", page))))
+	equal(t, strings.Join(listedMessage, "\n"), strings.Join(slices.Sorted(maps.Keys(served)), "\n"))
 }
 
 func TestAlertRulesUseRealMetricsAndLabels(t *testing.T) {
@@ -185,7 +185,8 @@ func TestAlertRulesUseRealMetricsAndLabels(t *testing.T) {
 		labels := []string{"qmgr", "job", "instance"}
 		for _, name := range captures(`(siding_\w+)`, rule) {
 			own, ok := families[name]
-			if labels = append(labels, own...); !ok {
+			labels = append(labels, own...)
+			if !ok {
 				t.Errorf("%s uses %s, which is not served", alert, name)
 			}
 		}

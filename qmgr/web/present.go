@@ -25,12 +25,12 @@ const (
 	maxTypeBytes = 255
 )
 
-// present returns the headers and the body that stand for a message.
-func present(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
-	h := descriptor(d.Data, v)
-	if size := headerBytes(h); size > maxDescriptorBytes {
+// toHTTP returns the headers and the body that stand for a message.
+func toHTTP(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
+	h := messageHeaders(d.Data, v)
+	if size := headerBytes(h); size > maxMessageHeaderBytes {
 		return nil, nil, failf(http.StatusInternalServerError,
-			"the first message's ids, reply-to and properties take %d bytes as headers, and the limit is %d; get it over AMQP", size, maxDescriptorBytes)
+			"the first message's ids, reply-to and properties take %d bytes as headers, and the limit is %d; get it over AMQP", size, maxMessageHeaderBytes)
 	}
 	expiry, persistence := unlimited, nonPersistent
 	if !d.Expiry.IsZero() {
@@ -45,8 +45,8 @@ func present(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
 	return h, body, nil
 }
 
-// descriptor returns the headers for what a message's producer chose.
-func descriptor(data []byte, v version) http.Header {
+// messageHeaders returns the HTTP headers for the fields and properties that a message's producer set.
+func messageHeaders(data []byte, v version) http.Header {
 	m, _ := message.Read(data) // bytes that are not AMQP have no properties
 	h := http.Header{}
 	set := func(name, value string) {
@@ -54,8 +54,8 @@ func descriptor(data []byte, v version) http.Header {
 			h[name] = []string{value}
 		}
 	}
-	set(messageIDHeader, spellID(m.Field(message.MessageID), v))
-	set(correlationIDHeader, spellID(m.Field(message.CorrelationID), v))
+	set(messageIDHeader, formatID(m.Field(message.MessageID), v))
+	set(correlationIDHeader, formatID(m.Field(message.CorrelationID), v))
 	if to, _ := m.Field(message.ReplyTo).Text(); headerSafe.Match(to) {
 		set(replyToHeader, string(to))
 	} else {
@@ -64,7 +64,7 @@ func descriptor(data []byte, v version) http.Header {
 	for kind, section := range sections(data) {
 		if kind == codec.ApplicationProperties {
 			_, properties, _ := section.Described()
-			set(propertiesHeader, spellProperties(properties))
+			set(propertiesHeader, formatProperties(properties))
 		}
 	}
 	return h
@@ -127,15 +127,15 @@ func content(data []byte) (contentType string, body []byte) {
 	return binaryType, body
 }
 
-func summarize(data []byte, v version) listed {
+func summarize(data []byte, v version) listedMessage {
 	m, _ := message.Read(data)
-	entry := listed{Format: "MQNONE"}
+	entry := listedMessage{Format: "MQNONE"}
 	// An id too long for a header is left out, which bounds the list.
-	if id := m.Field(message.MessageID); len(id) <= maxDescriptorBytes {
-		entry.MessageID = spellID(id, v)
+	if id := m.Field(message.MessageID); len(id) <= maxMessageHeaderBytes {
+		entry.MessageID = formatID(id, v)
 	}
-	if id := m.Field(message.CorrelationID); len(id) <= maxDescriptorBytes {
-		entry.CorrelationID = spellID(id, v)
+	if id := m.Field(message.CorrelationID); len(id) <= maxMessageHeaderBytes {
+		entry.CorrelationID = formatID(id, v)
 	}
 	contentType, _ := content(data)
 	if media, _, _ := mime.ParseMediaType(contentType); strings.HasPrefix(media, "text/") || slices.Contains(textTypes, media) {

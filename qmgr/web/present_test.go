@@ -124,7 +124,7 @@ func TestOtherPropertyTypesTakeTheNearest(t *testing.T) {
 
 func TestMessageTooWideForHeadersStays(t *testing.T) {
 	f := start(t)
-	f.putAMQP(&goamqp.Message{Value: "x", ApplicationProperties: map[string]any{"p": strings.Repeat("x", maxDescriptorBytes)}})
+	f.putAMQP(&goamqp.Message{Value: "x", ApplicationProperties: map[string]any{"p": strings.Repeat("x", maxMessageHeaderBytes)}})
 	contains(t, f.expect(500, "DELETE", queueURL, "").body, "over AMQP")
 	equal(t, f.take().Attempts, 1)
 }

@@ -85,8 +85,8 @@ func propertyValue(text, kind string) codec.Value {
 	return nil
 }
 
-// spellProperties writes a map of application properties as parseProperties reads them. A null is left out.
-func spellProperties(properties codec.Value) string {
+// formatProperties writes a map of application properties as parseProperties reads them. A null is left out.
+func formatProperties(properties codec.Value) string {
 	var list []string
 	for key, value := range properties.Entries() {
 		name, _ := key.Text()
@@ -96,13 +96,13 @@ func spellProperties(properties codec.Value) string {
 		if !bareName.Match(name) {
 			name = strconv.AppendQuoteToASCII(nil, string(name))
 		}
-		list = append(list, string(name)+";"+spellProperty(value))
+		list = append(list, string(name)+";"+formatProperty(value))
 	}
 	return strings.Join(list, ",")
 }
 
-// spellProperty gives a type that the header has no name for as the nearest that it has.
-func spellProperty(v codec.Value) string {
+// formatProperty gives a type that the header has no name for as the nearest that it has.
+func formatProperty(v codec.Value) string {
 	if n, ok := v.Int(); ok {
 		kind := map[byte]string{codeByte: "byte", codeShort: "short", codeInt: "integer", codeSmallInt: "integer"}[v[0]]
 		return fmt.Sprintf("%d;%s", n, cmp.Or(kind, "long"))
@@ -126,7 +126,7 @@ func spellProperty(v codec.Value) string {
 	} else if s, ok := v.Text(); ok {
 		text = string(s)
 	} else if u, ok := v.UUID(); ok {
-		text = spellUUID(u)
+		text = formatUUID(u)
 	} else if b, ok := v.Binary(); ok {
 		text = hex.EncodeToString(b)
 	} else {

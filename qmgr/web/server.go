@@ -27,25 +27,26 @@ import (
 
 const (
 	maxHeaderBytes = 32 << 10
-	// maxDescriptorBytes bounds the headers that describe one message. A client
+	// maxMessageHeaderBytes bounds the headers that describe one message. A client
 	// that gave up on a longer answer would lose the message, and some stop at 16 KiB.
-	maxDescriptorBytes = 12 << 10
-	maxLoginBytes      = 16 << 10
-	maxCommandBytes    = 2 * mqsc.MaxCommandBytes // room for JSON's escapes
-	maxWait            = 5 * time.Minute
-	maxListed          = 10_000
-	maxSessionsEach    = 256
-	sessionLifetime    = 2 * time.Hour
-	idleTimeout        = 2 * time.Minute
-	// strideBytes is how much of a body must pass within limits.stall.
-	strideBytes = 64 << 10
+	maxMessageHeaderBytes = 12 << 10
+	maxLoginBytes         = 16 << 10
+	maxCommandBytes       = 2 * mqsc.MaxCommandBytes // room for JSON's escapes
+	maxWait               = 5 * time.Minute
+	maxListed             = 10_000
+	maxSessionsEach       = 256
+	sessionLifetime       = 2 * time.Hour
+	idleTimeout           = 2 * time.Minute
+	// paceBytes is how much of a body must pass within limits.stall.
+	paceBytes = 64 << 10
 	// shutdownGrace is how long an ending server lets answers finish.
 	shutdownGrace = 2 * time.Second
 )
 
 // limits are the bounds that tests lower.
 type limits struct {
-	// Beyond connections, as many again as refusing are told why; the rest are just closed.
+	// connections bounds those that are served. Up to refusing more are told
+	// that the server is full, and the rest are just closed.
 	connections, refusing int64
 	// bodyBytes bounds all the request bodies in memory together.
 	bodyBytes     int64
@@ -68,14 +69,14 @@ var ErrNeedsTLS = errors.New("other hosts can reach it")
 
 // Server answers HTTP requests for one queue manager.
 type Server struct {
-	manager  *qmgr.QueueManager
-	admin    *admin.Admin
-	log      *slog.Logger
-	listener net.Listener
-	url      string
-	limits   limits
-	sessions sessions
-	meter    meter
+	manager    *qmgr.QueueManager
+	admin      *admin.Admin
+	log        *slog.Logger
+	listener   net.Listener
+	url        string
+	limits     limits
+	sessions   sessions
+	queueMeter queueMeter
 
 	connections, bodyBytes, scrapes atomic.Int64
 }
@@ -120,7 +121,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: s.limits.header,
-		WriteTimeout:      s.limits.stall, // renewed for each stride
+		WriteTimeout:      s.limits.stall, // renewed for each paceBytes
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
@@ -162,5 +163,5 @@ func (s *Server) admit(conn net.Conn) clientConn {
 	if over > s.limits.refusing {
 		_ = conn.Close()
 	}
-	return clientConn{conn: conn, surplus: over > 0}
+	return clientConn{conn: conn, overLimit: over > 0}
 }
