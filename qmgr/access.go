@@ -41,7 +41,7 @@ func (m *QueueManager) ChangeUser(c UserChange) error { return m.clients.ChangeU
 // MatchRules returns the CHLAUTH record that would decide on a caller, whose Kind
 // is blank if none would, and the user that the caller would have unless it is blocked.
 func (m *QueueManager) MatchRules(c Caller) (rule mqsc.Object, user string, blocked bool) {
-	verdict, err := read(m, m.clients.Policy).Match(c)
+	verdict, err := locked(m, m.clients.Policy).Match(c)
 	return verdict.Rule, verdict.User, err != nil
 }
 

@@ -48,7 +48,8 @@ func (m *QueueManager) wouldCreate(name string) (string, map[mqsc.Attr]string, b
 	if qualified {
 		values["ADDRESS"] = address
 	}
-	// A name that the cluster knows keeps its meaning: a subscription is joined, not shadowed.
+	// If another member has a queue of this name, the new one takes its address, filter and routing, so that it
+	// becomes one more instance of that queue. If the name is an address there, nothing is created.
 	routes := m.routes.RoutesOf(name)
 	if i := slices.IndexFunc(routes, func(r *route.Route) bool { return r.Target.Queue != "" }); i >= 0 {
 		known := routes[i].Defaults

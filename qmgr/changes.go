@@ -7,7 +7,7 @@ import (
 )
 
 // This file says which parts follow which change. All of it runs under the lock.
-// What costs as much as there are queues is not done here, but scheduled: see upkeep.go.
+// Work whose cost grows with the number of queues is not done here, but scheduled: see upkeep.go.
 
 // queueChanged follows a change to a queue's definition.
 func (m *QueueManager) queueChanged(name string) {
@@ -56,7 +56,7 @@ func (m *QueueManager) demandChanged() {
 	m.upkeep.schedule(considerRedistribution)
 }
 
-// routesInvalidated has the messages that wait follow the routes.
+// routesInvalidated follows any change that may alter a route, so that waiting messages can be routed again.
 func (m *QueueManager) routesInvalidated() {
 	m.reallocator.RoutesChanged()
 	m.redistributor.RoutesChanged()

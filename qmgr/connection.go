@@ -56,7 +56,7 @@ func (m *QueueManager) Connections() []ConnectionStatus { return m.clients.Conne
 
 // StopConnection ends a client's connection. Its unsettled messages return to their queues.
 func (m *QueueManager) StopConnection(id string) error {
-	return read(m, func() error { return m.clients.StopConnection(id) })
+	return locked(m, func() error { return m.clients.StopConnection(id) })
 }
 
 // ID is the connection's name in DISPLAY CONN. It is not used again after a restart.
@@ -76,19 +76,19 @@ func (c *Connection) SetApplication(name string) {
 }
 
 // Ticket returns one for later logins, or nil if the client gave no password.
-func (c *Connection) Ticket() *Ticket { return read(c.m, c.client.Ticket) }
+func (c *Connection) Ticket() *Ticket { return locked(c.m, c.client.Ticket) }
 
 // Allow refuses unless the connection's user has a right on an object. The queue manager has no name.
 func (c *Connection) Allow(right Right, of ObjectType, name string) error {
-	return read(c.m, func() error { return orNil(c.client.Need(right, of, name)) })
+	return locked(c.m, func() error { return orNil(c.client.Need(right, of, name)) })
 }
 
 // AllowAdmin refuses unless the connection is the owner's or an admin's.
-func (c *Connection) AllowAdmin() error { return orNil(read(c.m, c.client.NeedAdmin)) }
+func (c *Connection) AllowAdmin() error { return orNil(locked(c.m, c.client.NeedAdmin)) }
 
 // AllowSubscription refuses unless the user may subscribe to an address: ask before making the subscription's queue.
 func (c *Connection) AllowSubscription(address string) error {
-	return read(c.m, func() error { return orNil(c.client.MaySubscribe(address)) })
+	return locked(c.m, func() error { return orNil(c.client.MaySubscribe(address)) })
 }
 
 // Close logs the client out. Close what it opened first.

@@ -94,5 +94,5 @@ func (c *Connection) checkOpen(r access.Request) error {
 	if name, manager, _ := strings.Cut(r.Name, "@"); !plainAddress(name) || manager != "" && !plainAddress(manager) {
 		return reason.UnknownObject.Refuse(strings.ToLower(string(r.Use)), "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", r.Name)
 	}
-	return read(c.m, func() error { return orNil(c.client.MayOpen(r)) })
+	return locked(c.m, func() error { return orNil(c.client.MayOpen(r)) })
 }

@@ -67,7 +67,7 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 		m.autoCreate(name)
 	}
 	var c *queue.Consumer
-	q, err := m.source(name)
+	q, err := m.queueToGetFrom(name)
 	if err == nil {
 		c, err = q.Consume(o.Browse, wants)
 	}
@@ -83,8 +83,8 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	})}, nil
 }
 
-// source returns the local queue that a consumer names.
-func (m *QueueManager) source(name string) (*queue.Queue, error) {
+// queueToGetFrom returns the local queue that a consumer names.
+func (m *QueueManager) queueToGetFrom(name string) (*queue.Queue, error) {
 	action := "get from " + name
 	if a := m.catalog.Aliases[name]; a != nil {
 		_, defined := m.catalog.Object(mqsc.FamilyQueue, a.Target)

@@ -19,8 +19,8 @@ func (m *QueueManager) StartChannel(name string) error {
 	return m.change(func() error { return m.channels.StartChannel(name) })
 }
 
-// StopChannel holds a channel's messages until StartChannel, also across a restart.
-// It closes an AMQP channel's port, and disconnects its clients.
+// StopChannel stops a channel, whose messages then wait until StartChannel, also across a
+// restart. It closes an AMQP channel's port, and disconnects its clients.
 func (m *QueueManager) StopChannel(name string, o StopOptions) error {
 	if m.isAMQPChannel(name) {
 		return m.ports.Stop(name)
@@ -35,7 +35,7 @@ func (m *QueueManager) isAMQPChannel(name string) bool {
 
 // PingChannel checks that a sender's peer answers and would admit it.
 func (m *QueueManager) PingChannel(ctx context.Context, name string) error {
-	return read(m, func() error { return m.channels.PingChannel(ctx, name) })
+	return locked(m, func() error { return m.channels.PingChannel(ctx, name) })
 }
 
 // ResetChannel has a sender's lanes settle with the receiver again and take a new epoch.

@@ -194,7 +194,8 @@ func TestRollingRestartUnderLoadLosesNothing(t *testing.T) {
 			load.Go(func() {
 				for {
 					more, err := gateway.tryPut("Q", 20, plain)
-					if sent = append(sent, more...); err != nil {
+					sent = append(sent, more...)
+					if err != nil {
 						t.Errorf("a put was refused: %v", err)
 						return
 					}

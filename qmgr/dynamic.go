@@ -29,7 +29,8 @@ type Dynamic struct {
 func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
 	model = cmp.Or(model, mqsc.KindQModel.Template())
 	err = m.change(func() error {
-		if d = m.fromModel(model, ""); d == nil {
+		d = m.fromModel(model, "")
+		if d == nil {
 			return reason.UnknownObject.Refuse("making a dynamic queue", "%s has no QMODEL %.300q", m.Name(), model)
 		}
 		return nil
@@ -37,7 +38,7 @@ func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
 	return d, err
 }
 
-// CreateDynamic is the queue manager's, for a user with GET on the model.
+// CreateDynamic is as QueueManager.CreateDynamic, for a user with GET on the model.
 func (c *Connection) CreateDynamic(model string) (*Dynamic, error) {
 	if err := c.Allow(auth.Get, auth.Queue, cmp.Or(model, mqsc.KindQModel.Template())); err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ type (
 )
 
 // Transmissions describes each destination that messages wait for, by channel and queue.
-func (m *QueueManager) Transmissions() []TransmitStatus { return read(m, m.explain.Transmissions) }
+func (m *QueueManager) Transmissions() []TransmitStatus { return locked(m, m.explain.Transmissions) }
 
 // Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
 func (m *QueueManager) Backlog(name string) (d Diagnosis) {

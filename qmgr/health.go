@@ -39,7 +39,8 @@ func (m *QueueManager) patient() doctor.Patient {
 	return doctor.Patient{View: m.explain, Policy: m.clients.Policy(), Certificates: m.certificates.Expiries(), SpareBytes: m.store.Spare()}
 }
 
-// Report is for a member that the channel gives no user, or an admin's: findings name queues whatever the rights on them.
+// Report returns this queue manager's findings for another member, or "" if the channel gives that member
+// a user who is not an admin. Findings name queues, whatever the rights on them.
 func (g guard) Report(user string) string {
 	if user != "" && !g.m.clients.Policy().User(user).Admin {
 		return ""

@@ -11,7 +11,7 @@ import (
 
 const identityTable store.Table[member.Identity] = "identity"
 
-// createdFile is beside the store, and says that there has been one.
+// createdFile lies beside the store, and shows that a store has been made here.
 const createdFile = "created"
 
 // checkStoreIsThere keeps a store that was deleted, or whose disk is not mounted, from passing for a first use.
@@ -22,7 +22,7 @@ func checkStoreIsThere(c Config, dir string) error {
 	return nil
 }
 
-// markCreated is for once the identity is on disk.
+// markCreated writes createdFile. Call it only once the identity is on disk.
 func markCreated(c Config) error { return os.WriteFile(filepath.Join(c.Dir, createdFile), nil, 0o600) }
 
 func (m *QueueManager) loadIdentity(name string) error {

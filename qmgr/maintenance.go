@@ -35,10 +35,10 @@ func (m *QueueManager) Drain(draining bool) error {
 }
 
 // Draining reports whether a drain is in force.
-func (m *QueueManager) Draining() bool { return read(m, m.directory.Draining) }
+func (m *QueueManager) Draining() bool { return locked(m, m.directory.Draining) }
 
 // Remainders accounts for every message that is still here during a drain.
-func (m *QueueManager) Remainders() []Remainder { return read(m, m.explain.Remainders) }
+func (m *QueueManager) Remainders() []Remainder { return locked(m, m.explain.Remainders) }
 
 // Release unbinds the waiting messages, the groups and the handles that are tied to a member whose channel does not run.
 func (m *QueueManager) Release(member string) (done Unbound, err error) {
@@ -122,7 +122,7 @@ func (m *QueueManager) Replay(ctx context.Context, r Replay) (done Replayed, err
 }
 
 func (m *QueueManager) onQueue(action, name string, f func(*queue.Queue) error) error {
-	return read(m, func() error {
+	return locked(m, func() error {
 		if q := m.queues.Get(name); q != nil {
 			return f(q)
 		}

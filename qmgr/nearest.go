@@ -12,7 +12,7 @@ import (
 
 // NearestDestinations returns the addresses nearest to one that a put cannot find, of those that visible allows.
 func (m *QueueManager) NearestDestinations(address string, visible func(string) bool) []string {
-	return mqsc.Nearest(address, read(m, func() []string { return m.namesLike(address, ForPut) }), visible)
+	return mqsc.Nearest(address, locked(m, func() []string { return m.namesLike(address, ForPut) }), visible)
 }
 
 // namesLike lists what could be opened for a use, written in the same form as an address.
@@ -55,8 +55,8 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 	return names
 }
 
-// withNearest adds, to a refusal that a slip could have caused, the nearest names that the user could have
-// opened. The others play no part, so the answer says nothing of what exists beyond the user's rights.
+// withNearest adds the nearest names to a refusal that a typing mistake could have caused. It offers only names
+// that the user could open, so the answer says nothing of what exists beyond the user's rights.
 func (c *Connection) withNearest(request access.Request, err error) error {
 	refusal, refused := errors.AsType[*Refusal](err)
 	if !refused || request.Subscription != "" ||
@@ -64,10 +64,10 @@ func (c *Connection) withNearest(request access.Request, err error) error {
 		return err
 	}
 	m := c.m
-	nearest := mqsc.Nearest(request.Name, read(m, func() []string { return m.namesLike(request.Name, request.Use) }), func(name string) bool {
+	nearest := mqsc.Nearest(request.Name, locked(m, func() []string { return m.namesLike(request.Name, request.Use) }), func(name string) bool {
 		other := request
 		other.Name = name
-		return read(m, func() *Refusal { return c.client.MayOpen(other) }) == nil
+		return locked(m, func() *Refusal { return c.client.MayOpen(other) }) == nil
 	})
 	return &Refusal{Code: refusal.Code, Text: refusal.Text + mqsc.DidYouMean(nearest)}
 }

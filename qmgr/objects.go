@@ -21,7 +21,7 @@ func (m *QueueManager) Object(family mqsc.Family, name string) (mqsc.Object, boo
 
 // Objects returns a family's definitions, sorted by name.
 func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
-	return read(m, func() []mqsc.Object { return m.catalog.Objects(family) })
+	return locked(m, func() []mqsc.Object { return m.catalog.Objects(family) })
 }
 
 // Define creates or replaces an object, whose values must be valid. A queue keeps its messages.
@@ -62,7 +62,7 @@ func (m *QueueManager) ReplaceRecords(remove, add []mqsc.Object) error {
 
 // CheckDefine returns the refusal that Define would give now, and changes nothing.
 func (m *QueueManager) CheckDefine(o mqsc.Object) error {
-	return cmp.Or(m.checkFilter(o), read(m, func() error { return m.checkUsage(o) }))
+	return cmp.Or(m.checkFilter(o), locked(m, func() error { return m.checkUsage(o) }))
 }
 
 func (m *QueueManager) checkFilter(o mqsc.Object) error {
@@ -96,7 +96,7 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 		case err != nil:
 			return err
 		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
-			if err := m.empty("DELETE of "+name, name, purge, discard.Cleared); err != nil {
+			if err := m.emptyQueue("DELETE of "+name, name, purge, discard.Cleared); err != nil {
 				return err
 			}
 		case family == mqsc.FamilyChannel:
@@ -113,7 +113,7 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 
 // CheckDelete returns the refusal that Delete would give now, and changes nothing.
 func (m *QueueManager) CheckDelete(family mqsc.Family, name string, purge bool) error {
-	return read(m, func() error { return m.checkDelete(family, name, purge) })
+	return locked(m, func() error { return m.checkDelete(family, name, purge) })
 }
 
 func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) error {
@@ -135,7 +135,7 @@ func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) 
 
 // redefine changes the catalog, and has the parts follow. It does not wait for the disk.
 func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() error) error {
-	err := read(m, func() error {
+	err := locked(m, func() error {
 		if err := edit(); err != nil {
 			return err
 		}
@@ -166,12 +166,12 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 // ClearQueue deletes a closed queue's messages. On a transmission queue it deletes
 // those that wait, and is refused if any are left in doubt.
 func (m *QueueManager) ClearQueue(name string) error {
-	return m.change(func() error { return m.empty("CLEAR of "+name, name, true, discard.Cleared) })
+	return m.change(func() error { return m.emptyQueue("CLEAR of "+name, name, true, discard.Cleared) })
 }
 
-// empty returns with the queue closed and empty. It purges a unit at a time and
-// releases the lock in between, so that a deep queue holds up no other.
-func (m *QueueManager) empty(action, name string, purge bool, why discard.Reason) error {
+// emptyQueue returns with the queue closed and empty, or says why it is not. It purges store.UnitMessages
+// at a time and releases the lock in between, so that a deep queue delays no other.
+func (m *QueueManager) emptyQueue(action, name string, purge bool, why discard.Reason) error {
 	for {
 		switch err := m.checkEmpty(action, name, purge); {
 		case err != nil:

@@ -28,7 +28,7 @@ func (m *QueueManager) StoreStatus() (status StoreStatus, err error) {
 // Alive says why the queue manager needs a restart, or is nil. It takes the lock, so that a
 // deadlock shows as no answer. Its errors and Ready's name nothing, and may be told to anyone.
 func (m *QueueManager) Alive() error {
-	if read(m, m.store.Err) != nil {
+	if locked(m, m.store.Err) != nil {
 		return errors.New("the store has failed")
 	}
 	return nil
@@ -44,7 +44,7 @@ func (m *QueueManager) ready(stall time.Duration) error {
 	if _, committing := m.store.Commits(); committing > stall {
 		return errors.New("a commit is waiting for the disk")
 	}
-	if !read(m, func() bool { return m.store.HasSpace(0) }) {
+	if !locked(m, func() bool { return m.store.HasSpace(0) }) {
 		return errors.New("disk space is low")
 	}
 	if m.Draining() {

@@ -76,7 +76,8 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 		name = queueName
 	}
 	if routing != Multicast {
-		if p.dynamic = m.fromModel(name, manager); p.dynamic != nil {
+		p.dynamic = m.fromModel(name, manager)
+		if p.dynamic != nil {
 			name, p.address = p.dynamic.name, p.dynamic.Address()
 		} else if !named {
 			m.autoCreate(name)

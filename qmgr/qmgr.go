@@ -92,7 +92,7 @@ type QueueManager struct {
 	applied map[string]string
 	handles int
 
-	// subscribing is held, before mu, while a subscription is made, joined or ended.
+	// subscribing is locked, before mu, while a subscription is made, joined or ended.
 	subscribing sync.Mutex
 }
 
@@ -215,7 +215,7 @@ func (m *QueueManager) Sync() error { return m.change(func() error { return nil 
 
 // Applied returns the digest that a start-up file had when it was last applied, or "".
 func (m *QueueManager) Applied(file string) string {
-	return read(m, func() string { return m.applied[file] })
+	return locked(m, func() string { return m.applied[file] })
 }
 
 // SetApplied records that a start-up file has been applied.
@@ -237,7 +237,8 @@ func (m *QueueManager) change(f func() error) error {
 	return m.store.Wait()
 }
 
-func read[T any](m *QueueManager, f func() T) T {
+// locked runs f under the lock, and does not wait for the disk.
+func locked[T any](m *QueueManager, f func() T) T {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return f()

@@ -42,7 +42,7 @@ type Status struct {
 
 // Status returns the queue manager's own state.
 func (m *QueueManager) Status() Status {
-	return read(m, func() Status {
+	return locked(m, func() Status {
 		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.lanes.Len() + m.arrivals.Len()}
 	})
 }
@@ -73,7 +73,7 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	return status, true
 }
 
-// Channels returns the channels that are active, stopped or hold messages, by name.
+// Channels returns the channels that are active or stopped, or have messages waiting, by name.
 func (m *QueueManager) Channels() []ChannelStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -88,11 +88,11 @@ func (m *QueueManager) Channels() []ChannelStatus {
 }
 
 // Members returns what is known of the clusters' members, this queue manager included.
-func (m *QueueManager) Members() []MemberStatus { return read(m, m.explain.Members) }
+func (m *QueueManager) Members() []MemberStatus { return locked(m, m.explain.Members) }
 
 // ClusterQueues returns the advertised instances of queues, local ones included, by name.
 func (m *QueueManager) ClusterQueues() []ClusterQueue {
-	return read(m, func() []ClusterQueue {
+	return locked(m, func() []ClusterQueue {
 		m.publishIfDue()
 		return m.explain.ClusterQueues()
 	})

@@ -64,7 +64,8 @@ func (l *ledger) audit(c mesh, queues ...string) error {
 	}
 	done := slices.ContainsFunc(l.inDoubt, func(m move) bool { return found[m.serial] != m.from })
 	for _, m := range l.inDoubt {
-		if l.places[m.serial] = m.from; done {
+		l.places[m.serial] = m.from
+		if done {
 			l.places[m.serial] = m.to
 		}
 	}
@@ -105,7 +106,8 @@ func (a application) settle(u *qmgr.Unit, queue string, count int, outcome qmgr.
 			break
 		}
 		for i, serial := range serialsOf(a.t, taken) {
-			if moves = append(moves, move{serial, a.places[serial], to}); u != nil {
+			moves = append(moves, move{serial, a.places[serial], to})
+			if u != nil {
 				must(a.t, c.SettleIn(u, taken[i].ID, outcome))
 			} else {
 				c.Settle(taken[i].ID, outcome)
@@ -156,7 +158,8 @@ func failEachCommit(t *testing.T, c mesh, victim *node, work func(a application,
 		a := application{c[0], &ledger{places: map[uint64]place{}}}
 		work(a, func() {
 			victim.InterceptCommits(func(transact func() error) error {
-				if seen++; seen != n {
+				seen++
+				if seen != n {
 					return transact()
 				} else if written {
 					return errors.Join(transact(), errDiskBroke)

@@ -113,7 +113,7 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	subscriber := &Subscriber{m: m, queue: s.queueName(), durable: s.Durable}
 	m.subscribing.Lock()
 	defer m.subscribing.Unlock()
-	err := m.change(func() error { return c.provide(action, subscriber.queue, s) })
+	err := m.change(func() error { return c.ensureSubscriptionQueue(action, subscriber.queue, s) })
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +123,9 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	return subscriber, nil
 }
 
-// provide sees to it that a subscription has its queue. The caller holds both locks.
-func (c *Connection) provide(action, name string, s Subscription) error {
+// ensureSubscriptionQueue creates or replaces the queue of a subscription, unless it
+// is there already. The caller holds m.subscribing and m.mu.
+func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription) error {
 	m := c.m
 	existing, taken := m.catalog.Object(mqsc.FamilyQueue, name)
 	if taken && existing.Kind == mqsc.KindQLocal {
@@ -209,12 +210,12 @@ func (m *QueueManager) subscriptionValues(s Subscription, user string) map[mqsc.
 	return values
 }
 
-// unsubscribe deletes a subscription's queue, if there is one, with its messages. The caller holds both locks.
+// unsubscribe deletes a subscription's queue, if there is one, with its messages. The caller holds m.subscribing and m.mu.
 func (m *QueueManager) unsubscribe(action, name string) error {
 	if m.queues.Get(name) == nil {
 		return nil
 	}
-	if err := m.empty(action, name, true, discard.Unsubscribed); err != nil {
+	if err := m.emptyQueue(action, name, true, discard.Unsubscribed); err != nil {
 		return err
 	}
 	m.catalog.Delete(mqsc.FamilyQueue, name)

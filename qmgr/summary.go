@@ -16,7 +16,7 @@ type QueueSummary struct {
 
 // QueueSummaries returns every local queue's, by name, as of one moment. It reads only counters.
 func (m *QueueManager) QueueSummaries() []QueueSummary {
-	all := read(m, func() []QueueSummary {
+	all := locked(m, func() []QueueSummary {
 		all := make([]QueueSummary, 0, len(m.catalog.Queues))
 		for q := range m.queues.All() {
 			d, s := q.Definition, q.Status()

@@ -153,7 +153,8 @@ func (c *consumer) hold(count int) (held []qmgr.Delivery) {
 	for len(held) < count {
 		more, err := c.Take(count - len(held))
 		must(t, err)
-		if held = append(held, more...); len(more) > 0 {
+		held = append(held, more...)
+		if len(more) > 0 {
 			continue
 		}
 		select {

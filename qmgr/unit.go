@@ -47,8 +47,9 @@ func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
 		return err
 	}
 	staged, err := m.lanes.Stage(ctx, p.route, &message)
-	if u.puts = append(u.puts, staged...); u.ended {
-		// It ended while a channel was being tested.
+	u.puts = append(u.puts, staged...)
+	if u.ended {
+		// Stage releases the lock while it waits for a channel, and the unit ended meanwhile. So discard this put too.
 		u.end(false)
 		err = errUnitEnded
 	}
@@ -63,7 +64,7 @@ func (c *Consumer) SettleIn(u *Unit, id uint64, outcome Outcome) error {
 	if err := u.check("get from " + c.address); err != nil {
 		return err
 	}
-	if get, held := c.Enlist(id, outcome); held {
+	if get, enlisted := c.Enlist(id, outcome); enlisted {
 		u.gets = append(u.gets, get)
 	}
 	return nil
