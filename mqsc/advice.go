@@ -11,26 +11,26 @@ var lookalikes = []struct {
 	found func(word string) bool
 	cause string
 }{
-	{holds("\x00"), "it holds a NUL, as UTF-16 without a byte order mark does, so save the file as UTF-8"},
-	{holdsAny(isControl), "it holds a control character, so remove that"},
-	{holds("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
-	{holds("‘’“”„‚"), "curly quotes do not quote, so type ' instead"},
-	{holds("\u00A0\u2007\u202F"), "it holds a non-breaking space, so type an ordinary one"},
-	{holdsAny(func(r rune) bool { return r != ' ' && unicode.In(r, unicode.Z, unicode.Cf) }), "it holds an invisible character, so type it again"},
+	{containsAnyOf("\x00"), "it holds a NUL, as UTF-16 without a byte order mark does, so save the file as UTF-8"},
+	{containsFunc(isControl), "it holds a control character, so remove that"},
+	{containsAnyOf("\uFFFD"), "the text is not UTF-8, so save the file as UTF-8"},
+	{containsAnyOf("‘’“”„‚"), "curly quotes do not quote, so type ' instead"},
+	{containsAnyOf("\u00A0\u2007\u202F"), "it holds a non-breaking space, so type an ordinary one"},
+	{containsFunc(func(r rune) bool { return r != ' ' && unicode.In(r, unicode.Z, unicode.Cf) }), "it holds an invisible character, so type it again"},
 	{func(w string) bool { return strings.Contains(w, "${") || strings.Contains(w, "{{") }, "a placeholder was not filled in"},
-	{holds("\"`´"), "only single quotes quote"},
-	{holds("–—−"), "it holds a dash, so type - instead"},
+	{containsAnyOf("\"`´"), "only single quotes quote"},
+	{containsAnyOf("–—−"), "it holds a dash, so type - instead"},
 	{func(w string) bool { return strings.IndexAny(w, "#*") == 0 || strings.HasPrefix(w, "//") }, "a comment is a line of its own that starts with *"},
 	{func(w string) bool { return w == "+" || w == "-" }, "a continuation mark must be last on its line"},
 	{func(w string) bool { return w == `\` }, "a line is continued with +"},
 	{func(w string) bool { return len(w) == 8 && strings.Trim(w, "0123456789") == "" }, "if columns 73 to 80 hold sequence numbers, remove them"},
 }
 
-func holds(characters string) func(string) bool {
+func containsAnyOf(characters string) func(string) bool {
 	return func(word string) bool { return strings.ContainsAny(word, characters) }
 }
 
-func holdsAny(is func(rune) bool) func(string) bool {
+func containsFunc(is func(rune) bool) func(string) bool {
 	return func(word string) bool { return strings.ContainsFunc(word, is) }
 }
 
@@ -98,7 +98,7 @@ func (e *SyntaxError) suggest(word string, candidates []string) *SyntaxError {
 	var nearest []string
 	least := min(2, (len(word)+1)/3)
 	for _, candidate := range candidates {
-		d := slips(word, candidate, 2)
+		d := editDistance(word, candidate, 2)
 		if min(len(word), len(candidate)) >= 3 && (strings.HasPrefix(candidate, word) || strings.HasPrefix(word, candidate)) {
 			d = min(d, 2, (len(word)+1)/3)
 		}

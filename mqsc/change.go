@@ -35,14 +35,14 @@ type Difference struct {
 	To   Field `json:"to"`
 }
 
-// stamps change with every command, so they are no news.
-var stamps = []Attr{"ALTDATE", "ALTTIME", "CRDATE", "CRTIME"}
+// timestamps change with every command, so they are not listed as differences.
+var timestamps = []Attr{"ALTDATE", "ALTTIME", "CRDATE", "CRTIME"}
 
 // Differences lists the attributes that differ between two stored objects of one kind.
 func Differences(before, after Object) []Difference {
 	var list []Difference
 	for _, row := range schemas[after.Kind].rows[1:] { // the first is the name
-		if from, to := before.Text(row.name), after.Text(row.name); from != to && !slices.Contains(stamps, row.name) {
+		if from, to := before.Text(row.name), after.Text(row.name); from != to && !slices.Contains(timestamps, row.name) {
 			list = append(list, Difference{row.field(from), row.field(to)})
 		}
 	}
@@ -65,16 +65,17 @@ func (c Change) String() string {
 	b.WriteString(".\n")
 	for _, d := range c.Attributes {
 		if c.Effect == Creates {
-			fmt.Fprintf(&b, "%s%s\n", indent, planned(d.To))
+			fmt.Fprintf(&b, "%s%s\n", indent, formatPlanned(d.To))
 		} else {
-			fmt.Fprintf(&b, "%s%s -> %s\n", indent, planned(d.From), planned(d.To))
+			fmt.Fprintf(&b, "%s%s -> %s\n", indent, formatPlanned(d.From), formatPlanned(d.To))
 		}
 	}
 	return b.String()
 }
 
-// planned writes a field as a report does, but quotes a value that could pass for the end of one attribute and the start of another.
-func planned(f Field) string {
+// formatPlanned writes a field as a report does, but quotes a value that could
+// pass for the end of one attribute and the start of another.
+func formatPlanned(f Field) string {
 	if strings.Contains(f.Value, ") ") || strings.HasPrefix(f.Value, "'") {
 		f.Value = quote(f.Value)
 	}

@@ -65,7 +65,7 @@ func (c *Command) Build(base Object) (Object, error) {
 		if row == nil {
 			return Object{}, fmt.Errorf("%s is not an attribute of a %s", attr, base.Kind)
 		}
-		// An ALTER that names no type was checked against the row of another.
+		// If ALTER named no type, the parser may have checked this value against another kind's row. So check it again.
 		if _, ok := row.typ.canonical(c.values[attr], true); !ok && row.typ.shape != shapeList {
 			return Object{}, fmt.Errorf("on a %s, %s must be %s", base.Kind, attr, row.typ)
 		}
@@ -110,7 +110,7 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 		}
 	}
 	if c.filter != nil {
-		if value, ok := s.value(object, c.filter.attr); !ok || !c.filter.holds(value) {
+		if value, ok := s.value(object, c.filter.attr); !ok || !c.filter.passes(value) {
 			return nil, false
 		}
 	}
@@ -123,7 +123,7 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 		asked := all && (!row.typ.rare || object.Text(row.name) != row.initial) || selects || slices.Contains(c.requested, row.name) || c.filter != nil && c.filter.attr == row.name
 		if value, ok := s.value(object, row.name); ok && (asked || row.use == always) {
 			record = append(record, row.field(value))
-			record[len(record)-1].Leads = c.leads(object.Kind, row.name)
+			record[len(record)-1].Leads = c.startsLine(object.Kind, row.name)
 		}
 	}
 	return record, true

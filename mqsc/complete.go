@@ -24,7 +24,8 @@ func Complete(typed string, lookup Lookup) (partial string, endings []string) {
 	for _, candidate := range sortedSet(candidates(words.Terms, strings.HasPrefix(partial, "'"), lookup)) {
 		ending, ok := strings.CutPrefix(candidate, partial)
 		if !strings.HasPrefix(candidate, "'") {
-			if ending, ok = strings.CutPrefix(candidate, upper(partial)); lower {
+			ending, ok = strings.CutPrefix(candidate, upper(partial))
+			if lower {
 				ending = strings.ToLower(ending)
 			}
 		}

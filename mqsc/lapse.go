@@ -38,7 +38,8 @@ func (o Object) Lapses() []Lapse {
 		return []Lapse{{Harm: Exposed, Subject: title(o), Undo: "DELETE " + title(o),
 			Text: fmt.Sprintf("The policy %s, and the queue's messages flow unprotected. %s.", noEffect, s.inert)}}
 	case s.inert != "" && o.Kind != KindTopic:
-		// Nothing passes through such an object. A topic's traffic does flow, through an address.
+		// No message passes through an inert object, so it exposes nothing. A topic is
+		// the exception: its traffic does flow, through an address.
 		return nil
 	}
 	var lapses []Lapse

@@ -52,7 +52,8 @@ func (s *scanner) Next() (lexer.Token, error) {
 	if rest == "" {
 		return lexer.EOFToken(pos), nil
 	}
-	if s.count++; s.count > maxTokens {
+	s.count++
+	if s.count > maxTokens {
 		return lexer.Token{}, fmt.Errorf("the command has more than the limit of %d words and parentheses", maxTokens)
 	}
 	kind, length := firstToken(rest)

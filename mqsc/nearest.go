@@ -7,7 +7,7 @@ const mostOffered = 3
 func Nearest(name string, known []string, visible func(string) bool) (nearest []string) {
 	word, least := upper(name), min(2, len(name)/2)
 	for _, candidate := range known {
-		d := slips(word, upper(candidate), least)
+		d := editDistance(word, upper(candidate), least)
 		if d > least || visible != nil && !visible(candidate) {
 			continue
 		}
@@ -31,9 +31,9 @@ func DidYouMean(names []string) string {
 	return "; did you mean " + either(names) + "?"
 }
 
-// slips counts the letters added, dropped, changed or swapped with a neighbour that
-// turn a into b. It gives up past limit, so that a long list of names is quickly searched.
-func slips(a, b string, limit int) int {
+// editDistance counts the letters added, dropped, changed or swapped with a neighbour that turn a into
+// b. It gives up past limit, so that a long list of names is quickly searched.
+func editDistance(a, b string, limit int) int {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -43,9 +43,9 @@ func slips(a, b string, limit int) int {
 	case limit == 0 || max(len(a)-len(b), len(b)-len(a)) > limit:
 		return limit + 1
 	}
-	rest := min(slips(a[1:], b, limit-1), slips(a, b[1:], limit-1), slips(a[1:], b[1:], limit-1))
+	rest := min(editDistance(a[1:], b, limit-1), editDistance(a, b[1:], limit-1), editDistance(a[1:], b[1:], limit-1))
 	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
-		rest = min(rest, slips(a[2:], b[2:], limit-1))
+		rest = min(rest, editDistance(a[2:], b[2:], limit-1))
 	}
 	return 1 + rest
 }

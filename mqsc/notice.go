@@ -60,7 +60,7 @@ func (c *Command) subject() string {
 func (c *Command) Notices(object Object) []string {
 	s := schemas[object.Kind]
 	if s.inert != "" {
-		// Every dump redefines the SYSTEM objects, and nobody expects much of those.
+		// Every dump redefines the SYSTEM objects, so notices about them would be noise, unless a protection is missing.
 		if c.Verb == Define && isSupplied(object) && len(object.Lapses()) == 0 {
 			return nil
 		}

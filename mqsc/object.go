@@ -63,7 +63,7 @@ func (k Kind) Template() string { return schemas[k].template }
 // Attr is the keyword of an attribute, such as MAXDEPTH.
 type Attr string
 
-// The values of a flag such as SHARE and NOSHARE, held under its positive word.
+// The values of a flag such as SHARE and NOSHARE, which is stored under its positive word.
 const (
 	yes = "YES"
 	no  = "NO"

@@ -37,7 +37,7 @@ func (p *parser) parse() *SyntaxError {
 	if err != nil {
 		return s.errorAt(0, Printable(head(err.Error(), 200)))
 	}
-	if fault := p.opening(words); fault != nil {
+	if fault := p.findCommand(words); fault != nil {
 		return fault
 	}
 	p.command.kinds = p.command.form.kindsFor(words.Terms[2:])
@@ -55,21 +55,23 @@ func (p *parser) parse() *SyntaxError {
 		default:
 			fault = p.parameter(t)
 		}
-		if p.inFilter = false; fault == nil {
+		p.inFilter = false
+		if fault == nil {
 			continue
 		}
 		// What follows a word that is not MQSC, such as a comment's, would only give false errors.
-		if faults = append(faults, fault); t.unclosed() || likelyCause(t.Word) != "" || len(faults) == maxErrors {
-			return together(faults)
+		faults = append(faults, fault)
+		if t.unclosed() || likelyCause(t.Word) != "" || len(faults) == maxErrors {
+			return joinErrors(faults)
 		}
 	}
 	if words.Stray != nil {
 		faults = append(faults, p.stray(words.Stray, "a keyword"))
 	}
 	if len(faults) > 0 {
-		return together(faults)
+		return joinErrors(faults)
 	}
-	return p.closing()
+	return p.checkComplete()
 }
 
 // fail blames one stretch of the text.
@@ -110,8 +112,8 @@ func (p *parser) unclosed(t term, token *stray) *SyntaxError {
 	return p.fail(at, "expected ) before another (; a value that holds parentheses goes in quotes, as in CONNAME('host(1414)')")
 }
 
-// opening finds the form that the first two words name.
-func (p *parser) opening(words *sentence) *SyntaxError {
+// findCommand finds the form that the first two words name.
+func (p *parser) findCommand(words *sentence) *SyntaxError {
 	if len(words.Terms) == 0 {
 		return p.stray(words.Stray, either(verbs()))
 	}
@@ -183,7 +185,8 @@ func (p *parser) parameter(t term) *SyntaxError {
 	case !t.Open:
 		return p.fail(t.span(), "%s needs a value in parentheses: expected %s", found.name, found.typ)
 	default:
-		if value, fault = p.value(t, string(found.name), found.typ, t.Values, false); fault != nil {
+		value, fault = p.value(t, string(found.name), found.typ, t.Values, false)
+		if fault != nil {
 			return fault
 		}
 	}
@@ -293,8 +296,8 @@ func (p *parser) value(t term, label string, typ valueType, values []value, allo
 	return joined, nil
 }
 
-// closing checks what can only be known once every word has been read.
-func (p *parser) closing() *SyntaxError {
+// checkComplete checks what can only be known once every word has been read.
+func (p *parser) checkComplete() *SyntaxError {
 	c := &p.command
 	if attr := c.form.typeAttr(); attr != "" && c.Verb == Define && len(c.kinds) > 1 {
 		return p.fail(p.end(), "expected %s, which must be %s", attr, schemas[c.kinds[0]].byName[attr].typ)

@@ -80,9 +80,9 @@ func (c *Command) editGrants(records Records) (Edit, error) {
 			}
 			continue
 		}
-		held := splitList(old.Values["AUTHLIST"], ",")
+		granted := splitList(old.Values["AUTHLIST"], ",")
 		rights := slices.DeleteFunc(slices.Clone(rightWords), func(right string) bool {
-			return !slices.Contains(added, right) && (!slices.Contains(held, right) || slices.Contains(removed, right))
+			return !slices.Contains(added, right) && (!slices.Contains(granted, right) || slices.Contains(removed, right))
 		})
 		grant.Values["AUTHLIST"] = cmp.Or(strings.Join(rights, ","), none)
 		edit.Store = append(edit.Store, grant)

@@ -79,9 +79,9 @@ func (f Field) String() string {
 	return string(f.Name)
 }
 
-// leads reports whether a field starts a line. A program that asks for a depth or a
-// channel's state alone takes the first value on the line that has the word.
-func (c *Command) leads(kind Kind, attr Attr) bool {
+// startsLine reports whether a field must be first on its line of a report. Monitoring programs that ask only for a
+// depth or a channel's state find the line with that keyword, and read the first value on it.
+func (c *Command) startsLine(kind Kind, attr Attr) bool {
 	return len(c.requested) == 1 && c.requested[0] == attr && (attr == "CURDEPTH" || attr == "STATUS" && kind == KindChStatus)
 }
 

@@ -112,7 +112,8 @@ func (j *Joiner) Add(line string) (Statement, bool) {
 	switch {
 	case comment || trimmed == "":
 	case trimmed[0] == '#' && !j.quoted:
-		// It is an error, but as in a comment its quotes and last character must not draw in other lines.
+		// The line is an error, but it is treated as a comment is: its quotes and
+		// its last character must not join it to other lines.
 		if j.Continues() {
 			j.text = append(j.text, ' ')
 		}
@@ -120,8 +121,9 @@ func (j *Joiner) Add(line string) (Statement, bool) {
 	default:
 		j.append(line)
 	}
-	if j.size += len(line) + 1; j.size > MaxCommandBytes+1 {
-		return j.refuse()
+	j.size += len(line) + 1
+	if j.size > MaxCommandBytes+1 {
+		return j.refuseOversized()
 	}
 	j.statement.Lines = append(j.statement.Lines, line)
 	if j.Continues() {
@@ -164,8 +166,9 @@ func (j *Joiner) join(indent int, text string) {
 	j.text = append(j.text, text...)
 }
 
-// refuse reports an oversized command once, at once, and holds none of the rest.
-func (j *Joiner) refuse() (Statement, bool) {
+// refuseOversized reports a command that is too long as soon as it passes
+// the limit. The rest of it is read and thrown away.
+func (j *Joiner) refuseOversized() (Statement, bool) {
 	first := !j.refused
 	statement := Statement{Line: j.statement.Line, fault: tooLong}
 	j.statement, j.text, j.refused = Statement{}, nil, true
@@ -222,7 +225,7 @@ func (r *Reader) Next() (Statement, error) {
 		case r.long != nil && more:
 			continue
 		case r.long != nil:
-			// Its two ends are enough to tell whether the line is continued.
+			// Keep only the start and the end of a line that is too long. They are enough to tell whether it is continued.
 			line, r.long = append(r.long, part...), nil
 		default:
 			line = append(line, part...)

@@ -30,7 +30,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line,
 // maxErrors bounds what is said about one command.
 const maxErrors = 20
 
-func together(faults []*SyntaxError) *SyntaxError {
+func joinErrors(faults []*SyntaxError) *SyntaxError {
 	faults[0].others = faults[1:]
 	return faults[0]
 }

@@ -12,7 +12,8 @@ var (
 	managerStatus  = on(KindQMStatus)
 )
 
-// unmeasured returns rows for IBM MQ's status attributes that have no meaning here. A monitor may ask for them, and gets the others that it names.
+// unmeasured returns rows for IBM MQ's status attributes that have no meaning here. They are accepted, so
+// that a monitor which asks for one still gets the other attributes that it names.
 func unmeasured(kinds []Kind, names string) []attribute {
 	var rows []attribute
 	for _, name := range strings.Fields(names) {

@@ -48,7 +48,7 @@ func (p *parser) where(t term) *SyntaxError {
 	patterned := op == "LK" || op == "NL" || op == "CTG" || op == "EXG"
 	switch {
 	case typ.shape == shapeNumber:
-		// A bound need not be a value that the attribute can have.
+		// WHERE may compare with a number that the attribute itself could not have.
 		typ.min, typ.max = 0, max(typ.max, most)
 	case typ.shape == shapeList && patterned:
 		typ = text(64)
@@ -60,7 +60,7 @@ func (p *parser) where(t term) *SyntaxError {
 	return fault
 }
 
-func (f *filter) holds(value string) bool {
+func (f *filter) passes(value string) bool {
 	switch f.operator {
 	case "EQ":
 		return value == f.value

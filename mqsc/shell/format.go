@@ -29,7 +29,7 @@ func (s *Session) format(statement mqsc.Statement, report *bufio.Writer) format 
 	return &textFormat{session: s, report: report}
 }
 
-// textFormat is runmqsc's.
+// textFormat writes the report as runmqsc does.
 type textFormat struct {
 	session  *Session
 	report   *bufio.Writer

@@ -8,9 +8,9 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-// A starter is an Executor that is quicker when it is given several commands at
-// once. Execute is then called for each of them, in order.
-type starter interface{ Start(commands []string) }
+// A groupExecutor is an Executor that is quicker when it is given several commands
+// at once. Execute is then called for each of them, in order.
+type groupExecutor interface{ Start(commands []string) }
 
 // step is a statement that has been checked.
 type step struct {
@@ -33,7 +33,7 @@ func check(statement mqsc.Statement) step {
 // returns its steps, with the one that ended it.
 func (s *Session) startGroup(first step, reader *mqsc.Reader) []step {
 	steps := []step{first}
-	executor, ok := s.Executor.(starter)
+	executor, ok := s.Executor.(groupExecutor)
 	if !ok || !first.defines || s.Planning {
 		return steps
 	}
@@ -52,7 +52,7 @@ func (s *Session) startGroup(first step, reader *mqsc.Reader) []step {
 	return steps
 }
 
-// withStarted adds to the error that ended a batch which later commands were under way.
+// withStarted adds, to the error that ended a batch, which of the later commands had already been sent.
 func withStarted(err error, rest []step) error {
 	for _, s := range slices.Backward(rest) {
 		if s.started {

@@ -58,7 +58,8 @@ func (f *jsonFormat) message(m mqsc.Message) error {
 		f.messages = append(f.messages, m)
 		return nil
 	}
-	if f.records++; f.records > 1 {
+	f.records++
+	if f.records > 1 {
 		_ = f.report.WriteByte(',')
 	}
 	members := make([]string, len(m.Record))

@@ -55,7 +55,7 @@ func (s *Session) Batch(ctx context.Context, script io.Reader) error {
 	reader, report := mqsc.NewReader(script), bufio.NewWriter(s.Report)
 	for steps := []step(nil); ; steps = steps[1:] {
 		if s.Prompt != "" && !s.JSON {
-			// The next write finds a broken report too.
+			// If this write fails, so will the next, which reports it.
 			_, _ = io.WriteString(s.Report, s.Prompt)
 		}
 		if len(steps) == 0 {
@@ -106,7 +106,8 @@ func (s *Session) answer(ctx context.Context, statement step, emit func(mqsc.Mes
 		return result{unknown: emit(help)}
 	}
 	s.tally.Read++
-	if r.fault = statement.fault; r.fault != nil {
+	r.fault = statement.fault
+	if r.fault != nil {
 		s.tally.Invalid++
 		return r
 	}
