@@ -47,7 +47,8 @@ key, so keep it as secret as those.`,
 			default:
 				report, err = cmd.ErrOrStderr(), write(cmd.OutOrStdout())
 			}
-			if meter.close(); err != nil {
+			meter.close()
+			if err != nil {
 				return fmt.Errorf("%s was not backed up: %w", folder.Name(), err)
 			}
 			_, err = fmt.Fprintf(report, "Backed up %s.\n", describeBackup(summary))
@@ -79,7 +80,8 @@ Nothing changes unless all of the backup is sound.`,
 			defer func() { _ = in.Close() }()
 			meter := newProgressMeter(cmd, "Restoring")
 			summary, placed, err := folder.Restore(in, replace, meter.show)
-			if meter.close(); err != nil {
+			meter.close()
+			if err != nil {
 				return fmt.Errorf("%s was not restored: %w", folder.Name(), err)
 			}
 			text := fmt.Sprintf("Restored %s.\n", describeBackup(summary))

@@ -45,7 +45,8 @@ func addCompletion(cmd *cobra.Command) {
 func operandWords(use string) (words []string) {
 	inFlag := false
 	for _, word := range strings.Fields(use)[1:] {
-		if inFlag = inFlag || strings.HasPrefix(word, "[-"); !inFlag && !strings.HasPrefix(word, "-") {
+		inFlag = inFlag || strings.HasPrefix(word, "[-")
+		if !inFlag && !strings.HasPrefix(word, "-") {
 			words = append(words, strings.Trim(word, "[]."))
 		}
 		inFlag = inFlag && !strings.Contains(word, "]")

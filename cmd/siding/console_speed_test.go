@@ -51,7 +51,8 @@ func BenchmarkOpenConsole(b *testing.B) {
 				return err
 			}
 			body, err := io.ReadAll(response.Body)
-			if _ = response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
+			_ = response.Body.Close()
+			if err != nil || response.StatusCode != http.StatusOK {
 				return fmt.Errorf("%s gave %s (%v): %s", path, response.Status, err, body)
 			}
 		}

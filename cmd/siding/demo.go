@@ -26,8 +26,8 @@ With --serve the cluster then stays up until Ctrl-C, with some traffic and a web
 console on each member, and the demo says how to log in.`,
 		Args: operands(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// Clean up also when the terminal closes or the reader of a pipe leaves. The failed write tells of
-			// that, since SIGPIPE also comes from the demo's own connections to a member that it has killed.
+			// Clean up also when the terminal closes (SIGHUP) or the reader of a pipe leaves. A failed write shows the second.
+			// SIGPIPE cannot, since it also comes from the demo's own connections to a member that it has killed.
 			signal.Ignore(syscall.SIGPIPE)
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()

@@ -52,7 +52,8 @@ func hogDisk(ts *testscript.TestScript, _ bool, args []string) {
 	for block := make([]byte, 1<<20); err == nil; {
 		_, err = file.Write(block)
 	}
-	if ts.Check(file.Close()); !errors.Is(err, syscall.ENOSPC) {
+	ts.Check(file.Close())
+	if !errors.Is(err, syscall.ENOSPC) {
 		ts.Check(err)
 	}
 }

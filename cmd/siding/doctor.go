@@ -22,15 +22,15 @@ const (
 
 // finding is a line of doctor --json.
 type finding struct {
-	Severity    string   `json:"severity"`
-	Check       string   `json:"check"`
-	Members     []string `json:"members"`
-	Explanation string   `json:"explanation"`
-	Fix         string   `json:"fix"`
-	Commands    []remedy `json:"commands"`
+	Severity    string       `json:"severity"`
+	Check       string       `json:"check"`
+	Members     []string     `json:"members"`
+	Explanation string       `json:"explanation"`
+	Fix         string       `json:"fix"`
+	Commands    []fixCommand `json:"commands"`
 }
 
-type remedy struct {
+type fixCommand struct {
 	Manager string `json:"queueManager"`
 	Command string `json:"command"`
 }
@@ -52,12 +52,12 @@ The exit code is 0 if there is no problem, 1 if there is, and 2 if QM cannot
 be asked. A warning is for what may be intended, or will hurt only later.`,
 		Args: operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			findings, examined, err := o.ask(cmd.Context(), args[0])
+			findings, examined, err := o.fetchFindings(cmd.Context(), args[0])
 			if err != nil {
 				cmd.PrintErrln("siding: " + mqsc.Printable(err.Error()))
 				return doctorCannotAsk
 			}
-			return o.tell(cmd.OutOrStdout(), findings, examined)
+			return o.printFindings(cmd.OutOrStdout(), findings, examined)
 		},
 	}
 	cmd.Flags().BoolVar(&o.local, "local", false, "dial no other member")
@@ -67,7 +67,7 @@ be asked. A warning is for what may be intended, or will hurt only later.`,
 	return cmd
 }
 
-func (o *doctorOptions) ask(ctx context.Context, target string) (findings []finding, examined []string, err error) {
+func (o *doctorOptions) fetchFindings(ctx context.Context, target string) (findings []finding, examined []string, err error) {
 	client, _, err := (&mqscOptions{target: target, manager: target, remote: o.remote}).connect(ctx, io.Discard)
 	if err != nil {
 		return nil, nil, err
@@ -84,10 +84,10 @@ func (o *doctorOptions) ask(ctx context.Context, target string) (findings []find
 		}
 		switch members := strings.Split(v["MEMBERS"], ","); {
 		case v["TYPE"] == "FINDING":
-			findings = append(findings, finding{v["SEVERITY"], v["CHECK"], members, v["EXPLAIN"], v["FIX"], []remedy{}})
+			findings = append(findings, finding{v["SEVERITY"], v["CHECK"], members, v["EXPLAIN"], v["FIX"], []fixCommand{}})
 		case v["TYPE"] == "COMMAND" && len(findings) > 0:
 			f := &findings[len(findings)-1]
-			f.Commands = append(f.Commands, remedy{v["QMNAME"], v["COMMAND"]})
+			f.Commands = append(f.Commands, fixCommand{v["QMNAME"], v["COMMAND"]})
 		case v["TYPE"] == "SUMMARY":
 			examined = members
 		default:
@@ -101,7 +101,7 @@ func (o *doctorOptions) ask(ctx context.Context, target string) (findings []find
 	return findings, examined, err
 }
 
-func (o *doctorOptions) tell(out io.Writer, findings []finding, examined []string) error {
+func (o *doctorOptions) printFindings(out io.Writer, findings []finding, examined []string) error {
 	var report []byte
 	problems := 0
 	for _, f := range findings {

@@ -52,7 +52,7 @@ exits 1. Either way the drain goes on, also after a restart, until RESUME QMGR.`
 	return cmd
 }
 
-// remainder is what a draining queue manager still holds.
+// remainder is the messages that are still on a draining queue manager.
 type remainder struct {
 	manager  string
 	rows     []record
@@ -66,7 +66,7 @@ func remainderOf(ctx context.Context, o operator) (left remainder, err error) {
 	for _, row := range left.rows {
 		left.messages += row.number("MSGS")
 	}
-	// An empty list is also what a queue manager gives that has been resumed.
+	// The list is also empty if the drain has been ended by RESUME QMGR, so ask which it is.
 	status, _, err := o.run(ctx, "DISPLAY QMSTATUS DRAINING")
 	if err != nil {
 		return left, err
@@ -78,7 +78,7 @@ func remainderOf(ctx context.Context, o operator) (left remainder, err error) {
 	return left, nil
 }
 
-func (r remainder) hopeless() bool {
+func (r remainder) allStuck() bool {
 	return !slices.ContainsFunc(r.rows, func(row record) bool { return row["STATUS"] != "STUCK" })
 }
 
@@ -98,7 +98,7 @@ func watchDrain(cmd *cobra.Command, o operator, wait time.Duration) error {
 		case left.messages == 0:
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s is empty, and stays out of the way until RESUME QMGR.\n", left.manager)
 			return err
-		case left.hopeless() || time.Since(shrank) >= wait || ctx.Err() != nil:
+		case left.allStuck() || time.Since(shrank) >= wait || ctx.Err() != nil:
 			return left.report(cmd)
 		case left.messages != lastShown && time.Since(shown) >= drainProgress:
 			shown, lastShown = time.Now(), left.messages

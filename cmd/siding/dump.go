@@ -43,7 +43,8 @@ func dmpmqcfgCommand() *cobra.Command {
 		Short: "Print a running queue manager's configuration as MQSC",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if manager = cmp.Or(manager, defaultManager()); manager == "" {
+			manager = cmp.Or(manager, defaultManager())
+			if manager == "" {
 				return errors.New("name the queue manager with -m")
 			}
 			return flags.dump(cmd, manager)

@@ -126,16 +126,17 @@ func (o *mqscOptions) run(cmd *cobra.Command) error {
 		input = file
 	}
 	session := o.session(cmd)
-	// frame takes what a report has around its commands.
+	// frame is where the banner and the closing counts go. JSON output has neither.
 	frame := session.Report
 	if o.json {
 		frame = io.Discard
 	}
 	_, err := io.WriteString(frame, mqsc.Banner(buildVersion(), o.manager))
 	if err == nil {
-		err = o.converse(cmd, session, input, frame)
+		err = o.runSession(cmd, session, input, frame)
 	}
-	if _, writeErr := io.WriteString(frame, session.Trailer()); err == nil {
+	_, writeErr := io.WriteString(frame, session.Trailer())
+	if err == nil {
 		err = writeErr
 	}
 	switch tally := session.Tally(); {
@@ -149,7 +150,7 @@ func (o *mqscOptions) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (o *mqscOptions) converse(cmd *cobra.Command, session *shell.Session, input *os.File, frame io.Writer) error {
+func (o *mqscOptions) runSession(cmd *cobra.Command, session *shell.Session, input *os.File, frame io.Writer) error {
 	terminal := shell.Terminal{Device: input, Screen: os.Stdout}
 	if !o.verify {
 		client, history, err := o.connect(cmd.Context(), frame)

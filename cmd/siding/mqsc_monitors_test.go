@@ -146,7 +146,8 @@ func checkmk(s shop) {
 		"display qlocal(*) maxdepth maxmsgl crdate crtime altdate alttime monq\ndisplay qstatus(*) monitor ipprocs opprocs\n", "runmqsc -e QM1")
 	second := regexp.MustCompile(`^ [A-Z0-9]+\(`)
 	found := facts(lines[:len(lines)-1], `^AMQ\d+\w?: `, func(line string) []string {
-		if line = strings.TrimSpace(line); len(line) > 39 && second.MatchString(line[39:]) {
+		line = strings.TrimSpace(line)
+		if len(line) > 39 && second.MatchString(line[39:]) {
 			return []string{strings.TrimSpace(line[:40]), line[40:]}
 		}
 		return []string{line}

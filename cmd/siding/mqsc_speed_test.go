@@ -84,7 +84,8 @@ func BenchmarkDisplayAll(b *testing.B) {
 		r.check(cmd.Start())
 		for lines := bufio.NewScanner(report); lines.Scan(); {
 			if strings.HasPrefix(lines.Text(), "   QUEUE(APP.") {
-				if shown++; shown == 1 {
+				shown++
+				if shown == 1 {
 					untilFirst += time.Since(began)
 				}
 			}

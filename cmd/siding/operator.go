@@ -12,7 +12,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-// operator runs MQSC for the commands that present its answers in their own way.
+// operator runs MQSC for commands such as dlq and drain, which show its answers in their own way.
 type operator struct{ mqscClient }
 
 // dialOperator reaches a queue manager by name or by URL.
@@ -37,7 +37,8 @@ func (o operator) run(ctx context.Context, command string) (records []record, no
 	const unknownObject = 2085
 	var last mqsc.Message
 	outcome, err := o.Execute(ctx, command, func(message mqsc.Message) error {
-		if last = message; len(message.Record) > 0 {
+		last = message
+		if len(message.Record) > 0 {
 			r := record{}
 			for _, field := range message.Record {
 				// A tab would pass for the end of a table's cell.

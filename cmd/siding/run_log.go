@@ -20,7 +20,8 @@ func (f *logFormat) String() string { return string(*f) }
 func (f *logFormat) Type() string   { return "format" }
 
 func (f *logFormat) Set(word string) error {
-	if *f = logFormat(word); *f != textLog && *f != jsonLog {
+	*f = logFormat(word)
+	if *f != textLog && *f != jsonLog {
 		return errors.New("use text or json")
 	}
 	return nil

@@ -36,7 +36,8 @@ func TestUnitReportsReadinessAndStopping(t *testing.T) {
 		check(socket.SetReadDeadline(time.Now().Add(patience)))
 		datagram := make([]byte, 256)
 		n, err := socket.Read(datagram)
-		if check(err); string(datagram[:n]) != want {
+		check(err)
+		if string(datagram[:n]) != want {
 			t.Fatalf("told %q, want %q", datagram[:n], want)
 		}
 	}

@@ -100,7 +100,8 @@ func (f *fetcher) fetch(ctx context.Context) ([]*goamqp.Message, error) {
 	var batch []*goamqp.Message
 	for ; m != nil; m = f.receiver.Prefetched() {
 		f.largest = max(f.largest, len(m.GetData()), 1)
-		if batch = append(batch, m); len(batch) == batchMessages {
+		batch = append(batch, m)
+		if len(batch) == batchMessages {
 			break
 		}
 	}

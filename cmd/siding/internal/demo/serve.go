@@ -59,7 +59,8 @@ func (s *stage) serve() error {
 	s.say("\nStart with QM1, where payments park while QM4 is down. QM4 returns for %.0f s after each %.0f s.", upTime.Seconds(), downTime.Seconds())
 	s.say("For the command line: export SIDING_HOME=%s\nCtrl-C ends it all, and leaves nothing behind.\n", s.home)
 	for s.err == nil && sleep(ctx, downTime) {
-		if s.start("QM4"); sleep(ctx, upTime) {
+		s.start("QM4")
+		if sleep(ctx, upTime) {
 			s.kill("QM4")
 		}
 	}

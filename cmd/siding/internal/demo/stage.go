@@ -141,7 +141,8 @@ func (s *stage) start(name string) {
 	if s.consoles {
 		args = append(args, "--http", strconv.Itoa(m.port))
 	}
-	if s.say("$ siding %s &", strings.Join(args, " ")); s.err != nil {
+	s.say("$ siding %s &", strings.Join(args, " "))
+	if s.err != nil {
 		return
 	}
 	cmd := s.command(s.ctx, args...)
@@ -181,7 +182,8 @@ func (s *stage) channel(kind, to string) string {
 
 func (s *stage) mqsc(name string, commands ...string) {
 	for _, command := range commands {
-		if s.say("%s> %s", name, command); s.err == nil {
+		s.say("%s> %s", name, command)
+		if s.err == nil {
 			_, s.err = s.siding(command, "mqsc", "-e", name)
 		}
 	}
@@ -206,7 +208,8 @@ func (s *stage) depth(name, queue string, want int) {
 }
 
 func (s *stage) put(name, queue string, n int) {
-	if s.say("$ seq %d | siding put %s %s", n, name, queue); s.err == nil {
+	s.say("$ seq %d | siding put %s %s", n, name, queue)
+	if s.err == nil {
 		_, s.err = s.siding(seq(n), "put", name, queue)
 	}
 }

@@ -94,7 +94,8 @@ func (o Options) tlsConfig(host string) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read --ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("--ca %s holds no certificate in PEM form", o.Authorities)
 		}
 	}
