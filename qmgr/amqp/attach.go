@@ -66,13 +66,13 @@ func (s *session) attach(f *frame) error {
 	case s.conn.links >= s.conn.limits.links:
 		refused = failf(resourceLimit, "this connection already has its limit of %d links; close one", s.conn.limits.links)
 	case a.clientSends:
-		refused = s.attachIncoming(&a)
+		refused = s.attachProducer(&a)
 	default:
-		refused = s.attachOutgoing(&a)
+		refused = s.attachConsumer(&a)
 	}
 	if refused != nil {
 		s.answerAttach(&a, nil)
-		s.dismiss(a.handle, refused)
+		s.forceDetach(a.handle, refused)
 		return nil
 	}
 	s.conn.links++

@@ -147,7 +147,7 @@ func TestPlainAsksForAPasswordThatDidNotComeAtOnce(t *testing.T) {
 			t.Fatalf("got %#x, %v; want %#x", last.performative, err, step.want)
 		}
 		if step.answer != nil {
-			var out outbox
+			var out writeBuffer
 			out.add(frameSASL, 0, step.answer)
 			r.check(out.flush(w.socket))
 		}
@@ -204,13 +204,13 @@ func TestAnOperatorEndsClientsAndWhatTheyHeldReturns(t *testing.T) {
 		{func() error { return r.manager.StopChannel("APP", qmgr.StopOptions{}) }, "channel APP was stopped"},
 	} {
 		if attempt == 0 {
-			r.put("Q", "held")
+			r.put("Q", "unsettled")
 		}
 		session, err := r.logIn(address, nil, nil)
 		r.check(err)
 		receiver, err := session.NewReceiver(r.ctx, "Q", nil)
 		r.check(err)
-		r.receive(receiver, "held", uint32(attempt))
+		r.receive(receiver, "unsettled", uint32(attempt))
 		r.check(end.act())
 		_, err = receiver.Receive(r.ctx, nil)
 		r.wantError(err, connectionForced, end.told)

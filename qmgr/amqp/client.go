@@ -32,13 +32,13 @@ type Door struct {
 //
 // An error that is os.ErrDeadlineExceeded means that the queue manager kept it waiting too long.
 type Client struct {
-	ctx      context.Context // when it ends, the client closes the connection
-	patience time.Duration
-	socket   net.Conn
-	unwatch  func() bool // stops watching ctx
-	frames   frameReader
-	out      outbox
-	scratch  []byte
+	ctx     context.Context // when it ends, the client closes the connection
+	timeout time.Duration
+	socket  net.Conn
+	unwatch func() bool // stops watching ctx
+	frames  frameReader
+	out     writeBuffer
+	scratch []byte
 
 	frameBytes                     int
 	nextIncomingID, nextOutgoingID uint32
@@ -57,17 +57,17 @@ type Client struct {
 	gets  clientGets
 }
 
-// Connect logs in. The client waits for no answer longer than patience, and closes the connection when ctx ends.
-func (d Door) Connect(ctx context.Context, patience time.Duration) (*Client, error) {
-	return d.connect(ctx, "siding-client-", patience)
+// Connect logs in. The client waits for no answer longer than timeout, and closes the connection when ctx ends.
+func (d Door) Connect(ctx context.Context, timeout time.Duration) (*Client, error) {
+	return d.connect(ctx, "siding-client-", timeout)
 }
 
-func (d Door) connect(ctx context.Context, containerPrefix string, patience time.Duration) (*Client, error) {
+func (d Door) connect(ctx context.Context, containerPrefix string, timeout time.Duration) (*Client, error) {
 	socket, err := d.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{ctx: ctx, patience: patience, socket: socket}
+	c := &Client{ctx: ctx, timeout: timeout, socket: socket}
 	c.unwatch = context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
 	c.frames.in = bufio.NewReaderSize(clientReader{c}, clientReadBytes)
 	c.puts.onOutcome, c.gets.onMessage = c.puts.keepOutcome, c.gets.keepMessage

@@ -44,7 +44,7 @@ func (c *Client) Put(message, transaction []byte) (id uint32, err error) {
 	return c.transfer(senderLink, inTransaction(transaction, nil), nil, message)
 }
 
-// transfer sends head and body as one message. Head must be short enough for the outbox to copy, and may then be used again.
+// transfer sends head and body as one message. Head must be short enough for the write buffer to copy, and may then be used again.
 func (c *Client) transfer(handle uint32, state codec.Value, head, body []byte) (id uint32, err error) {
 	l := &c.links[handle]
 	if err := c.readUntil(func() bool { return l.credit > 0 }); err != nil {
@@ -104,7 +104,8 @@ func (c *Client) readOutcome(f *frame) error {
 	}
 	var o putOutcome
 	kind, list, _ := state.Described()
-	switch fields := list.Fields(); kind {
+	fields := list.Fields()
+	switch kind {
 	case codec.Accepted:
 	case codec.Declared:
 		id, _ := fields.Next().Binary()

@@ -14,17 +14,17 @@ const clientTick = time.Second
 // errNothingCame ends a read that was given a time to give up at.
 var errNothingCame = errors.New("nothing came")
 
-// outOfPatience says what a queue manager failed to do in time.
-type outOfPatience struct {
-	missed   string
-	patience time.Duration
+// timeoutError says what a queue manager failed to do in time.
+type timeoutError struct {
+	missed  string
+	timeout time.Duration
 }
 
-func (e outOfPatience) Error() string {
-	return fmt.Sprintf("the queue manager has not %s for %v", e.missed, e.patience)
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("the queue manager has not %s for %v", e.missed, e.timeout)
 }
 
-func (outOfPatience) Unwrap() error { return os.ErrDeadlineExceeded }
+func (timeoutError) Unwrap() error { return os.ErrDeadlineExceeded }
 
 // clientReader is the only way to a client's socket, in both directions.
 type clientReader struct{ *Client }
@@ -37,11 +37,11 @@ func (c clientReader) Read(p []byte) (int, error) {
 		if givingUp {
 			deadline = c.giveUpAt
 		}
-		// This comes before the look at ctx, whose end moves the deadline to wake the read.
+		// Set the deadline before checking ctx. The end of ctx moves the deadline to wake the read, and that must not be undone.
 		_ = c.socket.SetReadDeadline(deadline)
 		switch {
-		case quiet >= c.patience && (!c.idle || c.closing):
-			return 0, outOfPatience{"answered", c.patience}
+		case quiet >= c.timeout && (!c.idle || c.closing):
+			return 0, timeoutError{"answered", c.timeout}
 		case c.ctx.Err() != nil && !c.opened:
 			return 0, errClosed
 		case c.ctx.Err() != nil:
@@ -73,9 +73,9 @@ func (c *Client) flush() error {
 	if c.out.size == 0 {
 		return nil
 	}
-	_ = c.socket.SetWriteDeadline(time.Now().Add(c.patience))
+	_ = c.socket.SetWriteDeadline(time.Now().Add(c.timeout))
 	if err := c.out.flush(c.socket); errors.Is(err, os.ErrDeadlineExceeded) {
-		return outOfPatience{"read", c.patience}
+		return timeoutError{"read", c.timeout}
 	}
 	return nil
 }

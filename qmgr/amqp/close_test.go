@@ -43,7 +43,7 @@ func TestUnreadCloseDoesNotHoldUpAStop(t *testing.T) {
 	}()
 	select {
 	case <-stopped:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		t.Fatal("the server waits for the client")
 	}
 }

@@ -11,7 +11,7 @@ var stateAccepted = codec.Value(codec.Composite(nil, codec.Accepted).Done())
 
 // pendingPut is a message that the queue manager has taken and not yet made safe.
 type pendingPut struct {
-	link    *incoming
+	link    *producerLink
 	id      uint32
 	settled bool // by the client, which wants no outcome
 	size    int
@@ -94,7 +94,7 @@ func (c *connection) answerPuts() {
 
 // leaveInDoubt ends the connection after a failed commit, which may still have reached the disk.
 // Its work gets no outcome, since a refusal would invite the client to repeat it.
-func (l *incoming) leaveInDoubt(commitErr error) {
+func (l *producerLink) leaveInDoubt(commitErr error) {
 	c := l.session.conn
 	if c.doubt == nil {
 		c.doubt = &failure{condition: internalError, description: reason.InDoubt(commitErr).Text, reason: reason.ConnectionBroken}

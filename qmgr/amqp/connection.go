@@ -25,7 +25,7 @@ var errClosed = errors.New("the client closed it")
 // connection is one client. The goroutine in run reads frames and acts on them
 // in order; it owns the writer and a watcher for each consumer, and waits for them.
 type connection struct {
-	entrance
+	connectionSettings
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	server  *Server
@@ -41,7 +41,7 @@ type connection struct {
 	opened      bool          // the handshake is over
 	frameBytes  int           // the largest frame to send
 	heartbeat   time.Duration // how often the client must hear from us; 0 for never
-	parting     partingCause  // clientFailed until the client sends a close
+	closeCause  closeCause    // clientFailed until the client sends a close
 	stagedBytes int           // put in transactions since the reader last waited for the disk
 
 	workers   sync.WaitGroup
@@ -49,23 +49,23 @@ type connection struct {
 	confirmed confirmations
 
 	mu           sync.Mutex // guards what follows, and every session and link
-	written      sync.Cond  // the writer has taken out
+	written      sync.Cond  // signalled when the writer has emptied out
 	sessions     map[uint16]*session
 	links        int
 	transactions map[string]*transaction // by id
 	declared     uint64                  // the last transaction id
 	partialBytes int
-	out          *outbox     // nil when there is nothing to write
-	scratch      []byte      // the performative being composed
-	stalled      []*outgoing // waiting for room in out or in a session's window
+	out          *writeBuffer    // nil when there is nothing to write
+	scratch      []byte          // the performative being composed
+	stalled      []*consumerLink // waiting for room in out or in a session's window
 	writeErr     error
 	doubt        *failure // a commit has failed, which ends the connection
-	finished     bool     // out holds the last frames
+	finished     bool     // the last frames have been queued
 }
 
-func (s *Server) newConnection(ctx context.Context, e entrance) *connection {
+func (s *Server) newConnection(ctx context.Context, e connectionSettings) *connection {
 	c := &connection{
-		entrance: e, server: s, manager: s.manager, log: s.log.With("connection", s.numbered.Add(1)),
+		connectionSettings: e, server: s, manager: s.manager, log: s.log.With("connection", s.numbered.Add(1)),
 		transactions: make(map[string]*transaction),
 		frameBytes:   minFrameBytes,
 		wake:         make(chan struct{}, 1),
@@ -114,7 +114,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	if c.opened {
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.limits.idle))
 	}
-	// Checked second, in case the line above has just undone interrupt's deadline.
+	// Check ctx after setting the deadline, which may have overwritten the one that interrupt set.
 	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -142,7 +142,7 @@ func (c *connection) read() error {
 func (c *connection) handle(f *frame) error {
 	switch f.performative {
 	case codec.Close:
-		c.parting = causeOf(f.fields.Next())
+		c.closeCause = causeOf(f.fields.Next())
 		return errClosed
 	case codec.Begin:
 		return c.begin(f)
@@ -170,7 +170,7 @@ func (c *connection) handle(f *frame) error {
 	return failf(decodeError, "a frame holds no performative that is valid on an open connection")
 }
 
-// unlocked runs something slow without holding up the writer. Only the reader may call it.
+// unlocked releases c.mu while it runs something slow, so that the writer can go on. Only the reader may call it.
 func (c *connection) unlocked(slow func()) {
 	c.mu.Unlock()
 	defer c.mu.Lock()
@@ -184,21 +184,21 @@ func (c *connection) finish(cause error) error {
 		cause = failf(resourceLimit, "the client has not read what it was sent for %v", c.limits.idle)
 	}
 	if c.ctx.Err() != nil && !errors.Is(cause, errClosed) {
-		c.parting = clientSentAway
+		c.closeCause = serverClosed
 	}
 	cause = c.explain(cause)
 	for _, s := range c.sessions {
 		s.stopDeliveries()
 	}
 	for _, s := range c.sessions {
-		if err := s.closeLinks(c.parting); err != nil {
+		if err := s.closeLinks(c.closeCause); err != nil {
 			cause = err
 		}
 	}
 	if c.doubt != nil {
 		cause = c.doubt
 	}
-	// Before the close is answered, so that the client can at once come back under the same container id.
+	// Log out before the close is answered, so that the client can at once come back under the same container id.
 	c.unlocked(c.logOut)
 	told, _ := errors.AsType[*failure](cause)
 	c.send(0, c.composeWith(codec.Close, told))
@@ -220,7 +220,7 @@ func (c *connection) finish(cause error) error {
 // explain says what a failed read means.
 func (c *connection) explain(err error) error {
 	switch timedOut := errors.Is(err, os.ErrDeadlineExceeded); {
-	case c.dismissed():
+	case c.endedByManager():
 		ended := failureOf(context.Cause(c.ctx))
 		if ended.condition != unauthorized {
 			ended.condition = connectionForced
@@ -238,14 +238,15 @@ func (c *connection) explain(err error) error {
 	return err
 }
 
-// dismissed reports whether an operator or a revocation has ended the connection, and not the queue manager's stop.
-func (c *connection) dismissed() bool { return reason.Of(context.Cause(c.ctx)) != 0 }
+// endedByManager reports whether an operator or a revocation has ended the
+// connection. It is false if the queue manager is only stopping.
+func (c *connection) endedByManager() bool { return reason.Of(context.Cause(c.ctx)) != 0 }
 
 func (c *connection) logEnd(cause error) {
 	level := slog.LevelWarn
 	switch {
 	case c.doubt != nil:
-	case c.dismissed():
+	case c.endedByManager():
 		level = slog.LevelInfo
 	case errors.Is(cause, errClosed) && c.login.Channel != "":
 		level = slog.LevelInfo

@@ -15,7 +15,7 @@ import (
 const emptyFrame = "\x00\x00\x00\x08\x02\x00\x00\x00"
 
 func frameOf(channel uint16, body []byte) string {
-	var out outbox
+	var out writeBuffer
 	out.add(frameAMQP, channel, body)
 	return string(out.buf)
 }
@@ -63,7 +63,7 @@ func TestOtherProtocolsAreToldWhatIsSpoken(t *testing.T) {
 func TestUnofferedSASLMechanismIsRefused(t *testing.T) {
 	r := start(t)
 	w := r.rawWire()
-	out := outbox{buf: []byte(headerSASL)}
+	out := writeBuffer{buf: []byte(headerSASL)}
 	out.add(frameSASL, 0, performative(codec.SASLInit).Symbol("PLAIN").Done())
 	r.check(out.flush(w.socket))
 	w.wantBytes(headerSASL)

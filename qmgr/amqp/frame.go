@@ -57,7 +57,8 @@ func (r *frameReader) next(want frameType) (frame, error) {
 		if err != nil {
 			return frame{}, err
 		}
-		if body = body[offset-frameHeaderBytes:]; len(body) == 0 {
+		body = body[offset-frameHeaderBytes:]
+		if len(body) == 0 {
 			r.large = bytes.Buffer{} // the client is idle, and should cost little
 			continue
 		}
@@ -84,8 +85,8 @@ func (r *frameReader) take(n int) ([]byte, error) {
 	return b, err
 }
 
-// outbox gathers frames for one write to the socket.
-type outbox struct {
+// writeBuffer gathers frames for one write to the socket.
+type writeBuffer struct {
 	buf      []byte
 	borrowed []borrowed
 	size     int
@@ -97,11 +98,11 @@ type borrowed struct {
 	data []byte
 }
 
-// Outboxes are pooled so that an idle connection holds none.
-var outboxes = sync.Pool{New: func() any { return new(outbox) }}
+// Write buffers are pooled so that an idle connection holds none.
+var writeBuffers = sync.Pool{New: func() any { return new(writeBuffer) }}
 
 // add appends a frame. The parts of its payload must not change until they are written.
-func (o *outbox) add(kind frameType, channel uint16, body []byte, payload ...[]byte) {
+func (o *writeBuffer) add(kind frameType, channel uint16, body []byte, payload ...[]byte) {
 	size := frameHeaderBytes + len(body)
 	for _, part := range payload {
 		size += len(part)
@@ -119,8 +120,8 @@ func (o *outbox) add(kind frameType, channel uint16, body []byte, payload ...[]b
 	}
 }
 
-// flush writes the frames and empties the outbox.
-func (o *outbox) flush(w io.Writer) error {
+// flush writes the frames and empties the buffer.
+func (o *writeBuffer) flush(w io.Writer) error {
 	parts := make(net.Buffers, 0, 2*len(o.borrowed)+1)
 	from := 0
 	for _, b := range o.borrowed {
@@ -130,6 +131,6 @@ func (o *outbox) flush(w io.Writer) error {
 	parts = append(parts, o.buf[from:])
 	_, err := parts.WriteTo(w)
 	clear(o.borrowed)
-	*o = outbox{buf: o.buf[:0], borrowed: o.borrowed[:0]}
+	*o = writeBuffer{buf: o.buf[:0], borrowed: o.borrowed[:0]}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 
 // conversation is all that a client sends, after it has opened a connection and a session.
 func conversation(frames ...[]byte) []byte {
-	out := outbox{buf: []byte(headerAMQP)}
+	out := writeBuffer{buf: []byte(headerAMQP)}
 	out.add(frameAMQP, 0, performative(codec.Open).String("test").Null().Uint(minFrameBytes).Done())
 	out.add(frameAMQP, 0, performative(codec.Begin).Null().Uint(0).Uint(100).Uint(math.MaxInt32).Done())
 	for _, body := range frames {
@@ -36,7 +36,7 @@ func FuzzFrames(f *testing.F) {
 		performative(codec.Disposition).Bool(roleReceiver).Uint(0).Uint(4).Bool(true).Value(performative(codec.Accepted).Done()).Done()))
 	f.Add(conversation(attach(performative(codec.Coordinator)),
 		append(codec.Describe(transferOf(0, false).Done(), codec.BodyValue), performative(codec.Declare).Done()...)))
-	login := outbox{buf: []byte(headerSASL)}
+	login := writeBuffer{buf: []byte(headerSASL)}
 	login.add(frameSASL, 0, performative(codec.SASLInit).Symbol("ANONYMOUS").Binary([]byte("\x00user\x00word")).Done())
 	f.Add(append(login.buf, conversation()...))
 

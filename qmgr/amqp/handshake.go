@@ -67,7 +67,7 @@ func (c *connection) open(overLimit bool) error {
 	if err != nil {
 		properties = properties.Symbol("amqp:connection-establishment-failed").Bool(true)
 	}
-	// Half the real timeout is announced, as the specification advises.
+	// Announce half the real timeout, as the specification advises.
 	idleMillis := uint32(c.limits.idle.Milliseconds() / 2)
 	c.send(0, c.compose(codec.Open).String(c.manager.Name()).Null().Uint(maxFrameBytes).Ushort(maxSessions-1).Uint(idleMillis).
 		Null().Null().Symbols(soleConnection, "ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS").Null().Value(properties.Done()))
@@ -119,8 +119,8 @@ type container struct {
 func (cs *containers) claim(id string, alone bool) (leave func(), err error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	held, used := cs.inUse[id]
-	if used && (alone || held.alone) {
+	current, used := cs.inUse[id]
+	if used && (alone || current.alone) {
 		taken := failf(invalidField, "container id %.80q is in use, and one of the two connections asks to be alone with it; choose another client id", id)
 		taken.field = "container-id"
 		return nil, taken
@@ -128,7 +128,7 @@ func (cs *containers) claim(id string, alone bool) (leave func(), err error) {
 	if cs.inUse == nil {
 		cs.inUse = make(map[string]container)
 	}
-	cs.inUse[id] = container{held.connections + 1, alone}
+	cs.inUse[id] = container{current.connections + 1, alone}
 	return func() {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()

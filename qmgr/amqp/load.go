@@ -16,8 +16,8 @@ import (
 const (
 	maxLoadClients  = 2000
 	maxLoadInFlight = producerCredit
-	// loadPatience is how long a client waits for an answer that is due.
-	loadPatience = 30 * time.Second
+	// loadTimeout is how long a client waits for an answer that is due.
+	loadTimeout = 30 * time.Second
 )
 
 // Load is traffic to measure a queue manager or a cluster by. Each producer and consumer has a connection of its own.
@@ -70,7 +70,7 @@ func (l *Load) Run(ctx context.Context) (LoadResult, error) {
 	}
 	links, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer end(nil)
-	r := &loadRun{Load: l, id: rand.Uint64(), began: time.Now(), first: math.MaxInt64, seen: map[stamp]uint64{}, complete: make(chan struct{})}
+	r := &loadRun{Load: l, id: rand.Uint64(), began: time.Now(), first: math.MaxInt64, seen: map[loadStamp]uint64{}, complete: make(chan struct{})}
 	var attached, consumers, producers sync.WaitGroup
 	start := func(group *sync.WaitGroup, run func(attached func()) error) {
 		attached.Add(1)
@@ -117,7 +117,7 @@ func (l *Load) Run(ctx context.Context) (LoadResult, error) {
 
 // withClient connects, works until that fails or ctx ends, and closes the connection.
 func withClient(ctx context.Context, door Door, work func(*Client) error) error {
-	client, err := door.connect(ctx, "siding-perf-", loadPatience)
+	client, err := door.connect(ctx, "siding-perf-", loadTimeout)
 	if err == nil {
 		err = work(client)
 		_ = client.Close() // what was measured stands, however the connection ends
@@ -138,8 +138,8 @@ type loadRun struct {
 	tally                  LoadResult
 	first, last            time.Duration // since began
 	confirmation, delivery histogram
-	seen                   map[stamp]uint64 // a bit for each of 64 numbers
-	expected               int              // zero until it is known
+	seen                   map[loadStamp]uint64 // a bit for each of 64 numbers
+	expected               int                  // zero until it is known
 	complete               chan struct{}
 }
 
@@ -183,7 +183,7 @@ func (r *loadRun) awaitConsumers(ctx, links context.Context) {
 }
 
 // received counts a message, and reports whether it was wanted. The caller holds the lock.
-func (r *loadRun) received(s stamp, now time.Duration) bool {
+func (r *loadRun) received(s loadStamp, now time.Duration) bool {
 	switch {
 	case r.Producers == 0 && r.Count > 0 && r.tally.Received == r.Count:
 		return false
@@ -196,7 +196,7 @@ func (r *loadRun) received(s stamp, now time.Duration) bool {
 		r.active(s.sent, now)
 		r.delivery.add(now - s.sent)
 	}
-	word, bit := stamp{source: s.source, number: s.number / 64}, uint64(1)<<(s.number%64)
+	word, bit := loadStamp{source: s.source, number: s.number / 64}, uint64(1)<<(s.number%64)
 	if r.seen[word]&bit != 0 {
 		r.tally.Repeated++
 		return true

@@ -42,7 +42,7 @@ func (r *loadRun) consume(links context.Context, door Door, attached func()) err
 }
 
 func (c *loadConsumer) receive(id uint32, message []byte) error {
-	s, ours := readStamp(message)
+	s, ours := readLoadStamp(message)
 	if !ours {
 		return fmt.Errorf("%s holds a message that is not perf's, which stays there; measure on a queue that nothing else uses", c.run.Address)
 	}

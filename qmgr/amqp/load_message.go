@@ -20,7 +20,7 @@ type source struct {
 	producer uint32
 }
 
-type stamp struct {
+type loadStamp struct {
 	source
 	number uint32
 	sent   time.Duration // since its run began
@@ -32,7 +32,7 @@ func loadHead(dst []byte, l *Load) []byte {
 	return binary.BigEndian.AppendUint32(append(codec.Describe(dst, codec.Data), binary32), uint32(l.Bytes))
 }
 
-func (s stamp) append(dst []byte, bodyBytes int) []byte {
+func (s loadStamp) append(dst []byte, bodyBytes int) []byte {
 	dst = binary.BigEndian.AppendUint32(append(dst, stampMark...), uint32(bodyBytes))
 	dst = binary.BigEndian.AppendUint64(dst, s.run)
 	dst = binary.BigEndian.AppendUint32(dst, s.producer)
@@ -40,8 +40,8 @@ func (s stamp) append(dst []byte, bodyBytes int) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(s.sent))
 }
 
-// readStamp reports whether a message is, whole, one that a Load put.
-func readStamp(message []byte) (stamp, bool) {
+// readLoadStamp reports whether a message is, whole, one that a Load put.
+func readLoadStamp(message []byte) (loadStamp, bool) {
 	for len(message) > 0 {
 		section, rest, err := codec.Split(message)
 		if err != nil {
@@ -52,12 +52,12 @@ func readStamp(message []byte) (stamp, bool) {
 			if len(b) < stampBytes || string(b[:4]) != stampMark || int(binary.BigEndian.Uint32(b[4:])) != len(b) {
 				break
 			}
-			return stamp{
+			return loadStamp{
 				source{binary.BigEndian.Uint64(b[8:]), binary.BigEndian.Uint32(b[16:])},
 				binary.BigEndian.Uint32(b[20:]), time.Duration(binary.BigEndian.Uint64(b[24:])),
 			}, true
 		}
 		message = rest
 	}
-	return stamp{}, false
+	return loadStamp{}, false
 }

@@ -63,7 +63,7 @@ func (p *loadProducer) hasCredit() bool { return p.client.links[senderLink].cred
 func (p *loadProducer) topUp() error {
 	now := p.run.now()
 	for p.sent < p.quota && p.hasCredit() && len(p.sentAt) < p.run.InFlight {
-		stamped := stamp{p.source, p.sent, now}.append(p.head, p.run.Bytes)
+		stamped := loadStamp{p.source, p.sent, now}.append(p.head, p.run.Bytes)
 		p.head = stamped[:len(p.head)] // the next stamp uses the same bytes
 		p.sentAt[p.sent] = now
 		p.sent++

@@ -19,8 +19,8 @@ func TestLatencyIsWithinOnePercent(t *testing.T) {
 }
 
 func TestALoadCountsRepeatedAndMissingMessages(t *testing.T) {
-	r := &loadRun{Load: &Load{Producers: 2}, id: 7, seen: map[stamp]uint64{}, expected: 5}
-	for _, s := range []stamp{
+	r := &loadRun{Load: &Load{Producers: 2}, id: 7, seen: map[loadStamp]uint64{}, expected: 5}
+	for _, s := range []loadStamp{
 		{source{7, 0}, 0, 0}, {source{7, 1}, 0, 0}, {source{7, 0}, 64, 0}, {source{7, 0}, 64, 0}, {source{6, 0}, 1, 0},
 	} {
 		r.received(s, time.Second)

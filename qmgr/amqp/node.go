@@ -7,7 +7,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-// node is what a link has made for itself, and gives up when it ends.
+// node is the temporary queue or the subscription that was made for a link, if any. The link gives it up when it ends.
 type node struct {
 	temporary  *qmgr.Dynamic
 	subscriber *qmgr.Subscriber

@@ -119,11 +119,11 @@ func TestATemporaryQueueEndsItsConsumersAndATemporaryTopicIsAName(t *testing.T) 
 	r := start(t)
 	owner := r.sender("", &goamqp.SenderOptions{DynamicAddress: true})
 	receiver := r.receiver(owner.Address(), nil)
-	r.check(owner.Send(r.ctx, persistent("held"), nil))
-	held := r.receive(receiver, "held", 0)
+	r.check(owner.Send(r.ctx, persistent("unsettled"), nil))
+	unsettled := r.receive(receiver, "unsettled", 0)
 	r.check(owner.Close(r.ctx))
 	// The detach may come before the release or after it.
-	err := receiver.ReleaseMessage(r.ctx, held)
+	err := receiver.ReleaseMessage(r.ctx, unsettled)
 	if err == nil {
 		_, err = receiver.Receive(r.ctx, nil)
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-// unsettled is a message that a client holds.
+// unsettled is a message that has been delivered to the client, and has no outcome yet.
 type unsettled struct {
-	link    *outgoing
+	link    *consumerLink
 	message uint64
 }
 
@@ -32,8 +32,9 @@ func readOutcome(state codec.Value) (outcome qmgr.Outcome, ok bool) {
 	return outcome, false
 }
 
-// verdict is what a disposition says of its deliveries. The zero verdict leaves them to their link's default outcome.
-type verdict struct {
+// settlement is what a disposition frame says of its deliveries. The zero
+// value leaves them to their link's default outcome.
+type settlement struct {
 	kind      codec.Descriptor
 	outcome   qmgr.Outcome
 	given     bool // there is an outcome
@@ -42,9 +43,9 @@ type verdict struct {
 	settled   bool
 }
 
-func readVerdict(state codec.Value, settled bool) verdict {
+func readSettlement(state codec.Value, settled bool) settlement {
 	kind, list, _ := state.Described()
-	v := verdict{kind: kind, settled: settled}
+	v := settlement{kind: kind, settled: settled}
 	v.outcome, v.given = readOutcome(state)
 	if kind == codec.Modified {
 		f := list.Fields()
@@ -64,12 +65,13 @@ func (s *session) disposition(f *frame) error {
 		return nil // we settle puts first, so a sender has nothing to add
 	}
 	id, state, transacted := transactionalState(state)
-	v := readVerdict(state, settled)
+	v := readSettlement(state, settled)
 	if transacted {
 		var unknown *failure
-		if v.in, unknown = s.conn.transaction(id); unknown != nil {
-			// As if it had come just before the rollback that the client has missed.
-			v = verdict{kind: codec.Released, outcome: qmgr.Failed, given: true}
+		v.in, unknown = s.conn.transaction(id)
+		if unknown != nil {
+			// Its transaction has already been rolled back, so treat it as that rollback would have: as a failed attempt.
+			v = settlement{kind: codec.Released, outcome: qmgr.Failed, given: true}
 		}
 	}
 	switch {
@@ -84,18 +86,18 @@ func (s *session) disposition(f *frame) error {
 	// A range may span four billion ids, so the shorter of it and the table is walked.
 	if span := last - first; uint64(span) < uint64(len(s.unsettled)) {
 		for offset := range span + 1 {
-			s.conclude(first+offset, v)
+			s.settleDelivery(first+offset, v)
 		}
 	} else {
 		for _, id := range s.unsettledFrom(first, func(id uint32, _ unsettled) bool { return id-first <= span }) {
-			s.conclude(id, v)
+			s.settleDelivery(id, v)
 		}
 	}
 	if settled || v.in != nil {
 		return nil
 	}
 
-	// The client settles second: it is waiting to hear that the outcome will last.
+	// The client has not settled: it waits to hear that the outcome is on disk.
 	var err error
 	s.conn.unlocked(func() { err = s.conn.manager.Sync() })
 	if err != nil {
@@ -105,8 +107,8 @@ func (s *session) disposition(f *frame) error {
 	return nil
 }
 
-// conclude settles a delivery, if it is unsettled, now or with its transaction.
-func (s *session) conclude(id uint32, v verdict) {
+// settleDelivery settles a delivery, if it is unsettled, now or with its transaction.
+func (s *session) settleDelivery(id uint32, v settlement) {
 	u, ok := s.unsettled[id]
 	if !ok {
 		return
@@ -122,15 +124,16 @@ func (s *session) conclude(id uint32, v verdict) {
 	if v.in == nil {
 		consumer.Settle(u.message, v.outcome)
 	} else if err := consumer.SettleIn(v.in.unit, u.message, v.outcome); err != nil {
-		v.in.spoil(failureOf(err))
+		v.in.setRollbackOnly(failureOf(err))
 		consumer.Settle(u.message, qmgr.Released)
 		if !v.settled {
 			s.settle(roleSender, id, id, codec.Composite(nil, codec.Released).Done())
 		}
 	} else if !v.settled {
-		v.in.awaiting = append(v.in.awaiting, heldGet{s, id, v.kind})
+		v.in.awaiting = append(v.in.awaiting, transactedGet{s, id, v.kind})
 	}
-	if u.link.unsettled--; u.link.unsettled == 0 && u.link.ending != nil && !u.link.closed {
+	u.link.unsettled--
+	if u.link.unsettled == 0 && u.link.ending != nil && !u.link.closed {
 		s.ending = append(s.ending, u.link)
 	}
 }

@@ -9,14 +9,15 @@ import (
 )
 
 // put acts on a whole delivery.
-func (l *incoming) put(a arrival, data []byte) {
+func (l *producerLink) put(a inboundDelivery, data []byte) {
 	var in *transaction
 	var refused *failure
 	switch {
 	case l.coordinator != nil:
 		refused = l.coordinator.control(a, data)
 	case a.transacted:
-		if in, refused = l.session.conn.transaction(a.transaction); refused == nil {
+		in, refused = l.session.conn.transaction(a.transaction)
+		if refused == nil {
 			refused = l.putMessage(a, in, data)
 		}
 	default:
@@ -28,24 +29,24 @@ func (l *incoming) put(a arrival, data []byte) {
 	l.refused = true
 	// JMS does not wait for the outcome of a send in a transaction, so only the commit can report it.
 	if a.fromJMS || message.FromJMS(data) {
-		in.spoil(refused)
+		in.setRollbackOnly(refused)
 	}
 	if !a.settled {
 		l.session.reject(a.id, in, refused)
 		return
 	}
 	// A delivery that the client has settled can have no outcome, so the link is closed to let it know.
-	in.spoil(refused)
-	l.session.dismiss(l.handle, refused)
+	in.setRollbackOnly(refused)
+	l.session.forceDetach(l.handle, refused)
 }
 
-func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure {
+func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byte) *failure {
 	if l.refused && l.stopAtRefusal {
 		return failf(preconditionFailed, "put to %s refused: an earlier message on this link was refused", l.address)
 	}
 	if a.oversize() {
 		return failureOf(reason.TooBigForManager.Refuse("put to "+l.address, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR",
-			a.size+len(data), l.session.conn.manager.Name(), a.ceiling))
+			a.size+len(data), l.session.conn.manager.Name(), a.maxBytes))
 	}
 	if a.format != 0 {
 		return failf(notImplemented, "put to %s refused: message format %#x is not supported", l.address, a.format)
@@ -57,11 +58,13 @@ func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure 
 	producer := l.producer
 	if producer == nil {
 		var refused *failure
-		if producer, refused = l.relay.open(l.session.conn, &parsed, l.routing); refused != nil {
+		producer, refused = l.relay.open(l.session.conn, &parsed, l.routing)
+		if refused != nil {
 			return refused
 		}
 	}
-	if m := l.describe(&parsed, data); in != nil {
+	m := l.describe(&parsed, data)
+	if in != nil {
 		err = l.stage(a, in, producer, m)
 	} else {
 		err = l.submit(a, producer, m)
@@ -70,12 +73,12 @@ func (l *incoming) putMessage(a arrival, in *transaction, data []byte) *failure 
 		return nil
 	}
 	if code := reason.Of(err); l.producer == nil && (code == reason.UnknownObject || code == reason.NotAuthorized) {
-		l.relay.drop(0) // the handle is dead, and the client has no way to open it again
+		l.relay.drop(0) // drop the dead producer, so that the next message opens it afresh
 	}
 	return failureOf(err)
 }
 
-func (l *incoming) describe(parsed *message.Message, data []byte) qmgr.Message {
+func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Message {
 	now := time.Now()
 	m := qmgr.Message{Data: data, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
 	if parsed.ChoseDelivery {
@@ -91,7 +94,7 @@ func (l *incoming) describe(parsed *message.Message, data []byte) qmgr.Message {
 }
 
 // submit starts a put, which the writer answers once it is safe.
-func (l *incoming) submit(a arrival, producer *qmgr.Producer, m qmgr.Message) (err error) {
+func (l *producerLink) submit(a inboundDelivery, producer *qmgr.Producer, m qmgr.Message) (err error) {
 	c := l.session.conn
 	put := pendingPut{link: l, id: a.id, settled: a.settled, size: len(m.Data)}
 	l.unconfirmed++
@@ -112,11 +115,13 @@ func (l *incoming) submit(a arrival, producer *qmgr.Producer, m qmgr.Message) (e
 }
 
 // stage puts within a transaction, and answers at once: only the commit promises anything.
-func (l *incoming) stage(a arrival, in *transaction, producer *qmgr.Producer, m qmgr.Message) (err error) {
+func (l *producerLink) stage(a inboundDelivery, in *transaction, producer *qmgr.Producer, m qmgr.Message) (err error) {
 	c := l.session.conn
 	c.unlocked(func() {
-		// No confirmation holds the client back here, so the disk must.
-		if c.stagedBytes += len(m.Data); c.stagedBytes > maxUnconfirmedBytes {
+		// Puts in a transaction are answered at once, so nothing else keeps the client
+		// from outrunning the disk. Wait for it now and then.
+		c.stagedBytes += len(m.Data)
+		if c.stagedBytes > maxUnconfirmedBytes {
 			c.stagedBytes, err = len(m.Data), c.manager.Sync()
 		}
 		if err == nil {

@@ -93,7 +93,7 @@ func (c *connection) readPassword(response codec.Value) error {
 }
 
 func (c *connection) writeSASL(body codec.Builder) error {
-	var out outbox
+	var out writeBuffer
 	out.add(frameSASL, 0, body.Done())
 	return out.flush(c.socket)
 }

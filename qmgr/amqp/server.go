@@ -69,7 +69,7 @@ const (
 	acceptRetry         = 100 * time.Millisecond
 )
 
-// limits are those that are too slow or too big for a test to reach.
+// limits are the bounds that tests lower, since reaching the real ones would take too long or too much memory.
 type limits struct {
 	connections  int // on a port
 	links        int // on a connection
@@ -106,7 +106,7 @@ type Server struct {
 func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
 	s := &Server{manager: manager, log: log, limits: defaultLimits}
 	manager.ServePorts(func(ctx context.Context, port qmgr.ClientPort) {
-		if err := s.accept(ctx, port, func(socket net.Conn) (entrance, error) { return s.throughChannel(port, socket) }); err != nil {
+		if err := s.accept(ctx, port, func(socket net.Conn) (connectionSettings, error) { return s.throughChannel(port, socket) }); err != nil {
 			log.Error("AMQP channel takes no more clients", "channel", port.Channel, "cause", err)
 		}
 	})
@@ -117,13 +117,13 @@ func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
 // returns when every connection has ended. Each client may do anything, so the
 // listener must be one that only the queue manager's owner can reach.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	return s.accept(ctx, listener, func(socket net.Conn) (entrance, error) {
-		return entrance{socket: socket, login: qmgr.Login{Door: qmgr.DoorOwner}, anonymous: true, limits: s.limits}, nil
+	return s.accept(ctx, listener, func(socket net.Conn) (connectionSettings, error) {
+		return connectionSettings{socket: socket, login: qmgr.Login{Door: qmgr.DoorOwner}, anonymous: true, limits: s.limits}, nil
 	})
 }
 
-// entrance is how a client came in, and the terms that go with that.
-type entrance struct {
+// connectionSettings are a client's socket, with the login and the limits that follow from the port that it came to.
+type connectionSettings struct {
 	socket    net.Conn
 	login     qmgr.Login
 	anonymous bool   // SASL ANONYMOUS is offered
@@ -132,9 +132,9 @@ type entrance struct {
 }
 
 // throughChannel reads the channel's definition afresh, so that a change applies from the next client on.
-func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (entrance, error) {
+func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (connectionSettings, error) {
 	channel, _ := s.manager.Object(mqsc.FamilyChannel, port.Channel)
-	e := entrance{
+	e := connectionSettings{
 		socket: socket, login: qmgr.Login{Door: qmgr.DoorAMQP, Channel: port.Channel, Address: socket.RemoteAddr().String()},
 		anonymous: channel.Text("MCAUSER") != "", model: channel.Text("TMPMODEL"), limits: s.limits,
 	}
@@ -154,7 +154,7 @@ func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (entrance
 	return e, port.Admits(channel)
 }
 
-func (s *Server) accept(ctx context.Context, listener net.Listener, enter func(net.Conn) (entrance, error)) error {
+func (s *Server) accept(ctx context.Context, listener net.Listener, enter func(net.Conn) (connectionSettings, error)) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	ctx, cancel := context.WithCancel(ctx)

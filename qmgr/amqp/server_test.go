@@ -19,7 +19,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 )
 
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
 type attrs = map[mqsc.Attr]string
 
@@ -43,7 +43,7 @@ func start(t testing.TB, adjust ...func(*limits)) *rig {
 	r.check(err)
 	t.Cleanup(func() { r.check(os.RemoveAll(dir)) })
 	var cancel context.CancelFunc
-	r.ctx, cancel = context.WithTimeout(context.Background(), 4*patience)
+	r.ctx, cancel = context.WithTimeout(context.Background(), 4*timeout)
 	t.Cleanup(cancel)
 
 	log := slog.New(slog.NewTextHandler(r, nil))
@@ -85,7 +85,7 @@ func (r *rig) Write(p []byte) (int, error) {
 
 func (r *rig) await(what string, holds func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.Fatalf("never saw %s", what)
 		}
@@ -227,9 +227,9 @@ func TestLimitsOnConnectionsAndLinksAreNamed(t *testing.T) {
 
 func TestStoppingTellsClientsAndReturnsWhatTheyHeld(t *testing.T) {
 	r := start(t)
-	r.put("Q", "held")
+	r.put("Q", "unsettled")
 	receiver := r.receiver("Q", nil)
-	r.receive(receiver, "held", 0)
+	r.receive(receiver, "unsettled", 0)
 	r.dial() // a client that has not even sent a header
 	r.stop()
 	_, err := receiver.Receive(r.ctx, nil)

@@ -17,12 +17,12 @@ const (
 	roleReceiver = true
 )
 
-// link is an attached link: an *incoming or an *outgoing.
+// link is an attached link: a *producerLink or a *consumerLink.
 type link interface {
 	// flow acts on the link's part of a flow frame.
 	flow(linkFlow)
 	// close gives up the producer or consumer, and returns once its work is on disk.
-	close(parting) error
+	close(closeReason) error
 }
 
 type linkFlow struct {
@@ -47,7 +47,7 @@ type session struct {
 
 	nextDeliveryID uint32
 	unsettled      map[uint32]unsettled // by delivery id
-	ending         []*outgoing          // to be closed after the disposition in hand
+	ending         []*consumerLink      // to be closed after the disposition in hand
 }
 
 func (c *connection) begin(f *frame) error {
@@ -55,7 +55,7 @@ func (c *connection) begin(f *frame) error {
 	_, isReply := f.fields.OptionalUint()
 	s.nextIncomingID = f.fields.RequiredUint()
 	s.clientWindow = f.fields.RequiredUint()
-	f.fields.Skip(1) // outgoing-window
+	f.fields.Skip(1) // consumerLink-window
 	s.handleMax = min(f.fields.Uint(math.MaxUint32), maxHandles-1)
 	if err := malformed("begin", &f.fields); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (s *session) flow(f *frame) error {
 			return err
 		}
 		if l != nil && acquires {
-			s.dismiss(handle, failf(notImplemented, "acquiring messages in a transaction is not supported; settle them in it instead"))
+			s.forceDetach(handle, failf(notImplemented, "acquiring messages in a transaction is not supported; settle them in it instead"))
 		} else if l != nil {
 			l.flow(state)
 		}
@@ -128,7 +128,7 @@ func (s *session) flow(f *frame) error {
 	return nil
 }
 
-// remaining is what is left of a grant that was made when a count, which wraps, stood at then.
+// remaining returns what is left of a grant of credit or window. It was made when a counter, which wraps, stood at then.
 func remaining(granted, then, now uint32) uint32 {
 	return granted - min(granted, now-then)
 }
@@ -139,7 +139,8 @@ func (s *session) transfer(f *frame) error {
 		return err
 	}
 	s.nextIncomingID++
-	if s.windowUsed++; s.windowUsed >= incomingWindow/2 {
+	s.windowUsed++
+	if s.windowUsed >= incomingWindow/2 {
 		s.send(s.composeFlow())
 	}
 	l, err := s.link(t.handle)
@@ -149,10 +150,10 @@ func (s *session) transfer(f *frame) error {
 	switch l := l.(type) {
 	case nil:
 		if id, _, transacted := transactionalState(t.state); transacted {
-			s.conn.transactions[string(id)].spoil(failf(illegalState, "a message was sent on a link that had been closed"))
+			s.conn.transactions[string(id)].setRollbackOnly(failf(illegalState, "a message was sent on a link that had been closed"))
 		}
-	case *incoming:
-		t.settled = t.settled || l.arrival.settled
+	case *producerLink:
+		t.settled = t.settled || l.current.settled
 		if err := l.receive(t); err != nil {
 			return err
 		}
@@ -168,7 +169,7 @@ func (s *session) transfer(f *frame) error {
 
 func (s *session) detach(f *frame) error {
 	handle, closed := f.fields.RequiredUint(), f.fields.Bool()
-	how := parting{cause: causeOf(f.fields.Next()), unsubscribes: closed}
+	how := closeReason{cause: causeOf(f.fields.Next()), unsubscribes: closed}
 	if err := malformed("detach", &f.fields); err != nil {
 		return err
 	}
@@ -180,10 +181,10 @@ func (s *session) detach(f *frame) error {
 	return err
 }
 
-// dismiss detaches a link from our side.
-func (s *session) dismiss(handle uint32, why *failure) {
+// forceDetach detaches a link from our side.
+func (s *session) forceDetach(handle uint32, why *failure) {
 	s.conn.log.Debug("AMQP link closed", "why", why.Error())
-	if err := s.closeLink(handle, parting{cause: clientSentAway}); err != nil {
+	if err := s.closeLink(handle, closeReason{cause: serverClosed}); err != nil {
 		why = err
 	}
 	s.sendDetach(handle, true, why)
@@ -193,7 +194,7 @@ func (s *session) sendDetach(handle uint32, closed bool, why *failure) {
 	s.send(s.conn.compose(codec.Detach).Uint(handle).Bool(closed).Value(why.encode(s.conn.frameBytes)))
 }
 
-func (s *session) closeLink(handle uint32, how parting) *failure {
+func (s *session) closeLink(handle uint32, how closeReason) *failure {
 	l := s.links[handle]
 	s.links[handle] = nil
 	if l == nil {
@@ -206,10 +207,10 @@ func (s *session) closeLink(handle uint32, how parting) *failure {
 	return nil
 }
 
-func (s *session) closeLinks(cause partingCause) (failed *failure) {
+func (s *session) closeLinks(cause closeCause) (failed *failure) {
 	s.stopDeliveries()
 	for handle := range s.links {
-		if err := s.closeLink(handle, parting{cause: cause}); err != nil {
+		if err := s.closeLink(handle, closeReason{cause: cause}); err != nil {
 			failed = err
 		}
 	}
@@ -221,7 +222,7 @@ func (s *session) closeLinks(cause partingCause) (failed *failure) {
 // gives back as it closes is not handed to another that is about to close too.
 func (s *session) stopDeliveries() {
 	for _, l := range s.links {
-		if out, ok := l.(*outgoing); ok {
+		if out, ok := l.(*consumerLink); ok {
 			out.credit = 0
 		}
 	}

@@ -144,7 +144,7 @@ func TestDetachIsAnsweredAfterItsPuts(t *testing.T) {
 	w := r.wire(maxFrameBytes)
 	w.producer(0)
 	durable := performative(codec.Header).Bool(true).Done()
-	var out outbox
+	var out writeBuffer
 	out.add(frameAMQP, 0, transferOf(0, false).Done(), durable, dataSection("x"))
 	out.add(frameAMQP, 0, performative(codec.Detach).Uint(0).Bool(true).Done())
 	r.check(out.flush(w.socket))

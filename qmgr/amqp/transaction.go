@@ -18,13 +18,14 @@ type transaction struct {
 	id    string
 	owner *coordinator
 	unit  *qmgr.Unit
-	// spoiled is why part of its work failed where the client could not be told. It can then only roll back.
-	spoiled *failure
+	// rollbackOnly, if it is set, is why some of its work failed when the
+	// client could not be told. It can then only roll back.
+	rollbackOnly *failure
 	// awaiting are the gets that the client has left for us to settle.
-	awaiting []heldGet
+	awaiting []transactedGet
 }
 
-type heldGet struct {
+type transactedGet struct {
 	session *session
 	id      uint32
 	outcome codec.Descriptor
@@ -32,7 +33,7 @@ type heldGet struct {
 
 // coordinator takes the messages of a link on which the client declares and discharges transactions.
 type coordinator struct {
-	link *incoming
+	link *producerLink
 	// discharging is the discharge under way. It has a goroutine, so that the
 	// connection's other sessions are served meanwhile and share its sync.
 	discharging sync.WaitGroup
@@ -64,14 +65,14 @@ func (t *transaction) state(outcome codec.Value) codec.Value {
 	return codec.Composite(nil, codec.TransactionalState).Binary([]byte(t.id)).Value(outcome).Done()
 }
 
-func (t *transaction) spoil(why *failure) {
-	if t != nil && t.spoiled == nil {
-		t.spoiled = why
+func (t *transaction) setRollbackOnly(why *failure) {
+	if t != nil && t.rollbackOnly == nil {
+		t.rollbackOnly = why
 	}
 }
 
 // control acts on a declare or a discharge.
-func (co *coordinator) control(a arrival, data []byte) *failure {
+func (co *coordinator) control(a inboundDelivery, data []byte) *failure {
 	parsed, err := message.Parse(data)
 	if err != nil {
 		return failf(decodeError, "a message for the transaction coordinator is malformed: %v", err)
@@ -96,7 +97,7 @@ func (co *coordinator) control(a arrival, data []byte) *failure {
 	return co.declare(a)
 }
 
-func (co *coordinator) declare(a arrival) *failure {
+func (co *coordinator) declare(a inboundDelivery) *failure {
 	s := co.link.session
 	c := s.conn
 	if len(c.transactions) >= c.limits.transactions {
@@ -109,7 +110,7 @@ func (co *coordinator) declare(a arrival) *failure {
 	return nil
 }
 
-func (co *coordinator) discharge(a arrival, id []byte, fail bool) *failure {
+func (co *coordinator) discharge(a inboundDelivery, id []byte, fail bool) *failure {
 	l, c := co.link, co.link.session.conn
 	t, unknown := c.transaction(id)
 	if unknown != nil {
@@ -143,17 +144,17 @@ func (t *transaction) end(rollBack bool) (refused *failure, err error) {
 	switch {
 	case rollBack:
 		return nil, t.unit.Rollback()
-	case t.spoiled != nil:
+	case t.rollbackOnly != nil:
 		return t.whyRolledBack(), t.unit.Rollback()
 	}
 	return nil, t.unit.Commit()
 }
 
 func (t *transaction) whyRolledBack() *failure {
-	why := &failure{condition: rolledBack, description: "the transaction was rolled back: " + t.spoiled.description, reason: t.spoiled.reason}
+	why := &failure{condition: rolledBack, description: "the transaction was rolled back: " + t.rollbackOnly.description, reason: t.rollbackOnly.reason}
 	// Qpid JMS reports that condition as a commit in doubt, and any other as a rollback.
 	if t.owner.link.session.conn.qpidJMS {
-		why.condition = t.spoiled.condition
+		why.condition = t.rollbackOnly.condition
 	}
 	return why
 }

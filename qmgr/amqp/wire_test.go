@@ -31,7 +31,7 @@ func (r *rig) rawWire() *wire { return r.wireOn(r.dial()) }
 
 func (r *rig) wireOn(socket net.Conn) *wire {
 	w := &wire{rig: r, socket: socket}
-	r.check(w.socket.SetDeadline(time.Now().Add(patience)))
+	r.check(w.socket.SetDeadline(time.Now().Add(timeout)))
 	w.frames.in = bufio.NewReader(w.socket)
 	return w
 }
@@ -46,7 +46,7 @@ func (r *rig) wire(frameBytes uint32) *wire {
 
 func (w *wire) open(open codec.Builder) *frame {
 	w.Helper()
-	out := outbox{buf: []byte(headerAMQP)}
+	out := writeBuffer{buf: []byte(headerAMQP)}
 	out.add(frameAMQP, 0, open.Done())
 	w.check(out.flush(w.socket))
 	w.wantBytes(headerAMQP)
@@ -68,7 +68,7 @@ func (w *wire) wantBytes(want string) {
 
 func (w *wire) send(body codec.Builder, payload ...[]byte) {
 	w.Helper()
-	var out outbox
+	var out writeBuffer
 	out.add(frameAMQP, 0, body.Done(), payload...)
 	w.check(out.flush(w.socket))
 }

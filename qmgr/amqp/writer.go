@@ -32,12 +32,12 @@ func (c *connection) composeWith(performative codec.Descriptor, f *failure) code
 // send queues a frame for the writer.
 func (c *connection) send(channel uint16, performative codec.Builder, payload ...[]byte) {
 	c.scratch = performative.Done()
-	c.outbox().add(frameAMQP, channel, c.scratch, payload...)
+	c.pendingWrite().add(frameAMQP, channel, c.scratch, payload...)
 }
 
-func (c *connection) outbox() *outbox {
+func (c *connection) pendingWrite() *writeBuffer {
 	if c.out == nil {
-		c.out = outboxes.Get().(*outbox)
+		c.out = writeBuffers.Get().(*writeBuffer)
 		c.wakeWriter()
 	}
 	return c.out
@@ -76,15 +76,16 @@ func (c *connection) write() {
 		case <-beat:
 			beatDue = true
 		}
-		var out *outbox
-		if out, finished = c.takeOutbox(beatDue); out == nil {
+		var out *writeBuffer
+		out, finished = c.takeWriteBuffer(beatDue)
+		if out == nil {
 			continue
 		}
 		_ = c.socket.SetWriteDeadline(time.Now().Add(c.limits.idle))
 		if err := c.flush(out); err != nil {
 			c.writeFailed(err)
 		}
-		outboxes.Put(out)
+		writeBuffers.Put(out)
 	}
 }
 
@@ -93,8 +94,8 @@ const tlsRecordBytes = 16 << 10
 
 var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, tlsRecordBytes) }}
 
-// flush gathers an outbox's parts for TLS, which would give each a record and a system call of its own.
-func (c *connection) flush(out *outbox) error {
+// flush gathers a write buffer's parts for TLS, which would give each a record and a system call of its own.
+func (c *connection) flush(out *writeBuffer) error {
 	if _, secure := c.socket.(*tls.Conn); !secure || len(out.borrowed) == 0 {
 		return out.flush(c.socket)
 	}
@@ -105,12 +106,12 @@ func (c *connection) flush(out *outbox) error {
 	return cmp.Or(out.flush(records), records.Flush())
 }
 
-func (c *connection) takeOutbox(beatDue bool) (out *outbox, finished bool) {
+func (c *connection) takeWriteBuffer(beatDue bool) (out *writeBuffer, finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answerPuts()
 	if beatDue && c.out == nil {
-		c.outbox().add(frameAMQP, 0, nil)
+		c.pendingWrite().add(frameAMQP, 0, nil)
 	}
 	out, c.out = c.out, nil
 	c.written.Broadcast()

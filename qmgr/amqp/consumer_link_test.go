@@ -114,12 +114,12 @@ func TestBigMessageCrossesInSmallFrames(t *testing.T) {
 
 func TestDisablingGetsLetsAConsumerFinishFirst(t *testing.T) {
 	r := start(t)
-	r.put("Q", "held")
+	r.put("Q", "unsettled")
 	receiver := r.receiver("Q", &goamqp.ReceiverOptions{Credit: 10})
-	held := r.receive(receiver, "held", 0)
+	unsettled := r.receive(receiver, "unsettled", 0)
 	r.define("Q", attrs{"GET": "DISABLED"})
 	r.put("Q", "not delivered")
-	r.check(receiver.AcceptMessage(r.ctx, held))
+	r.check(receiver.AcceptMessage(r.ctx, unsettled))
 	_, err := receiver.Receive(r.ctx, nil)
 	r.wantError(err, notAllowed, "2016")
 	r.wantDepth("Q", 1)

@@ -12,27 +12,29 @@ import (
 // transferBytes is room for a frame header and the longest transfer performative sent here.
 const transferBytes = 64
 
-// departure is a delivery being cut into frames: what is left of it is head, then tail.
-type departure struct {
+// outboundDelivery is a delivery to the client, which is being cut into frames. What is left to send is head, then tail.
+type outboundDelivery struct {
 	id         uint32
 	message    uint64
 	head, tail []byte
 }
 
 // begin sends the first frame of the next message.
-func (l *outgoing) begin() {
+func (l *consumerLink) begin() {
 	s, d := l.session, l.taken[0]
 	head, tail := message.Restamp(l.headBuffer[:0], d.Data, stampOf(d))
 	if size := uint64(len(head) + len(tail)); l.maxMessageBytes > 0 && size > l.maxMessageBytes {
 		l.end(failf(messageSizeExceeded, "the next message has %d bytes and this link's max-message-size is %d; it stays on the queue", size, l.maxMessageBytes))
 		return
 	}
-	// The outbox copies a short head at once, and borrows a long one, which so cannot be reused.
-	if l.headBuffer = nil; len(head) < copyBelowBytes {
+	// The write buffer copies a short head at once, but only refers to a long
+	// one. So only a short one's memory can be used again.
+	l.headBuffer = nil
+	if len(head) < copyBelowBytes {
 		l.headBuffer = head
 	}
 	l.taken[0], l.taken = qmgr.Delivery{}, l.taken[1:]
-	l.sending, l.current = true, departure{id: s.nextDeliveryID, message: d.ID, head: head, tail: tail}
+	l.sending, l.current = true, outboundDelivery{id: s.nextDeliveryID, message: d.ID, head: head, tail: tail}
 	s.nextDeliveryID++
 	l.deliveryCount++
 	l.credit--
@@ -49,7 +51,7 @@ func (l *outgoing) begin() {
 }
 
 // sendFrame completes a transfer performative from its settled field on, and sends it with as much as fits.
-func (l *outgoing) sendFrame(transfer codec.Builder) {
+func (l *consumerLink) sendFrame(transfer codec.Builder) {
 	s, d := l.session, &l.current
 	room := s.conn.frameBytes - transferBytes
 	head := d.head[:min(len(d.head), room)]
@@ -64,7 +66,7 @@ func (l *outgoing) sendFrame(transfer codec.Builder) {
 		if l.presettled && !l.browse {
 			l.consumer.Settle(d.message, qmgr.Accepted)
 		}
-		*d = departure{}
+		*d = outboundDelivery{}
 		l.endIfSettled()
 	}
 }

@@ -11,8 +11,8 @@ const chunkBytes = 32 << 10
 // Chunks are pooled: fresh memory for each would cost a large message more than copying it does.
 var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
-// arrival is a delivery whose frames are being gathered.
-type arrival struct {
+// inboundDelivery is a delivery from the client, whose frames are being gathered.
+type inboundDelivery struct {
 	id, format  uint32
 	settled     bool
 	transacted  bool
@@ -20,14 +20,14 @@ type arrival struct {
 	fromJMS     bool   // by its first frame, which is all that may be seen of an oversize message
 	chunks      [][]byte
 	size        int
-	// ceiling is the queue manager's MAXMSGL, for a message of several frames. Past it, bytes are only counted.
-	ceiling int
+	// maxBytes is the queue manager's MAXMSGL, for a message of several frames. Past it, bytes are only counted.
+	maxBytes int
 }
 
-func (a *arrival) oversize() bool { return a.ceiling > 0 && a.size > a.ceiling }
+func (a *inboundDelivery) oversize() bool { return a.maxBytes > 0 && a.size > a.maxBytes }
 
-func (a *arrival) add(payload []byte) {
-	if a.ceiling > 0 && a.size+len(payload) > a.ceiling {
+func (a *inboundDelivery) add(payload []byte) {
+	if a.maxBytes > 0 && a.size+len(payload) > a.maxBytes {
 		a.chunks, a.size = nil, a.size+len(payload)
 		return
 	}
@@ -46,7 +46,7 @@ func (a *arrival) add(payload []byte) {
 }
 
 // join returns the whole message in memory of its own, and gives up the chunks.
-func (a *arrival) join(last []byte) []byte {
+func (a *inboundDelivery) join(last []byte) []byte {
 	if a.chunks == nil {
 		return bytes.Clone(last)
 	}

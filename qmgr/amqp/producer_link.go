@@ -46,8 +46,8 @@ func (t transfer) endsPresettledMessage() bool {
 	return t.settled && !t.more && !t.aborted && !transacted
 }
 
-// incoming is a link on which the client puts.
-type incoming struct {
+// producerLink is a link on which the client puts.
+type producerLink struct {
 	session *session
 	handle  uint32
 	address string
@@ -63,13 +63,13 @@ type incoming struct {
 	deliveryCount, credit uint32
 	unconfirmed           uint32
 	arriving              bool
-	arrival               arrival
+	current               inboundDelivery
 	refused, closed       bool
 	lost                  error // why work failed whose outcome the client was not told
 }
 
-func (s *session) attachIncoming(a *attach) *failure {
-	l := &incoming{
+func (s *session) attachProducer(a *attach) *failure {
+	l := &producerLink{
 		session: s, handle: a.handle, deliveryCount: a.deliveryCount,
 		stopAtRefusal: a.asksFor(StopAtRefusal), queuePriority: a.asksFor(QueuePriority),
 	}
@@ -98,7 +98,7 @@ func (s *session) attachIncoming(a *attach) *failure {
 	return nil
 }
 
-func (l *incoming) flow(f linkFlow) {
+func (l *producerLink) flow(f linkFlow) {
 	if f.hasCount {
 		l.credit = remaining(l.credit, l.deliveryCount, f.deliveryCount)
 		l.deliveryCount = f.deliveryCount
@@ -110,66 +110,66 @@ func (l *incoming) flow(f linkFlow) {
 }
 
 // grantCredit tops the credit up once half of it has been used and answered.
-func (l *incoming) grantCredit() {
+func (l *producerLink) grantCredit() {
 	if !l.closed && l.credit+l.unconfirmed <= producerCredit/2 {
 		l.credit = producerCredit - l.unconfirmed
 		l.sendFlow()
 	}
 }
 
-func (l *incoming) sendFlow() {
+func (l *producerLink) sendFlow() {
 	l.session.send(l.session.composeFlow().Uint(l.handle).Uint(l.deliveryCount).Uint(l.credit))
 }
 
 // receive takes one frame of a delivery. An error ends the connection.
-func (l *incoming) receive(t transfer) error {
+func (l *producerLink) receive(t transfer) error {
 	switch {
 	case l.session.conn.doubt != nil:
 		return l.session.conn.doubt
 	case l.lost != nil:
-		l.session.dismiss(l.handle, failureOf(l.lost))
+		l.session.forceDetach(l.handle, failureOf(l.lost))
 		return nil
-	case l.arriving && t.hasID && t.deliveryID != l.arrival.id:
-		return failf(notAllowed, "delivery %d began before delivery %d had ended", t.deliveryID, l.arrival.id)
+	case l.arriving && t.hasID && t.deliveryID != l.current.id:
+		return failf(notAllowed, "delivery %d began before delivery %d had ended", t.deliveryID, l.current.id)
 	case l.arriving:
 	case !t.hasID:
 		return failf(invalidField, "the first transfer of a delivery has no delivery-id")
 	case l.credit == 0:
-		l.session.dismiss(l.handle, failf(transferLimit, "a message was sent to %s without credit", l.address))
+		l.session.forceDetach(l.handle, failf(transferLimit, "a message was sent to %s without credit", l.address))
 		return nil
 	default:
 		l.credit--
 		l.deliveryCount++
-		l.arriving, l.arrival = true, arrival{id: t.deliveryID, format: t.format}
+		l.arriving, l.current = true, inboundDelivery{id: t.deliveryID, format: t.format}
 	}
-	l.arrival.settled = l.arrival.settled || t.settled
+	l.current.settled = l.current.settled || t.settled
 	if id, _, ok := transactionalState(t.state); ok {
 		const longestID = 32 // by the specification; one byte more is enough to tell that it is unknown
-		l.arrival.transacted, l.arrival.transaction = true, bytes.Clone(id[:min(len(id), longestID+1)])
-		l.arrival.fromJMS = l.arrival.fromJMS || l.arrival.size == 0 && message.FromJMS(t.payload)
+		l.current.transacted, l.current.transaction = true, bytes.Clone(id[:min(len(id), longestID+1)])
+		l.current.fromJMS = l.current.fromJMS || l.current.size == 0 && message.FromJMS(t.payload)
 	}
 
 	if t.aborted {
-		l.endArrival()
+		l.endDelivery()
 	} else if tooBig := l.checkSize(t); tooBig != nil {
-		l.session.conn.transactions[string(l.arrival.transaction)].spoil(tooBig)
-		l.session.dismiss(l.handle, tooBig)
+		l.session.conn.transactions[string(l.current.transaction)].setRollbackOnly(tooBig)
+		l.session.forceDetach(l.handle, tooBig)
 	} else if t.more {
 		l.gather(t.payload)
 	} else {
-		whole := l.endArrival()
+		whole := l.endDelivery()
 		l.put(whole, whole.join(t.payload))
 	}
 	l.grantCredit()
 	return nil
 }
 
-func (l *incoming) checkSize(t transfer) *failure {
+func (l *producerLink) checkSize(t transfer) *failure {
 	c := l.session.conn
-	if l.arrival.size+len(t.payload) > c.limits.messageBytes {
+	if l.current.size+len(t.payload) > c.limits.messageBytes {
 		return failureOf(reason.TooBigForManager.Refuse("put to "+l.address, "no message may be over %d bytes", c.limits.messageBytes))
 	}
-	if l.arrival.size+len(t.payload) > c.limits.channelBytes {
+	if l.current.size+len(t.payload) > c.limits.channelBytes {
 		return failureOf(reason.TooBigForChannel.Refuse("put to "+l.address, "MAXMSGL of channel %s is %d; raise it with ALTER CHANNEL", c.login.Channel, c.limits.channelBytes))
 	}
 	if t.more && c.partialBytes+len(t.payload) > c.limits.partialBytes {
@@ -178,27 +178,27 @@ func (l *incoming) checkSize(t transfer) *failure {
 	return nil
 }
 
-func (l *incoming) gather(payload []byte) {
-	if l.arrival.ceiling == 0 {
+func (l *producerLink) gather(payload []byte) {
+	if l.current.maxBytes == 0 {
 		settings, _ := l.session.conn.manager.Object(mqsc.FamilyQMgr, "")
-		l.arrival.ceiling = settings.Int("MAXMSGL")
+		l.current.maxBytes = settings.Int("MAXMSGL")
 	}
-	l.arrival.add(payload)
+	l.current.add(payload)
 	l.session.conn.partialBytes += len(payload)
 }
 
-func (l *incoming) endArrival() arrival {
-	ended := l.arrival
+func (l *producerLink) endDelivery() inboundDelivery {
+	ended := l.current
 	l.session.conn.partialBytes -= ended.size
-	l.arriving, l.arrival = false, arrival{}
+	l.arriving, l.current = false, inboundDelivery{}
 	return ended
 }
 
-func (l *incoming) close(how parting) error {
+func (l *producerLink) close(how closeReason) error {
 	c := l.session.conn
 	l.closed = true
-	if cut := l.endArrival(); cut.transacted {
-		c.transactions[string(cut.transaction)].spoil(failf(illegalState, "a link ended part way through a message"))
+	if cut := l.endDelivery(); cut.transacted {
+		c.transactions[string(cut.transaction)].setRollbackOnly(failf(illegalState, "a link ended part way through a message"))
 	}
 	if l.unconfirmed > 0 {
 		c.unlocked(c.confirmed.awaitAll)

@@ -131,7 +131,8 @@ func BenchmarkPut(b *testing.B) {
 			for b.Loop() {
 				receipt, err := sender.SendWithReceipt(r.ctx, m, nil)
 				r.check(err)
-				if receipts <- receipt; len(receipts) == inFlight {
+				receipts <- receipt
+				if len(receipts) == inFlight {
 					receipt = <-receipts
 					_, err = receipt.Wait(r.ctx)
 					r.check(err)

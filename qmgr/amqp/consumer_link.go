@@ -11,8 +11,8 @@ import (
 
 const takeAtOnce = 256
 
-// outgoing is a link on which the client gets or browses.
-type outgoing struct {
+// consumerLink is a link on which the client gets or browses.
+type consumerLink struct {
 	session         *session
 	handle          uint32
 	consumer        *qmgr.Consumer
@@ -33,11 +33,11 @@ type outgoing struct {
 
 	taken      []qmgr.Delivery // not yet begun
 	sending    bool            // a delivery has frames to go
-	current    departure
+	current    outboundDelivery
 	headBuffer []byte
 }
 
-func (s *session) attachOutgoing(a *attach) *failure {
+func (s *session) attachConsumer(a *attach) *failure {
 	var made node
 	var source terminus
 	var consumer *qmgr.Consumer
@@ -50,7 +50,7 @@ func (s *session) attachOutgoing(a *attach) *failure {
 	if err != nil {
 		return failureOf(err)
 	}
-	l := &outgoing{
+	l := &consumerLink{
 		session: s, handle: a.handle, consumer: consumer, node: made, browse: source.browse,
 		presettled:      a.sendMode == sendSettled || source.browse && a.sendMode == sendMixed,
 		reportEmpty:     a.asksFor(ReportEmpty),
@@ -69,7 +69,7 @@ func (s *session) attachOutgoing(a *attach) *failure {
 
 // watch delivers when the queue says so. The writer cannot do this: it may be
 // stuck behind a slow client, while other consumers wait for the turn to pass on.
-func (l *outgoing) watch() {
+func (l *consumerLink) watch() {
 	c := l.session.conn
 	for {
 		select {
@@ -85,7 +85,7 @@ func (l *outgoing) watch() {
 	}
 }
 
-func (l *outgoing) flow(f linkFlow) {
+func (l *consumerLink) flow(f linkFlow) {
 	if f.hasCredit {
 		l.credit = remaining(f.credit, f.deliveryCount, l.deliveryCount)
 	}
@@ -99,12 +99,12 @@ func (l *outgoing) flow(f linkFlow) {
 	}
 }
 
-func (l *outgoing) composeFlow(drain bool) codec.Builder {
+func (l *consumerLink) composeFlow(drain bool) codec.Builder {
 	return l.session.composeFlow().Uint(l.handle).Uint(l.deliveryCount).Uint(l.credit).Null().Bool(drain)
 }
 
 // deliver sends until credit, room or messages run out, and reports whether it was messages.
-func (l *outgoing) deliver() (empty bool) {
+func (l *consumerLink) deliver() (empty bool) {
 	s := l.session
 	for !l.closed && !empty && (l.sending || l.credit > 0 && l.ending == nil) {
 		switch {
@@ -137,7 +137,7 @@ func (l *outgoing) deliver() (empty bool) {
 }
 
 // take asks the queue for messages, and reports whether it gave any.
-func (l *outgoing) take(limit int) bool {
+func (l *consumerLink) take(limit int) bool {
 	deliveries, err := l.consumer.Take(limit)
 	l.taken = append(l.taken, deliveries...)
 	if err != nil {
@@ -148,24 +148,24 @@ func (l *outgoing) take(limit int) bool {
 
 // end closes the link, but lets the client first settle what it holds, which
 // would otherwise be delivered again. One that has lost its right may not keep them.
-func (l *outgoing) end(why *failure) {
+func (l *consumerLink) end(why *failure) {
 	l.giveBack(0)
 	l.taken, l.ending = nil, why
 	if why.reason == reason.NotAuthorized && !l.closed {
-		l.session.dismiss(l.handle, why)
+		l.session.forceDetach(l.handle, why)
 	}
 	l.endIfSettled()
 }
 
-func (l *outgoing) endIfSettled() {
+func (l *consumerLink) endIfSettled() {
 	if l.ending != nil && l.unsettled == 0 && !l.sending && !l.closed {
-		l.session.dismiss(l.handle, l.ending)
+		l.session.forceDetach(l.handle, l.ending)
 	}
 }
 
-// giveBack returns to the queue all but the first keep of the messages not yet
-// begun. A browser holds on to them, as it would not be given them again.
-func (l *outgoing) giveBack(keep int) {
+// giveBack returns to the queue the messages that were taken and not yet sent, except the first
+// keep. A browser keeps them all, as it would not be given them again.
+func (l *consumerLink) giveBack(keep int) {
 	if l.browse {
 		return
 	}
@@ -175,12 +175,12 @@ func (l *outgoing) giveBack(keep int) {
 	l.taken = slices.Delete(l.taken, keep, len(l.taken))
 }
 
-func (l *outgoing) close(how parting) error {
+func (l *consumerLink) close(how closeReason) error {
 	s := l.session
 	l.closed = true
 	close(l.stop)
 	if l.stalled {
-		s.conn.stalled = slices.DeleteFunc(s.conn.stalled, func(other *outgoing) bool { return other == l })
+		s.conn.stalled = slices.DeleteFunc(s.conn.stalled, func(other *consumerLink) bool { return other == l })
 	}
 	l.giveBack(0)
 	if l.sending && !l.browse { // the client never had the whole of it
@@ -188,7 +188,7 @@ func (l *outgoing) close(how parting) error {
 		l.consumer.Settle(l.current.message, qmgr.Released)
 	}
 	for _, id := range s.unsettledFrom(s.nextDeliveryID, func(_ uint32, u unsettled) bool { return u.link == l }) {
-		l.takeBack(s.unsettled[id].message, how.cause)
+		l.returnUnsettled(s.unsettled[id].message, how.cause)
 		delete(s.unsettled, id)
 	}
 	return errors.Join(l.consumer.Close(), l.node.release(how.unsubscribes))
