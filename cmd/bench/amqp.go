@@ -13,7 +13,7 @@ const user, password = "bench", "bench-password"
 // amqpQueue is a queue as an AMQP client names it.
 type amqpQueue struct{ server, address string }
 
-// amqpClient is the same go-amqp client for Siding and for RabbitMQ.
+// amqpClient is the same go-amqp client for every server that speaks AMQP.
 type amqpClient struct {
 	connections []*amqp.Conn
 	sender      *amqp.Sender
@@ -83,6 +83,15 @@ func (c *amqpClient) close() {
 	for _, conn := range c.connections {
 		_ = conn.Close()
 	}
+}
+
+// canPut works if a server lets a producer attach to a queue.
+func (b *bench) canPut(to amqpQueue) error {
+	c, err := b.throughAMQP(to, to)(traffic{putOnly: true})
+	if err == nil {
+		c.close()
+	}
+	return err
 }
 
 // getOne works if a queue is serving its messages.

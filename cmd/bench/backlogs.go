@@ -9,7 +9,7 @@ import (
 // The workloads here compare Siding behind a backlog with Siding without one.
 
 func release(b *bench) error {
-	near, far, err := b.startPair("FAR")
+	near, far, err := b.siding.startPair("FAR")
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func release(b *bench) error {
 func backlog(b *bench) error {
 	var sizes []*contender
 	for _, depth := range []int{0, b.backlog / 10, b.backlog} {
-		m, err := b.startManager(fmt.Sprint("DEPTH", depth))
+		m, err := b.siding.startManager(fmt.Sprint("DEPTH", depth))
 		if err == nil {
 			err = m.define("DEFINE QLOCAL(Q) " + deep)
 		}
@@ -72,7 +72,7 @@ func backlog(b *bench) error {
 		return err
 	}
 	empty, tenth, whole := sizes[0], sizes[1], sizes[2]
-	b.results = append(b.results, result{"Backlog: anonymous memory, MiB", atMost(256), whole.figures(memory)})
+	b.record("Backlog: anonymous memory, MiB", whole.figures(memory), atMost(256))
 	b.ratio("Backlog: rate / an empty queue's", rate, whole, empty, atLeast(0.7))
 	b.ratio("Ten times the backlog: CPU for each message", cpuEach, whole, tenth, atMost(1.5))
 	return nil
@@ -93,7 +93,7 @@ func (m *manager) putAndGet(queue string, count int) (sample, error) {
 }
 
 func stalled(b *bench) error {
-	near, far, err := b.startPair("FAR")
+	near, far, err := b.siding.startPair("FAR")
 	if err != nil {
 		return err
 	}

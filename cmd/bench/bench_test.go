@@ -64,8 +64,21 @@ func TestRatiosPairTheTurnsOfOneRound(t *testing.T) {
 	if err := printResults(&out, b.results); err != nil {
 		t.Fatal(err)
 	}
-	want := "Result median (least-most) target fast 2.00 (1.00-3.00) at least 2 met slow 1.00 at least 2 missed"
+	want := "Result median (least-most) target fast 2.00 (1.00-3.00) at least 2 met slow 1.00 at least 2 missed absent - at least 2 not measured"
 	if got := strings.Join(strings.Fields(out.String()), " "); got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestComingCloseToTheNullServerMeetsATargetOfRate(t *testing.T) {
+	moving := func(messages int) *contender {
+		return &contender{samples: []sample{{messages: messages, elapsed: time.Second}}}
+	}
+	for null, want := range map[*contender]string{moving(100): "met by the client's ceiling", moving(101): "missed", nil: "missed"} {
+		b := new(bench)
+		b.outpace("rate", lineup{siding: moving(80), null: null}, moving(50), 2)
+		if got := b.results[0].verdict(); got != want {
+			t.Errorf("with the null server at %+v: %q, want %q", null, got, want)
+		}
 	}
 }

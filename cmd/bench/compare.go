@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"text/tabwriter"
@@ -19,6 +19,18 @@ type sample struct {
 	delivery time.Duration
 	cpu      time.Duration
 	memory   float64
+	// put is the bytes of all the bodies. Meanwhile the disk took written, and the servers dirtied so much of the page cache.
+	put, written, dirtied int
+}
+
+// percentiles is a sample of latencies alone. It sorts them.
+func percentiles(latencies []time.Duration) sample {
+	n := len(latencies)
+	if n == 0 {
+		return sample{}
+	}
+	slices.Sort(latencies)
+	return sample{p50: latencies[n/2], p99: latencies[n*99/100]}
 }
 
 // figure is one number of a sample.
@@ -38,11 +50,21 @@ func cpuEach(s sample) float64 {
 	return s.cpu.Seconds() * 1e6 / float64(s.messages)
 }
 
+func (s sample) forEachBytePut(bytes int) float64 {
+	if s.put == 0 {
+		return 0
+	}
+	return float64(bytes) / float64(s.put)
+}
+
+func writtenEach(s sample) float64 { return s.forEachBytePut(s.written) }
+func dirtiedEach(s sample) float64 { return s.forEachBytePut(s.dirtied) }
+
 func p50(s sample) float64    { return s.p50.Seconds() * 1e3 }
 func p99(s sample) float64    { return s.p99.Seconds() * 1e3 }
 func memory(s sample) float64 { return s.memory }
 
-// contender is one way to do a workload. A nil one is a peer that is not installed.
+// contender is one way to do a workload. A nil one is a peer that takes no part.
 type contender struct {
 	name string
 	// servers are those whose CPU time and memory count.
@@ -72,10 +94,11 @@ func (b *bench) compare(title string, rounds int, contenders ...*contender) erro
 		}
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\tmessages/s\tp50 ms\tp99 ms\tCPU µs each\tmemory MiB")
+	_, _ = fmt.Fprintln(table, "\tmessages/s\tp50 ms\tp99 ms\tCPU µs each\tmemory MiB\twritten/put\tdirtied/put")
 	for _, c := range contenders {
-		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\n", c.name, spread("%.0f", c.figures(rate)), spread("%.2f", c.figures(p50)),
-			middle("%.2f", c.figures(p99)), spread("%.1f", c.figures(cpuEach)), middle("%.0f", c.figures(memory)))
+		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", c.name, spread("%.0f", c.figures(rate)), spread("%.2f", c.figures(p50)),
+			middle("%.2f", c.figures(p99)), spread("%.1f", c.figures(cpuEach)), middle("%.0f", c.figures(memory)),
+			middle("%.2f", c.figures(writtenEach)), middle("%.2f", c.figures(dirtiedEach)))
 	}
 	return table.Flush()
 }
@@ -87,12 +110,21 @@ func (b *bench) takeTurn(c *contender) error {
 		}
 	}
 	b.settle()
-	before := cpuTime(c.servers)
+	writtenBefore, err := diskWritten(b.dir)
+	if err != nil {
+		return err
+	}
+	cpuBefore, dirtiedBefore := cpuTime(c.servers), bytesDirtied(c.servers)
 	s, err := c.run()
-	s.memory = anonymousMiB(c.servers)
+	if err != nil {
+		return err
+	}
+	s.memory = cmp.Or(s.memory, anonymousMiB(c.servers))
 	// Work that a server has put off is still work for these messages.
 	b.settle()
-	s.cpu = cpuTime(c.servers) - before
+	s.cpu, s.dirtied = cpuTime(c.servers)-cpuBefore, bytesDirtied(c.servers)-dirtiedBefore
+	writtenAfter, err := diskWritten(b.dir)
+	s.written = writtenAfter - writtenBefore
 	c.samples = append(c.samples, s)
 	return err
 }
@@ -103,7 +135,7 @@ func median(values []float64) float64 {
 }
 
 func middle(format string, values []float64) string {
-	if slices.Max(values) == 0 {
+	if len(values) == 0 || slices.Max(values) == 0 {
 		return "-"
 	}
 	return fmt.Sprintf(format, median(values))
@@ -111,58 +143,8 @@ func middle(format string, values []float64) string {
 
 // spread shows the median, and then the least and the most.
 func spread(format string, values []float64) string {
-	if slices.Min(values) == slices.Max(values) {
+	if len(values) == 0 || slices.Min(values) == slices.Max(values) {
 		return middle(format, values)
 	}
 	return fmt.Sprintf("%s ("+format+"-"+format+")", middle(format, values), slices.Min(values), slices.Max(values))
-}
-
-// target is a bound on a result.
-type target struct {
-	bound  float64
-	atMost bool
-}
-
-func atLeast(bound float64) target { return target{bound: bound} }
-func atMost(bound float64) target  { return target{bound, true} }
-
-func (t target) String() string {
-	if t.atMost {
-		return fmt.Sprintf("at most %g", t.bound)
-	}
-	return fmt.Sprintf("at least %g", t.bound)
-}
-
-func (t target) metBy(value float64) bool { return value == t.bound || (value < t.bound) == t.atMost }
-
-// result has one value for each round.
-type result struct {
-	what   string
-	target target
-	values []float64
-}
-
-// ratio records our figure over theirs, round by round.
-func (b *bench) ratio(what string, of figure, ours, theirs *contender, t target) {
-	if theirs == nil {
-		return
-	}
-	values := ours.figures(of)
-	for i, divisor := range theirs.figures(of) {
-		values[i] /= divisor
-	}
-	b.results = append(b.results, result{what, t, values})
-}
-
-func printResults(out io.Writer, results []result) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\nResult\tmedian (least-most)\ttarget\t")
-	for _, r := range results {
-		verdict := "missed"
-		if r.target.metBy(median(r.values)) {
-			verdict = "met"
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.what, spread("%.2f", r.values), r.target, verdict)
-	}
-	return table.Flush()
 }

@@ -12,7 +12,7 @@ import (
 func distance(b *bench) error {
 	const roundTrip = 50 * time.Millisecond
 	across := func(name, cluster string, delay time.Duration) (*contender, error) {
-		near, far, err := b.startPair(cluster)
+		near, far, err := b.siding.startPair(cluster)
 		if err != nil {
 			return nil, err
 		}

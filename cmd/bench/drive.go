@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,13 +43,17 @@ func (b *bench) drive(t traffic, connect func(traffic) (client, error)) (sample,
 	defer fail(nil)
 	defer time.AfterFunc(b.turn+patience, func() { fail(errors.New("not every message was confirmed and received")) }).Stop()
 
+	// One body for each place in the window, since a library may keep it until it is confirmed.
+	bodies := make([]byte, t.bytes*t.inFlight)
+	_, _ = rand.Read(bodies)
+
 	var total atomic.Int64 // known just before the last message is put
 	var latencies []time.Duration
 	var sides sync.WaitGroup
 	began := time.Now()
 	sides.Go(func() {
 		var err error
-		if latencies, err = produce(ctx, c, t, began.Add(b.turn), &total); err != nil {
+		if latencies, err = produce(ctx, c, t, bodies, began.Add(b.turn), &total); err != nil {
 			fail(err)
 		}
 	})
@@ -67,20 +70,17 @@ func (b *bench) drive(t traffic, connect func(traffic) (client, error)) (sample,
 	if ctx.Err() != nil {
 		return sample{}, context.Cause(ctx)
 	}
-	slices.Sort(latencies)
-	n := len(latencies)
-	return sample{messages: n, elapsed: elapsed, p50: latencies[n/2], p99: latencies[n*99/100]}, nil
+	s := percentiles(latencies)
+	s.messages, s.elapsed, s.put = len(latencies), elapsed, len(latencies)*t.bytes
+	return s, nil
 }
 
-func produce(ctx context.Context, c client, t traffic, until time.Time, total *atomic.Int64) (latencies []time.Duration, err error) {
+func produce(ctx context.Context, c client, t traffic, bodies []byte, until time.Time, total *atomic.Int64) (latencies []time.Duration, err error) {
 	type pending struct {
 		sent      time.Time
 		confirmed func() error
 	}
 	var flying []pending
-	// One body for each place in the window, since a library may keep it until it is confirmed.
-	bodies := make([]byte, t.bytes*t.inFlight)
-	_, _ = rand.Read(bodies)
 	for n := 0; total.Load() == 0 || len(flying) > 0; {
 		if total.Load() != 0 || len(flying) == t.inFlight {
 			if err := flying[0].confirmed(); err != nil {

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -10,139 +10,100 @@ import (
 
 var usual = traffic{bytes: 1024, inFlight: 256}
 
-// field is one server of each kind, with one queue each. A peer that is not installed is nil.
-type field struct {
-	b                       *bench
-	siding                  *manager
-	rabbit                  *rabbitNode
-	natsSynced, natsDefault *natsNode
-}
-
-func (b *bench) startField(withNATS bool) (f field, err error) {
-	f.b = b
-	if f.siding, err = b.startManager("QM"); err != nil {
-		return f, err
-	}
-	err = errors.Join(f.siding.openPort(), f.siding.define("DEFINE QLOCAL(Q) "+deep))
-	if err == nil && b.rabbit != "" {
-		f.rabbit, err = b.startRabbit("rabbit", nil)
-	}
-	if err == nil && b.nats != "" && withNATS {
-		if f.natsSynced, err = b.startNATS("nats-synced", natsSync); err == nil {
-			f.natsDefault, err = b.startNATS("nats", "")
-		}
-	}
-	return f, err
-}
-
-func (b *bench) driving(name string, t traffic, connect func(traffic) (client, error), servers ...*process) *contender {
-	return &contender{name: name, servers: servers, run: func() (sample, error) { return b.drive(t, connect) }}
-}
-
-// lineup has a contender for each server and client.
-type lineup struct{ siding, perf, rabbit, natsSynced, nats *contender }
-
-func (f field) compare(title string, t traffic, others ...*contender) (l lineup, err error) {
-	b, m := f.b, f.siding
-	l.siding = b.driving("Siding, go-amqp", t, b.throughAMQP(m.queue("Q"), m.queue("Q")), m.process)
-	l.perf = m.perfing("Siding, siding perf", []*manager{m}, "Q", fmt.Sprint("--size=", t.bytes), fmt.Sprint("--in-flight=", t.inFlight))
-	if r := f.rabbit; r != nil {
-		l.rabbit = b.driving("RabbitMQ quorum, go-amqp", t, b.throughAMQP(r.queue, r.queue), r.process)
-	}
-	if f.natsSynced != nil {
-		l.natsSynced = b.driving("JetStream, synced", t, b.throughNATS(f.natsSynced), f.natsSynced.process)
-		l.nats = b.driving("JetStream, not synced", t, b.throughNATS(f.natsDefault), f.natsDefault.process)
-	}
-	return l, b.compare(title, b.rounds, append([]*contender{l.siding, l.perf, l.rabbit, l.natsSynced, l.nats}, others...)...)
-}
-
 func steady(b *bench) error {
-	f, err := b.startField(true)
+	l, err := b.lineUpWithNATS(usual)
 	if err != nil {
 		return err
 	}
-	l, err := f.compare("One server, 1 KiB, 256 in flight", usual)
-	if err != nil {
+	if err := b.compare("One server, 1 KiB, 256 in flight", b.rounds, l.all()...); err != nil {
 		return err
 	}
-	b.ratio("256 in flight, go-amqp: rate / RabbitMQ's", rate, l.siding, l.rabbit, atLeast(2))
-	b.ratio("256 in flight, siding perf: rate / unsynced JetStream's", rate, l.perf, l.nats, atLeast(1))
-	b.ratio("256 in flight, go-amqp: server CPU / RabbitMQ's", cpuEach, l.siding, l.rabbit, atMost(0.5))
+	const work = "256 in flight"
+	b.outpace(work+", go-amqp: rate / RabbitMQ's", l, l.rabbit, 2)
+	b.outpace(work+", go-amqp: rate / Artemis's", l, l.bestArtemis(), 2)
+	b.ratio(work+", siding perf: rate / unsynced JetStream's", rate, l.perf, l.nats, atLeast(1))
+	b.ratio(work+", go-amqp: server CPU / RabbitMQ's", cpuEach, l.siding, l.rabbit, atMost(0.5))
+	b.recordWritten(work, l)
+	b.recordContext(work, l)
 	return nil
 }
 
 func single(b *bench) error {
-	f, err := b.startField(true)
+	l, err := b.lineUpWithNATS(traffic{bytes: 1024, inFlight: 1})
 	if err != nil {
 		return err
 	}
 	floor := &contender{name: "A bare sync and a round trip", run: b.floor}
-	l, err := f.compare("One server, 1 KiB, one in flight", traffic{bytes: 1024, inFlight: 1}, floor)
-	if err != nil {
+	if err := b.compare("One server, 1 KiB, one in flight", b.rounds, append(l.all(), floor)...); err != nil {
 		return err
 	}
-	b.ratio("One in flight, go-amqp: p50 / RabbitMQ's", p50, l.siding, l.rabbit, atMost(1))
-	b.ratio("One in flight, go-amqp: p50 / synced JetStream's", p50, l.siding, l.natsSynced, atMost(1))
-	b.ratio("One in flight, go-amqp: p50 / a sync and a round trip", p50, l.siding, floor, atMost(2))
+	const work = "One in flight"
+	b.outpace(work+", go-amqp: rate / RabbitMQ's", l, l.rabbit, 2.5)
+	b.ratio(work+", go-amqp: rate / Artemis's", rate, l.siding, l.bestArtemis(), atLeast(1))
+	b.ratio(work+", go-amqp: rate / synced JetStream's", rate, l.siding, l.natsSynced, atLeast(1))
+	b.ratio(work+", go-amqp: p50 / a sync and a round trip", p50, l.siding, floor, atMost(1.5))
+	b.recordContext(work, l)
 	return nil
 }
 
-func large(b *bench) error {
-	f, err := b.startField(false)
+func medium(b *bench) error { return b.sized("64 KiB", traffic{bytes: 64 << 10, inFlight: 256}) }
+func large(b *bench) error  { return b.sized("1 MiB", traffic{bytes: 1 << 20, inFlight: 16}) }
+
+func (b *bench) sized(size string, t traffic) error {
+	l, err := b.lineUp(oneServer, t)
 	if err != nil {
 		return err
 	}
-	for _, t := range []traffic{{bytes: 64 << 10, inFlight: 256}, {bytes: 1 << 20, inFlight: 16}} {
-		size := fmt.Sprintf("%d KiB", t.bytes>>10)
-		l, err := f.compare(fmt.Sprintf("One server, %s, %d in flight", size, t.inFlight), t)
-		if err != nil {
-			return err
-		}
-		b.ratio(size+", go-amqp: rate / RabbitMQ's", rate, l.siding, l.rabbit, atLeast(1.5))
+	if err := b.compare(fmt.Sprintf("One server, %s, %d in flight", size, t.inFlight), b.rounds, l.all()...); err != nil {
+		return err
 	}
+	b.outpace(size+", go-amqp: rate / RabbitMQ's", l, l.rabbit, 1.5)
+	b.outpace(size+", go-amqp: rate / Artemis's", l, l.bestArtemis(), 1.5)
+	b.recordWritten(size, l)
+	b.recordContext(size, l)
 	return nil
-}
-
-// startPair starts a cluster of two, in which the far member hosts Q.
-func (b *bench) startPair(cluster string) (near, far *manager, err error) {
-	pair, err := b.startCluster(cluster, 2)
-	if err != nil {
-		return nil, nil, err
-	}
-	near, far = pair[0], pair[1]
-	return near, far, errors.Join(near.openPort(), far.openPort(), share(cluster, "Q", deep, near, far))
 }
 
 func hop(b *bench) error {
-	near, far, err := b.startPair("HOP")
+	l, err := b.lineUp(twoServers, usual)
 	if err != nil {
 		return err
 	}
-	ours := b.driving("Siding, go-amqp", usual, b.throughAMQP(near.queue("Q"), far.queue("Q")), near.process, far.process)
-	var shovel *contender
-	if b.rabbit != "" {
-		to, err := b.startRabbit("far", nil)
-		if err != nil {
-			return err
-		}
-		from, err := b.startRabbit("near", to)
-		if err != nil {
-			return err
-		}
-		shovel = b.driving("RabbitMQ shovel, go-amqp", usual, b.throughAMQP(from.queue, to.queue), from.process, to.process)
+	if err := b.compare("Two servers, 1 KiB, 256 in flight", b.rounds, l.all()...); err != nil {
+		return err
 	}
-	err = b.compare("Two servers, 1 KiB, 256 in flight", b.rounds, ours, near.perfing("Siding, siding perf", []*manager{near, far}, "Q", from(far)...), shovel)
-	if err == nil {
-		b.ratio("Across a channel, go-amqp: rate / RabbitMQ's shovel", rate, ours, shovel, atLeast(2.5))
+	const work = "Across a channel"
+	b.outpace(work+", go-amqp: rate / RabbitMQ's shovel", l, l.rabbit, 2.5)
+	b.outpace(work+", go-amqp: rate / Artemis's bridge", l, l.bestArtemis(), 3)
+	b.recordContext(work, l)
+	return nil
+}
+
+func (b *bench) recordWritten(work string, l lineup) {
+	what, limit, values := work+", go-amqp: bytes written / bytes put", atMost(1.3), l.siding.figures(writtenEach)
+	if slices.Min(values) == 0 {
+		b.recordMissing(what, "the disk under -dir does not count its writes", limit)
+		return
 	}
-	return err
+	b.record(what, values, limit)
+}
+
+// recordContext adds the ratios that have no target.
+func (b *bench) recordContext(work string, l lineup) {
+	if l.null != nil {
+		b.ratio(work+", go-amqp: rate / the null server's", rate, l.siding, l.null, target{})
+	}
+	if l.baseline != nil {
+		b.ratio(work+", go-amqp: rate / the baseline's", rate, l.siding, l.baseline, target{})
+		b.ratio(work+", siding perf: rate / the baseline's", rate, l.perf, l.baselinePerf, target{})
+	}
 }
 
 // slowRounds is for workloads whose turns each move a whole backlog.
 func (b *bench) slowRounds() int { return min(b.rounds, 3) }
 
 func restart(b *bench) error {
-	f, err := b.startField(false)
+	m, err := b.siding.startWithQueue()
 	if err != nil {
 		return err
 	}
@@ -157,13 +118,16 @@ func restart(b *bench) error {
 			return sample{p50: time.Since(began)}, err
 		}}
 	}
-	m, r := f.siding, f.rabbit
 	if err := m.fill("Q", b.backlog); err != nil {
 		return err
 	}
 	ours := recovering("Siding", m.queue("Q"), &m.process, func() error { return m.run(m.name) })
 	var theirs *contender
-	if r != nil {
+	if b.rabbit != "" {
+		r, err := b.startRabbit("rabbit", nil)
+		if err != nil {
+			return err
+		}
 		if _, err := b.drive(traffic{bytes: 1024, inFlight: 1024, count: b.backlog, putOnly: true}, b.throughAMQP(r.queue, r.queue)); err != nil {
 			return err
 		}

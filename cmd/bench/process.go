@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -33,12 +32,13 @@ type process struct {
 }
 
 func (b *bench) start(name string, env []string, program string, args ...string) (*process, error) {
-	p := &process{name: name, cmd: exec.Command(program, args...), log: filepath.Join(b.dir, name+".log"), ended: make(chan struct{})}
-	log, err := os.Create(p.log)
+	p := &process{name: name, cmd: exec.Command(program, args...), ended: make(chan struct{})}
+	log, err := os.CreateTemp(b.dir, name+"-*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
+	p.log = log.Name()
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), env...), log, log
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := p.cmd.Start(); err != nil {
@@ -114,6 +114,18 @@ func anonymousMiB(processes []*process) (total float64) {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
 		if _, after, ok := bytes.Cut(status, []byte("RssAnon:")); ok {
 			total += float64(number(bytes.Fields(after)[0])) / 1024
+		}
+	}
+	return total
+}
+
+// bytesDirtied adds up the page cache that the processes have changed. The kernel counts it in whole units of
+// up to megabytes, so it can be several times what reaches the disk, but no other program adds to it.
+func bytesDirtied(processes []*process) (total int) {
+	for _, p := range processes {
+		counts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", p.pid))
+		if _, after, ok := bytes.Cut(counts, []byte("\nwrite_bytes:")); ok {
+			total += number(bytes.Fields(after)[0])
 		}
 	}
 	return total

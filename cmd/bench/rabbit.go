@@ -74,11 +74,9 @@ func (b *bench) startRabbit(name string, shovelTo *rabbitNode) (*rabbitNode, err
 		return nil, err
 	}
 	return n, b.await(n.process, func() error {
-		c, err := b.throughAMQP(n.queue, n.queue)(traffic{putOnly: true})
-		if err != nil {
+		if err := b.canPut(n.queue); err != nil {
 			return err
 		}
-		c.close()
 		pid, err := os.ReadFile(in("pid"))
 		n.pid = number(pid)
 		return err

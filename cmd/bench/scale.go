@@ -28,7 +28,7 @@ func (b *bench) tenfold(what, title string, size int, at func(size int) (*conten
 func queues(b *bench) error {
 	return b.tenfold("queues", "Across a channel to one of many cluster queues, by siding perf", 10_000, func(size int) (*contender, error) {
 		cluster := fmt.Sprint("OF", size, "N")
-		near, far, err := b.startPair(cluster)
+		near, far, err := b.siding.startPair(cluster)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func queues(b *bench) error {
 
 func consumers(b *bench) error {
 	return b.tenfold("consumers", "One queue shared by many connections, by siding perf", 1000, func(size int) (*contender, error) {
-		m, err := b.startManager(fmt.Sprint("QM", size))
+		m, err := b.siding.startManager(fmt.Sprint("QM", size))
 		if err != nil {
 			return nil, err
 		}
@@ -54,11 +54,8 @@ func consumers(b *bench) error {
 }
 
 func waiting(b *bench) error {
-	m, err := b.startManager("QM")
+	m, err := b.siding.startWithQueue()
 	if err != nil {
-		return err
-	}
-	if err := errors.Join(m.openPort(), m.define("DEFINE QLOCAL(Q) "+deep)); err != nil {
 		return err
 	}
 	putting := func(name string, producers int) *contender {
@@ -77,7 +74,7 @@ func members(b *bench) error {
 	clusters := map[int][]*manager{}
 	name := func(size int) string { return fmt.Sprint("OF", size, "N") }
 	err := b.tenfold("members", "One member puts to a queue that all host, and all but one at a lower priority, by siding perf", most, func(size int) (*contender, error) {
-		all, err := b.startCluster(name(size), size)
+		all, err := b.siding.startCluster(name(size), size)
 		if err != nil {
 			return nil, err
 		}
@@ -114,6 +111,6 @@ func members(b *bench) error {
 		return sample{p50: time.Since(began)}, err
 	}}
 	err = b.compare("From a DEFINE until every member shows the queue (as p50)", b.rounds, news)
-	b.results = append(b.results, result{"50 members: a new queue is known everywhere, ms", atMost(1000), news.figures(p50)})
+	b.record("50 members: a new queue is known everywhere, ms", news.figures(p50), atMost(1000))
 	return err
 }

@@ -12,12 +12,19 @@ import (
 	"time"
 )
 
+// build is a binary of Siding's. Its queue managers have a home of their own, and are driven by its own commands.
+type build struct {
+	b           *bench
+	label, path string
+}
+
 // manager is a queue manager with Siding's defaults, but for room in its queues.
 type manager struct {
 	*process
-	b    *bench
-	amqp string // its TCP address, if it has one
-	port string // of its cluster receiver
+	*build
+	flags []string // for siding run
+	amqp  string   // its TCP address, if it has one
+	port  string   // of its cluster receiver
 
 	commands io.Writer // to a batch runner that stays connected
 	replies  *json.Decoder
@@ -25,19 +32,21 @@ type manager struct {
 
 const deep = "MAXDEPTH(999999999)"
 
-func (b *bench) sidingEnv() []string {
-	return []string{"SIDING_HOME=" + filepath.Join(b.dir, "home"), "SIDING_PASSWORD=" + password}
+func (s *build) home() string { return filepath.Join(s.b.dir, s.label) }
+
+func (s *build) env() []string {
+	return []string{"SIDING_HOME=" + s.home(), "SIDING_PASSWORD=" + password}
 }
 
-func (b *bench) sidingCommand(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(b.ctx, b.siding, args...)
-	cmd.Env = append(os.Environ(), b.sidingEnv()...)
+func (s *build) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(s.b.ctx, s.path, args...)
+	cmd.Env = append(os.Environ(), s.env()...)
 	return cmd
 }
 
 // output runs a command of Siding's, and adds what it said to any error.
-func (b *bench) output(stdin string, args ...string) ([]byte, error) {
-	cmd := b.sidingCommand(args...)
+func (s *build) output(stdin string, args ...string) ([]byte, error) {
+	cmd := s.command(args...)
 	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -46,43 +55,50 @@ func (b *bench) output(stdin string, args ...string) ([]byte, error) {
 	return out, err
 }
 
-func (b *bench) startManager(name string) (*manager, error) {
-	m := &manager{b: b}
+func (s *build) startManager(name string, flags ...string) (*manager, error) {
+	m := &manager{build: s, flags: flags}
 	_, m.port = freeAddress()
 	if err := m.run(name); err != nil {
 		return nil, err
 	}
-	if err := b.await(m.process, func() error { return m.define("PING QMGR") }); err != nil {
-		return nil, err
+	return m, m.connect()
+}
+
+func (m *manager) run(name string) error {
+	p, err := m.b.start(name, m.env(), m.path, append([]string{"run", name, "--port", m.port}, m.flags...)...)
+	if err == nil {
+		m.process = p
 	}
-	runner := b.sidingCommand("mqsc", "--json", name)
-	var err error
+	return err
+}
+
+// connect waits until the queue manager serves, and starts the batch runner that ask uses.
+func (m *manager) connect() (err error) {
+	if err := m.b.await(m.process, func() error { return m.define("PING QMGR") }); err != nil {
+		return err
+	}
+	runner := m.command("mqsc", "--json", m.name)
 	if m.commands, err = runner.StdinPipe(); err != nil {
-		return nil, err
+		return err
 	}
 	replies, err := runner.StdoutPipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	m.replies = json.NewDecoder(replies)
 	if err := runner.Start(); err != nil {
-		return nil, err
+		return err
 	}
 	go func(ended <-chan struct{}) {
 		<-ended
 		_, _ = runner.Process.Kill(), runner.Wait()
 	}(m.ended)
-	return m, nil
-}
-
-func (m *manager) run(name string) (err error) {
-	m.process, err = m.b.start(name, m.b.sidingEnv(), m.b.siding, "run", name, "--port", m.port)
-	return err
+	return nil
 }
 
 // define runs a script.
 func (m *manager) define(commands ...string) error {
-	_, err := m.b.output(strings.Join(commands, "\n"), "mqsc", m.name)
+	_, err := m.output(strings.Join(commands, "\n"), "mqsc", m.name)
 	return err
 }
 
@@ -118,7 +134,7 @@ func (m *manager) awaitRecords(want int, command string) error {
 func (m *manager) openPort() error {
 	address, port := freeAddress()
 	m.amqp = address
-	_, err := m.b.output(password+"\n", "user", "add", m.name, user, "--admin")
+	_, err := m.output(password+"\n", "user", "add", m.name, user, "--admin")
 	return errors.Join(err, m.define("DEFINE CHANNEL(APP) CHLTYPE(AMQP) PORT("+port+")", "START CHANNEL(APP)"))
 }
 
@@ -133,9 +149,9 @@ func (m *manager) target() string {
 }
 
 // startCluster starts the members of a cluster of that name, the first of them its repository.
-func (b *bench) startCluster(cluster string, size int) (members []*manager, err error) {
+func (s *build) startCluster(cluster string, size int) (members []*manager, err error) {
 	for i := range size {
-		m, err := b.startManager(fmt.Sprintf("%s%d", cluster, i+1))
+		m, err := s.startManager(fmt.Sprintf("%s%d", cluster, i+1))
 		if err != nil {
 			return nil, err
 		}
@@ -154,6 +170,16 @@ func (b *bench) startCluster(cluster string, size int) (members []*manager, err 
 	return members, nil
 }
 
+// startPair starts a cluster of two, in which the far member hosts Q.
+func (s *build) startPair(cluster string) (near, far *manager, err error) {
+	pair, err := s.startCluster(cluster, 2)
+	if err != nil {
+		return nil, nil, err
+	}
+	near, far = pair[0], pair[1]
+	return near, far, errors.Join(near.openPort(), far.openPort(), share(cluster, "Q", deep, near, far))
+}
+
 // share defines a cluster queue on each host, and waits until the sender knows them all.
 func share(cluster, queue, attributes string, sender *manager, hosts ...*manager) error {
 	for _, host := range hosts {
@@ -170,27 +196,31 @@ func (m *manager) perf(queue string, flags ...string) (sample, error) {
 	if !strings.Contains(strings.Join(flags, " "), "--count") {
 		args = append(args, "--time", m.b.turn.String())
 	}
-	out, err := m.b.output("", args...)
+	out, err := m.output("", args...)
 	if err != nil {
 		return sample{}, err
 	}
 	var r struct {
-		Seconds                float64
-		Confirmed, Received    int
-		Confirmation, Delivery struct{ P50Ms, P99Ms float64 }
+		Seconds                   float64
+		Size, Confirmed, Received int
+		Confirmation, Delivery    struct{ P50Ms, P99Ms float64 }
 	}
 	err = json.Unmarshal(out, &r)
 	in := func(n float64, unit time.Duration) time.Duration { return time.Duration(n * float64(unit)) }
 	return sample{
 		messages: max(r.Confirmed, r.Received), elapsed: in(r.Seconds, time.Second),
 		p50: in(r.Confirmation.P50Ms, time.Millisecond), p99: in(r.Confirmation.P99Ms, time.Millisecond),
-		delivery: in(r.Delivery.P50Ms, time.Millisecond),
+		delivery: in(r.Delivery.P50Ms, time.Millisecond), put: r.Confirmed * r.Size,
 	}, err
 }
 
-// fill puts a backlog.
+func (m *manager) putBacklog(queue string, count int) (sample, error) {
+	return m.perf(queue, "--consumers=0", "--in-flight=1024", fmt.Sprint("--count=", count))
+}
+
+// fill puts a backlog that is not itself measured.
 func (m *manager) fill(queue string, count int) error {
-	_, err := m.perf(queue, "--consumers=0", "--in-flight=1024", fmt.Sprint("--count=", count))
+	_, err := m.putBacklog(queue, count)
 	return err
 }
 

@@ -1,16 +1,29 @@
 package main
 
+import (
+	"fmt"
+	"os"
+	"slices"
+)
+
 type workload struct {
 	name, about string
 	run         func(*bench) error
 }
 
-var workloads = []workload{
-	{"steady", "one server, 256 in flight, against the peers", steady},
-	{"single", "one in flight, against the peers and a bare sync", single},
+// coreWorkloads measure the commit path against the peers and the baseline.
+var coreWorkloads = []workload{
+	{"steady", "1 KiB, 256 in flight, against the peers", steady},
+	{"single", "1 KiB, one in flight, against the peers and a bare sync", single},
+	{"medium", "64 KiB, against Artemis and RabbitMQ", medium},
+	{"large", "1 MiB, against Artemis and RabbitMQ", large},
+	{"hop", "across one channel, against Artemis's bridge and RabbitMQ's shovel", hop},
+	{"parking", "parking a backlog and serving it again after a kill, against the baseline", parking},
+	{"checkpoint", "puts while a checkpoint runs, against those without one", checkpoint},
+}
+
+var furtherWorkloads = []workload{
 	{"waiting", "one producer that waits for each confirmation against 100", waiting},
-	{"large", "64 KiB and 1 MiB messages, against RabbitMQ", large},
-	{"hop", "across one channel, against RabbitMQ's shovel", hop},
 	{"release", "a parked and a redistributed backlog, against live forwarding", release},
 	{"backlog", "memory, rate and cost behind a backlog", backlog},
 	{"restart", "serving a backlog again after a kill, against RabbitMQ", restart},
@@ -19,4 +32,30 @@ var workloads = []workload{
 	{"consumers", "100 consumers against 1,000", consumers},
 	{"members", "5 members against 50", members},
 	{"distance", "a channel with a round trip of 50 ms", distance},
+}
+
+func chooseWorkloads(names []string) (chosen []workload, err error) {
+	all := slices.Concat(coreWorkloads, furtherWorkloads)
+	if len(names) == 0 {
+		return all, nil
+	}
+	for _, name := range names {
+		if name == "core" {
+			chosen = append(chosen, coreWorkloads...)
+			continue
+		}
+		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no workload %q; -h lists them", name)
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+func listWorkloads(heading string, workloads []workload) {
+	fmt.Fprintln(os.Stderr, "\n"+heading)
+	for _, w := range workloads {
+		fmt.Fprintf(os.Stderr, "  %-10s %s\n", w.name, w.about)
+	}
 }
