@@ -75,7 +75,8 @@ func TestAMemberThatStartsIsRetriedAtOnce(t *testing.T) {
 		b.Do("ALTER CHANNEL(TO.B) CHLTYPE(CLUSRCVR) SHORTRTY(0) LONGTMR(3600)")
 		w.Settle()
 		b.Stop()
-		w.Until("the next retry is far off", func() bool { return time.Until(a.Channels.Sender("TO.B").Status().NextRetry) > time.Minute })
+		w.Pass(20 * time.Second) // the ALTER has earned one early attempt, which must fail first
+		Equal(w, "the next retry is far off", time.Until(a.Channels.Sender("TO.B").Status().NextRetry) > time.Minute, true)
 		b.Restart()
 		w.Pass(time.Second)
 		Equal(w, "the sender", a.State(b), peer.Running)

@@ -102,6 +102,10 @@ func TestAHeldGroupLeavesWholeWithItsFirstWantedMessageAlsoAfterARestart(t *test
 		a, _, c := preferringB(w, "CLWLMODE(ON_DEMAND)")
 		a.Put("Q", "blue1/x blue2/y red/x blue3/x")
 		a.Restart()
+		group := a.Routes.RoutesOf("Q")[0].GroupKey("x")
+		for lane := range a.Lanes.All() {
+			Equal(w, "a new message of the group would queue behind those not yet read", a.Reallocator.HoldsGroup(lane.To(), group), true)
+		}
 		c.Consume("Q", "kind = 'r'")
 		w.Settle()
 		Equal(w, "for C", a.WaitingFor(c), "blue1/x red/x blue3/x")
@@ -112,8 +116,14 @@ func TestAHeldGroupLeavesWholeWithItsFirstWantedMessageAlsoAfterARestart(t *test
 func TestAConsumerThatComesWhileBodiesAreReadIsNotMissed(t *testing.T) {
 	Run(t, func(w *World) {
 		a, b, c := preferringB(w, "CLWLMODE(ON_DEMAND)")
-		a.Put("Q", "blue red")
-		a.OnNextRead = func() { b.Consume("Q", "kind = 'b'") }
+		blue := w.Message("blue")
+		blue.Priority = 9
+		w.Must(a.Send(a.Open("Q"), blue))
+		a.Put("Q", "red")
+		// Each priority is read in a step of its own, so by the second read the pass has left blue behind.
+		a.OnNextRead = func() {
+			a.OnNextRead = func() { b.Consume("Q", "kind = 'b'") }
+		}
 		c.Consume("Q", "kind = 'r'")
 		w.Settle()
 		Equal(w, "for B", a.WaitingFor(b), "blue")

@@ -56,6 +56,7 @@ func TestTheCacheBoundsTheUnusedSelectorsThatItKeeps(t *testing.T) {
 	if isAlive(first) {
 		t.Error("the first is still kept, beyond the bound")
 	}
+	runtime.KeepAlive(&c)
 }
 
 func TestTheCacheKeepsNothingForBlankOrBadText(t *testing.T) {

@@ -97,6 +97,7 @@ func TestARebuiltMemberGetsWhatWaitedButNotWhatWasInDoubt(t *testing.T) {
 				w.Mend()
 				b.Join("DEFINE QLOCAL(Q) CLUSTER(C)")
 				b.Await("Q", "waited")
+				Equal(w, "warnings", a.Logged("predecessor may or may not have had some messages"), 1)
 
 				resolved, _, err := a.Lanes.Resolve("TO.B", arrived)
 				w.Must(err)
