@@ -92,7 +92,7 @@ func measure() error {
 	if err := b.findPeers(*peers); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	b.ctx = ctx
 	return b.run(*parent, workloads)
