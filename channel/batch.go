@@ -21,9 +21,14 @@ type Message struct {
 	Priority uint8
 	Flags    xmitq.Flags
 	Hops     uint8
+	// OriginSize is how many bytes at the end of Data say who put it and when. A peer of version 1 is not sent them.
+	OriginSize uint8
 	// TTL is the time left to live, and Delay the time until it is due, so that clocks need not agree. Zero means none.
 	TTL, Delay time.Duration
 }
+
+// Size is the length of the message as its producer sent it, which is what limits and credit count.
+func (m Message) Size() int { return len(m.Data) - int(m.OriginSize) }
 
 // Batch is a run of one lane's messages. Each persistent one takes the next number.
 type Batch struct {
@@ -36,6 +41,7 @@ const (
 	positionBytes      = 16
 	batchHeaderBytes   = positionBytes + 2 // and the message count
 	messageHeaderBytes = 28                // size, milliseconds to live, flags, attempts, size of the note, priority, hops, milliseconds until due
+	originSizeBytes    = 1                 // which follow them, from originVersion on
 	receiptBytes       = 37                // four counts, reason, refused; the text follows
 )
 
@@ -59,20 +65,24 @@ func appendBool(dst []byte, set bool) []byte {
 	return append(dst, 0)
 }
 
-func appendBatch(dst []byte, b Batch) []byte {
+func appendBatch(dst []byte, b Batch, version int) []byte {
 	header := byteOrder.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
 	dst = appendFrame(dst, frameBatch, header)
 	for _, m := range b.Messages {
-		dst = byteOrder.AppendUint64(byteOrder.AppendUint32(dst, uint32(len(m.Data))), uint64(m.TTL.Milliseconds()))
+		dst = byteOrder.AppendUint64(byteOrder.AppendUint32(dst, uint32(m.Size())), uint64(m.TTL.Milliseconds()))
 		dst = byteOrder.AppendUint16(byteOrder.AppendUint16(byteOrder.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
 		dst = byteOrder.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
-		dst = append(append(dst, m.Note...), m.Data...)
+		data := m.Data[:m.Size()]
+		if version >= originVersion {
+			dst, data = append(dst, m.OriginSize), m.Data
+		}
+		dst = append(append(dst, m.Note...), data...)
 	}
 	return dst
 }
 
 // readBatch gives each message memory of its own, since each is freed on its own.
-func readBatch(r io.Reader) (Batch, error) {
+func readBatch(r io.Reader, version int) (Batch, error) {
 	header, err := expectFrame(r, frameBatch, batchHeaderBytes)
 	if err != nil {
 		return Batch{}, err
@@ -82,15 +92,19 @@ func readBatch(r io.Reader) (Batch, error) {
 		return Batch{}, protocolError("a batch with too many messages")
 	}
 	b := Batch{After: parsePosition(header), Messages: make([]Message, count)}
-	var fields [messageHeaderBytes]byte
+	var fields [messageHeaderBytes + originSizeBytes]byte
+	sent := fields[:]
+	if version < originVersion {
+		sent = fields[:messageHeaderBytes]
+	}
 	size := 0
 	for i := range b.Messages {
-		if _, err := io.ReadFull(r, fields[:]); err != nil {
+		if _, err := io.ReadFull(r, sent); err != nil {
 			return Batch{}, err
 		}
 		m := Message{
 			TTL: time.Duration(byteOrder.Uint64(fields[4:])) * time.Millisecond, Flags: xmitq.Flags(byteOrder.Uint16(fields[12:])),
-			Attempts: byteOrder.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19],
+			Attempts: byteOrder.Uint16(fields[14:]), Priority: fields[18], Hops: fields[19], OriginSize: fields[messageHeaderBytes],
 			Delay: time.Duration(byteOrder.Uint64(fields[20:])) * time.Millisecond,
 		}
 		if m.Priority > 9 || max(byteOrder.Uint64(fields[4:]), byteOrder.Uint64(fields[20:])) > maxMilliseconds || size >= BatchBytes {
@@ -101,10 +115,15 @@ func readBatch(r io.Reader) (Batch, error) {
 				return Batch{}, err
 			}
 		}
-		if m.Data, err = readBytes(r, byteOrder.Uint32(fields[:]), maxMessageBytes); err != nil {
+		producers := byteOrder.Uint32(fields[:])
+		if producers > maxMessageBytes {
+			return Batch{}, tooLong(producers, maxMessageBytes)
+		}
+		m.Data = make([]byte, producers+uint32(m.OriginSize))
+		if _, err := io.ReadFull(r, m.Data); err != nil {
 			return Batch{}, err
 		}
-		size += len(m.Data)
+		size += m.Size()
 		b.Messages[i] = m
 	}
 	return b, nil

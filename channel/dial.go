@@ -182,6 +182,7 @@ func (d *dialing) openLink(ctx context.Context, conn *quic.Conn) (*Link, Answer,
 		return nil, Answer{}, err
 	}
 	link := d.network.newLink(ctx, conn, control, answer.From)
+	link.version = answer.Version
 	link.SetHeartbeat(d.target.Heartbeat)
 	return link, answer, nil
 }

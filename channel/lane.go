@@ -60,7 +60,7 @@ func (l *Link) Carry(queue string, out Outbox) (cut func()) {
 		}, func(r *bufio.Reader) error {
 			return readReceipts(r, out)
 		}, func(ctx context.Context) error {
-			return writeBatches(ctx, stream, out)
+			return l.writeBatches(ctx, stream, out)
 		})
 	})
 	return cancel
@@ -81,7 +81,7 @@ func readReceipts(r *bufio.Reader, out Outbox) error {
 	}
 }
 
-func writeBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
+func (l *Link) writeBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
 	var buffer []byte
 	for {
 		batches, err := out.Next(ctx)
@@ -89,7 +89,7 @@ func writeBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
 			return err
 		}
 		for _, b := range batches {
-			buffer = appendBatch(buffer, b)
+			buffer = appendBatch(buffer, b, l.version)
 		}
 		if _, err := stream.Write(buffer); err != nil {
 			return err
@@ -118,7 +118,7 @@ func (l *Link) receiveLane(stream *quic.Stream, session ReceiverSession) {
 		return writeFrame(stream, frameStated, appendPosition(nil, stated))
 	}, func(r *bufio.Reader) error {
 		for {
-			b, err := readBatch(r)
+			b, err := readBatch(r, l.version)
 			if err != nil {
 				return err
 			}

@@ -37,6 +37,8 @@ type Link struct {
 	// Peer is the other end, as its certificate confirms.
 	Peer Identity
 
+	// version is the one that the hellos settled on.
+	version int
 	network *Network
 	conn    *quic.Conn
 	control *quic.Stream

@@ -94,6 +94,7 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	link := n.newLink(ctx, conn, control, hello.From)
 	defer link.end(nil)
 	answer, session := n.admit(hello, link, host)
+	link.version = answer.Version
 	err = writeJSON(control, frameAnswer, answer)
 	if session == nil {
 		// The sender hangs up once it has the answer; closing first could lose it.

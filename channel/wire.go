@@ -10,7 +10,10 @@ import (
 // The protocol versions that this release speaks. A hello settles on the highest in common.
 const (
 	oldestVersion = 1
-	newestVersion = 1
+	newestVersion = 2
+
+	// originVersion is the first in which a message has its origin.
+	originVersion = 2
 )
 
 // frameKind opens each frame, followed by the payload's length in four bytes.
@@ -114,11 +117,15 @@ func readFrame(r io.Reader, limit int) (frameKind, []byte, error) {
 
 func readBytes(r io.Reader, size uint32, limit int) ([]byte, error) {
 	if int64(size) > int64(limit) {
-		return nil, protocolError(fmt.Sprintf("%d bytes where the limit is %d", size, limit))
+		return nil, tooLong(size, limit)
 	}
 	data := make([]byte, size)
 	_, err := io.ReadFull(r, data)
 	return data, err
+}
+
+func tooLong(size uint32, limit int) error {
+	return protocolError(fmt.Sprintf("%d bytes where the limit is %d", size, limit))
 }
 
 // expectFrame reads a small frame of one kind, with a payload of at least size bytes.

@@ -37,10 +37,15 @@ func pin[T any](name string, want []byte, value T, write func(io.Writer, T) erro
 	}}
 }
 
-func writeBatch(w io.Writer, b Batch) error {
-	_, err := w.Write(appendBatch(nil, b))
+// batches writes and reads them in one version.
+type batches int
+
+func (version batches) write(w io.Writer, b Batch) error {
+	_, err := w.Write(appendBatch(nil, b, int(version)))
 	return err
 }
+
+func (version batches) read(r io.Reader) (Batch, error) { return readBatch(r, int(version)) }
 
 func readHello(r io.Reader) (Hello, error)   { return readJSON[Hello](r, frameHello) }
 func readAnswer(r io.Reader) (Answer, error) { return readJSON[Answer](r, frameAnswer) }
@@ -60,7 +65,12 @@ func pinnedFrames() []pinned {
 			Batch{After: xmitq.Position{Epoch: 0x0102030405060708, Number: 41}, Messages: []Message{
 				{Data: []byte("hi"), Note: []byte("n"), Attempts: 3, Priority: 7, Hops: 2, Flags: xmitq.Persistent | xmitq.DeadLetter, TTL: time.Second, Delay: 2 * time.Second},
 				{Data: []byte{}},
-			}}, writeBatch, readBatch),
+			}}, batches(1).write, batches(1).read),
+		pin("batch of version 2", unhex(`09 00000012 0000000000000001 0000000000000002 0001
+			00000002 0000000000000000 0009 0000 0001 00 00 0000000000000000 03 6e 6869 776f68`),
+			Batch{After: xmitq.Position{Epoch: 1, Number: 2}, Messages: []Message{
+				{Data: []byte("hiwoh"), OriginSize: 3, Note: []byte("n"), Flags: xmitq.Persistent | xmitq.DeadLetter},
+			}}, batches(2).write, batches(2).read),
 		pin("receipt", unhex("0a 00000029 0000000000000001 0000000000000002 0000000000000003 0000000000000004 00000805 01 66756c6c"),
 			xmitq.Receipt{Accepted: 1, MaxMessages: 2, MaxBytes: 3, MaxMoved: 4, Reason: 2053, Refused: true, Text: "full"}, writeReceipt, readReceipt),
 	}
@@ -96,6 +106,14 @@ func TestVersion1IsEncodedAsItAlwaysWas(t *testing.T) {
 	}
 }
 
+func TestVersion1CarriesAMessageWithoutItsOrigin(t *testing.T) {
+	with := Batch{Messages: []Message{{Data: []byte("hiwho"), OriginSize: 3}}}
+	without := Batch{Messages: []Message{{Data: []byte("hi")}}}
+	if got, want := appendBatch(nil, with, 1), appendBatch(nil, without, 1); !bytes.Equal(got, want) {
+		t.Errorf("it is written as\n%x, not\n%x", got, want)
+	}
+}
+
 // Any bytes are a frame within the limits, which is sent on unchanged, or an error.
 func FuzzFrames(f *testing.F) {
 	for _, p := range pinnedFrames() {
@@ -107,20 +125,26 @@ func FuzzFrames(f *testing.F) {
 		if receipt, err := readReceipt(bytes.NewReader(data)); err == nil {
 			demandRoundTrip(t, receipt, writeReceipt, readReceipt)
 		}
-		batch, err := readBatch(bytes.NewReader(data))
-		if err != nil {
-			if _, broken := errors.AsType[protocolError](err); !broken && err != io.EOF && err != io.ErrUnexpectedEOF {
-				t.Fatalf("%v does not end the connection", err)
-			}
-			return
+		for version := oldestVersion; version <= newestVersion; version++ {
+			demandBatchOrError(t, data, batches(version))
 		}
-		for _, m := range batch.Messages {
-			if m.Priority > 9 || m.TTL < 0 || m.Delay < 0 {
-				t.Fatalf("took %+v", m)
-			}
-		}
-		demandRoundTrip(t, batch, writeBatch, readBatch)
 	})
+}
+
+func demandBatchOrError(t *testing.T, data []byte, version batches) {
+	batch, err := version.read(bytes.NewReader(data))
+	if err != nil {
+		if _, broken := errors.AsType[protocolError](err); !broken && err != io.EOF && err != io.ErrUnexpectedEOF {
+			t.Fatalf("%v does not end the connection", err)
+		}
+		return
+	}
+	for _, m := range batch.Messages {
+		if m.Priority > 9 || m.TTL < 0 || m.Delay < 0 {
+			t.Fatalf("took %+v", m)
+		}
+	}
+	demandRoundTrip(t, batch, version.write, version.read)
 }
 
 func demandRoundTrip[T any](t *testing.T, value T, write func(io.Writer, T) error, read func(io.Reader) (T, error)) {

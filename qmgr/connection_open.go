@@ -45,7 +45,7 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 	for _, q := range p.locals {
 		opened.Queues = append(opened.Queues, q.Definition.Name)
 	}
-	p.rights = c.client.Attach(request, opened)
+	p.rights, p.user = c.client.Attach(request, opened), c.User()
 	return p, nil
 }
 

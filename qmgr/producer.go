@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -18,6 +20,8 @@ const MaxMessageBytes = 100 << 20
 type (
 	// Message is a message to put.
 	Message = route.Message
+	// Origin says who put a message and when. It is zero if that is not known.
+	Origin = message.Origin
 	// Persistence says whether a message survives a restart.
 	Persistence = route.Persistence
 )
@@ -57,6 +61,8 @@ type Producer struct {
 	locals  []*queue.Queue
 	dynamic *Dynamic
 	closed  bool
+	// user is the connection's. The messages of a producer that was opened without one have no origin.
+	user string
 }
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM. Opening a model queue makes a dynamic one.
@@ -112,6 +118,7 @@ func (p *Producer) Address() string { return p.address }
 // manager's lock, so it must not block or call the queue manager. Put does not wait for the
 // disk, but before it binds a handle or group it may wait for a channel to answer or fail.
 func (p *Producer) Put(ctx context.Context, message Message, done func(error)) error {
+	p.setOrigin(&message)
 	m := p.m
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -124,6 +131,12 @@ func (p *Producer) Put(ctx context.Context, message Message, done func(error)) e
 	}
 	m.store.Confirm(done)
 	return nil
+}
+
+func (p *Producer) setOrigin(message *Message) {
+	if p.user != "" {
+		route.SetOrigin(message, Origin{User: p.user, Time: time.Now()})
+	}
 }
 
 func (p *Producer) usable() error {

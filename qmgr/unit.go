@@ -37,6 +37,7 @@ func (u *Unit) check(action string) error {
 
 // PutIn routes, checks and stores a message now, and makes it visible when the unit commits.
 func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
+	p.setOrigin(&message)
 	m := p.m
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -30,8 +30,8 @@
 //	           options (of the URL; without it there is no prefetch)
 //	template   a JmsTemplate with Spring's and Qpid's defaults: the keys of connect, and
 //	           address. send and receive take its NAME
-//	send       nonpersistent copies (of the body) userid
-//	receive    property (adds its value to the answer)
+//	send       nonpersistent copies (of the body)
+//	receive    property (adds its value to the answer) annotation (likewise)
 //	detach     close a consumer, and keep its durable subscription
 
 package main

@@ -99,13 +99,14 @@ func (s *story) forge(args []string) {
 
 	names := []string{
 		string(amqp.DeadReason), string(amqp.DeadQueue), string(amqp.DeadQueueManager), string(amqp.DeadTime), string(amqp.ReasonInfo),
+		amqp.PutUser, amqp.PutTime,
 		"QMID", "RQMNAME", "CLWLRANK", "epoch", "lane", "number", "_AMQ_ROUTE_TO",
 	}
 	values := []any{"C", int32(2085), -1.5, true, []byte{0xff}, uint64(math.MaxUint64), nil, time.Unix(0, 0)}
 	for i, body := range s.numbered(args[2]) {
 		message := goamqp.NewMessage([]byte(body))
 		message.Header = &goamqp.MessageHeader{Durable: true, Priority: 4}
-		message.Properties = &goamqp.MessageProperties{To: new(args[1] + "@C"), MessageID: "always the same"}
+		message.Properties = &goamqp.MessageProperties{To: new(args[1] + "@C"), MessageID: "always the same", UserID: []byte("treasury")}
 		message.ApplicationProperties, message.Annotations = map[string]any{}, goamqp.Annotations{}
 		for _, name := range names {
 			message.ApplicationProperties[name] = values[i%len(values)]

@@ -45,17 +45,17 @@ func (a *inboundDelivery) add(payload []byte) {
 	}
 }
 
-// join returns the whole message in memory of its own, and gives up the chunks.
-func (a *inboundDelivery) join(last []byte) []byte {
+// join returns the whole message in memory of its own, with that much spare capacity, and gives up the chunks.
+func (a *inboundDelivery) join(last []byte, spare int) []byte {
 	if a.chunks == nil {
-		return bytes.Clone(last)
+		return append(make([]byte, 0, len(last)+spare), last...)
 	}
-	whole := bytes.Join(append(a.chunks, last), nil)
+	whole := bytes.Join(append(a.chunks, last, make([]byte, spare)), nil)
 	for _, chunk := range a.chunks {
 		if cap(chunk) == chunkBytes {
 			spareChunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
 		}
 	}
 	a.chunks = nil
-	return whole
+	return whole[:len(whole)-spare]
 }

@@ -22,7 +22,9 @@ type outboundDelivery struct {
 // begin sends the first frame of the next message.
 func (l *consumerLink) begin() {
 	s, d := l.session, l.taken[0]
-	head, tail := message.Restamp(l.headBuffer[:0], d.Data, stampOf(d))
+	stamp := stampOf(d)
+	stamp.ForJMS = s.conn.originForJMS
+	head, tail := message.Restamp(l.headBuffer[:0], d.Data, stamp)
 	if size := uint64(len(head) + len(tail)); l.maxMessageBytes > 0 && size > l.maxMessageBytes {
 		l.end(failf(messageSizeExceeded, "the next message has %d bytes and this link's max-message-size is %d; it stays on the queue", size, l.maxMessageBytes))
 		return
@@ -72,7 +74,7 @@ func (l *consumerLink) sendFrame(transfer codec.Builder) {
 }
 
 func stampOf(d qmgr.Delivery) message.Stamp {
-	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts, Destination: d.Destination}
+	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts, Destination: d.Destination, Origin: d.Origin}
 	if d.MaybeDelivered {
 		stamp.DeliveryCount = max(d.Attempts, 1)
 	}

@@ -158,7 +158,7 @@ func (l *producerLink) receive(t transfer) error {
 		l.gather(t.payload)
 	} else {
 		whole := l.endDelivery()
-		l.put(whole, whole.join(t.payload))
+		l.put(whole, whole.join(t.payload, message.OriginBytes(l.session.conn.client.User())))
 	}
 	l.grantCredit()
 	return nil

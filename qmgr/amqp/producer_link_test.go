@@ -86,6 +86,8 @@ func TestPropertiesNamedLikeOursAffectNothing(t *testing.T) {
 	sent.Annotations = goamqp.Annotations{DeadReason: int32(2053), DeadQueue: false}
 	r.check(r.sender("Q", nil).Send(r.ctx, sent, nil))
 	m := r.receive(r.receiver("Q", nil), "x", 0)
+	delete(m.Annotations, PutUser)
+	delete(m.Annotations, PutTime)
 	if *m.Header != *sent.Header || len(m.Annotations) != 0 || fmt.Sprint(m.ApplicationProperties) != fmt.Sprint(sent.ApplicationProperties) {
 		t.Errorf("got %+v, %v, %v", m.Header, m.Annotations, m.ApplicationProperties)
 	}

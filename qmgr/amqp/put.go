@@ -55,6 +55,9 @@ func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byt
 	if err != nil {
 		return failf(decodeError, "put to %s refused: the message is malformed: %v", l.address, err)
 	}
+	if refused := l.checkUserID(&parsed); refused != nil {
+		return refused
+	}
 	producer := l.producer
 	if producer == nil {
 		var refused *failure
@@ -80,7 +83,7 @@ func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byt
 
 func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Message {
 	now := time.Now()
-	m := qmgr.Message{Data: data, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
+	m := qmgr.Message{Data: data, Spare: true, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
 	if parsed.ChoseDelivery {
 		m.Persistence = qmgr.NonPersistent
 		if parsed.Durable {

@@ -48,6 +48,12 @@ const ReasonInfo = "siding:reason"
 // MaxSelectorBytes is the length of the longest selector.
 const MaxSelectorBytes = selector.MaxBytes
 
+// The message annotations that say who put a message and when. No producer can set them.
+const (
+	PutUser = message.PutUser
+	PutTime = message.PutTime
+)
+
 // The message annotations of a dead letter.
 const (
 	DeadReason       = message.DeadReason
@@ -129,6 +135,9 @@ type connectionSettings struct {
 	anonymous bool   // SASL ANONYMOUS is offered
 	model     string // of temporary queues; "" for the default
 	limits    limits
+	userIDs   userIDCheck
+	// originForJMS is the channel's MSGCTX(JMS).
+	originForJMS bool
 }
 
 // throughChannel reads the channel's definition afresh, so that a change applies from the next client on.
@@ -137,6 +146,7 @@ func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (connecti
 	e := connectionSettings{
 		socket: socket, login: qmgr.Login{Door: qmgr.DoorAMQP, Channel: port.Channel, Address: socket.RemoteAddr().String()},
 		anonymous: channel.Text("MCAUSER") != "", model: channel.Text("TMPMODEL"), limits: s.limits,
+		userIDs: userIDCheck(channel.Text("CHCKUSER")), originForJMS: channel.Text("MSGCTX") == "JMS",
 	}
 	if size := channel.Int("MAXMSGL"); size > 0 {
 		e.limits.channelBytes = size

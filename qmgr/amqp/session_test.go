@@ -97,7 +97,8 @@ func TestAbortedAndMalformedMessagesLeaveNothing(t *testing.T) {
 	w = r.wire(maxFrameBytes)
 	w.consumer(100, nil)
 	w.send(withLink(sessionFlow(0, 100), linkFlow{credit: 1}))
-	if _, bare, _ := codec.Split(w.want(codec.Transfer).payload); !bytes.Equal(bare, whole) {
+	_, afterHeader, _ := codec.Split(w.want(codec.Transfer).payload)
+	if _, bare, _ := codec.Split(afterHeader); !bytes.Equal(bare, whole) {
 		t.Errorf("sent %x, got %x", whole, bare)
 	}
 }

@@ -102,6 +102,9 @@ func show(d *qmgr.Delivery) shownMessage {
 	if dead := d.Dead; dead != nil {
 		s.Dead = &shownDeadLetter{int(dead.Reason), dead.Reason.Name(), dead.Queue, dead.QueueManager, dead.Time}
 	}
+	if origin := d.Origin; origin.User != "" {
+		s.Fields = append(s.Fields, shownValue{Name: "put-user", Value: origin.User}, shownValue{Name: "put-time", Value: putTime(origin)})
+	}
 	m, _ := message.Read(d.Data) // bytes that are not AMQP have no fields
 	for _, name := range []string{"message-id", "correlation-id", "reply-to", "subject", "group-id"} {
 		field, _ := message.FieldNamed(name)

@@ -25,6 +25,12 @@ const (
 	maxTypeBytes = 255
 )
 
+// The headers that say who put a message and when. A put cannot set them.
+const (
+	putUserHeader = "siding-put-user"
+	putTimeHeader = "siding-put-time"
+)
+
 // toHTTP returns the headers and the body that stand for a message.
 func toHTTP(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
 	h := messageHeaders(d.Data, v)
@@ -40,6 +46,9 @@ func toHTTP(d *qmgr.Delivery, v version) (http.Header, []byte, error) {
 		persistence = persistent
 	}
 	h[expiryHeader], h[persistenceHeader], h[priorityHeader] = []string{expiry}, []string{persistence}, []string{strconv.Itoa(d.Priority)}
+	if origin := d.Origin; origin.User != "" {
+		h[putUserHeader], h[putTimeHeader] = []string{headerText(origin.User)}, []string{putTime(origin)}
+	}
 	contentType, body := content(d.Data)
 	h.Set("Content-Type", contentType)
 	return h, body, nil
@@ -56,11 +65,8 @@ func messageHeaders(data []byte, v version) http.Header {
 	}
 	set(messageIDHeader, formatID(m.Field(message.MessageID), v))
 	set(correlationIDHeader, formatID(m.Field(message.CorrelationID), v))
-	if to, _ := m.Field(message.ReplyTo).Text(); headerSafe.Match(to) {
-		set(replyToHeader, string(to))
-	} else {
-		set(replyToHeader, url.PathEscape(string(to)))
-	}
+	to, _ := m.Field(message.ReplyTo).Text()
+	set(replyToHeader, headerText(string(to)))
 	for kind, section := range sections(data) {
 		if kind == codec.ApplicationProperties {
 			_, properties, _ := section.Described()
@@ -69,6 +75,16 @@ func messageHeaders(data []byte, v version) http.Header {
 	}
 	return h
 }
+
+// headerText percent-encodes text that a header cannot hold as it is.
+func headerText(text string) string {
+	if headerSafe.MatchString(text) {
+		return text
+	}
+	return url.PathEscape(text)
+}
+
+func putTime(origin qmgr.Origin) string { return origin.Time.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 func headerBytes(h http.Header) (size int) {
 	for name, values := range h {

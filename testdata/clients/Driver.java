@@ -18,6 +18,7 @@ import java.util.*;
 import javax.net.ssl.*;
 import org.apache.qpid.jms.JmsConnection;
 import org.apache.qpid.jms.JmsConnectionFactory;
+import org.apache.qpid.jms.message.JmsMessage;
 import org.apache.qpid.jms.provider.amqp.AmqpProvider;
 import org.json.JSONObject;
 import org.springframework.jms.core.JmsTemplate;
@@ -227,7 +228,7 @@ public class Driver {
         if (r.has("reply")) {
             message.setJMSReplyTo(session.createQueue(r.getString("reply")));
         }
-        for (var property : Map.of("group", "JMSXGroupID", "colour", "colour", "userid", "JMSXUserID").entrySet()) {
+        for (var property : Map.of("group", "JMSXGroupID", "colour", "colour").entrySet()) {
             if (r.has(property.getKey())) {
                 message.setStringProperty(property.getValue(), r.getString(property.getKey()));
             }
@@ -267,6 +268,9 @@ public class Driver {
             Objects.toString(message.getStringProperty("JMSXGroupID"), ""), Objects.toString(message.getJMSReplyTo(), ""));
         if (r.has("property")) {
             text += " %s=%s".formatted(r.getString("property"), message.getObjectProperty(r.getString("property")));
+        }
+        if (r.has("annotation")) {
+            text += " %s=%s".formatted(r.getString("annotation"), ((JmsMessage) message).getFacade().getTracingAnnotation(r.getString("annotation")));
         }
         return text;
     }

@@ -3,15 +3,18 @@ package message
 import (
 	"bytes"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-// The message annotations that say why a message is a dead letter, and where one on a transmission queue is going.
+// The message annotations that say who put a message and when, why it is a dead letter, and where one on a transmission queue is going.
 const (
 	annotationPrefix = "x-opt-siding-"
 
+	PutUser          = annotationPrefix + "put-user"
+	PutTime          = annotationPrefix + "put-time"
 	DeadReason       = annotationPrefix + "dead-reason"
 	DeadReasonName   = annotationPrefix + "dead-reason-name"
 	DeadQueue        = annotationPrefix + "dead-queue"
@@ -28,6 +31,9 @@ type Stamp struct {
 	DeliveryCount int
 	Dead          *Dead
 	Destination   string
+	Origin        Origin
+	// ForJMS also gives the origin where JMS can read it: as the user-id, and as the property JMSPutTime.
+	ForJMS bool
 }
 
 // Dead says why, where and when a message was set aside.
@@ -53,14 +59,54 @@ func Restamp(buf, data []byte, stamp Stamp) (head, tail []byte) {
 	_, annotations, bare := cutSection(afterDelivery, codec.MessageAnnotations)
 	_, properties, afterProperties := cutSection(bare, codec.Properties)
 	lifted := stamp.TTL == 0 && setsExpiry(properties)
-	if !lifted && stamp.Dead == nil && stamp.Destination == "" && !bytes.Contains(annotations, []byte(annotationPrefix)) {
+	annotated := stamp.Origin.User != "" || stamp.Dead != nil || stamp.Destination != "" || bytes.Contains(annotations, []byte(annotationPrefix))
+	if !lifted && !annotated && !stamp.ForJMS {
 		return head, tail
 	}
 	head = appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp)
-	if lifted {
-		return appendWithoutExpiry(head, properties), afterProperties
+	if !lifted && !stamp.ForJMS {
+		return head, bare
 	}
-	return head, bare
+	head = appendProperties(head, properties, stamp, lifted)
+	if !stamp.ForJMS {
+		return head, afterProperties
+	}
+	_, application, body := cutSection(afterProperties, codec.ApplicationProperties)
+	return appendWithPutTime(head, application, stamp.Origin), body
+}
+
+// IsOwn reports whether a message annotation is named like Siding's, so that no producer's value for it counts.
+func IsOwn(annotation string) bool { return strings.HasPrefix(annotation, annotationPrefix) }
+
+// appendProperties appends a properties section with the producer's fields, but for a lifted expiry and the user that JMS is told.
+func appendProperties(buf []byte, properties codec.Value, stamp Stamp, lifted bool) []byte {
+	section, sent := codec.Composite(buf, codec.Properties), properties.Fields()
+	for field := range ReplyToGroupID + 1 {
+		value := sent.Next()
+		switch {
+		case field == UserID && stamp.ForJMS && stamp.Origin.User != "":
+			section = section.Binary([]byte(stamp.Origin.User))
+		case field == UserID && stamp.ForJMS, field == AbsoluteExpiryTime && lifted:
+			section = section.Null()
+		default:
+			section = section.Value(value)
+		}
+	}
+	return section.Done()
+}
+
+// appendWithPutTime appends the producer's application properties, less any that JMS would take for the origin, and the put time.
+func appendWithPutTime(buf []byte, sent codec.Value, origin Origin) []byte {
+	properties := codec.Map(codec.Describe(buf, codec.ApplicationProperties))
+	for key, value := range sent.Entries() {
+		if name, _ := key.Text(); string(name) != JMSPutTime && string(name) != jmsUser {
+			properties = properties.Value(key).Value(value)
+		}
+	}
+	if origin.User != "" {
+		properties = properties.String(JMSPutTime).Long(origin.Time.UnixMilli())
+	}
+	return properties.Done()
 }
 
 // cutSection takes a section off the front of data, if it is of that kind.
@@ -89,6 +135,9 @@ func appendAnnotations(buf []byte, sent codec.Value, stamp Stamp) []byte {
 		if name, _ := key.Text(); !bytes.HasPrefix(name, []byte(annotationPrefix)) {
 			annotations = annotations.Value(key).Value(value)
 		}
+	}
+	if origin := stamp.Origin; origin.User != "" {
+		annotations = annotations.Symbol(PutUser).String(origin.User).Symbol(PutTime).Time(origin.Time)
 	}
 	if stamp.Destination != "" {
 		annotations = annotations.Symbol(Destination).String(stamp.Destination)

@@ -16,16 +16,3 @@ func setsExpiry(properties codec.Value) bool {
 	m.absoluteExpiry, given = m.Field(AbsoluteExpiryTime).Time()
 	return given && m.Lifetime(time.Now()) > 0
 }
-
-// appendWithoutExpiry appends a properties section with every field but the absolute expiry time.
-func appendWithoutExpiry(buf []byte, properties codec.Value) []byte {
-	section, sent := codec.Composite(buf, codec.Properties), properties.Fields()
-	for field := range ReplyToGroupID + 1 {
-		value := sent.Next()
-		if field == AbsoluteExpiryTime {
-			value = nil
-		}
-		section = section.Value(value)
-	}
-	return section.Done()
-}

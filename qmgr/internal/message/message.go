@@ -1,7 +1,7 @@
 // Package message reads AMQP 1.0 messages in place, and prepares them for delivery.
 //
-// A message is stored as the bytes that its producer sent. Nothing here copies
-// or changes the bare message (properties, application properties and body).
+// A message is stored as the bytes that its producer sent. Only Restamp changes
+// the bare message (properties, application properties and body), and only where it says.
 // Only the header, the properties section and the annotations that delay delivery
 // bear on how a message is handled: nothing else does, unless a selector asks for it.
 package message

@@ -27,7 +27,7 @@ func (c *Consumer) takeOutbound(limit int) (deliveries []Delivery, err error) {
 				if err = c.unreadable(o.Ref, err); err != nil {
 					return nil, err
 				}
-			} else if !o.Expired(time.Now().UnixMilli()) && c.selector.Matches(Subject(o.Ref, d.Data, "")) {
+			} else if !o.Expired(time.Now().UnixMilli()) && c.selector.Matches(subjectOf(o.Ref, d.Data, d.Origin, "")) {
 				d.Destination = o.Destination
 				deliveries = append(deliveries, d)
 			}

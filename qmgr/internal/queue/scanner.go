@@ -112,14 +112,19 @@ func (s *Scanner) NextDelayed(limit int, bodies bool) (refs []xmitq.Ref) {
 func (s *Scanner) DoneDelayed() bool { return len(s.delayedLeft) == 0 && s.delays == s.queue.delays }
 
 // Subject returns a message as selectors see it. Bytes that are not AMQP have no properties.
-func Subject(ref xmitq.Ref, data []byte, address string) *selector.Subject {
+func Subject(ref xmitq.Ref, stored []byte, address string) *selector.Subject {
+	data, origin := message.CutOrigin(stored, ref.OriginSize)
+	return subjectOf(ref, data, origin, address)
+}
+
+func subjectOf(ref xmitq.Ref, data []byte, origin message.Origin, address string) *selector.Subject {
 	parsed, err := message.Read(data)
 	if err != nil {
 		parsed = message.Message{}
 	}
 	return &selector.Subject{
 		Message: parsed, Priority: int(ref.Priority), Persistent: ref.Flags.Has(xmitq.Persistent),
-		Expiry: ref.Expiry, Size: len(data), Address: address,
+		Expiry: ref.Expiry, Size: len(data), Address: address, Origin: origin,
 	}
 }
 

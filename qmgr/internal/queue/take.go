@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -15,7 +16,9 @@ var errConsumerClosed = errors.New("the consumer is closed")
 type Delivery struct {
 	ID uint64
 	// Data is the message as its producer sent it. It must not be changed.
-	Data       []byte
+	Data []byte
+	// Origin is who put it and when.
+	Origin     message.Origin
 	Persistent bool
 	Priority   int
 	// Expiry is zero if the message does not expire.
@@ -157,7 +160,12 @@ func (s *Set) read(ref xmitq.Ref) (d Delivery, err error) {
 	if ref.Expiry != 0 {
 		d.Expiry = time.UnixMilli(ref.Expiry)
 	}
-	if d.Data, err = s.store.Body(ref); err == nil && ref.Flags.Has(xmitq.DeadLetter) {
+	stored, err := s.store.Body(ref)
+	if err != nil {
+		return d, err
+	}
+	d.Data, d.Origin = message.CutOrigin(stored, ref.OriginSize)
+	if ref.Flags.Has(xmitq.DeadLetter) {
 		d.Dead, err = s.readNote(ref)
 	}
 	return d, err

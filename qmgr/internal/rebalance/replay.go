@@ -79,7 +79,7 @@ func (p *replayer) put(ctx context.Context, from *queue.Queue, letter queue.Lett
 	if p.stopped != nil {
 		return p.stopped
 	}
-	ref := xmitq.Ref{Priority: letter.Ref.Priority, Flags: letter.Ref.Flags & (xmitq.Persistent | xmitq.MaybeDelivered)}
+	ref := xmitq.Ref{Priority: letter.Ref.Priority, OriginSize: letter.Ref.OriginSize, Flags: letter.Ref.Flags & (xmitq.Persistent | xmitq.MaybeDelivered)}
 	p.config.Store.Atomically(func() {
 		refusal = p.config.Lanes.Put(ctx, p.handle, route.Again(ref, letter.Data, nil))
 		if refusal == nil {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -21,7 +22,9 @@ const (
 // Message is a message to put.
 type Message struct {
 	// Data is stored as it is, and belongs to the queue manager after the put.
-	Data        []byte
+	Data []byte
+	// Spare gives the queue manager the capacity beyond Data too, which may save it a copy.
+	Spare       bool
 	Persistence Persistence
 	// Priority is 0-9. A negative one takes the queue's DEFPRTY.
 	Priority int
@@ -32,6 +35,8 @@ type Message struct {
 	// Group is the group id that Data holds, if any.
 	Group string
 
+	// originSize is how many bytes at the end of Data are not the producer's.
+	originSize uint8
 	// A message that is put again keeps these from before.
 	kept *xmitq.Ref
 	note []byte
@@ -40,15 +45,27 @@ type Message struct {
 // Again returns a message that has been put before, such as one that came over a channel.
 // It takes nothing from its new queue's defaults. Only a dead letter has a note.
 func Again(ref xmitq.Ref, data, note []byte) *Message {
-	return &Message{Data: data, Group: queue.Subject(ref, data, "").Message.Group, kept: &ref, note: note}
+	return &Message{Data: data, Group: queue.Subject(ref, data, "").Message.Group, kept: &ref, note: note, originSize: ref.OriginSize}
 }
+
+// SetOrigin adds to a new message who puts it and when.
+func SetOrigin(m *Message, origin message.Origin) {
+	size, room := len(m.Data), message.OriginBytes(origin.User)
+	if !m.Spare || cap(m.Data) < size+room {
+		m.Data = append(make([]byte, 0, size+room), m.Data...)
+	}
+	m.Data, m.originSize = origin.Append(m.Data), uint8(room)
+}
+
+// Size is the length of a message as its producer sent it.
+func Size(m *Message) int { return len(m.Data) - int(m.originSize) }
 
 // ref fills in what the message leaves to its queue.
 func (m *Message) ref(defaults *cluster.Queue) xmitq.Ref {
 	if m.kept != nil {
 		return *m.kept
 	}
-	ref := xmitq.Ref{Priority: defaults.DefaultPriority}
+	ref := xmitq.Ref{Priority: defaults.DefaultPriority, OriginSize: m.originSize}
 	if m.Priority >= 0 {
 		ref.Priority = uint8(min(m.Priority, 9))
 	}

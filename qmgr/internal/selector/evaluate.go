@@ -127,7 +127,7 @@ func (n *node) value(m *Subject) value {
 	case opProperty:
 		return decode(m.Message.Property(n.name))
 	case opAnnotation:
-		return decode(m.Message.Annotation(n.name))
+		return m.annotation(n.name)
 	case opHeader:
 		return n.header.read(m)
 	case opChain:

@@ -85,6 +85,19 @@ func (h header) read(m *Subject) value {
 	return value{}
 }
 
+// annotation reads a message annotation. Those that are named like Siding's own are never the producer's.
+func (m *Subject) annotation(name string) value {
+	switch known := m.Origin.User != ""; {
+	case !message.IsOwn(name):
+		return decode(m.Message.Annotation(name))
+	case known && name == message.PutUser:
+		return text([]byte(m.Origin.User))
+	case known && name == message.PutTime:
+		return integer(m.Origin.Time.UnixMilli())
+	}
+	return value{}
+}
+
 // identifier spells a message or correlation id as a JMS client shows it.
 func identifier(id codec.Value) value {
 	if n, ok := id.Uint(); ok {

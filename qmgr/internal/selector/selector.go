@@ -39,6 +39,7 @@ type Subject struct {
 	Expiry     int64 // Unix milliseconds; 0 is never
 	Size       int
 	Address    string
+	Origin     message.Origin
 }
 
 // Compile compiles a selector. Blank text is no selector, and gives nil.

@@ -36,7 +36,7 @@ func (s *receivingStream) place(message channel.Message, now time.Time) *reason.
 		return reason.NotAvailable.Refuse("put to "+name, "%s", pause)
 	}
 	target, isLocal := s.localQueue()
-	refusal := s.check(definition, len(message.Data))
+	refusal := s.check(definition, message.Size())
 	switch {
 	case refusal != nil:
 	case !isLocal:
@@ -46,7 +46,7 @@ func (s *receivingStream) place(message channel.Message, now time.Time) *reason.
 	case target == nil:
 		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", s.config.Name)
 	default:
-		if refusal = target.Check(len(message.Data)); refusal == nil {
+		if refusal = target.Check(message.Size()); refusal == nil {
 			target.Add(s.save(message, now))
 		}
 	}
@@ -58,7 +58,7 @@ func (s *receivingStream) place(message channel.Message, now time.Time) *reason.
 		if target != nil {
 			address = target.Definition.BoundTo()
 		}
-		dead, why := s.config.Queues.DeadQueue(address, len(message.Data))
+		dead, why := s.config.Queues.DeadQueue(address, message.Size())
 		if why != nil || !definition.UseDeadQueue {
 			if refusal.Code == reason.QueueFull {
 				s.end.fullSince = now
@@ -77,7 +77,7 @@ func (s *receivingStream) save(message channel.Message, now time.Time) xmitq.Ref
 }
 
 func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
-	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, Flags: message.Flags & sentFlags}
+	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, OriginSize: message.OriginSize, Flags: message.Flags & sentFlags}
 	// An older release may send a dead letter that still has its expiry.
 	if message.TTL > 0 && !message.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()

@@ -33,7 +33,7 @@ func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Me
 	if err != nil {
 		return nil, err
 	}
-	if refusal := ls.check(h.Name().Queue, routed.Copies, len(message.Data)); refusal != nil {
+	if refusal := ls.check(h.Name().Queue, routed.Copies, route.Size(message)); refusal != nil {
 		return nil, refusal
 	}
 	if len(routed.Copies) == 0 {
@@ -76,7 +76,7 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int) *reason.Error
 // saveBody gives a new message its id, and stores its bytes.
 func (ls *Lanes) saveBody(ref xmitq.Ref, data, note []byte) xmitq.Ref {
 	s := ls.config.Store
-	ref.ID, ref.Size = s.NextID(), uint32(len(data))
+	ref.ID, ref.Size = s.NextID(), uint32(len(data))-uint32(ref.OriginSize)
 	s.SaveBody(ref, data)
 	if ref.Flags.Has(xmitq.DeadLetter) {
 		s.SaveNote(ref, note)

@@ -57,8 +57,8 @@ func (s *receivingStream) Deliver(batch channel.Batch) (err error) {
 		if refusal := s.place(message, now); refusal != nil {
 			return xmitq.Ref{}, &xmitq.Refusal{Reason: int(refusal.Code), Text: refusal.Text}
 		}
-		count, bytes = count+1, bytes+len(message.Data)
-		return xmitq.Ref{Flags: message.Flags, Size: uint32(len(message.Data))}, nil
+		count, bytes = count+1, bytes+message.Size()
+		return xmitq.Ref{Flags: message.Flags, Size: uint32(message.Size())}, nil
 	}
 	s.config.Store.Atomically(func() { err = s.numbering.Accept(batch.After, len(batch.Messages), place) })
 	if err != nil {

@@ -196,7 +196,10 @@ func (s *sendingStream) read(drafts []draft) ([]channel.Batch, error) {
 			if err != nil {
 				return nil, s.unreadable(err)
 			}
-			messages[j] = channel.Message{Data: data, Note: note, Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & sentFlags}
+			messages[j] = channel.Message{
+				Data: data, OriginSize: ref.OriginSize, Note: note,
+				Priority: ref.Priority, Attempts: ref.Attempts, Hops: ref.Hops, Flags: ref.Flags & sentFlags,
+			}
 			messages[j].TTL, messages[j].Delay = lifeLeft(ref, now)
 		}
 		batches[i] = channel.Batch{After: d.after, Messages: messages}

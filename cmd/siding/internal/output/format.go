@@ -85,6 +85,8 @@ type messageJSON struct {
 	ReplyTo       *string         `json:"replyTo,omitzero"`
 	Subject       *string         `json:"subject,omitzero"`
 	ContentType   *string         `json:"contentType,omitzero"`
+	PutUser       string          `json:"putUser,omitzero"`
+	PutTime       time.Time       `json:"putTime,omitzero"`
 	DeadLetter    *deadLetterJSON `json:"deadLetter,omitzero"`
 	Destination   any             `json:"destination,omitzero"`
 }
@@ -99,6 +101,8 @@ type deadLetterJSON struct {
 
 func appendMessageJSON(buf []byte, m *goamqp.Message) []byte {
 	line := messageJSON{Properties: jsonValue(m.ApplicationProperties), DeadLetter: deadLetterOf(m.Annotations), Destination: jsonValue(m.Annotations[amqp.Destination])}
+	line.PutUser, _ = m.Annotations[amqp.PutUser].(string)
+	line.PutTime, _ = m.Annotations[amqp.PutTime].(time.Time)
 	switch body, structured := bodyOf(m); {
 	case structured != nil:
 		line.Body = structured

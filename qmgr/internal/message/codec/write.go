@@ -96,6 +96,11 @@ func (b Builder) Int(n int32) Builder {
 	return b.with(binary.BigEndian.AppendUint32(append(b.buf, formatInt), uint32(n)))
 }
 
+// Long adds a long.
+func (b Builder) Long(n int64) Builder {
+	return b.with(binary.BigEndian.AppendUint64(append(b.buf, formatLong), uint64(n)))
+}
+
 // Time adds a timestamp.
 func (b Builder) Time(t time.Time) Builder {
 	return b.with(binary.BigEndian.AppendUint64(append(b.buf, formatTimestamp), uint64(t.UnixMilli())))
