@@ -35,6 +35,8 @@
 //	forge QM ADDRESS NUMBERS    put, with properties named like Siding's own and of the wrong types
 //	rubbish QM                  send nonsense to its two sockets and its port
 //	heckle NAME                 play a peer at $NAME_ADDR that refuses channels in words full of escapes
+//	handshake NAME [QM]         with NAME.crt, dial QM or be dialled at $NAME_ADDR, and stop after the TLS handshake
+//	hello CHANNEL               go on: answer, or say hello and print any refusal
 //	corrupt QM TEXT             change TEXT wherever it is in the files of one that has ended
 //
 //	await [-within=D] [-count=N] PATTERN COMMAND...
@@ -107,12 +109,13 @@ type storyKey struct{}
 // A story is the state of one script.
 type story struct {
 	*testscript.TestScript
-	tb      testing.TB
-	binary  string
-	daemons []*daemonProcess
-	latest  map[daemon.Folder]*daemonProcess
-	relays  map[string]*relay
-	negated bool // the current command was written with !
+	tb       testing.TB
+	binary   string
+	daemons  []*daemonProcess
+	latest   map[daemon.Folder]*daemonProcess
+	relays   map[string]*relay
+	negated  bool // the current command was written with !
+	halfOpen halfOpenPeer
 }
 
 type storyCommand struct {
@@ -123,38 +126,40 @@ type storyCommand struct {
 
 func storyCommands() map[string]storyCommand {
 	return map[string]storyCommand{
-		"start":    {run: (*story).start, minArgs: 1},
-		"broker":   {run: (*story).broker, minArgs: 2},
-		"port":     {run: (*story).port, minArgs: 1},
-		"amqpport": {run: (*story).amqpPort, minArgs: 1},
-		"term":     {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
-		"crash":    {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
-		"freeze":   {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
-		"thaw":     {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
-		"save":     {run: (*story).save, minArgs: 2},
-		"restore":  {run: (*story).restore, minArgs: 2},
-		"wipe":     {run: (*story).wipe, minArgs: 1},
-		"certify":  {run: (*story).certify, minArgs: 2},
-		"log":      {run: (*story).showLog, minArgs: 1},
-		"mqsc":     {run: (*story).mqsc, minArgs: 2, negatable: true},
-		"join":     {run: (*story).join, minArgs: 2},
-		"host":     {run: (*story).host, minArgs: 2},
-		"relay":    {run: (*story).relay, minArgs: 1},
-		"mute":     {run: (*story).mute, minArgs: 2},
-		"unmute":   {run: (*story).unmute, minArgs: 1},
-		"forge":    {run: (*story).forge, minArgs: 3},
-		"rubbish":  {run: (*story).rubbish, minArgs: 1},
-		"heckle":   {run: (*story).heckle, minArgs: 1},
-		"corrupt":  {run: (*story).corrupt, minArgs: 2},
-		"follow":   {run: (*story).follow, minArgs: 1},
-		"exits":    {run: (*story).exits, minArgs: 2},
-		"put":      {run: (*story).put, minArgs: 3, negatable: true},
-		"get":      {run: (*story).get, minArgs: 3},
-		"spread":   {run: (*story).spread, minArgs: 3},
-		"lines":    {run: (*story).lines, minArgs: 2},
-		"await":    {run: (*story).await, minArgs: 3},
-		"depth":    {run: (*story).depth, minArgs: 3},
-		"repeat":   {run: (*story).repeat, minArgs: 2},
+		"start":     {run: (*story).start, minArgs: 1},
+		"broker":    {run: (*story).broker, minArgs: 2},
+		"port":      {run: (*story).port, minArgs: 1},
+		"amqpport":  {run: (*story).amqpPort, minArgs: 1},
+		"term":      {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
+		"crash":     {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
+		"freeze":    {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
+		"thaw":      {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
+		"save":      {run: (*story).save, minArgs: 2},
+		"restore":   {run: (*story).restore, minArgs: 2},
+		"wipe":      {run: (*story).wipe, minArgs: 1},
+		"certify":   {run: (*story).certify, minArgs: 2},
+		"log":       {run: (*story).showLog, minArgs: 1},
+		"mqsc":      {run: (*story).mqsc, minArgs: 2, negatable: true},
+		"join":      {run: (*story).join, minArgs: 2},
+		"host":      {run: (*story).host, minArgs: 2},
+		"relay":     {run: (*story).relay, minArgs: 1},
+		"mute":      {run: (*story).mute, minArgs: 2},
+		"unmute":    {run: (*story).unmute, minArgs: 1},
+		"forge":     {run: (*story).forge, minArgs: 3},
+		"rubbish":   {run: (*story).rubbish, minArgs: 1},
+		"heckle":    {run: (*story).heckle, minArgs: 1},
+		"handshake": {run: (*story).handshake, minArgs: 1},
+		"hello":     {run: (*story).hello, minArgs: 1},
+		"corrupt":   {run: (*story).corrupt, minArgs: 2},
+		"follow":    {run: (*story).follow, minArgs: 1},
+		"exits":     {run: (*story).exits, minArgs: 2},
+		"put":       {run: (*story).put, minArgs: 3, negatable: true},
+		"get":       {run: (*story).get, minArgs: 3},
+		"spread":    {run: (*story).spread, minArgs: 3},
+		"lines":     {run: (*story).lines, minArgs: 2},
+		"await":     {run: (*story).await, minArgs: 3},
+		"depth":     {run: (*story).depth, minArgs: 3},
+		"repeat":    {run: (*story).repeat, minArgs: 2},
 	}
 }
 
