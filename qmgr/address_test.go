@@ -67,7 +67,7 @@ func TestAddresses(t *testing.T) {
 			c[0].put("A.B", 1, plain)
 			failing := c[0].attach("A.B", "")
 			for range 2 {
-				failing.Settle(failing.hold(1)[0].ID, qmgr.Failed)
+				failing.Settle(failing.takeUnsettled(1)[0].ID, qmgr.Failed)
 			}
 			c.expect("POISON", 1)
 		}},
@@ -100,7 +100,7 @@ func mostSpecificPatternWins(_ *testing.T, c mesh) {
 	rejecting := c[0].attach("Q", "")
 	reject := func(landsOn string) {
 		c[0].put("Q", 1, plain)
-		rejecting.Settle(rejecting.hold(1)[0].ID, qmgr.Rejected)
+		rejecting.Settle(rejecting.takeUnsettled(1)[0].ID, qmgr.Rejected)
 		c.expect(landsOn, 1)
 	}
 	for i, pattern := range patterns {

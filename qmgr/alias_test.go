@@ -47,7 +47,7 @@ func TestBOQNAMEAndDEADQMayBeAliases(t *testing.T) {
 	bad := n.attach("BAD", "")
 	reject := func(queue string) {
 		sent, taker := n.put(queue, 1, plain), n.attach(queue, "")
-		taker.Settle(taker.hold(1)[0].ID, qmgr.Rejected)
+		taker.Settle(taker.takeUnsettled(1)[0].ID, qmgr.Rejected)
 		bad.receives(sent)
 	}
 	reject("OWN")

@@ -40,7 +40,7 @@ func holdsOneRed(c mesh) (*consumer, []uint64) {
 	c[0].attach("Q", isBlue)
 	holder := c[0].attach("Q", isRed)
 	sent := c[0].put("Q", 1, red)
-	holder.hold(1)
+	holder.takeUnsettled(1)
 	return holder, sent
 }
 
@@ -65,7 +65,7 @@ func TestRedistributionAsInArtemis(t *testing.T) {
 			c[0].put("Q", 20, plain)
 			c.expectInAnyOrder("Q", 6, 7, 7)
 			before := c.depths("Q")
-			consumers[1].hold(before[1])
+			consumers[1].takeUnsettled(before[1])
 			consumers[1].close()
 			eventually(t, func() error { d := c.depths("Q"); return differs("on N0 and N2", d[0]+d[2], 20) })
 			if gain := c.depths("Q")[0] - before[0]; gain != before[1]/2 && gain != (before[1]+1)/2 {

@@ -18,7 +18,7 @@ func TestKnownBalancingFailures(t *testing.T) {
 			leaving := c[0].attach("Q", isBlue)
 			c[0].put("Q", 1, green)
 			sent := c[0].put("Q", 10, blue)
-			leaving.hold(10)
+			leaving.takeUnsettled(10)
 			far := c[1].attach("Q", isBlue)
 			c.settle()
 			leaving.close()

@@ -163,7 +163,7 @@ func TestDemand(t *testing.T) {
 			before, wanted, after := c[0].put("Q", 3, green), c[0].put("Q", 3, red), c[0].put("Q", 3, blue)
 			c[0].open("Q", qmgr.ConsumerOptions{Browse: true, Selector: isBlue}).receives(after)
 			other := c[0].attach("Q", isRed)
-			other.hold(2)
+			other.takeUnsettled(2)
 			reds.receives(wanted[2:])
 			other.close()
 			reds.receives(wanted[:2])

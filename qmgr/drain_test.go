@@ -124,11 +124,11 @@ func TestDrain(t *testing.T) {
 		{"a local consumer keeps only what it holds", 2, commands, func(_ *testing.T, c mesh) {
 			local := c[0].attach("Q", "")
 			c[0].put("Q@N0", 10, plain)
-			held := local.hold(2)
+			unsettled := local.takeUnsettled(2)
 			c.drain(c[0])
 			c[0].awaitRemainder(2, "WAITING", "yet to settle")
-			local.Settle(held[0].ID, qmgr.Accepted)
-			local.Settle(held[1].ID, qmgr.Released)
+			local.Settle(unsettled[0].ID, qmgr.Accepted)
+			local.Settle(unsettled[1].ID, qmgr.Released)
 			c.expect("Q", 0, 9)
 		}},
 		{"scheduled messages move and keep their time", 2, commands, func(t *testing.T, c mesh) {

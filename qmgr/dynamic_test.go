@@ -72,7 +72,7 @@ func TestClosingATemporaryQueueEndsAllThatUseIt(t *testing.T) {
 	n.put(d.Name(), 3000, plain)
 	n.putDue(d.Name(), time.Now().Add(time.Hour))
 	busy, waiting, u := n.attach(d.Name(), ""), n.attach(d.Name(), isRed), n.Begin()
-	held := busy.hold(1)[0]
+	unsettled := busy.takeUnsettled(1)[0]
 	busy.takeIn(u, 2)
 	waiting.findsNothing()
 	n.stage(u, d.Name(), 2)
@@ -94,7 +94,7 @@ func TestClosingATemporaryQueueEndsAllThatUseIt(t *testing.T) {
 	if _, err = n.send(producer, 1, plain); reason.Of(err) == 0 {
 		t.Errorf("a put gave %v, want a refusal", err)
 	}
-	busy.Settle(held.ID, qmgr.Failed)
+	busy.Settle(unsettled.ID, qmgr.Failed)
 	must(t, u.Commit())
 	n.restart()
 	n.attach("Q", "").receives(others)

@@ -128,7 +128,7 @@ func TestADeadLetterDoesNotExpire(t *testing.T) {
 	settle := func(n *node, outcome qmgr.Outcome) {
 		n.put("Q", 1, mortal)
 		worker := n.attach("Q", "")
-		worker.Settle(worker.hold(1)[0].ID, outcome)
+		worker.Settle(worker.takeUnsettled(1)[0].ID, outcome)
 		worker.close()
 	}
 	tell(t, []scenario{

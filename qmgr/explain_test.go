@@ -169,10 +169,10 @@ func TestHeldMessagesSayWhyAndCanBeBrowsed(t *testing.T) {
 	sent := slices.Concat(c[0].put("Q", 300, red), c[0].put("Q@N1", 2, blue), c[0].put("Q", 1, red))
 	c[0].waits("Q@ NOCONSUMER 301 0", "Q@N1 RANK 2 2")
 
-	browsed := c[0].open(transmitQueue, qmgr.ConsumerOptions{Browse: true}).hold(len(sent))
+	browsed := c[0].open(transmitQueue, qmgr.ConsumerOptions{Browse: true}).takeUnsettled(len(sent))
 	must(t, differs("browsed", serialsOf(t, browsed), sent))
 	must(t, differs("destinations", []string{browsed[299].Destination, browsed[300].Destination}, []string{"Q", "Q@N1"}))
-	must(t, differs("selected", serialsOf(t, c[0].open(transmitQueue, qmgr.ConsumerOptions{Browse: true, Selector: isBlue}).hold(2)), sent[300:302]))
+	must(t, differs("selected", serialsOf(t, c[0].open(transmitQueue, qmgr.ConsumerOptions{Browse: true, Selector: isBlue}).takeUnsettled(2)), sent[300:302]))
 
 	c[0].run("START CHANNEL(TO.N1)")
 	c[2].attach("Q", "")

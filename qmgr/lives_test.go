@@ -130,7 +130,7 @@ func (s *saga) quiesce(n *node) {
 
 func (s *saga) expose(n *node) {
 	browser := n.open(transmitQueue, qmgr.ConsumerOptions{Browse: true})
-	for _, serial := range serialsOf(n.t, browser.hold(n.status(transmitQueue).Depth)) {
+	for _, serial := range serialsOf(n.t, browser.takeUnsettled(n.status(transmitQueue).Depth)) {
 		s.exposed[serial] = true
 	}
 	browser.close()

@@ -34,7 +34,7 @@ func (n *node) awaitSender(to *node, state string) {
 // reject makes dead letters of so many messages of a queue.
 func (n *node) reject(queue string, count int) {
 	c := n.attach(queue, "")
-	for _, d := range c.hold(count) {
+	for _, d := range c.takeUnsettled(count) {
 		c.Settle(d.ID, qmgr.Rejected)
 	}
 	c.close()

@@ -176,7 +176,7 @@ func TestRedistributionIsPaced(t *testing.T) {
 		{"a move keeps the count of attempts", 2, with(offMoves, atOnce, queueQ), func(t *testing.T, c mesh) {
 			local := c[0].attach("Q", "")
 			c[0].put("Q", 1, plain)
-			local.Settle(local.hold(1)[0].ID, qmgr.Failed)
+			local.Settle(local.takeUnsettled(1)[0].ID, qmgr.Failed)
 			local.close()
 			must(t, differs("attempts", c[1].attach("Q", "").take(1)[0].Attempts, 1))
 		}},

@@ -146,29 +146,29 @@ func (c *consumer) close() {
 	must(c.on.t, c.Close())
 }
 
-// hold waits for so many messages, and leaves them unsettled.
-func (c *consumer) hold(count int) (held []qmgr.Delivery) {
+// takeUnsettled waits for so many messages, and leaves them unsettled.
+func (c *consumer) takeUnsettled(count int) (unsettled []qmgr.Delivery) {
 	t := c.on.t
 	t.Helper()
-	for len(held) < count {
-		more, err := c.Take(count - len(held))
+	for len(unsettled) < count {
+		more, err := c.Take(count - len(unsettled))
 		must(t, err)
-		held = append(held, more...)
+		unsettled = append(unsettled, more...)
 		if len(more) > 0 {
 			continue
 		}
 		select {
 		case <-c.Ready():
 		case <-time.After(patience):
-			t.Fatalf("a consumer on %s got %d messages of %d", c.on.Name(), len(held), count)
+			t.Fatalf("a consumer on %s got %d messages of %d", c.on.Name(), len(unsettled), count)
 		}
 	}
-	return held
+	return unsettled
 }
 
 func (c *consumer) take(count int) []qmgr.Delivery {
 	c.on.t.Helper()
-	taken := c.hold(count)
+	taken := c.takeUnsettled(count)
 	for _, d := range taken {
 		c.Settle(d.ID, qmgr.Accepted)
 	}

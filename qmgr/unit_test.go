@@ -32,7 +32,7 @@ func (n *node) stage(u *qmgr.Unit, address string, count int) []uint64 {
 
 func (c *consumer) takeIn(u *qmgr.Unit, count int) {
 	c.on.t.Helper()
-	for _, d := range c.hold(count) {
+	for _, d := range c.takeUnsettled(count) {
 		must(c.on.t, c.SettleIn(u, d.ID, qmgr.Accepted))
 	}
 }
@@ -106,7 +106,7 @@ func TestARollbackDropsPutsAndCountsAnAttemptOnGets(t *testing.T) {
 	c.expect("Q", 3, 0)
 
 	u = n.Begin()
-	for _, d := range taker.hold(3) {
+	for _, d := range taker.takeUnsettled(3) {
 		must(t, differs("attempts", d.Attempts, 1))
 		must(t, taker.SettleIn(u, d.ID, qmgr.Accepted))
 	}
@@ -134,7 +134,7 @@ func TestMAXUMSGSBoundsPutsAndGetsTogether(t *testing.T) {
 	taker.takeIn(u, 2)
 	staged, err := n.tryStage(u, "Q", 4)
 	must(t, differs("refusal of a put", []int{len(staged), int(reason.Of(err))}, []int{3, int(reason.UnitTooLarge)}))
-	last := taker.hold(1)[0]
+	last := taker.takeUnsettled(1)[0]
 	must(t, differs("refusal of a get", reason.Of(taker.SettleIn(u, last.ID, qmgr.Accepted)), reason.UnitTooLarge))
 	taker.Settle(last.ID, qmgr.Released)
 	must(t, u.Commit())

@@ -265,7 +265,7 @@ func TestRevocationEndsOpenLinks(t *testing.T) {
 	g.check(err)
 	receiver, err := session.NewReceiver(ctx, "Q", nil)
 	g.check(err)
-	g.check(sender.Send(ctx, &amqp.Message{Value: "held"}, nil))
+	g.check(sender.Send(ctx, &amqp.Message{Value: "unsettled"}, nil))
 	_, err = receiver.Receive(ctx, nil)
 	g.check(err)
 
@@ -276,7 +276,7 @@ func TestRevocationEndsOpenLinks(t *testing.T) {
 	if _, err := receiver.Receive(ctx, nil); !errors.Is(amqpVerdict(err), errNoRight) {
 		t.Errorf("receive: %v", err)
 	}
-	if got := g.siding("", "get", "QM1", "Q", "--count", "1", "--wait", patience.String()); got != "held\n" {
+	if got := g.siding("", "get", "QM1", "Q", "--count", "1", "--wait", patience.String()); got != "unsettled\n" {
 		t.Errorf("the unsettled message came back as %q", got)
 	}
 

@@ -58,7 +58,7 @@ func (c *Client) readFrame() error {
 		c.nextIncomingID++
 		return c.readDelivery(&f)
 	case codec.Disposition:
-		if aboutPuts := f.fields.Bool() == roleReceiver; aboutPuts {
+		if fromReceiver := f.fields.Bool(); fromReceiver { // so it is about puts
 			return c.readOutcome(&f)
 		}
 		c.gets.answers++

@@ -121,7 +121,7 @@ func TestSizesMeetALimit(t *testing.T) {
 	contains(t, f.startPut("X: "+strings.Repeat("x", 2*maxHeaderBytes), ""), "431")
 	contains(t, f.startPut("Transfer-Encoding: chunked", "2\r\nok\r\nnonsense\r\n"), "400")
 	equal(t, f.expect(503, "POST", queueURL, strings.Repeat("x", 101<<10)).problem().ReasonCode, 2102)
-	f.until("no body is held", func() bool { return f.server.bodyBytes.Load() == 0 })
+	f.until("no body is in memory", func() bool { return f.server.bodyBytes.Load() == 0 })
 	f.mqsc("ALTER QMGR MAXMSGL(32768)")
 	contains(t, f.startPut("Transfer-Encoding: chunked", "8001\r\n"+strings.Repeat("x", 32769)+"\r\n0\r\n\r\n"), "413")
 	f.expect(413, "POST", v3+"/login", strings.Repeat(" ", maxLoginBytes+1))

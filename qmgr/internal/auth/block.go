@@ -83,5 +83,5 @@ func (r *rule) isSelective() bool {
 	}
 	return !slices.ContainsFunc(r.addresses, addressPattern.matchesAll) ||
 		r.kind == managerMap && !r.manager.matchesAll() ||
-		r.kind == subjectMap && !(r.subject.matchesAll() && r.issuer.matchesAll())
+		r.kind == subjectMap && (!r.subject.matchesAll() || !r.issuer.matchesAll())
 }
