@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 )
 
 const identityTable store.Table[member.Identity] = "identity"
@@ -16,7 +17,7 @@ const createdFile = "created"
 
 // checkStoreIsThere keeps a store that was deleted, or whose disk is not mounted, from passing for a first use.
 func checkStoreIsThere(c Config, dir string) error {
-	if _, err := os.Stat(filepath.Join(c.Dir, createdFile)); err == nil && !store.Exists(dir) {
+	if _, err := os.Stat(filepath.Join(c.Dir, createdFile)); err == nil && !local.Exists(dir) {
 		return fmt.Errorf("its store in %s is missing; mount or put it back, restore a backup, or start afresh after: siding delete %s", dir, c.Name)
 	}
 	return nil

@@ -14,13 +14,15 @@ const stallLimit = 10 * time.Second
 type StoreStatus struct {
 	Disk store.Disk
 	// Commits has those that have finished, and Committing is how long the one under way has taken.
-	Commits    store.Latency
-	Committing time.Duration
+	Commits     store.Latency
+	Committing  time.Duration
+	Checkpoints store.Checkpoints
 }
 
 // StoreStatus returns the store's counters, and measures its disk.
 func (m *QueueManager) StoreStatus() (status StoreStatus, err error) {
 	status.Commits, status.Committing = m.store.Commits()
+	status.Checkpoints = m.store.Checkpoints()
 	status.Disk, err = m.store.Disk()
 	return status, err
 }

@@ -115,8 +115,8 @@ func (p *Producer) Address() string { return p.address }
 
 // Put returns a refusal at once. Otherwise it calls done, once and in the order
 // of the puts, when every copy of the message is safe. Done runs under the queue
-// manager's lock, so it must not block or call the queue manager. Put does not wait for the
-// disk, but before it binds a handle or group it may wait for a channel to answer or fail.
+// manager's lock, so it must not block or call the queue manager. Put waits for the disk only
+// to store a body of over 5 MiB. Before it binds a handle or group it may wait for a channel to answer or fail.
 func (p *Producer) Put(ctx context.Context, message Message, done func(error)) error {
 	p.setOrigin(&message)
 	m := p.m

@@ -27,6 +27,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
@@ -104,7 +105,7 @@ func Open(c Config) (*QueueManager, error) {
 		if err := checkStoreIsThere(c, dir); err != nil {
 			return nil, err
 		}
-		return store.Open(dir, lock, log)
+		return local.OpenStore(dir, lock, log)
 	})
 	if err != nil {
 		return nil, err

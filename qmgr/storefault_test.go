@@ -148,21 +148,21 @@ func (a application) unit(gets, puts int, places []place, end func(*qmgr.Unit) e
 	}
 }
 
-// failEachCommit runs the work again and again, failing the victim's first transaction after arm, then
+// failEachCommit runs the work again and again, failing the victim's first commit after arm, then
 // its second, and so on until the work needs no more. It fails each both before and after it is on disk.
-// It returns how many transactions the work took.
+// It returns how many commits the work took.
 func failEachCommit(t *testing.T, c mesh, victim *node, work func(a application, arm func())) int {
 	t.Helper()
 	for round := 0; ; round++ {
 		n, written, seen := round/2+1, round%2 == 1, 0
 		a := application{c[0], &ledger{places: map[uint64]place{}}}
 		work(a, func() {
-			victim.InterceptCommits(func(transact func() error) error {
+			victim.InterceptCommits(func(commit func() error) error {
 				seen++
 				if seen != n {
-					return transact()
+					return commit()
 				} else if written {
-					return errors.Join(transact(), errDiskBroke)
+					return errors.Join(commit(), errDiskBroke)
 				}
 				return errDiskBroke
 			})
@@ -185,7 +185,7 @@ func failEachCommit(t *testing.T, c mesh, victim *node, work func(a application,
 		}
 		eventually(t, c.nothingInTransit)
 		if err := a.audit(c, "Q", "OUT", deadQueue); err != nil {
-			t.Fatalf("after transaction %d failed (on disk: %v): %v", n, written, err)
+			t.Fatalf("after commit %d failed (on disk: %v): %v", n, written, err)
 		}
 		if seen < n {
 			t.Logf("%d failures", round)
@@ -222,7 +222,7 @@ func TestFailingAnyCommitLosesAndRepeatsNothing(t *testing.T) {
 }
 
 func TestFailingAnyCommitOfALargeUnitLeavesAllOrNothing(t *testing.T) {
-	const count = 22000 // more deletions than one transaction holds
+	const count = 50_000 // more deletions than are folded into one batch
 	c := start(t, 1, queueQ, "DEFINE QLOCAL(OUT)", "ALTER QMGR MAXUMSGS(99999)")
 	commits := failEachCommit(t, c, c[0], func(a application, arm func()) {
 		a.step(a.unit(0, count, []place{"Q@N0"}, (*qmgr.Unit).Commit))
@@ -232,7 +232,7 @@ func TestFailingAnyCommitOfALargeUnitLeavesAllOrNothing(t *testing.T) {
 			return u.Commit()
 		}))
 	})
-	if commits < 3 {
-		t.Errorf("the unit took %d transactions, so it was not a large one", commits)
+	if commits != 1 {
+		t.Errorf("the unit took %d commits", commits)
 	}
 }

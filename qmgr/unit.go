@@ -9,7 +9,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
-// maxUnit bounds a unit of work whatever MAXUMSGS says, so that its journal fits one value of the store.
+// maxUnit bounds a unit of work whatever MAXUMSGS says, since its commit is one entry of the log, which a start reads whole.
 const maxUnit = 1_000_000
 
 var errUnitEnded = errors.New("the unit of work has ended")

@@ -139,8 +139,11 @@ func (l library) params(t *testing.T) testscript.Params {
 		return err
 	}
 	params.Condition = func(name string) (bool, error) {
-		if name == "transactions" {
+		switch name {
+		case "transactions":
 			return l.name == "proton", nil
+		case "root":
+			return os.Geteuid() == 0, nil
 		}
 		if slices.ContainsFunc(libraries, func(other library) bool { return other.name == name }) {
 			return l.name == name, nil

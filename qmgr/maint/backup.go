@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -22,7 +23,7 @@ type Source interface {
 // Backup writes a backup of an open queue manager, which goes on working meanwhile.
 // If it fails, what it wrote says why.
 func Backup(out io.Writer, from Folder, source Source) error {
-	w := writer{newFrameWriter(out)}
+	w := &writer{frameWriter: newFrameWriter(out)}
 	return w.finish(w.backup(from, source))
 }
 
@@ -31,11 +32,11 @@ func BackupStopped(out io.Writer, from Folder) error {
 	if _, err := os.Stat(from.storeDir()); err != nil {
 		return fmt.Errorf("it has no store: %w", err)
 	}
-	s, err := store.Open(from.storeDir(), &sync.Mutex{}, slog.New(slog.DiscardHandler))
+	s, err := local.OpenStore(from.storeDir(), &sync.Mutex{}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
-	w := writer{newFrameWriter(out)}
+	w := &writer{frameWriter: newFrameWriter(out)}
 	return w.finish(errors.Join(w.backup(from, s), s.Close()))
 }
 
@@ -43,9 +44,12 @@ func BackupStopped(out io.Writer, from Folder) error {
 func Decline(out io.Writer, why error) { _ = newFrameWriter(out).finish(why) }
 
 // writer is the store.Visitor that writes frames.
-type writer struct{ *frameWriter }
+type writer struct {
+	*frameWriter
+	lastBody sharedBody
+}
 
-func (w writer) backup(from Folder, source Source) error {
+func (w *writer) backup(from Folder, source Source) error {
 	snapshot, err := source.Snapshot()
 	if err != nil {
 		return err
@@ -71,18 +75,22 @@ func (w writer) backup(from Folder, source Source) error {
 	})
 }
 
-func (w writer) file(name string, content []byte) error {
+func (w *writer) file(name string, content []byte) error {
 	return w.frame(frameFile, encodeName(name), content)
 }
 
-func (w writer) Record(name string, value []byte) error {
+func (w *writer) Record(name string, value []byte) error {
 	return w.frame(frameRecord, encodeName(name), value)
 }
 
-func (w writer) Progress(lane uint64, p xmitq.Progress) error {
+func (w *writer) Progress(lane uint64, p xmitq.Progress) error {
 	return w.frame(frameProgress, encode(progressEntry{lane, p.Epoch, p.Settled.Epoch, p.Settled.Number}))
 }
 
-func (w writer) Message(m store.Message, body, note []byte) error {
+func (w *writer) Message(m store.Message, body, note []byte) error {
+	if w.lastBody.isOf(m) {
+		body = nil
+	}
+	w.lastBody.firstPiece = m.FirstPiece
 	return w.frame(frameMessage, encodeMessage(m, note), note, body)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -52,7 +53,7 @@ func newChecker(from Folder, report func(string), progress Progress) (c *checker
 		return nil, fmt.Errorf("it has no store: %w", err)
 	}
 	c = &checker{folder: from, report: report, progress: progress, inventory: newInventory(), strays: map[uint64]int{}}
-	if c.snapshot, err = store.Examine(from.storeDir(), func(damage error) { c.problem("Damaged: %s", plain(damage)) }); err != nil {
+	if c.snapshot, err = local.Examine(from.storeDir(), func(damage error) { c.problem("Damaged: %s", plain(damage)) }); err != nil {
 		return nil, err
 	}
 	c.extent, err = c.snapshot.Extent()

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
 
 // Save makes a private file of what write gives. The file appears only once write
@@ -40,17 +42,4 @@ func Save(path string, replace bool, write func(io.Writer) error) error {
 }
 
 // Move renames a file or folder, and returns once a power cut cannot undo that.
-func Move(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(to))
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
+func Move(from, to string) error { return durable.Move(from, to) }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
 
 // Beside its store a queue manager needs its certificates, and the key by which its cluster knows it.
@@ -73,5 +75,5 @@ func (f Folder) writeFile(name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
+	return errors.Join(err, file.Sync(), file.Close(), durable.SyncPath(filepath.Dir(path)))
 }

@@ -98,8 +98,9 @@ func (w *frameWriter) finish(failure error) error {
 }
 
 type frameReader struct {
-	in  *bufio.Reader
-	sum uint32
+	in      *bufio.Reader
+	version int
+	sum     uint32
 	// start is where the frame in hand begins, and offset how much has been read.
 	start, offset int
 }
@@ -123,6 +124,7 @@ func newFrameReader(in io.Reader) (*frameReader, error) {
 	case version > backupVersion:
 		return nil, fmt.Errorf("the backup has format %d, and this siding reads format %d; use a newer siding", version, backupVersion)
 	}
+	r.version = version
 	_, err = r.read(len(line) + 1)
 	return r, err
 }

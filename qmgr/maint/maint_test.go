@@ -2,6 +2,7 @@ package maint
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -84,13 +86,16 @@ func contentsOf(t testing.TB, backup []byte) (*contents, header) {
 	return c, r.header
 }
 
-// frames returns a backup's frames, each as its kind and then its payload.
+// frames returns a backup's frames, each as its kind and then its payload, as this version would write them.
 func frames(t testing.TB, backup []byte) (all [][]byte) {
 	r, err := newFrameReader(bytes.NewReader(backup))
 	check(t, err)
 	for r.offset < len(backup) {
 		kind, payload, err := r.next()
 		check(t, err)
+		if kind == frameMessage && r.version < firstSharingVersion {
+			payload = slices.Insert(payload, binary.Size(messageHead{}), make([]byte, 8)...)
+		}
 		all = append(all, append([]byte{byte(kind)}, payload...))
 	}
 	return all
@@ -137,7 +142,7 @@ func TestEveryFieldOfAMessageIsBackedUp(t *testing.T) {
 	}
 	fill(reflect.ValueOf(&m).Elem())
 	m.Ref.Flags |= xmitq.Persistent
-	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), make([]byte, m.Ref.BodySize())))
+	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), make([]byte, m.Ref.BodySize())), backupVersion, sharedBody{})
 	if !ok || got != m || string(note) != "why" {
 		t.Errorf("%+v came back as %+v", m, got)
 	}
@@ -249,7 +254,7 @@ func TestASalvageStartsWhateverRecordsAreLost(t *testing.T) {
 		"progress": "Mended: 1 messages in doubt on the lane to REMOTE by TO.B wait for RESOLVE CHANNEL",
 	} {
 		from, to := newFolder(t), newFolder(t)
-		b, err := store.NewBuilder(from.storeDir(), head.LastID)
+		b, err := local.NewBuilder(from.storeDir(), head.LastID)
 		check(t, err)
 		for _, thing := range sample.things {
 			if !strings.HasPrefix(thing.name, lost+" ") {

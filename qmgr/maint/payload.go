@@ -13,7 +13,8 @@ type header struct {
 	LastID uint64
 }
 
-// messageHead is the start of a message's payload, big-endian and in this order. Its note and its body follow.
+// messageHead is the start of a message's payload, big-endian and in this order. From format 2 its
+// FirstPiece follows. Then come its note and, unless the message before has the same FirstPiece, its body.
 type messageHead struct {
 	ID, Place, Order   uint64
 	Due, Expiry, Since int64
@@ -25,7 +26,21 @@ type messageHead struct {
 	Priority, Hops  uint8
 }
 
-const noteLengthBits = 24
+const (
+	noteLengthBits = 24
+	// firstSharingVersion is the first in which the copies of a message have one body.
+	firstSharingVersion = 2
+)
+
+// sharedBody is the body of the last message, if the next may share it.
+type sharedBody struct {
+	firstPiece uint64
+	data       []byte
+}
+
+func (s sharedBody) isOf(m store.Message) bool {
+	return m.FirstPiece != 0 && m.FirstPiece == s.firstPiece
+}
 
 // progressEntry is the payload of a lane's numbering, likewise.
 type progressEntry struct{ Lane, Epoch, SettledEpoch, SettledNumber uint64 }
@@ -37,23 +52,38 @@ func encode[T messageHead | progressEntry](fields T) []byte {
 
 func encodeMessage(m store.Message, note []byte) []byte {
 	r := m.Ref
-	return encode(messageHead{
+	head := encode(messageHead{
 		ID: r.ID, Place: m.Place, Order: uint64(r.Order), Due: r.Due, Expiry: r.Expiry, Since: r.Since,
 		Epoch: m.At.Epoch, Number: m.At.Number, Target: r.Target, Lengths: uint32(r.OriginSize)<<noteLengthBits | uint32(len(note)),
 		Attempts: r.Attempts, Flags: uint16(r.Flags), Priority: r.Priority, Hops: r.Hops,
 	})
+	return binary.BigEndian.AppendUint64(head, m.FirstPiece)
 }
 
-func decodeMessage(payload []byte) (m store.Message, body, note []byte, ok bool) {
+func decodeMessage(payload []byte, version int, last sharedBody) (m store.Message, body, note []byte, ok bool) {
 	var h messageHead
 	n, err := binary.Decode(payload, binary.BigEndian, &h)
+	if err == nil && version >= firstSharingVersion {
+		var more int
+		more, err = binary.Decode(payload[n:], binary.BigEndian, &m.FirstPiece)
+		n += more
+	}
 	originSize, noteSize := uint8(h.Lengths>>noteLengthBits), int(h.Lengths%(1<<noteLengthBits))
-	if err != nil || noteSize+int(originSize) > len(payload)-n {
+	if err != nil || noteSize > len(payload)-n {
 		return m, nil, nil, false
 	}
 	note, body = payload[n:][:noteSize], payload[n:][noteSize:]
+	if last.isOf(m) {
+		if len(body) > 0 {
+			return m, nil, nil, false
+		}
+		body = last.data
+	}
+	if int(originSize) > len(body) {
+		return m, nil, nil, false
+	}
 	m = store.Message{
-		Place: h.Place, At: xmitq.Position{Epoch: h.Epoch, Number: h.Number},
+		Place: h.Place, At: xmitq.Position{Epoch: h.Epoch, Number: h.Number}, FirstPiece: m.FirstPiece,
 		Ref: xmitq.Ref{
 			ID: h.ID, Order: xmitq.Order(h.Order), Due: h.Due, Expiry: h.Expiry, Since: h.Since,
 			Size: uint32(len(body)) - uint32(originSize), OriginSize: originSize,

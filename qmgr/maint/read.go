@@ -45,6 +45,7 @@ type reader struct {
 	done      Tally
 	// lastMessage is the id of the message before, since no two may share one.
 	lastMessage uint64
+	lastBody    sharedBody
 }
 
 func newReader(in io.Reader, name string, progress Progress) (*reader, error) {
@@ -99,7 +100,7 @@ func (r *reader) entry(kind frameKind, payload []byte, to destination) error {
 			return to.Progress(p.Lane, xmitq.Progress{Epoch: p.Epoch, Settled: xmitq.Position{Epoch: p.SettledEpoch, Number: p.SettledNumber}})
 		}
 	case frameMessage:
-		if m, body, note, ok := decodeMessage(payload); ok && m.Ref.ID > r.lastMessage && m.Ref.ID <= r.LastID {
+		if m, body, note, ok := decodeMessage(payload, r.frames.version, r.lastBody); ok && m.Ref.ID > r.lastMessage && m.Ref.ID <= r.LastID {
 			return r.message(m, body, note, to)
 		}
 	}
@@ -113,7 +114,7 @@ func (r *reader) message(m store.Message, body, note []byte, to destination) err
 	if err := to.Message(m, body, note); err != nil {
 		return err
 	}
-	r.lastMessage = m.Ref.ID
+	r.lastMessage, r.lastBody = m.Ref.ID, sharedBody{m.FirstPiece, body}
 	r.done.add(body)
 	return r.progress(r.done, r.Tally)
 }

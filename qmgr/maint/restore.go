@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -15,7 +16,7 @@ func Restore(in io.Reader, to Folder, progress Progress) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	builder, err := store.NewBuilder(to.storeDir(), r.LastID)
+	builder, err := local.NewBuilder(to.storeDir(), r.LastID)
 	if err != nil {
 		return Summary{}, err
 	}

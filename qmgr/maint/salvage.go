@@ -12,6 +12,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -27,7 +28,7 @@ func Salvage(from, to Folder, report func(line string), progress Progress) (Find
 	if err := from.files(to.writeFile); err != nil {
 		c.problem("Not copied: some certificates or keys: %v", err)
 	}
-	builder, err := store.NewBuilder(to.storeDir(), c.extent.LastID)
+	builder, err := local.NewBuilder(to.storeDir(), c.extent.LastID)
 	if err != nil {
 		return Findings{}, err
 	}

@@ -21,8 +21,12 @@ func (w *world) census() {
 			for _, c := range r.unresolved() {
 				w.audit.Ended(c.id, audit.Queued)
 			}
-			if bodies := len(r.disk.image.Bodies); bodies != len(r.disk.copies) {
-				r.breach(audit.Unsettled, "the disk has %d bodies for %d messages", bodies, len(r.disk.copies))
+			named := map[uint64]bool{}
+			for _, stored := range r.disk.copies {
+				named[bodyID(stored.Message)] = true
+			}
+			if bodies := len(r.disk.image.Bodies) + len(r.disk.image.Pieces); bodies != len(named) {
+				r.breach(audit.Unsettled, "the disk has %d bodies, and its messages name %d", bodies, len(named))
 			}
 		})
 	}

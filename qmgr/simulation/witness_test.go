@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -65,7 +66,7 @@ func (r *run) observe(b *store.Batch) {
 	}
 	for _, c := range b.Messages {
 		switch id := c.Ref.ID; c.Action {
-		case store.SetBody:
+		case store.SetBody, store.SetPiece:
 			w.staged[id] = r.messages[string(c.Data)]
 		case store.SetNote:
 			w.destinations[id] = decode[qmgr.DeadLetter](c.Data).Queue
@@ -73,6 +74,8 @@ func (r *run) observe(b *store.Batch) {
 			r.recorded(c.Message)
 		case store.DeleteMessage:
 			r.deleted(id, b)
+		case store.DeletePiece:
+			delete(w.staged, id)
 		case store.DeleteNote:
 		}
 	}
@@ -98,6 +101,9 @@ func (r *run) copyOf(m *message, queue string) *messageCopy {
 	return nil
 }
 
+// bodyID is the id under which a message's body is stored. None here is long enough for a second piece.
+func bodyID(m store.Message) uint64 { return cmp.Or(m.FirstPiece, m.Ref.ID) }
+
 // recorded follows a message that is added, moved or numbered.
 func (r *run) recorded(m store.Message) {
 	old, known := r.disk.copies[m.Ref.ID]
@@ -107,7 +113,7 @@ func (r *run) recorded(m store.Message) {
 		if queue == deadQueue {
 			queue = r.witness.destinations[m.Ref.ID]
 		}
-		now.copy = r.copyOf(r.witness.staged[m.Ref.ID], queue)
+		now.copy = r.copyOf(r.witness.staged[bodyID(m)], queue)
 		if now.copy == nil {
 			return
 		}

@@ -46,6 +46,8 @@ var (
 
 	commitLatency = gauge("store_commit_duration_seconds", "How long commits took, each with its sync.")
 	commitRunning = gauge("store_commit_running_seconds", "How long the commit under way has taken, or 0.")
+	checkpoints   = counter("store_checkpoints_total", "Checkpoints that have moved what is alive from the log to Badger.")
+	checkpointing = gauge("store_checkpoint_running", "1 while a checkpoint is writing.")
 	diskUsed      = gauge("store_bytes", "Disk space that the store takes.")
 	diskFree      = gauge("disk_free_bytes", "Free space on the store's file system.")
 	diskSize      = gauge("disk_size_bytes", "Size of the store's file system.")
@@ -93,6 +95,8 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	}
 	r := &readings{manager: manager, caller: caller, now: time.Now(), values: map[series]float64{}, store: status}
 	add(r, commitRunning, status.Committing.Seconds())
+	add(r, checkpoints, status.Checkpoints.Finished)
+	add(r, checkpointing, oneIf(status.Checkpoints.Running))
 	add(r, diskUsed, status.Disk.Used)
 	add(r, diskFree, status.Disk.Free)
 	add(r, diskSize, status.Disk.Size)

@@ -73,7 +73,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "a commit is not synced",
-		files: "qmgr/internal/store/*.go", old: "WithSyncWrites(true)", new: "WithSyncWrites(false)",
+		files: "qmgr/internal/wal/log.go", old: "err := durable.SyncData(l.tail.file)", new: "err := error(nil)",
 		check: slowDisk, symptom: tooSoon,
 	},
 	{

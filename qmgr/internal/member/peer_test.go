@@ -13,6 +13,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 )
 
 // pinnedNews has every field of version 1 of the protocol. A field may be added to it, and none renamed or dropped.
@@ -56,7 +57,7 @@ func FuzzNews(f *testing.F) {
 {"Changes":[{"Cluster":"C","Member":"A_1","Name":"A","Joined":9000000000000000,"Version":2}],"Summary":{"Clusters":["C"],"Ask":true}}`))
 
 	lock, log := &sync.Mutex{}, slog.New(slog.DiscardHandler)
-	s, err := store.Open(f.TempDir(), lock, log)
+	s, err := local.OpenStore(f.TempDir(), lock, log)
 	if err != nil {
 		f.Fatal(err)
 	}

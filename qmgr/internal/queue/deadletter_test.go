@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/siding-mq/siding/qmgr/internal/reason"
-	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
 func TestAPeersUnreadableNoteIsNotDamage(t *testing.T) {
 	var lock sync.Mutex
-	s, err := store.Open(t.TempDir(), &lock, slog.New(slog.DiscardHandler))
+	s, err := local.OpenStore(t.TempDir(), &lock, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -190,12 +190,12 @@ func (s *Set) Discard(ref xmitq.Ref, why discard.Reason) {
 	s.Discards.Add(why, 1)
 }
 
-// Admit checks the copies of a new message against the limits that hold for every queue.
-func (s *Set) Admit(queue string, size, copies int) *reason.Error {
+// Admit checks a new message, which needs so much more disk space, against the limits that hold for every queue.
+func (s *Set) Admit(queue string, size, unsavedBytes int) *reason.Error {
 	if limit := s.catalog.Manager.MaxMessage; size > limit {
 		return reason.TooBigForManager.Refuse("put to "+queue, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR", size, s.manager, limit)
 	}
-	if !s.store.HasSpace(size * copies) {
+	if !s.store.HasSpace(unsavedBytes) {
 		return reason.NoSpace.Refuse("put to "+queue, "%s keeps %d MiB free so that gets and restarts work; free some space", s.manager, store.ReserveBytes>>20)
 	}
 	return nil

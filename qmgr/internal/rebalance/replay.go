@@ -8,6 +8,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -81,7 +82,7 @@ func (p *replayer) put(ctx context.Context, from *queue.Queue, letter queue.Lett
 	}
 	ref := xmitq.Ref{Priority: letter.Ref.Priority, OriginSize: letter.Ref.OriginSize, Flags: letter.Ref.Flags & (xmitq.Persistent | xmitq.MaybeDelivered)}
 	p.config.Store.Atomically(func() {
-		refusal = p.config.Lanes.Put(ctx, p.handle, route.Again(ref, letter.Data, nil))
+		refusal = p.config.Lanes.PutAtOnce(ctx, p.handle, route.Again(ref, letter.Data, nil), &store.Body{Data: letter.Data})
 		if refusal == nil {
 			from.Remove(letter.Ref)
 		}

@@ -1,6 +1,10 @@
 package store
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/tidwall/btree"
+)
 
 const (
 	// cacheBytes bounds the copies of stored bodies that spare a prompt consumer the disk.
@@ -34,15 +38,18 @@ func (g *generation) remove(id uint64) bool {
 	return ok
 }
 
-// bodies holds the bodies that are in memory. It has a lock of its own, taken
+// bodies has the bodies that are in memory, each under its own id or that of its first piece, and
+// says which messages share one. It has a lock of its own, taken
 // last, because bodies are read without the queue manager's.
 type bodies struct {
 	mu                   sync.Mutex
 	volatile, young, old generation
+	// shares is by the first id of each run.
+	shares btree.Map[uint64, *share]
 }
 
-// hold keeps a body in memory alone, and reports whether the budget allowed it.
-func (b *bodies) hold(id uint64, data []byte) bool {
+// keepVolatile keeps a body in memory alone, and reports whether the budget allowed it.
+func (b *bodies) keepVolatile(id uint64, data []byte) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.volatile.remove(id)
@@ -75,13 +82,17 @@ func (b *bodies) forget(id uint64) bool {
 	return b.volatile.remove(id)
 }
 
-func (b *bodies) get(id uint64) ([]byte, bool) {
+// find returns the body of a message, or a note, if it is in memory. It returns the id of its first piece in any case, or zero if it has none.
+func (b *bodies) find(id uint64) (data []byte, firstPiece uint64, inMemory bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if _, s := b.findShare(id); s != nil {
+		id, firstPiece = s.firstPiece, s.firstPiece
+	}
 	for _, g := range [...]*generation{&b.volatile, &b.young, &b.old} {
 		if data, ok := g.data[id]; ok {
-			return data, true
+			return data, firstPiece, true
 		}
 	}
-	return nil, false
+	return nil, firstPiece, false
 }

@@ -9,12 +9,10 @@ const (
 	// UnitMessages is how many messages a long job should write before it commits and lets others in.
 	UnitMessages = 2048
 
-	// A change costs about the bytes that an engine must hold for it in a transaction: entryCost, or more
-	// with a small value. Units are folded into a batch up to foldCost. One unit alone may cost more.
-	entryCost = 100
-	foldCost  = (8 << 20) / 10
-	// foldBytes keeps one commit from delaying the next for long.
-	foldBytes = 8 << 20
+	// Units are folded into a batch up to foldBytes, which keeps one commit from delaying the next
+	// for long. One unit alone may have more. A change counts as changeBytes, besides its data.
+	foldBytes   = 4 << 20
+	changeBytes = 100
 
 	// lazyDelay leaves time for the commit itself within 10 ms.
 	lazyDelay = 5 * time.Millisecond
@@ -27,32 +25,24 @@ type callback struct {
 }
 
 // mark is the end of a unit: totals from the start of the pending work.
-type mark struct{ messages, lanes, records, callbacks, cost, bytes int }
+type mark struct{ messages, lanes, records, callbacks, bytes int }
 
 // pending is the work that waits for the committer.
 type pending struct {
 	Batch
-	callbacks   []callback
-	cost, bytes int
-	units       []mark
-	lazyArmed   bool
+	callbacks []callback
+	bytes     int
+	units     []mark
+	lazyArmed bool
 }
 
-// costOf is the cost of an entry with a name and a value of so many bytes. A large value is kept apart.
-func costOf(name, value int) int {
-	if value >= smallBytes {
-		value = 0
-	}
-	return max(entryCost, name+value+24)
-}
-
-func (p *pending) count(cost, bytes int) {
-	p.cost += cost
-	p.bytes += bytes
+func (p *pending) addMessage(c MessageChange) {
+	p.Messages = append(p.Messages, c)
+	p.bytes += changeBytes + len(c.Data)
 }
 
 func (p *pending) end() mark {
-	return mark{len(p.Messages), len(p.Lanes), len(p.Records), len(p.callbacks), p.cost, p.bytes}
+	return mark{len(p.Messages), len(p.Lanes), len(p.Records), len(p.callbacks), p.bytes}
 }
 
 // between returns the batch of the units from one mark to another.
@@ -142,11 +132,9 @@ func (s *Store) endUnit() bool {
 	return len(p.units) > 0
 }
 
-func (s *Store) signal() { signal(s.wake) }
-
-func signal(c chan<- struct{}) {
+func (s *Store) signal() {
 	select {
-	case c <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
 }
@@ -176,7 +164,7 @@ func (s *Store) commitPending(ctx context.Context) {
 
 	var from mark
 	for i, to := range work.units {
-		if i+1 < len(work.units) && work.units[i+1].cost-from.cost <= foldCost && work.units[i+1].bytes-from.bytes <= foldBytes {
+		if i+1 < len(work.units) && work.units[i+1].bytes-from.bytes <= foldBytes {
 			continue
 		}
 		if s.Err() == nil {

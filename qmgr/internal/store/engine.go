@@ -18,15 +18,16 @@ type Engine interface {
 
 	// LastID returns that of the last batch, or zero if there has been none.
 	LastID() uint64
-	// Messages visits every message. A writer calls it once, before it appends any.
+	// Messages visits every message, by rising id. A writer calls it once, before it appends any.
 	Messages(visit func(Message) error) error
 	// Records visits the named records whose names have a prefix, in order. The value is borrowed.
 	Records(prefix string, visit func(name string, value []byte) error) error
 	// Progress returns a lane's numbering, which is zero if none was set.
 	Progress(lane uint64) (xmitq.Progress, error)
-	// Body returns a message's bytes or ErrMissing. It may give readAhead those likely to be asked for next.
+	// Body returns the bytes that have a message's id, or ErrMissing. It may give readAhead those likely to be asked for next.
 	Body(ref xmitq.Ref, readAhead func(id uint64, body []byte)) ([]byte, error)
-	// Note returns a dead letter's note or ErrMissing.
+	// Piece returns a piece of a body, and Note a dead letter's note, or ErrMissing.
+	Piece(id uint64) ([]byte, error)
 	Note(id uint64) ([]byte, error)
 	// Snapshot returns all that is kept, as it is between two batches.
 	Snapshot() (Contents, error)
@@ -35,6 +36,7 @@ type Engine interface {
 	HasRoom(bytes int64) bool
 	Spare() int64
 	Disk() (Disk, error)
+	Checkpoints() Checkpoints
 
 	// Health is cancelled, with the cause, once the engine can keep nothing more.
 	Health() context.Context
@@ -42,67 +44,20 @@ type Engine interface {
 	Damaged(cause error)
 }
 
-// Batch is the only way that stored state changes. Its changes are logical, saying nothing of how an
-// engine lays them out, and absolute: each gives the state that results, so they can be replayed.
-// Each list is in order, and does not depend on the others.
-type Batch struct {
-	// DiscardStaged first deletes every body and note that has no message. An earlier writer left
-	// them: they were put in a unit of work that never committed, or were not persistent.
-	DiscardStaged bool
+// ReserveBytes is the disk space that puts leave, beyond room to rewrite Badger's tables.
+const ReserveBytes = 128 << 20
 
-	Messages []MessageChange
-	Lanes    []LaneChange
-	Records  []RecordChange
-	// LastID is the highest id that the writer has given.
-	LastID uint64
+// Disk is the store's use of its file system, in bytes.
+type Disk struct {
+	// Used is what the store's files take. Free and Size are the file system's.
+	Used, Free, Size int64
+	// Reserve is the free space below which puts are refused.
+	Reserve int64
 }
 
-// Empty reports whether the batch changes nothing.
-func (b *Batch) Empty() bool {
-	return !b.DiscardStaged && len(b.Messages)+len(b.Lanes)+len(b.Records) == 0
-}
-
-// Action is what a MessageChange does.
-type Action uint8
-
-// The actions. A body or note is staged until SetMessage says that its message exists.
-const (
-	SetBody Action = iota
-	SetNote
-	// SetMessage adds a message, or moves it.
-	SetMessage
-	// DeleteMessage deletes a message, if there is one, and its body.
-	DeleteMessage
-	DeleteNote
-)
-
-// MessageChange is a change to the message with Ref's id. Only SetMessage has a place and a position.
-type MessageChange struct {
-	Message
-	Action Action
-	// Data is the body or note to set. It is not nil, and never changes.
-	Data []byte
-}
-
-// LaneChange sets or deletes a lane's numbering.
-type LaneChange struct {
-	Lane     uint64
-	Progress xmitq.Progress
-	Delete   bool
-}
-
-// RecordChange sets a named record, or deletes it if the value is nil.
-type RecordChange struct {
-	Name  string
-	Value []byte
-	// ID is given to a long value, so that an engine can keep it apart from its name.
-	ID uint64
-}
-
-// Message is a stored message's record.
-type Message struct {
-	// Place is the id of the queue or lane that holds it.
-	Place uint64
-	Ref   xmitq.Ref
-	At    xmitq.Position
+// Checkpoints says how an engine's checkpoints are going.
+type Checkpoints struct {
+	// Finished counts them since the engine was opened.
+	Finished uint64
+	Running  bool
 }

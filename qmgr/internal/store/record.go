@@ -22,12 +22,8 @@ func (t Table[T]) Save(s *Store, name string, value T) {
 
 // saveRecord deletes the record if the value is nil.
 func (s *Store) saveRecord(name string, value []byte) {
-	c := RecordChange{Name: name, Value: value}
-	if !fitsInline(value) {
-		c.ID = s.NextID()
-	}
-	s.pending.Records = append(s.pending.Records, c)
-	s.pending.count(costOf(len(name), len(value)), len(value))
+	s.pending.Records = append(s.pending.Records, RecordChange{name, value})
+	s.pending.bytes += changeBytes + len(name) + len(value)
 }
 
 // Delete removes a record, if there is one.

@@ -11,7 +11,7 @@ type Visitor interface {
 	// Record's name is a table, a space and the name in that table. Its value is JSON.
 	Record(name string, value []byte) error
 	Progress(lane uint64, p xmitq.Progress) error
-	// Message's note is nil unless it is a dead letter.
+	// Message's note is nil unless it is a dead letter. Copies that share a body come one after another, each with all of it.
 	Message(m Message, body, note []byte) error
 }
 

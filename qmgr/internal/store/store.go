@@ -5,17 +5,22 @@
 // folds the waiting units into a Batch, has the engine make it safe, and then runs the units'
 // callbacks, in order, under the same lock. So what is stored is always a prefix of what happened in memory.
 //
-// An engine keeps the batches. LocalEngine keeps them in Badger, which no other package imports.
+// An engine keeps the batches. That of package local appends each to a log, and from time to time
+// writes what is still alive to Badger.
 package store
 
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
+
+// ErrDamaged marks stored bytes that are not what was written.
+var ErrDamaged = durable.ErrDamaged
 
 // ErrClosed is given to work that comes after Close.
 var ErrClosed = errors.New("the queue manager has stopped")
@@ -23,7 +28,7 @@ var ErrClosed = errors.New("the queue manager has stopped")
 // Store is the writer. Unless a method says otherwise, its caller holds the lock.
 type Store struct {
 	engine Engine
-	// closeEngine is nil unless Open made the engine for this writer alone.
+	// closeEngine is nil unless the engine is for this writer alone.
 	closeEngine func() error
 	lock        sync.Locker
 
@@ -32,6 +37,8 @@ type Store struct {
 	spare   pending // the committer's: empty buffers for the next
 	joined  int     // how many calls of Atomically are under way
 	closed  bool
+	// staging is the bytes of large bodies that StageBody has yet to add to the pending work.
+	staging int
 	// committing is the bytes that the committer has taken and not yet written.
 	committing atomic.Int64
 
@@ -59,16 +66,8 @@ func New(engine Engine, lock sync.Locker) *Store {
 	return s
 }
 
-// Open starts a writer on the local engine in dir. Closing the writer closes that too.
-func Open(dir string, lock sync.Locker, log *slog.Logger) (*Store, error) {
-	engine, err := OpenLocal(dir, log)
-	if err != nil {
-		return nil, err
-	}
-	s := New(engine, lock)
-	s.closeEngine = engine.Close
-	return s, nil
-}
+// Own has Close also close the engine, by calling f. It needs no lock.
+func (s *Store) Own(f func() error) { s.closeEngine = f }
 
 // Engine returns the engine that it writes to. It needs no lock.
 func (s *Store) Engine() Engine { return s.engine }
@@ -104,10 +103,10 @@ func (s *Store) Fail(err error) {
 func (s *Store) Failed() <-chan struct{} { return s.health.Done() }
 
 // Err returns why the store failed, or nil. It needs no lock.
-func (s *Store) Err() error { return causeOf(s.health) }
+func (s *Store) Err() error { return CauseOf(s.health) }
 
-// causeOf takes no lock while all is well, which context.Cause may.
-func causeOf(health context.Context) error {
+// CauseOf returns why a health context has ended, or nil. It takes no lock while all is well, which context.Cause may.
+func CauseOf(health context.Context) error {
 	if health.Err() == nil {
 		return nil
 	}
@@ -122,7 +121,7 @@ func (s *Store) NextID() uint64 {
 
 // HasSpace reports whether a new message of that size leaves the reserve free.
 func (s *Store) HasSpace(size int) bool {
-	return s.engine.HasRoom(s.committing.Load() + int64(s.pending.bytes+size))
+	return s.engine.HasRoom(s.committing.Load() + int64(s.staging+s.pending.bytes+size))
 }
 
 // Spare returns the bytes that puts may still use, as last measured. It needs no lock.
@@ -130,6 +129,9 @@ func (s *Store) Spare() int64 { return s.engine.Spare() }
 
 // Disk measures the store's use of its file system. It needs no lock.
 func (s *Store) Disk() (Disk, error) { return s.engine.Disk() }
+
+// Checkpoints needs no lock.
+func (s *Store) Checkpoints() Checkpoints { return s.engine.Checkpoints() }
 
 // Snapshot commits what waits, and returns the store as it then is. Until the
 // snapshot is closed, the space of what is deleted meanwhile does not come back.

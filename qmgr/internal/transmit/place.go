@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -28,20 +29,39 @@ func (s *receivingStream) localQueue() (q *queue.Queue, isLocal bool) {
 	return s.config.Queues.Get(s.to.Queue), true
 }
 
+// arrival is a message that has come over a channel, and its body on its way into the store.
+type arrival struct {
+	channel.Message
+	body store.Body
+}
+
+// arrivalsOf stages any large body that is likely to be taken, so it may release the lock. The caller discards what is not.
+func (s *receivingStream) arrivalsOf(batch channel.Batch) []arrival {
+	arrivals := make([]arrival, len(batch.Messages))
+	for i, m := range batch.Messages {
+		a := &arrivals[i]
+		*a = arrival{m, store.Body{Data: m.Data, Persistent: m.Flags.Has(xmitq.Persistent)}}
+		if store.IsLarge(len(m.Data)) && s.numbering.Current() && s.receiver.Pause() == "" && s.check(s.receiver.Definition(), a) == nil {
+			s.config.Store.StageBody(&a.body)
+		}
+	}
+	return arrivals
+}
+
 // place puts an arriving message on the queue that it was sent to, sends it on, or
 // puts it on the DEADQ, or says why the sender must take it back.
-func (s *receivingStream) place(message channel.Message, now time.Time) *reason.Error {
+func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 	name, definition := s.to.Queue, s.receiver.Definition()
 	if pause := s.receiver.Pause(); pause != "" {
 		return reason.NotAvailable.Refuse("put to "+name, "%s", pause)
 	}
 	target, isLocal := s.localQueue()
-	refusal := s.check(definition, message.Size())
+	refusal := s.check(definition, message)
 	switch {
 	case refusal != nil:
 	case !isLocal:
 		refusal = s.forward(message, now)
-	case arrivesExpired(message):
+	case arrivesExpired(message.Message):
 		s.config.Queues.ExpireArrival(s.save(message, now), name)
 	case target == nil:
 		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", s.config.Name)
@@ -72,8 +92,9 @@ func (s *receivingStream) place(message channel.Message, now time.Time) *reason.
 	return nil
 }
 
-func (s *receivingStream) save(message channel.Message, now time.Time) xmitq.Ref {
-	return s.arrivals.lanes.saveBody(arrivedRef(message, now), message.Data, message.Note)
+func (s *receivingStream) save(message *arrival, now time.Time) xmitq.Ref {
+	id := s.config.Store.SaveCopies(&message.body, 1)
+	return s.arrivals.lanes.newCopy(id, arrivedRef(message.Message, now), &message.body, message.Note)
 }
 
 func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
@@ -89,14 +110,14 @@ func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
 }
 
 // forward resolves further a message that was sent to an alias, or came from outside the cluster.
-func (s *receivingStream) forward(message channel.Message, now time.Time) *reason.Error {
+func (s *receivingStream) forward(message *arrival, now time.Time) *reason.Error {
 	if message.Hops >= route.MaxHops {
 		return reason.TooManyHops.Refuse("put to "+s.to.Queue, "it has passed %d; look for aliases that lead to each other", route.MaxHops)
 	}
-	ref := arrivedRef(message, now)
+	ref := arrivedRef(message.Message, now)
 	ref.Hops++
 	ref.Flags &^= xmitq.Bound | xmitq.Grouped | xmitq.Redistributed | xmitq.Drained
-	err := s.arrivals.lanes.Put(context.Background(), s.onward, route.Again(ref, message.Data, message.Note))
+	err := s.arrivals.lanes.PutAtOnce(context.Background(), s.onward, route.Again(ref, message.Data, message.Note), &message.body)
 	refusal, _ := errors.AsType[*reason.Error](err) // a forwarder does not wait, so it has no other errors
 	if refusal != nil && refusal.Code == reason.QueueFull {
 		s.end.noCreditUntil = now.Add(shortestRetry)
@@ -112,9 +133,9 @@ func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
 	return &reason.Error{Code: refusal.Code, Text: refusal.Text + "; it waits because " + text}
 }
 
-func (s *receivingStream) check(c *catalog.Channel, size int) *reason.Error {
-	name := s.to.Queue
-	if refusal := s.config.Queues.Admit(name, size, 1); refusal != nil {
+func (s *receivingStream) check(c *catalog.Channel, message *arrival) *reason.Error {
+	name, size := s.to.Queue, message.Size()
+	if refusal := s.config.Queues.Admit(name, size, message.body.UnsavedBytes()); refusal != nil {
 		return refusal
 	}
 	switch limit := cmp.Or(c.MaxMessage, s.config.Catalog.Manager.MaxMessage); {

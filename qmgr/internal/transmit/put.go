@@ -2,38 +2,55 @@ package transmit
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
 // Put routes a message, and stores all its copies in one unit, or none: each on its local queue or its lane.
-// The caller commits. Routing may release the lock, as Handle.Route says.
+// The caller commits. It may release the lock: for routing, as Handle.Route says, and to store a large body.
 func (ls *Lanes) Put(ctx context.Context, h *route.Handle, message *route.Message) error {
-	copies, err := ls.prepare(ctx, h, message)
+	if !store.IsLarge(len(message.Data)) {
+		return ls.PutAtOnce(ctx, h, message, &store.Body{Data: message.Data})
+	}
+	staged, err := ls.Stage(ctx, h, message)
+	ls.config.Store.Atomically(func() {
+		for _, s := range staged {
+			ls.End(s, true)
+		}
+	})
+	return err
+}
+
+// PutAtOnce is Put for a caller that may be within a unit. Whatever of the body is not staged goes in that unit.
+func (ls *Lanes) PutAtOnce(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body) error {
+	copies, err := ls.prepare(ctx, h, message, body)
 	if err != nil {
 		return err
 	}
 	ls.config.Store.Atomically(func() {
+		firstID := ls.config.Store.SaveCopies(body, len(copies))
 		for i := range copies {
 			c := &copies[i]
-			ls.place(c.To, ls.saveBody(c.Ref, message.Data, c.Note))
+			ls.place(c.To, ls.newCopy(firstID+uint64(i), c.Ref, body, c.Note))
 		}
 	})
 	return nil
 }
 
 // prepare returns the copies of a message if all can be put, and counts those that nobody will get.
-func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Message) ([]route.Copy, error) {
+func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body) ([]route.Copy, error) {
 	routed, err := h.Route(ctx, message)
 	if err != nil {
 		return nil, err
 	}
-	if refusal := ls.check(h.Name().Queue, routed.Copies, route.Size(message)); refusal != nil {
+	if refusal := ls.check(h.Name().Queue, routed.Copies, route.Size(message), body); refusal != nil {
 		return nil, refusal
 	}
 	if len(routed.Copies) == 0 {
@@ -42,13 +59,14 @@ func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Me
 	if routed.Disabled > 0 {
 		ls.config.Queues.Discards.Add(discard.PutDisabled, routed.Disabled)
 	}
+	body.Persistent = slices.ContainsFunc(routed.Copies, func(c route.Copy) bool { return c.Ref.Flags.Has(xmitq.Persistent) })
 	return routed.Copies, nil
 }
 
 // check says why the copies of a message cannot all be put now, if they cannot.
-func (ls *Lanes) check(name string, copies []route.Copy, size int) *reason.Error {
+func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.Body) *reason.Error {
 	c := &ls.config
-	if refusal := c.Queues.Admit(name, size, len(copies)); refusal != nil {
+	if refusal := c.Queues.Admit(name, size, min(1, len(copies))*body.UnsavedBytes()); refusal != nil {
 		return refusal
 	}
 	remote := 0
@@ -73,13 +91,11 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int) *reason.Error
 	return nil
 }
 
-// saveBody gives a new message its id, and stores its bytes.
-func (ls *Lanes) saveBody(ref xmitq.Ref, data, note []byte) xmitq.Ref {
-	s := ls.config.Store
-	ref.ID, ref.Size = s.NextID(), uint32(len(data))-uint32(ref.OriginSize)
-	s.SaveBody(ref, data)
+// newCopy completes the reference to a copy whose body has been saved, and stores its note.
+func (ls *Lanes) newCopy(id uint64, ref xmitq.Ref, body *store.Body, note []byte) xmitq.Ref {
+	ref.ID, ref.Size = id, uint32(len(body.Data))-uint32(ref.OriginSize)
 	if ref.Flags.Has(xmitq.DeadLetter) {
-		s.SaveNote(ref, note)
+		ls.config.Store.SaveNote(ref, note)
 	}
 	return ref
 }
@@ -126,13 +142,14 @@ type Staged struct {
 
 // Stage is as Put, but only keeps room for the copies until End.
 func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Message) ([]Staged, error) {
-	copies, err := ls.prepare(ctx, h, message)
-	if err != nil {
+	body := &store.Body{Data: message.Data}
+	copies, err := ls.prepare(ctx, h, message, body)
+	if err != nil || len(copies) == 0 {
 		return nil, err
 	}
 	staged := make([]Staged, len(copies))
 	for i, c := range copies {
-		s := Staged{to: c.To, ref: ls.saveBody(c.Ref, message.Data, c.Note)}
+		s := Staged{to: c.To}
 		if c.To.Member == ls.config.Self {
 			s.local = ls.config.Queues.Get(c.To.Queue)
 			s.local.Stage()
@@ -141,6 +158,12 @@ func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Mess
 			ls.depths[s.transmitQueue]++
 		}
 		staged[i] = s
+	}
+	// The room is kept first, since this may release the lock.
+	ls.config.Store.StageBody(body)
+	firstID := ls.config.Store.SaveCopies(body, len(copies))
+	for i, c := range copies {
+		staged[i].ref = ls.newCopy(firstID+uint64(i), c.Ref, body, c.Note)
 	}
 	return staged, nil
 }

@@ -51,16 +51,20 @@ func (s *receivingStream) Position(context.Context) (xmitq.Position, error) {
 func (s *receivingStream) Deliver(batch channel.Batch) (err error) {
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
+	arrivals := s.arrivalsOf(batch)
 	now, count, bytes := time.Now(), 0, 0
 	place := func(i int) (xmitq.Ref, *xmitq.Refusal) {
-		message := batch.Messages[i]
+		message := &arrivals[i]
 		if refusal := s.place(message, now); refusal != nil {
 			return xmitq.Ref{}, &xmitq.Refusal{Reason: int(refusal.Code), Text: refusal.Text}
 		}
 		count, bytes = count+1, bytes+message.Size()
 		return xmitq.Ref{Flags: message.Flags, Size: uint32(message.Size())}, nil
 	}
-	s.config.Store.Atomically(func() { err = s.numbering.Accept(batch.After, len(batch.Messages), place) })
+	s.config.Store.Atomically(func() { err = s.numbering.Accept(batch.After, len(arrivals), place) })
+	for i := range arrivals {
+		s.config.Store.DiscardBody(&arrivals[i].body)
+	}
 	if err != nil {
 		return fmt.Errorf("a batch for %s: %w", s.end.record.Queue, err)
 	}

@@ -111,7 +111,7 @@ func (e *Engine) Snapshot() (store.Contents, error) { return e.copyImage(), nil 
 func (e *Engine) Messages(visit func(store.Message) error) error {
 	image := e.copyImage()
 	for _, id := range slices.Sorted(maps.Keys(image.Messages)) {
-		if err := image.checkWhole(image.Messages[id]); err != nil {
+		if _, err := image.bodyOf(image.Messages[id]); err != nil {
 			return err
 		}
 		if err := visit(image.Messages[id]); err != nil {
@@ -153,6 +153,13 @@ func (e *Engine) Body(ref xmitq.Ref, _ func(uint64, []byte)) ([]byte, error) {
 	return find(e.image.Bodies, ref.ID)
 }
 
+// Piece is part of store.Engine.
+func (e *Engine) Piece(id uint64) ([]byte, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return find(e.image.Pieces, id)
+}
+
 // Note is part of store.Engine.
 func (e *Engine) Note(id uint64) ([]byte, error) {
 	e.mu.Lock()
@@ -164,7 +171,7 @@ func find(values map[uint64][]byte, id uint64) ([]byte, error) {
 	if data, ok := values[id]; ok {
 		return data, nil
 	}
-	return nil, missing(id)
+	return nil, store.Missing(id)
 }
 
 // HasRoom is part of store.Engine.
@@ -172,6 +179,9 @@ func (e *Engine) HasRoom(bytes int64) bool { return bytes <= room }
 
 // Spare is part of store.Engine.
 func (e *Engine) Spare() int64 { return room }
+
+// Checkpoints is part of store.Engine. It makes none.
+func (e *Engine) Checkpoints() store.Checkpoints { return store.Checkpoints{} }
 
 // Disk is part of store.Engine.
 func (e *Engine) Disk() (store.Disk, error) { return store.Disk{Free: room, Size: room}, nil }

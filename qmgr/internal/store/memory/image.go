@@ -14,6 +14,7 @@ type Image struct {
 	// Messages, Bodies and Notes are by the message's id.
 	Messages      map[uint64]store.Message
 	Bodies, Notes map[uint64][]byte
+	Pieces        map[uint64][]byte
 	Lanes         map[uint64]xmitq.Progress
 	Records       map[string][]byte
 	LastID        uint64
@@ -22,25 +23,23 @@ type Image struct {
 // NewImage returns an empty image.
 func NewImage() *Image {
 	return &Image{
-		Messages: map[uint64]store.Message{}, Bodies: map[uint64][]byte{}, Notes: map[uint64][]byte{},
+		Messages: map[uint64]store.Message{}, Bodies: map[uint64][]byte{}, Notes: map[uint64][]byte{}, Pieces: map[uint64][]byte{},
 		Lanes: map[uint64]xmitq.Progress{}, Records: map[string][]byte{},
 	}
 }
 
 // Clone returns a copy. The two share the bytes of bodies and values, which never change.
 func (im *Image) Clone() *Image {
-	return &Image{maps.Clone(im.Messages), maps.Clone(im.Bodies), maps.Clone(im.Notes), maps.Clone(im.Lanes), maps.Clone(im.Records), im.LastID}
+	return &Image{
+		maps.Clone(im.Messages), maps.Clone(im.Bodies), maps.Clone(im.Notes), maps.Clone(im.Pieces),
+		maps.Clone(im.Lanes), maps.Clone(im.Records), im.LastID,
+	}
 }
 
 // apply is the plainest statement of what a batch means.
 func (im *Image) apply(b *store.Batch) {
 	if b.DiscardStaged {
-		isStaged := func(id uint64, _ []byte) bool {
-			_, exists := im.Messages[id]
-			return !exists
-		}
-		maps.DeleteFunc(im.Bodies, isStaged)
-		maps.DeleteFunc(im.Notes, isStaged)
+		im.discardStaged()
 	}
 	for _, c := range b.Messages {
 		switch id := c.Ref.ID; c.Action {
@@ -55,6 +54,10 @@ func (im *Image) apply(b *store.Batch) {
 			delete(im.Bodies, id)
 		case store.DeleteNote:
 			delete(im.Notes, id)
+		case store.SetPiece:
+			im.Pieces[id] = c.Data
+		case store.DeletePiece:
+			delete(im.Pieces, id)
 		}
 	}
 	for _, c := range b.Lanes {
@@ -97,9 +100,9 @@ func (im *Image) Walk(v store.Visitor, lost func(store.Loss) error) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(im.Messages)) {
 		m := im.Messages[id]
-		err := im.checkWhole(m)
+		body, err := im.bodyOf(m)
 		if err == nil {
-			err = v.Message(m, im.Bodies[id], im.Notes[id])
+			err = v.Message(m, body, im.Notes[id])
 		} else {
 			err = lost(store.Loss{What: fmt.Sprint("message ", id), Place: m.Place, Cause: err})
 		}
@@ -113,13 +116,26 @@ func (im *Image) Walk(v store.Visitor, lost func(store.Loss) error) error {
 // Close is part of store.Contents.
 func (im *Image) Close() {}
 
-// checkWhole finds a message that a writer recorded without its body or its note.
-func (im *Image) checkWhole(m store.Message) error {
-	id := m.Ref.ID
-	if im.Bodies[id] == nil || m.Ref.Flags.Has(xmitq.DeadLetter) && im.Notes[id] == nil {
-		return missing(id)
+// bodyOf also finds a message that a writer recorded without its body or its note.
+func (im *Image) bodyOf(m store.Message) ([]byte, error) {
+	if m.Ref.Flags.Has(xmitq.DeadLetter) && im.Notes[m.Ref.ID] == nil {
+		return nil, store.Missing(m.Ref.ID)
 	}
-	return nil
+	if m.FirstPiece == 0 {
+		return find(im.Bodies, m.Ref.ID)
+	}
+	return m.JoinPieces(func(id uint64) ([]byte, error) { return find(im.Pieces, id) })
 }
 
-func missing(id uint64) error { return fmt.Errorf("%w (id %d)", store.ErrMissing, id) }
+func (im *Image) discardStaged() {
+	named := map[uint64]bool{}
+	for id, m := range im.Messages {
+		named[id] = true
+		for piece := range m.Pieces() {
+			named[piece] = true
+		}
+	}
+	for _, values := range []map[uint64][]byte{im.Bodies, im.Notes, im.Pieces} {
+		maps.DeleteFunc(values, func(id uint64, _ []byte) bool { return !named[id] })
+	}
+}

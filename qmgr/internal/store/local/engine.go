@@ -1,0 +1,238 @@
+// Package local is the store engine that keeps a queue manager in one folder: a log, in front of Badger.
+//
+// A commit is one append to the log and one sync (append.go). What the log has changed is noted in memory, in a
+// layer over Badger (layer.go), which reads look at first (read.go, view.go). From time to time the layer is frozen, a
+// new one is begun, and a checkpoint writes to Badger what is still alive in the frozen one (checkpoint.go).
+//
+// Invariants:
+//   - The store is Badger, with the log's entries after Badger's Saved index applied in order.
+//   - A layer has only entries that are synced. A frozen one never changes.
+//   - A checkpoint that was cut short is done again, to the same target, before any other.
+//   - A segment is dropped only once Badger's files and their folder are synced past its last entry.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/siding-mq/siding/qmgr/internal/durable"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/badgerdb"
+	"github.com/siding-mq/siding/qmgr/internal/store/badgerfile"
+	"github.com/siding-mq/siding/qmgr/internal/store/space"
+	"github.com/siding-mq/siding/qmgr/internal/wal"
+)
+
+// Engine is a store.Engine.
+type Engine struct {
+	dir    string
+	log    *slog.Logger
+	limits limits
+
+	folder *os.File // locked, to keep other processes out
+	space  *space.Guard
+	wal    *wal.Log
+	db     *badgerdb.DB
+
+	// These are the committer's.
+	head       []byte
+	parts      [][]byte
+	measuredAt time.Time
+
+	// reading is held by a reader from when it looks at the layers until it has read the log.
+	// It keeps the frozen layer's segments from being dropped, and guards closed.
+	reading sync.RWMutex
+	closed  bool
+
+	// mu guards these. It is taken after reading.
+	mu sync.Mutex
+	// frozen is nil unless a checkpoint is unfinished.
+	recent, frozen *layer
+	// unnamed is what Messages found, for the writer's first batch to discard.
+	unnamed unnamed
+
+	accounts      accounts
+	checkpoints   atomic.Uint64
+	checkpointing atomic.Bool
+	// wakeCheckpointer says that one may be due, progressed that one has got further, and wantSpare that the log needs a segment.
+	wakeCheckpointer, progressed, wantSpare chan struct{}
+
+	interceptor atomic.Pointer[Interceptor]
+	stop        context.CancelFunc
+	workers     sync.WaitGroup
+
+	health context.Context
+	fail   context.CancelCauseFunc
+}
+
+// Open opens, upgrades or creates the store in dir, which no other process may be using.
+func Open(dir string, log *slog.Logger) (*Engine, error) {
+	e, err := open(dir, log, defaultLimits, nil)
+	if err == nil {
+		e.startWorkers()
+	}
+	return e, err
+}
+
+// OpenStore starts a writer on the engine in dir. Closing the writer closes that too.
+func OpenStore(dir string, lock sync.Locker, log *slog.Logger) (*store.Store, error) {
+	e, err := Open(dir, log)
+	if err != nil {
+		return nil, err
+	}
+	s := store.New(e, lock)
+	s.Own(e.Close)
+	return s, nil
+}
+
+// NewBuilder makes a store in dir that will give only ids above lastID.
+func NewBuilder(dir string, lastID uint64) (*store.Builder, error) {
+	s, err := OpenStore(dir, &sync.Mutex{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	return store.NewBuilder(s, dir, lastID), nil
+}
+
+func open(dir string, log *slog.Logger, l limits, intercept Interceptor) (*Engine, error) {
+	format, err := readFormat(dir)
+	if err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	e := &Engine{
+		dir: dir, log: log, limits: l, stop: func() {},
+		wakeCheckpointer: make(chan struct{}, 1), progressed: make(chan struct{}, 1), wantSpare: make(chan struct{}, 1),
+	}
+	e.Intercept(intercept)
+	e.health, e.fail = context.WithCancelCause(context.Background())
+	if err := e.openFiles(format); err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	}
+	return e, nil
+}
+
+func (e *Engine) startWorkers() {
+	running, stop := context.WithCancel(e.health)
+	e.stop = stop
+	e.workers.Go(func() { e.checkpointUntil(running) })
+	e.workers.Go(func() { e.watchDisk(running) })
+}
+
+func (e *Engine) openFiles(format uint64) (err error) {
+	closeOnError := func(closer func() error) {
+		if err != nil {
+			err = errors.Join(err, closer())
+		}
+	}
+	if err := os.MkdirAll(e.dir, 0o700); err != nil {
+		return err
+	}
+	if e.folder, err = os.Open(e.dir); err != nil {
+		return err
+	}
+	defer closeOnError(e.folder.Close)
+	if err := unix.Flock(int(e.folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return fmt.Errorf("another process is using it: %w", err)
+	}
+	e.space = space.NewGuard(e.dir, e.log)
+	e.db, err = badgerdb.Open(badgerdb.Config{
+		Dir: e.dir, Log: e.log, Space: e.space, Health: e.health, Fail: e.fail,
+		Transact: func(transact func() error) error { return e.do(Transact, transact) },
+	})
+	if err != nil {
+		return err
+	}
+	defer closeOnError(e.db.Close)
+	// A new store and an upgrade take the same steps. An earlier release can open the store until FORMAT says otherwise.
+	if !needsLog(format, e.db.Header()) {
+		if err := e.do(CreateLog, func() error { return wal.Create(logDir(e.dir)) }); err != nil {
+			return err
+		}
+	}
+	if err := e.replay(); err != nil {
+		return err
+	}
+	defer closeOnError(e.wal.Close)
+	if format != badgerdb.Format {
+		if err := e.do(WriteFormat, func() error { return writeFormat(e.dir) }); err != nil {
+			return err
+		}
+	}
+	if err := e.db.Upgrade(); err != nil {
+		return err
+	}
+	e.accounts.tables.Store(e.db.TableBytes())
+	return errors.Join(e.measure(), durable.SyncPath(filepath.Dir(e.dir)))
+}
+
+// replay opens the log, and makes the layers as they were.
+func (e *Engine) replay() (err error) {
+	header := e.db.Header()
+	e.recent = newLayer(header.Saved, header.LastID)
+	var batch store.Batch
+	e.wal, err = wal.Open(logDir(e.dir), header.Saved, func(entry wal.Entry) error {
+		if err := e.recent.applyEntry(entry, &batch); err != nil {
+			return err
+		}
+		if entry.Index == header.Target {
+			e.freeze()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if e.recent.index < header.Target {
+		return errors.Join(durable.Damaged(logDir(e.dir), "ends at commit %d, and a checkpoint has read it up to %d", e.recent.index, header.Target), e.wal.Close())
+	}
+	e.accounts.recent.Store(e.recent.unsavedBytes())
+	return nil
+}
+
+// Close makes a last checkpoint and closes the engine, whose writer has stopped.
+func (e *Engine) Close() error {
+	e.stop()
+	e.workers.Wait()
+	if e.closed {
+		return e.err()
+	}
+	e.checkpointAll()
+	e.reading.Lock()
+	defer e.reading.Unlock()
+	e.closed = true
+	err := errors.Join(e.wal.Close(), e.db.Close())
+	err = errors.Join(e.err(), err)
+	if errors.Is(err, badgerdb.ErrLeftOpen) {
+		return err
+	}
+	if errors.Is(err, store.ErrDamaged) {
+		// A reader cannot tell which table a bad value came from.
+		_, found := badgerfile.Inspect(e.dir)
+		err = errors.Join(err, found)
+	}
+	return errors.Join(err, e.folder.Close())
+}
+
+// Health is part of store.Engine.
+func (e *Engine) Health() context.Context { return e.health }
+
+// Damaged is part of store.Engine. Close then looks for the file.
+func (e *Engine) Damaged(cause error) { e.fail(cause) }
+
+func (e *Engine) err() error { return store.CauseOf(e.health) }
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
