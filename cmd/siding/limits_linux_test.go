@@ -96,21 +96,13 @@ func newTrial(t *testing.T, setup string) trial {
 }
 
 // used returns the queue manager's peak of resident memory, and its time on a processor.
-// The store's mapped files are left out: they are the kernel's cache, which it takes back as it needs.
 func (r trial) used() (peak int, cpu time.Duration) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.pid))
+	peak, err := peakMemory(r.pid)
 	r.check(err)
-	for field, sign := range map[string]int{"VmHWM:": 1, "RssFile:": -1, "RssShmem:": -1} {
-		_, rest, _ := strings.Cut(string(status), field)
-		var size int
-		_, err = fmt.Sscan(rest, &size)
-		r.check(err)
-		peak += sign * size
-	}
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.pid))
 	r.check(err)
 	var user, system time.Duration
 	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:], " "), &user, &system)
 	r.check(err)
-	return peak * kib, (user + system) * 10 * time.Millisecond
+	return peak, (user + system) * 10 * time.Millisecond
 }

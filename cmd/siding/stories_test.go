@@ -37,6 +37,7 @@
 //	heckle NAME                 play a peer at $NAME_ADDR that refuses channels in words full of escapes
 //	handshake NAME [QM]         with NAME.crt, dial QM or be dialled at $NAME_ADDR, and stop after the TLS handshake
 //	hello CHANNEL               go on: answer, or say hello and print any refusal
+//	peak QM MIB                 demand that it has never had more memory, on Linux
 //	corrupt QM TEXT             change TEXT wherever it is in the files of one that has ended
 //
 //	await [-within=D] [-count=N] PATTERN COMMAND...
@@ -150,6 +151,7 @@ func storyCommands() map[string]storyCommand {
 		"heckle":    {run: (*story).heckle, minArgs: 1},
 		"handshake": {run: (*story).handshake, minArgs: 1},
 		"hello":     {run: (*story).hello, minArgs: 1},
+		"peak":      {run: (*story).peak, minArgs: 2},
 		"corrupt":   {run: (*story).corrupt, minArgs: 2},
 		"follow":    {run: (*story).follow, minArgs: 1},
 		"exits":     {run: (*story).exits, minArgs: 2},

@@ -132,3 +132,6 @@ func (m *Member) labelsOf(refs []xmitq.Ref) string {
 func (m *Member) Discarded(why discard.Reason) uint64 {
 	return m.Queues.Discards.Counts()[why].Messages
 }
+
+// StoredPieces counts the pieces of large and shared bodies that are on the disk.
+func (m *Member) StoredPieces() int { return len(m.image.Pieces) }
