@@ -50,6 +50,7 @@ func (p *pin) release() {
 	defer db.writing.Unlock()
 	db.pins = slices.DeleteFunc(db.pins, func(other *pin) bool { return other == p })
 	if db.version > p.version {
+		db.badger.SetDiscardTs(db.discardTs())
 		// An attempt to reclaim space may have come to nothing meanwhile.
 		db.garbage.Add(whenQuiet.garbage)
 	}

@@ -19,13 +19,17 @@ type sparsePages struct {
 	since map[uint64]time.Time
 }
 
-// note looks at the records of the page that begins with an id.
-func (p *sparsePages) note(first uint64, records []Stored) {
+// isSparse looks at the records of a page.
+func isSparse(records []Stored) bool {
 	alive := map[uint64]uint32{}
 	for i := range records {
 		alive[records[i].pack] += records[i].packedBytes()
 	}
-	isSparse := slices.ContainsFunc(records, func(s Stored) bool { return alive[s.pack] < s.packBytes/4*3 })
+	return slices.ContainsFunc(records, func(s Stored) bool { return alive[s.pack] < s.packBytes/4*3 })
+}
+
+// note says whether the page that begins with an id is sparse.
+func (p *sparsePages) note(first uint64, isSparse bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !isSparse {

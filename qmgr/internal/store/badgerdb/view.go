@@ -29,7 +29,7 @@ type View struct {
 
 	source source
 	bodies packReader
-	// sparse is told of the pages that are read, unless it is nil.
+	// sparse is told of the sparse pages that are read, unless it is nil.
 	sparse *sparsePages
 }
 
@@ -85,8 +85,9 @@ func (v *View) Messages(visit func(*Stored) error, lost func(store.Loss) error) 
 		if s.err != nil {
 			return lost(store.Loss{What: fmt.Sprintf("the messages with ids %d to %d", first, first+pageIDs-1), Cause: s.err})
 		}
-		if v.sparse != nil {
-			v.sparse.note(first, records)
+		// A page that was full when the view was taken may be sparse by now.
+		if v.sparse != nil && isSparse(records) {
+			v.sparse.note(first, true)
 		}
 		for i := range records {
 			if err := visit(&records[i]); err != nil {
