@@ -28,8 +28,8 @@ type saga struct {
 	exposed map[uint64]bool
 }
 
-// The simulation models how members replace each other. This tries the same on whole
-// queue managers: the seed decides the steps, and the scheduler how they interleave.
+// The simulation replaces members in memory. This tries the same with real stores and
+// sockets: the seed decides the steps, and the scheduler how they interleave.
 func TestTheClusterSettlesAfterAnySeriesOfRebuildsAndRestores(t *testing.T) {
 	for seed := *firstLife; seed < *firstLife+*lives; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -53,6 +53,20 @@ func TestAMemberThatWasRebuiltCanStillBeRestored(t *testing.T) {
 		s.restore(n, s.copies[n][0])
 		s.finish()
 	}
+}
+
+// The repository that could have told the restored member of its later record is gone, and no channel joins the other two.
+func TestARestoredRecordReplacesALaterOneThatOnlyAnotherMemberHolds(t *testing.T) {
+	s := newSaga(t, 3)
+	repository, restored := s.mesh[0], s.mesh[1]
+	s.copy(restored)
+	restored.run("ALTER QLOCAL(Q) CLWLRANK(5)")
+	s.mesh.settle()
+	restored.stop()
+	s.rebuild(repository)
+	must(t, errors.Join(os.RemoveAll(restored.config.Dir), os.CopyFS(restored.config.Dir, os.DirFS(s.copies[restored][0]))))
+	restored.start()
+	s.mesh.settle()
 }
 
 var sagaScript = []string{strict, "ALTER QMGR PEERTMO(2)", queueQ + " REPLACE"}

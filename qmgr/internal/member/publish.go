@@ -96,6 +96,21 @@ func (d *Directory) republish(r cluster.Record, over cluster.Stamp) {
 	d.put(&r)
 }
 
+// Renew gives each own record a new version, at a start. The store may be an old copy, and
+// a member that holds a later version from before the restore would otherwise keep that.
+func (d *Directory) Renew() {
+	renewed := false
+	for _, name := range d.clusters {
+		if own := d.records[d.ownKey(name)]; own != nil && !own.Removed {
+			d.republish(*own, own.Stamp)
+			renewed = true
+		}
+	}
+	if renewed {
+		d.announceChange()
+	}
+}
+
 // reconcileOwn takes a peer's version of this queue manager's own record. If that is newer, as
 // after a restore, the own record is published again above it, unless it says that an operator
 // removed this queue manager. It reports whether the record changed.

@@ -107,6 +107,7 @@ func (c *Channels) Start() error {
 	defer c.config.Lock.Unlock()
 	c.online = !c.config.Isolated
 	c.Publish()
+	c.config.Directory.Renew()
 	c.SyncSenders()
 	c.greet()
 	c.resumeDirect()
