@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // A check is one test of one package.
@@ -65,11 +66,12 @@ func run(pattern string) error {
 			sound[b.check] = true
 		}
 		tried++
+		began := time.Now()
 		if symptom, err := b.try(root); err != nil {
 			missed++
 			fmt.Printf("FAILED  %s: %v\n", b.name, err)
 		} else {
-			fmt.Printf("caught  %s\n        by %v: %s\n", b.name, b.check, symptom)
+			fmt.Printf("caught  %s\n        by %v in %.0fs: %s\n", b.name, b.check, time.Since(began).Seconds(), symptom)
 		}
 	}
 	switch {

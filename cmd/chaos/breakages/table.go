@@ -1,7 +1,7 @@
 package main
 
 var (
-	simulation = check{"./cmd/chaos/internal/sim", "TestHistories"}
+	simulation = check{"./qmgr/simulation", "TestHistories"}
 	chaos      = check{"./cmd/chaos", "TestAFewFaultsBreakNoPromise"}
 	slowDisk   = check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_put"}
 )
@@ -12,6 +12,9 @@ const (
 	doubled    = `doubled: message .*`
 	outOfOrder = `out of order: message .*`
 	outranked  = `outranked: message .*`
+	misrouted  = `misrouted: message .*`
+	torn       = `torn: message .*`
+	stuck      = `stuck: QM\d has \d+ (waiting|messages on \w+)`
 	tooSoon    = `it took .*, though a sync takes over .*`
 )
 
@@ -34,7 +37,7 @@ var breakages = []breakage{
 	{
 		name:  "a receiver gives no credit",
 		files: "xmitq/inlet.go", old: "t.taken+uint64(min(room, MaxInDoubt))", new: "0",
-		check: simulation, symptom: `stuck: QM\d has \d+ waiting.*`,
+		check: simulation, symptom: stuck,
 	},
 	{
 		name:  "a sender sends before its commit",
@@ -65,6 +68,41 @@ var breakages = []breakage{
 		name:  "a rank counts only while its channel is up",
 		files: "cluster/steps.go", old: "int8(c.ChannelRank)", new: "int8(c.ChannelRank) * point(c.State == Available)",
 		check: simulation, symptom: outranked,
+	},
+	{
+		name:  "routing forgets a group's instance at a restart",
+		files: "qmgr/internal/route/*.go", old: "groupTable.Save(t.config.Store, string(group), *t.groups[group])", new: "",
+		check: simulation, symptom: misrouted,
+	},
+	{
+		name:  "a member does not tell its peers of its consumers",
+		files: "qmgr/internal/peer/*.go", old: "r.records.Advertise(demand)", new: "",
+		check: simulation, symptom: stuck,
+	},
+	{
+		name:  "a receiver confirms what its queue refused",
+		files: "qmgr/internal/transmit/*.go", old: "refusal = target.Check(len(message.Data))", new: "refusal := target.Check(len(message.Data))",
+		check: simulation, symptom: lost,
+	},
+	{
+		name:  "waiting messages are not routed again",
+		files: "qmgr/internal/rebalance/*.go", old: "c.Routes.Outcome(r, nil).Displaces(v.lane.To())", new: "v.lane.To().Held() && c.Routes.Outcome(r, nil).Displaces(v.lane.To())",
+		check: simulation, symptom: outranked,
+	},
+	{
+		name:  "the status does not say that messages wait for RESOLVE CHANNEL",
+		files: "qmgr/internal/explain/*.go", old: "case l.Unresolved() > 0, ", new: "case ",
+		check: simulation, symptom: `stuck: the status explains .*`,
+	},
+	{
+		name:  "a right on a queue's name stands for one on its address",
+		files: "qmgr/internal/access/*.go", old: "refusal = c.needOnQueue(auth.Put, address)", new: "",
+		check: check{"./qmgr/internal/access", "TestWhichGrantAllowsWhichPut"}, symptom: `put to ADDRESS::LOCAL: refusal <nil>`,
+	},
+	{
+		name:  "a unit of work commits its gets before its puts",
+		files: "qmgr/unit.go", old: "u.m.store.Atomically(func() {", new: "for _, get := range u.gets { get.End(commit) }; u.gets = nil; _ = u.m.store.Wait(); u.m.store.Atomically(func() {",
+		check: simulation, symptom: torn,
 	},
 	{
 		name:  "a put is confirmed before its commit",
