@@ -18,8 +18,8 @@ import (
 const (
 	clusterName = "CHAOS"
 	// quickRetries lets a round settle in seconds.
-	quickRetries = " SHORTTMR(1) SHORTRTY(999999999)"
-	roomy        = " MAXDEPTH(999999999)"
+	quickRetries  = " SHORTTMR(1) SHORTRTY(999999999)"
+	greatestDepth = " MAXDEPTH(999999999)"
 )
 
 // A cluster is members whose channels all pass through a proxy. The first two are its repositories.
@@ -40,14 +40,14 @@ func (c *cluster) add(m *member) error {
 
 func newCluster(seed uint64) *cluster {
 	c := &cluster{addresses: map[string]string{}}
-	c.proxy = proxy.New(seed, c.owner)
+	c.proxy = proxy.New(seed, c.ownerOfPort)
 	return c
 }
 
 func (c *cluster) close() {
 	for _, m := range c.members {
 		m.kill()
-		_ = m.twin.Close()
+		_ = m.portGuard.Close()
 	}
 	c.proxy.Close()
 }
@@ -56,9 +56,9 @@ func (c *cluster) member(name string) *member {
 	return c.members[slices.IndexFunc(c.members, func(m *member) bool { return m.name == name })]
 }
 
-// owner names the member that has a UDP port open. Senders dial from a port that
+// ownerOfPort names the member that has a UDP port open. Senders dial from a port that
 // the kernel picks, and the datagrams are encrypted, so only the kernel can tell.
-func (c *cluster) owner(address netip.AddrPort) string {
+func (c *cluster) ownerOfPort(address netip.AddrPort) string {
 	table, _ := os.ReadFile("/proc/net/udp") // without it no channel runs, and the cluster does not form
 	for line := range strings.Lines(string(table)) {
 		const local, inode = 1, 9
@@ -83,7 +83,8 @@ func hasOpen(pid int, file string) bool {
 	})
 }
 
-func (c *cluster) channel(kind string, to *member, suffix string) string {
+// defineChannel returns the command that defines a cluster channel to a member.
+func (c *cluster) defineChannel(kind string, to *member, suffix string) string {
 	return fmt.Sprintf("DEFINE CHANNEL(TO.%s%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, suffix, kind, clusterName, c.addresses[to.name]) + quickRetries
 }
 
@@ -92,7 +93,7 @@ func (c *cluster) channel(kind string, to *member, suffix string) string {
 func (c *cluster) form(ctx context.Context, script func(*member) []string) error {
 	instances := 0
 	for i, m := range c.members {
-		commands := []string{c.channel("CLUSRCVR", m, ""), c.channel("CLUSSDR", c.members[1-i%2], "")}
+		commands := []string{c.defineChannel("CLUSRCVR", m, ""), c.defineChannel("CLUSSDR", c.members[1-i%2], "")}
 		if i < 2 {
 			commands = append(commands, "ALTER QMGR REPOS("+clusterName+")")
 		}
@@ -116,12 +117,14 @@ func (c *cluster) form(ctx context.Context, script func(*member) []string) error
 	})
 }
 
-// unrest lists all that a settled cluster would not have: a message, a channel
+// unsettled lists what a settled cluster would not have: a message, a channel
 // in trouble, or members that disagree about the cluster.
-func (c *cluster) unrest(ctx context.Context) (signs []string, err error) {
+func (c *cluster) unsettled(ctx context.Context) (complaints []string, err error) {
 	var firstView []string
 	for _, m := range c.members {
-		note := func(format string, args ...any) { signs = append(signs, m.name+": "+fmt.Sprintf(format, args...)) }
+		note := func(format string, args ...any) {
+			complaints = append(complaints, m.name+": "+fmt.Sprintf(format, args...))
+		}
 		records, err := m.run(ctx, "DISPLAY QSTATUS(*) CURDEPTH UNCOM", "DISPLAY CHSTATUS(*) CURMSGS", "DISPLAY QCLUSTER(*) CLUSQMGR PUT CLWLRANK", "DISPLAY CLUSQMGR(*) SUSPEND")
 		if err != nil {
 			return nil, err
@@ -137,11 +140,12 @@ func (c *cluster) unrest(ctx context.Context) (signs []string, err error) {
 				note("channel %s is %s with CURMSGS(%s) LASTERR(%s)", r["CHANNEL"], status, r["CURMSGS"], r["LASTERR"])
 			}
 		}
-		if slices.Sort(view); firstView == nil {
+		slices.Sort(view)
+		if firstView == nil {
 			firstView = view
 		} else if !slices.Equal(view, firstView) {
 			note("knows the cluster as %q, and %s as %q", view, c.members[0].name, firstView)
 		}
 	}
-	return signs, nil
+	return complaints, nil
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/siding-mq/siding/cmd/chaos/internal/proxy"
 )
 
-// A fault is one blow and the recovery from it. The seed decides all of it.
+// A fault is something that goes wrong for a while, and is then put right. The seed decides all of it.
 type fault struct {
 	kind *kind
-	// a is the member that it strikes, and b another.
-	a, b  *member
-	lasts time.Duration
+	// target is the member that it strikes. Other is the far end, if it concerns a path or a channel.
+	target, other *member
+	lasts         time.Duration
 	// severity is from 0 to 1.
 	severity float64
 }
@@ -34,36 +34,36 @@ type kind struct {
 
 var kinds = []kind{
 	{name: "SIGKILL", weight: 5, act: func(ctx context.Context, f fault) error {
-		f.a.kill()
+		f.target.kill()
 		sleep(ctx, f.lasts/2)
-		return f.a.start(ctx)
+		return f.target.start(ctx)
 	}},
 	{name: "SIGKILL twice", weight: 1, act: func(ctx context.Context, f fault) error {
-		f.a.kill()
-		err := f.a.launch()
+		f.target.kill()
+		err := f.target.launch()
 		sleep(ctx, f.lasts/8) // so that the second often falls in the recovery
-		f.a.kill()
-		return errors.Join(err, f.a.start(ctx))
+		f.target.kill()
+		return errors.Join(err, f.target.start(ctx))
 	}},
 	{name: "SIGSTOP", weight: 3, act: func(ctx context.Context, f fault) error {
-		err := f.a.signal(syscall.SIGSTOP)
+		err := f.target.signal(syscall.SIGSTOP)
 		sleep(ctx, f.lasts)
-		return errors.Join(err, f.a.signal(syscall.SIGCONT))
+		return errors.Join(err, f.target.signal(syscall.SIGCONT))
 	}},
 	{name: "SIGTERM", weight: 1, act: func(ctx context.Context, f fault) error {
-		if err := f.a.stop(); err != nil {
+		if err := f.target.stop(); err != nil {
 			return err
 		}
 		sleep(ctx, f.lasts/2)
-		return f.a.start(ctx)
+		return f.target.start(ctx)
 	}},
 	{name: "operator", weight: 4, act: func(ctx context.Context, f fault) error {
 		do, undo := f.commands()
-		if _, err := f.a.run(ctx, do); err != nil {
+		if _, err := f.target.run(ctx, do); err != nil {
 			return err
 		}
 		sleep(ctx, f.lasts/2)
-		_, err := f.a.run(ctx, undo)
+		_, err := f.target.run(ctx, undo)
 		return err
 	}},
 	{name: "partition", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 1} }},
@@ -77,7 +77,7 @@ var kinds = []kind{
 	}},
 }
 
-// drawFaults deals the kinds from a shuffled pack, so that a short run meets them all.
+// drawFaults takes the kinds in shuffled sets that each have them all, so that even a short run meets every kind.
 func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
 	for len(faults) < n {
 		var pack []fault
@@ -95,51 +95,51 @@ func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
 	return faults[:n]
 }
 
-// paths returns those out of and into a: with b, or for a severe fault with every member.
+// paths returns those out of and into the target: with the other member, or for a severe fault with every member.
 func (f fault) paths(out, in bool) (paths []proxy.Path) {
-	others := f.b.name
+	others := f.other.name
 	if f.severity > 0.5 {
-		others = strings.ReplaceAll(members, f.a.name, "")
+		others = strings.ReplaceAll(members, f.target.name, "")
 	}
 	for _, other := range others {
 		if out {
-			paths = append(paths, proxy.Path{From: f.a.name, To: string(other)})
+			paths = append(paths, proxy.Path{From: f.target.name, To: string(other)})
 		}
 		if in {
-			paths = append(paths, proxy.Path{From: string(other), To: f.a.name})
+			paths = append(paths, proxy.Path{From: string(other), To: f.target.name})
 		}
 	}
 	return paths
 }
 
-// meddling is what an operator may do on some members, and how it is undone. {a} and {b} stand for the fault's members.
-var meddling = []struct{ on, do, undo string }{
+// operatorActions is what an operator may do on some members, and how it is undone. {a} is the fault's target, and {b} its other member.
+var operatorActions = []struct{ on, do, undo string }{
 	{members, "STOP CHANNEL(TO.{b}) MODE(FORCE)", "START CHANNEL(TO.{b})"},
 	{members, "STOP CHANNEL(TO.{b})", "START CHANNEL(TO.{b})"},
 	{members, "STOP CHANNEL(TO.{a}) MODE(FORCE)", "START CHANNEL(TO.{a})"},
 	{members, "SUSPEND QMGR CLUSTER(CHAOS)", "RESUME QMGR CLUSTER(CHAOS)"},
 	{members, "REFRESH CLUSTER(CHAOS)", "RESET CHANNEL(TO.{b})"},
 	{"C", "STOP CHANNEL(C.A) MODE(FORCE)", "START CHANNEL(C.A)"},
-	{"CD", "ALTER QLOCAL(MORTAL) PUT(DISABLED)", "ALTER QLOCAL(MORTAL) PUT(ENABLED)"},
+	{"CD", "ALTER QLOCAL(EXPIRING) PUT(DISABLED)", "ALTER QLOCAL(EXPIRING) PUT(ENABLED)"},
 	{"BCD", "ALTER QLOCAL(SHARED) CLWLRANK(5)", "ALTER QLOCAL(SHARED) CLWLRANK(0)"},
 	{"BC", "ALTER QLOCAL(STANDBY) CLUSTER(' ')", "ALTER QLOCAL(STANDBY) CLUSTER(CHAOS)"},
-	{"BCD", "ALTER QLOCAL(PICKY) CLWLMODE(STRICT) CLWLUSEQ(ANY)", "ALTER QLOCAL(PICKY) CLWLMODE(ON_DEMAND) CLWLUSEQ(QMGR)"},
+	{"BCD", "ALTER QLOCAL(SELECTIVE) CLWLMODE(STRICT) CLWLUSEQ(ANY)", "ALTER QLOCAL(SELECTIVE) CLWLMODE(ON_DEMAND) CLWLUSEQ(QMGR)"},
 	{twoReceivers, "ALTER CHANNEL(TO.{a}.2) CHLTYPE(CLUSRCVR) NETPRTY(5)", "ALTER CHANNEL(TO.{a}.2) CHLTYPE(CLUSRCVR) NETPRTY(0)"},
 }
 
 func (f fault) commands() (do, undo string) {
 	var choices []int
-	for i, m := range meddling {
-		if strings.Contains(m.on, f.a.name) {
+	for i, m := range operatorActions {
+		if strings.Contains(m.on, f.target.name) {
 			choices = append(choices, i)
 		}
 	}
-	choice, names := meddling[choices[int(f.severity*float64(len(choices)))]], strings.NewReplacer("{a}", f.a.name, "{b}", f.b.name)
+	choice, names := operatorActions[choices[int(f.severity*float64(len(choices)))]], strings.NewReplacer("{a}", f.target.name, "{b}", f.other.name)
 	return names.Replace(choice.do), names.Replace(choice.undo)
 }
 
 func (f fault) String() string {
-	what := f.a.name
+	what := f.target.name
 	if f.kind.harm != nil {
 		var paths []string
 		for _, path := range f.kind.harm(f).Paths {

@@ -32,8 +32,8 @@ type flow struct {
 	special    map[string]string
 
 	producers, hosts string
-	// visitors are the hosts whose consumers are away while the cluster settles, so what they leave must be redistributed.
-	visitors string
+	// intermittent are the hosts whose consumers are away while the cluster settles, so what they leave must be redistributed.
+	intermittent string
 	// selectors has those of the consumers on some hosts. They test the property n, which is 0, 1 or 2.
 	selectors map[string]string
 	// aliasedOn are the members where the address is an alias of the one queue, and so a further hop.
@@ -48,12 +48,13 @@ type flow struct {
 	// top is the host that outranks the others.
 	top string
 	// local means that each message stays where it was put.
-	local    bool
+	local bool
+	// together says which of its messages must reach one host.
 	together binding
 	// mayRefuse is the reason code with which a put may be refused.
 	mayRefuse qmgr.Reason
-	// mortal means that some messages expire, are rejected, or find their queue disabled.
-	mortal bool
+	// deadLetters means that some messages expire, are rejected, or find their queue disabled.
+	deadLetters bool
 }
 
 // binding says which messages must all reach one host.
@@ -78,13 +79,13 @@ var flows = []flow{
 	{address: "BOUND", attributes: anywhere + "DEFBIND(OPEN)", producers: "AB", hosts: "BCD", weight: 2, ordered: true, together: byHandle},
 	{address: "GROUPED", attributes: anywhere + "DEFBIND(GROUP)", producers: "D", hosts: "ABD", weight: 2, ordered: true, together: byGroup},
 	{address: "NARROW", attributes: clustered, special: map[string]string{"B": "MAXDEPTH(40)"}, producers: "BC", hosts: "B", weight: 1, ordered: true, mayRefuse: queueFull},
-	{address: "MORTAL", attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, mortal: true},
-	{address: "DEMAND", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(0)", producers: "AB", hosts: "BCD", visitors: "BD", weight: 4},
-	{address: "PICKY", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(10)", producers: "AD", hosts: "BCD", visitors: "D", weight: 3,
+	{address: "EXPIRING", attributes: balanced, producers: "BD", hosts: "ACD", weight: 2, deadLetters: true},
+	{address: "DEMAND", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(0)", producers: "AB", hosts: "BCD", intermittent: "BD", weight: 4},
+	{address: "SELECTIVE", attributes: clustered + "CLWLMODE(ON_DEMAND) REDISTDL(10)", producers: "AD", hosts: "BCD", intermittent: "D", weight: 3,
 		selectors: map[string]string{"B": "n = 0", "C": "n > 0", "D": "n < 2"}},
 	{address: "GATE", aliasedOn: "BD", queues: []string{"BEYOND"}, attributes: balanced, producers: "AC", hosts: "AC", weight: 2},
 	{address: "LOCAL", attributes: clustered + "CLWLMODE(OFF)", producers: "AC", hosts: "AC", weight: 1, ordered: true, local: true},
-	{address: "SPILL", attributes: clustered + "CLWLMODE(OFF_WITH_REDISTRIBUTION) REDISTDL(20)", producers: "CD", hosts: "ACD", visitors: "CD", weight: 3},
+	{address: "SPILL", attributes: clustered + "CLWLMODE(OFF_WITH_REDISTRIBUTION) REDISTDL(20)", producers: "CD", hosts: "ACD", intermittent: "CD", weight: 3},
 	{address: "STAGE", attributes: balanced, producers: "C", hosts: "AD", forwardTo: "SHARED", weight: 3},
 	{address: "NEWS", queues: []string{"NEWS.1", "NEWS.2"}, attributes: balanced + "ADDRESS(NEWS) ROUTING(MULTICAST)", producers: "B", hosts: "AC", weight: 1},
 	{address: "DIRECT", producers: "C", hosts: "A", weight: 2, ordered: true}, // by the SDR channel that script defines
@@ -100,13 +101,13 @@ func (f *flow) queueNames() []string {
 // script returns the commands that set a member up for the flows.
 func (c *cluster) script(m *member) []string {
 	commands := []string{
-		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)" + roomy,
+		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)" + greatestDepth,
 		"DEFINE QLOCAL(" + deadQueue + ")",
 		"DEFINE QLOCAL(" + expiredQueue + ")",
 		"ALTER QMGR PEERTMO(1) DEADQ(" + deadQueue + ") EXPIRYQ(" + expiredQueue + ")",
 	}
 	if strings.Contains(twoReceivers, m.name) {
-		commands = append(commands, c.channel("CLUSRCVR", m, ".2")+" BATCHSZ(7) DISCINT(1)", "ALTER QMGR DEFCLXQ(CHANNEL)")
+		commands = append(commands, c.defineChannel("CLUSRCVR", m, ".2")+" BATCHSZ(7) DISCINT(1)", "ALTER QMGR DEFCLXQ(CHANNEL)")
 	}
 	for _, f := range flows {
 		if strings.Contains(f.aliasedOn, m.name) {

@@ -21,12 +21,13 @@ type ledger struct {
 
 	mu sync.Mutex
 	// seen has the queue on which each persistent message was last seen, as an index of places from 1.
-	seen      []uint8
-	places    []place
-	hostOfTie map[uint64]string
+	seen   []uint8
+	places []place
+	// hostOfBinding has where the messages of each binding have gone.
+	hostOfBinding map[uint64]string
 	// undecided are the puts of each transaction whose commit was not answered.
 	undecided                   [][]label
-	confirmed, sightings        int
+	confirmed, deliveries       int
 	commits, rollbacks, unknown int
 	problems                    []string
 	problemCount                int
@@ -41,7 +42,8 @@ func (l *ledger) problem(format string, args ...any) {
 }
 
 func (l *ledger) problemLocked(format string, args ...any) {
-	if l.problemCount++; len(l.problems) < maxProblems {
+	l.problemCount++
+	if len(l.problems) < maxProblems {
 		l.problems = append(l.problems, fmt.Sprintf(format, args...))
 	}
 }
@@ -58,7 +60,8 @@ func (l *ledger) put(m *label) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range m.flow().queueNames() {
-		if id := l.audit(*m).Put(); i == 0 {
+		id := l.audit(*m).Put()
+		if i == 0 {
 			m.ID = id
 		}
 		if m.Persistent {
@@ -83,9 +86,9 @@ func (l *ledger) answered(confirmed bool, messages ...label) {
 	}
 }
 
-// ended notes how a transaction with those puts ended. Unless the end was
+// transactionEnded notes how a transaction with those puts ended. Unless the end was
 // answered, it is not known whether a commit took place.
-func (l *ledger) ended(commit, answered bool, puts []label) {
+func (l *ledger) transactionEnded(commit, answered bool, puts []label) {
 	if answered || !commit {
 		l.answered(commit, puts...)
 	}
@@ -102,8 +105,8 @@ func (l *ledger) ended(commit, answered bool, puts []label) {
 	}
 }
 
-// saw checks a delivery, and makes its ID that of the copy.
-func (l *ledger) saw(s *sighting) {
+// delivered checks a delivery, and makes its ID that of the copy.
+func (l *ledger) delivered(s *delivery) {
 	f, a := s.flow(), l.audit(s.label)
 	s.ID += audit.ID(max(0, slices.Index(f.queues, s.queue)))
 	if f.ordered && s.Persistent {
@@ -120,24 +123,25 @@ func (l *ledger) saw(s *sighting) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sightings++
+	l.deliveries++
 	wrong := func(why string) {
 		l.problemLocked("message %d, put to %s on %c, was got from %s on %s, %s", s.ID, f.address, s.From, s.queue, s.host, why)
 	}
-	if dead := s.queue == deadQueue || s.queue == expiredQueue; !slices.Contains(f.queueNames(), s.queue) && s.queue != f.forwardTo && (!dead || !f.mortal) {
+	dead := s.queue == deadQueue || s.queue == expiredQueue
+	if !slices.Contains(f.queueNames(), s.queue) && s.queue != f.forwardTo && (!dead || !f.deadLetters) {
 		wrong("where it has no cause to be")
 	}
 	if f.local && s.host != string(s.From) {
 		wrong("though its mode forwards nothing")
 	}
-	if s.Tie != 0 && s.Persistent {
-		if l.hostOfTie == nil {
-			l.hostOfTie = map[uint64]string{}
+	if s.BindingID != 0 && s.Persistent {
+		if l.hostOfBinding == nil {
+			l.hostOfBinding = map[uint64]string{}
 		}
-		if host, ok := l.hostOfTie[s.Tie]; ok && host != s.host {
+		if host, ok := l.hostOfBinding[s.BindingID]; ok && host != s.host {
 			wrong("though it is bound with others that went to " + host)
 		}
-		l.hostOfTie[s.Tie] = s.host
+		l.hostOfBinding[s.BindingID] = s.host
 	}
 	if s.Persistent && s.ID > 0 && int(s.ID) <= len(l.seen) {
 		here := l.placeNumber(place{s.host, s.queue})
@@ -155,8 +159,8 @@ func (l *ledger) placeNumber(p place) uint8 {
 	return uint8(slices.Index(l.places, p) + 1)
 }
 
-// taken notes that messages were acknowledged. Unless that was answered, they may come again.
-func (l *ledger) taken(answered bool, messages []sighting) {
+// acknowledged notes that messages were acknowledged. Unless that was answered, they may come again.
+func (l *ledger) acknowledged(answered bool, messages []delivery) {
 	for _, s := range messages {
 		switch a := l.audit(s.label); {
 		case !answered:
@@ -172,10 +176,10 @@ func (l *ledger) taken(answered bool, messages []sighting) {
 }
 
 // progress returns the persistent messages confirmed and the deliveries seen, so far.
-func (l *ledger) progress() (confirmed, sightings int) {
+func (l *ledger) progress() (confirmed, deliveries int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.confirmed, l.sightings
+	return l.confirmed, l.deliveries
 }
 
 // judge says whether every promise has been kept. The cluster must have settled.

@@ -12,37 +12,37 @@ import (
 // history writes to a ledger as clients would.
 type history struct{ ledger }
 
-func (h *history) sent(address string, tie uint64) label {
-	m := label{Flow: uint8(slices.IndexFunc(flows, func(f flow) bool { return f.address == address })), Tie: tie, From: 'A', Persistent: true}
+func (h *history) sent(address string, bindingID uint64) label {
+	m := label{Flow: uint8(slices.IndexFunc(flows, func(f flow) bool { return f.address == address })), BindingID: bindingID, From: 'A', Persistent: true}
 	h.put(&m)
 	return m
 }
 
-func (h *history) confirmedPut(address string, tie uint64) label {
-	m := h.sent(address, tie)
+func (h *history) confirmedPut(address string, bindingID uint64) label {
+	m := h.sent(address, bindingID)
 	h.answered(true, m)
 	return m
 }
 
-func (h *history) got(m label, queue, host string) []sighting {
-	s := sighting{label: m, queue: queue, host: host}
-	h.saw(&s)
-	return []sighting{s}
+func (h *history) got(m label, queue, host string) []delivery {
+	s := delivery{label: m, queue: queue, host: host}
+	h.delivered(&s)
+	return []delivery{s}
 }
 
-func (h *history) consumed(m label, queue, host string) { h.taken(true, h.got(m, queue, host)) }
+func (h *history) consumed(m label, queue, host string) { h.acknowledged(true, h.got(m, queue, host)) }
 
 func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 	for want, play := range map[string]func(*history){
 		"lost 1": func(h *history) { h.consumed(h.confirmedPut("NEWS", 0), "NEWS.1", "A") },
 		"doubled 1": func(h *history) {
-			m := h.confirmedPut("MORTAL", 0)
-			h.consumed(m, "MORTAL", "A")
+			m := h.confirmedPut("EXPIRING", 0)
+			h.consumed(m, "EXPIRING", "A")
 			h.consumed(m, deadQueue, "A")
 		},
 		"invented 1": func(h *history) {
 			m := h.sent("SHARED", 0)
-			h.ended(false, true, []label{m})
+			h.transactionEnded(false, true, []label{m})
 			h.consumed(m, "SHARED", "B")
 		},
 		"out of order 1": func(h *history) {
@@ -59,12 +59,12 @@ func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 		},
 		"committed in part": func(h *history) {
 			puts := []label{h.sent("SHARED", 0), h.sent("SHARED", 0)}
-			h.ended(true, false, puts)
+			h.transactionEnded(true, false, puts)
 			h.consumed(puts[0], "SHARED", "B")
 		},
 		"not marked": func(h *history) {
 			m := h.confirmedPut("SHARED", 0)
-			h.taken(false, h.got(m, "SHARED", "B"))
+			h.acknowledged(false, h.got(m, "SHARED", "B"))
 			h.consumed(m, "SHARED", "B")
 		},
 	} {
@@ -77,17 +77,17 @@ func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 
 func TestLedgerAllowsEitherEndOfWhatWasNotAnswered(t *testing.T) {
 	var h history
-	h.ended(true, false, []label{h.sent("SHARED", 0), h.sent("SHARED", 0)})
+	h.transactionEnded(true, false, []label{h.sent("SHARED", 0), h.sent("SHARED", 0)})
 	committed := h.sent("SHARED", 0)
-	h.ended(true, false, []label{committed})
-	h.taken(false, h.got(committed, "SHARED", "B"))
+	h.transactionEnded(true, false, []label{committed})
+	h.acknowledged(false, h.got(committed, "SHARED", "B"))
 	if !h.judge() {
 		t.Error(&h)
 	}
 }
 
 func TestAChangedBodyIsNoticed(t *testing.T) {
-	sent := label{ID: 7, Tie: 3, Flow: 1, From: 'B', Priority: 9, Persistent: true}
+	sent := label{ID: 7, BindingID: 3, Flow: 1, From: 'B', Priority: 9, Persistent: true}
 	data, err := sent.encode(rand.New(rand.NewPCG(1, 1)), 1)
 	must(t, err)
 	if got, err := decode(data); err != nil || got.label != sent {

@@ -21,15 +21,15 @@ type load struct {
 	ledger *ledger
 	// fail ends the run.
 	fail func(error)
-	// One message in large is so.
+	// large is the odds, as one in so many, that a message is large.
 	large   int
 	workers sync.WaitGroup
-	// producers has each as often as its flow's weight.
+	// producers lists each one as many times as its flow's weight, so that a random pick follows the weights.
 	producers []*producer
-	// calm is set while the cluster settles. Clients then stop misbehaving, and visitors stay away.
-	calm atomic.Bool
-	ties atomic.Uint64
-	// acknowledging counts the consumers that the ledger has still to hear from.
+	// settling is set while the cluster settles. Clients then neither vanish nor roll back, and intermittent consumers stay away.
+	settling      atomic.Bool
+	lastBindingID atomic.Uint64
+	// acknowledging counts the consumers whose acknowledgement is not yet in the ledger.
 	acknowledging atomic.Int32
 }
 
@@ -39,8 +39,9 @@ type application struct {
 	member *member
 	queue  string
 	random *rand.Rand
-	// orderly clients never vanish: a new connection could overtake what the old one had left unfinished.
-	orderly bool
+	// keepsOrder means that the flow is checked for order. Such a client never drops its connection,
+	// since a new connection could overtake what the old one had left unfinished.
+	keepsOrder bool
 }
 
 // errVanished ends a connection that the client means to drop.
@@ -48,12 +49,12 @@ var errVanished = errors.New("the client vanished")
 
 func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 	seeds := rand.New(rand.NewPCG(seed, 1))
-	app := func(member rune, queue string, orderly bool) application {
-		return application{l, c.member(string(member)), queue, rand.New(rand.NewPCG(seeds.Uint64(), 0)), orderly}
+	app := func(member rune, queue string, keepsOrder bool) application {
+		return application{l, c.member(string(member)), queue, rand.New(rand.NewPCG(seeds.Uint64(), 0)), keepsOrder}
 	}
 	for i, f := range flows {
 		for _, name := range f.producers {
-			p := &producer{application: app(name, f.address, f.ordered), flow: uint8(i), orders: make(chan int, maxOrders)}
+			p := &producer{application: app(name, f.address, f.ordered), flow: uint8(i), requests: make(chan int, maxRequests)}
 			for range f.weight {
 				l.producers = append(l.producers, p)
 			}
@@ -61,7 +62,7 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 		}
 		for _, name := range f.hosts {
 			for _, queue := range f.queueNames() {
-				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, selector: f.selectors[string(name)], rejects: f.mortal, visitor: strings.ContainsRune(f.visitors, name)}
+				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, selector: f.selectors[string(name)], rejects: f.deadLetters, intermittent: strings.ContainsRune(f.intermittent, name)}
 				l.workers.Go(func() { c.reconnect(ctx, c.consume) })
 			}
 		}
@@ -74,7 +75,7 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 	}
 }
 
-// reconnect works on one connection after another. Only the end of its process may break one.
+// reconnect does the work on one connection after another. A connection that breaks is a problem, unless its member was told to end.
 func (a *application) reconnect(ctx context.Context, work func(context.Context, *amqp.Client) error) {
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		pause = time.Duration(10+a.random.IntN(60)) * time.Millisecond
@@ -89,27 +90,27 @@ func (a *application) reconnect(ctx context.Context, work func(context.Context, 
 		conn.Drop()
 		switch about := fmt.Sprintf("a client of %s on %s", a.queue, a.member.name); {
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			a.ledger.persistent.Stuck("%s had no answer in %v", about, patience)
+			a.ledger.persistent.Stuck("%s had no answer in %v", about, waitLimit)
 			a.fail(errUnsettled)
-		case err != nil && !errors.Is(err, errVanished) && !served.doomed.Load() && ctx.Err() == nil:
+		case err != nil && !errors.Is(err, errVanished) && !served.toldToEnd.Load() && ctx.Err() == nil:
 			a.ledger.problem("%s failed with no fault to explain it: %v", about, err)
 		}
 	}
 }
 
 // sometimes is true once in n times, unless the cluster is settling.
-func (a *application) sometimes(n int) bool { return a.random.IntN(n) == 0 && !a.calm.Load() }
+func (a *application) sometimes(n int) bool { return a.random.IntN(n) == 0 && !a.settling.Load() }
 
-func (a *application) vanishes() bool { return !a.orderly && a.sometimes(60) }
+func (a *application) vanishes() bool { return !a.keepsOrder && a.sometimes(60) }
 
 // finish ends a transaction, mostly by a commit, and notes what became of its puts.
 func (a *application) finish(conn *amqp.Client, t []byte, puts []label) (commit bool, err error) {
 	if a.vanishes() {
-		a.ledger.ended(false, false, puts)
+		a.ledger.transactionEnded(false, false, puts)
 		return false, errVanished
 	}
 	commit = !a.sometimes(6)
 	err = conn.End(t, commit)
-	a.ledger.ended(commit, err == nil, puts)
+	a.ledger.transactionEnded(commit, err == nil, puts)
 	return commit, err
 }

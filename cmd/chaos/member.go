@@ -24,8 +24,8 @@ import (
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
-// patience bounds each wait for what should happen promptly, on a machine however busy.
-const patience = 90 * time.Second
+// waitLimit bounds each wait for what should happen promptly, on a machine however busy.
+const waitLimit = 90 * time.Second
 
 // A member is one queue manager, and the `siding run` that serves it for now.
 type member struct {
@@ -34,20 +34,22 @@ type member struct {
 	// program is the command line up to "run".
 	program []string
 	port    int
-	twin    net.Listener
+	// portGuard is a TCP listener on the same port number, which keeps other runs and tests from choosing it.
+	portGuard net.Listener
 	// died is told if the process ends when it was not asked to.
 	died func(error)
 
-	// turn is held by the fault that acts on the process or needs it running.
-	turn    sync.Mutex
-	process atomic.Pointer[process]
+	// faultLock lets only one fault at a time act on the process, or rely on its running.
+	faultLock sync.Mutex
+	process   atomic.Pointer[process]
 }
 
 type process struct {
 	*os.Process
-	doomed atomic.Bool
-	ended  chan struct{}
-	exit   error // set before ended closes
+	// toldToEnd means that it has been sent a signal that should end it.
+	toldToEnd atomic.Bool
+	ended     chan struct{}
+	exit      error // set before ended closes
 }
 
 func newMember(name, home string, program []string, died func(error)) (m *member, err error) {
@@ -56,17 +58,17 @@ func newMember(name, home string, program []string, died func(error)) (m *member
 		return nil, err
 	}
 	// The port lies below those that the kernel hands out, so that it stays free while
-	// the member is down. Holding its TCP twin keeps other runs and tests off it.
+	// the member is down.
 	for range 1000 {
 		m.port = 20000 + rand.IntN(12000)
 		address := "127.0.0.1:" + strconv.Itoa(m.port)
-		if m.twin, err = net.Listen("tcp", address); err != nil {
+		if m.portGuard, err = net.Listen("tcp", address); err != nil {
 			continue
 		}
 		if probe, err := net.ListenPacket("udp", address); err == nil {
 			return m, probe.Close()
 		}
-		_ = m.twin.Close()
+		_ = m.portGuard.Close()
 	}
 	return nil, errors.New("no loopback port from 20000 to 32000 is free")
 }
@@ -90,7 +92,8 @@ func (m *member) launch() error {
 	m.process.Store(p)
 	go func() {
 		defer close(p.ended)
-		if p.exit = cmd.Wait(); !p.doomed.Load() {
+		p.exit = cmd.Wait()
+		if !p.toldToEnd.Load() {
 			m.died(fmt.Errorf("%s ended by itself (%v); see %s", m.name, p.exit, m.logFile()))
 		}
 	}()
@@ -111,17 +114,17 @@ func (m *member) start(ctx context.Context) error {
 
 func (m *member) signal(s syscall.Signal) error { return m.process.Load().Signal(s) }
 
-// end sends a signal and returns how the process ended. One that stays has its goroutines written to its log.
+// end sends a signal and returns how the process ended. If it does not end in time, SIGQUIT makes it write its goroutines to its log.
 func (m *member) end(s syscall.Signal) error {
 	p := m.process.Load()
 	if p == nil {
 		return nil
 	}
-	p.doomed.Store(true)
+	p.toldToEnd.Store(true)
 	_ = p.Signal(s) // fails only if it has ended
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		_ = p.Signal(syscall.SIGQUIT)
 		<-p.ended
 	}
@@ -139,7 +142,7 @@ func (m *member) stop() error {
 
 func (m *member) connect() (*amqp.Client, error) {
 	door := amqp.Door{Dial: func(context.Context) (net.Conn, error) { return m.folder.DialAMQP() }}
-	return door.Connect(context.Background(), patience)
+	return door.Connect(context.Background(), waitLimit)
 }
 
 // record is one object in the reply to a DISPLAY.
@@ -157,13 +160,14 @@ func (m *member) run(ctx context.Context, commands ...string) (records []record,
 		return nil, err
 	}
 	defer func() { _ = socket.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	shell := admin.NewClient(socket)
 	for _, command := range commands {
 		var last mqsc.Message
 		outcome, err := shell.Execute(ctx, command, func(reply mqsc.Message) error {
-			if last = reply; reply.Record != nil {
+			last = reply
+			if reply.Record != nil {
 				r := record{}
 				for _, field := range reply.Record {
 					r[field.Name] = field.Value
@@ -182,9 +186,9 @@ func (m *member) run(ctx context.Context, commands ...string) (records []record,
 	return records, nil
 }
 
-// eventually polls until check returns nil, and returns its last error if patience runs out.
+// eventually polls until check returns nil, and returns its last error if waitLimit runs out.
 func eventually(ctx context.Context, check func() error) error {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		if err := check(); err == nil || time.Now().After(deadline) {
 			return err

@@ -19,8 +19,8 @@ import (
 type label struct {
 	// ID is that of the first copy; the others follow it.
 	ID audit.ID
-	// Tie is shared by the messages that must reach one host, or is 0.
-	Tie        uint64
+	// BindingID is shared by the messages that must reach one host, or is 0.
+	BindingID  uint64
 	Flow       uint8
 	From       byte
 	Priority   uint8
@@ -50,7 +50,7 @@ func (l label) encode(random *rand.Rand, large int) ([]byte, error) {
 	m := amqp.NewMessage(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 	m.Header = &amqp.MessageHeader{Durable: l.Persistent, Priority: l.Priority}
 	if l.flow().together == byGroup {
-		m.Properties = &amqp.MessageProperties{GroupID: new(strconv.FormatUint(l.Tie, 10))}
+		m.Properties = &amqp.MessageProperties{GroupID: new(strconv.FormatUint(l.BindingID, 10))}
 	}
 	if l.flow().selectors != nil {
 		m.ApplicationProperties = map[string]any{"n": random.Int32N(3)}
@@ -58,21 +58,21 @@ func (l label) encode(random *rand.Rand, large int) ([]byte, error) {
 	if !l.flow().ordered && random.IntN(50) == 0 {
 		m.Annotations = amqp.Annotations{"x-opt-delivery-delay": random.Int64N(500)}
 	}
-	if l.flow().mortal && random.IntN(2) == 0 {
+	if l.flow().deadLetters && random.IntN(2) == 0 {
 		m.Header.TTL = time.Duration(1+random.IntN(1000)) * time.Millisecond
 	}
 	return m.MarshalBinary()
 }
 
-// A sighting is a message as a consumer got it.
-type sighting struct {
+// A delivery is a message as a consumer got it.
+type delivery struct {
 	label
 	host, queue string
 	// marked means that it came as one that may have been delivered before.
 	marked bool
 }
 
-func decode(data []byte) (s sighting, err error) {
+func decode(data []byte) (s delivery, err error) {
 	var m amqp.Message
 	if err := m.UnmarshalBinary(data); err != nil {
 		return s, err

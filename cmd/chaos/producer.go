@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxOrders bounds the batches that wait for a producer whose member is down.
-	maxOrders = 2
-	maxBatch  = 60
+	// maxRequests bounds the batches that wait for a producer whose member is down.
+	maxRequests = 2
+	maxBatch    = 60
 	// maxBurst bounds the rare batch that is more than a lane may have in doubt.
 	maxBurst = 4000
 	// groupSize is about how many messages share a group.
@@ -26,21 +26,20 @@ const (
 type producer struct {
 	application
 	flow uint8
-	// orders has the size of each batch that is wanted, and unfilled counts them until they are done.
-	orders   chan int
-	unfilled atomic.Int32
-	tie      uint64
+	// requests has the size of each batch that is wanted, and unfinished counts them until they are done.
+	requests   chan int
+	unfinished atomic.Int32
+	// bindingID is that of the open handle or the current group.
+	bindingID uint64
 }
 
-// order asks for a batch, and reports whether the producer had room for it.
-func (p *producer) order(size int) bool {
-	p.unfilled.Add(1)
+// requestBatch asks for a batch, unless maxRequests are waiting already.
+func (p *producer) requestBatch(size int) {
+	p.unfinished.Add(1)
 	select {
-	case p.orders <- size:
-		return true
+	case p.requests <- size:
 	default:
-		p.unfilled.Add(-1)
-		return false
+		p.unfinished.Add(-1)
 	}
 }
 
@@ -50,7 +49,7 @@ func (p *producer) produce(ctx context.Context, conn *amqp.Client) error {
 		return err
 	}
 	if flows[p.flow].together == byHandle {
-		p.tie = p.ties.Add(1)
+		p.bindingID = p.lastBindingID.Add(1)
 	}
 	for batches := 1 + p.random.IntN(20); batches > 0 && err == nil; batches-- {
 		select {
@@ -58,19 +57,19 @@ func (p *producer) produce(ctx context.Context, conn *amqp.Client) error {
 			return nil
 		case <-time.After(10 * time.Second): // the queue manager hangs up on a silent client
 			return nil
-		case size := <-p.orders:
+		case size := <-p.requests:
 			if size == maxBatch && p.sometimes(4) {
 				size = p.random.IntN(maxBurst)
 			}
-			err = p.fill(conn, size)
-			p.unfilled.Add(-1)
+			err = p.putBatch(conn, size)
+			p.unfinished.Add(-1)
 		}
 	}
 	return err
 }
 
-func (p *producer) fill(conn *amqp.Client, size int) (err error) {
-	var t []byte
+func (p *producer) putBatch(conn *amqp.Client, size int) (err error) {
+	var t []byte // the transaction's id, or nil outside one
 	if p.random.IntN(3) == 0 {
 		if t, err = conn.Begin(); err != nil {
 			return err
@@ -78,7 +77,7 @@ func (p *producer) fill(conn *amqp.Client, size int) (err error) {
 	}
 	labels, ids := make([]label, size), make([]uint32, size)
 	for i := range size {
-		labels[i] = p.next()
+		labels[i] = p.nextLabel()
 		data, err := labels[i].encode(p.random, p.large)
 		if err == nil {
 			ids[i], err = conn.Put(data, t)
@@ -99,7 +98,7 @@ func (p *producer) fill(conn *amqp.Client, size int) (err error) {
 			}
 		case err != nil:
 			if t != nil {
-				p.ledger.ended(false, false, append(staged, labels[i:]...))
+				p.ledger.transactionEnded(false, false, append(staged, labels[i:]...))
 			}
 			return err
 		case t != nil:
@@ -117,11 +116,12 @@ func (p *producer) fill(conn *amqp.Client, size int) (err error) {
 	return err
 }
 
-func (p *producer) next() label {
-	if flows[p.flow].together == byGroup && (p.tie == 0 || p.random.IntN(groupSize) == 0) {
-		p.tie = p.ties.Add(1)
+// nextLabel draws the next message, and enters it in the ledger.
+func (p *producer) nextLabel() label {
+	if flows[p.flow].together == byGroup && (p.bindingID == 0 || p.random.IntN(groupSize) == 0) {
+		p.bindingID = p.lastBindingID.Add(1)
 	}
-	l := label{Tie: p.tie, Flow: p.flow, From: p.member.name[0], Priority: 4, Persistent: p.random.IntN(20) > 0}
+	l := label{BindingID: p.bindingID, Flow: p.flow, From: p.member.name[0], Priority: 4, Persistent: p.random.IntN(20) > 0}
 	if p.random.IntN(8) == 0 {
 		l.Priority = uint8(p.random.IntN(10))
 	}

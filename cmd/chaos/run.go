@@ -24,16 +24,16 @@ var (
 	errUnsettled = errors.New("the cluster did not settle, so what it still holds counts as lost")
 	errBreach    = errors.New("a promise was broken")
 
-	// alarming matches the log lines that no fault of this program should cause.
-	alarming = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
+	// unexpectedInLog matches the log lines that no fault of this program should cause.
+	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
 )
 
 type options struct {
 	seed             uint64
 	faults, messages int
 	large            int
-	// round is how many faults pass before the cluster must settle. A later
-	// fault could otherwise shake loose what an earlier one had left stuck.
+	// round is how many faults pass before the cluster must settle. Without such
+	// pauses, a later fault could free what an earlier one had left stuck, and hide it.
 	round   int
 	program string
 	home    string
@@ -48,7 +48,8 @@ type run struct {
 	ledger   ledger
 	load     load
 	injected map[*kind]int
-	done     int
+	// done counts the faults begun so far.
+	done int
 	// audited is the audit at the end of the last round.
 	audited string
 }
@@ -76,7 +77,7 @@ func execute(ctx context.Context, opts options, out io.Writer) error {
 	working, finish := context.WithCancel(ctx)
 	r.load.start(working, r.cluster, r.seed)
 	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), r.round) {
-		if err := r.play(ctx, round); err != nil {
+		if err := r.playRound(ctx, round); err != nil {
 			fail(err)
 			break
 		}
@@ -84,7 +85,7 @@ func execute(ctx context.Context, opts options, out io.Writer) error {
 	finish()
 	if ctx.Err() == nil {
 		r.load.workers.Wait()
-		if err := r.restart(ctx); err != nil {
+		if err := r.crashAllAndStop(ctx); err != nil {
 			fail(err)
 		}
 	}
@@ -104,19 +105,19 @@ func (r *run) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(r.out, "%s %9d  %s\n", time.Now().Format("15:04:05.000"), confirmed, fmt.Sprintf(format, args...))
 }
 
-// play injects some faults, and then lets the cluster settle and audits it.
-func (r *run) play(ctx context.Context, faults []fault) (err error) {
-	r.load.calm.Store(false)
+// playRound injects some faults, and then lets the cluster settle and audits it.
+func (r *run) playRound(ctx context.Context, faults []fault) (err error) {
+	r.load.settling.Store(false)
 	slots := make(chan struct{}, maxAtOnce)
 	var active, trickling sync.WaitGroup
-	busy, rest := context.WithCancel(ctx)
-	trickling.Go(func() { r.trickle(busy) })
+	trickleCtx, stopTrickle := context.WithCancel(ctx)
+	trickling.Go(func() { r.trickle(trickleCtx) })
 	for _, f := range faults {
 		slots <- struct{}{}
 		if f.kind.act != nil {
-			f.a.turn.Lock()
+			f.target.faultLock.Lock()
 		}
-		if err = r.feed(ctx, (r.done+1)*r.messages/r.faults); err != nil {
+		if err = r.flood(ctx, (r.done+1)*r.messages/r.faults); err != nil {
 			break
 		}
 		r.done++
@@ -127,13 +128,13 @@ func (r *run) play(ctx context.Context, faults []fault) (err error) {
 				r.load.fail(err)
 			}
 			if f.kind.act != nil {
-				f.a.turn.Unlock()
+				f.target.faultLock.Unlock()
 			}
 			<-slots
 		})
 	}
 	active.Wait()
-	rest()
+	stopTrickle()
 	trickling.Wait()
 	if err != nil {
 		return err
@@ -150,25 +151,25 @@ func (r *run) play(ctx context.Context, faults []fault) (err error) {
 	return nil
 }
 
-// order asks any producer for a batch, and reports whether it had room for that.
-func (r *run) order(most int) bool {
-	return r.load.producers[rand.IntN(len(r.load.producers))].order(1 + rand.IntN(most))
+// requestBatch asks a producer, chosen at random, to put from one to so many messages.
+func (r *run) requestBatch(most int) {
+	r.load.producers[rand.IntN(len(r.load.producers))].requestBatch(1 + rand.IntN(most))
 }
 
-// trickle keeps some traffic going between the floods that feed makes, for members to recover under.
+// trickle keeps some traffic going between floods, so that members recover under load.
 func (r *run) trickle(ctx context.Context) {
 	for sleep(ctx, 25*time.Millisecond) {
-		r.order(5)
+		r.requestBatch(5)
 	}
 }
 
-// feed floods the cluster until that many messages have been confirmed, so that the next fault falls on a busy one.
-func (r *run) feed(ctx context.Context, goal int) error {
+// flood keeps the producers busy until that many messages have been confirmed, so that the next fault falls on a busy one.
+func (r *run) flood(ctx context.Context, goal int) error {
 	last, moved := -1, time.Now()
 	for {
 		confirmed, _ := r.ledger.progress()
 		for range 4 {
-			r.order(maxBatch)
+			r.requestBatch(maxBatch)
 		}
 		switch {
 		case !sleep(ctx, 5*time.Millisecond):
@@ -177,8 +178,8 @@ func (r *run) feed(ctx context.Context, goal int) error {
 			return nil
 		case confirmed > last:
 			last, moved = confirmed, time.Now()
-		case time.Since(moved) > patience:
-			r.ledger.persistent.Stuck("no put was confirmed in %v", patience)
+		case time.Since(moved) > waitLimit:
+			r.ledger.persistent.Stuck("no put was confirmed in %v", waitLimit)
 			return errUnsettled
 		}
 	}
@@ -187,29 +188,30 @@ func (r *run) feed(ctx context.Context, goal int) error {
 // settle waits until all is consumed and quiet. Members cannot be asked at one
 // instant, so it takes two clean looks with no delivery between them.
 func (r *run) settle(ctx context.Context) error {
-	r.load.calm.Store(true)
+	r.load.settling.Store(true)
 	last, moved, clean := -1, time.Now(), 0
 	for clean < 2 {
 		if !sleep(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
 		}
-		putting := slices.ContainsFunc(r.load.producers, func(p *producer) bool { return p.unfilled.Load() > 0 })
-		signs, err := r.cluster.unrest(ctx)
+		putting := slices.ContainsFunc(r.load.producers, func(p *producer) bool { return p.unfinished.Load() > 0 })
+		complaints, err := r.cluster.unsettled(ctx)
 		if err != nil {
 			return err
 		}
 		if putting || r.load.acknowledging.Load() > 0 {
-			signs = append(signs, "a client waits for an answer")
+			complaints = append(complaints, "a client waits for an answer")
 		}
-		if _, sightings := r.ledger.progress(); sightings != last {
-			last, moved, clean = sightings, time.Now(), 0
+		if _, deliveries := r.ledger.progress(); deliveries != last {
+			last, moved, clean = deliveries, time.Now(), 0
 		}
-		if clean++; len(signs) > 0 {
+		clean++
+		if len(complaints) > 0 {
 			clean = 0
 		}
-		if len(signs) > 0 && time.Since(moved) > patience {
-			for _, sign := range signs {
-				r.ledger.persistent.Stuck("%s", sign)
+		if len(complaints) > 0 && time.Since(moved) > waitLimit {
+			for _, complaint := range complaints {
+				r.ledger.persistent.Stuck("%s", complaint)
 			}
 			return errUnsettled
 		}
@@ -217,8 +219,8 @@ func (r *run) settle(ctx context.Context) error {
 	return nil
 }
 
-// restart shows that nothing which was consumed comes back after a crash, and that all can stop cleanly.
-func (r *run) restart(ctx context.Context) (err error) {
+// crashAllAndStop shows that nothing which was consumed comes back after a crash, and that all can stop cleanly.
+func (r *run) crashAllAndStop(ctx context.Context) (err error) {
 	for _, m := range r.cluster.members {
 		m.kill()
 	}
@@ -240,7 +242,7 @@ func (r *run) report(failure error) error {
 	for _, m := range r.cluster.members {
 		log, err := os.ReadFile(m.logFile())
 		failure = errors.Join(failure, err)
-		for _, line := range alarming.FindAll(log, maxProblems) {
+		for _, line := range unexpectedInLog.FindAll(log, maxProblems) {
 			r.ledger.problem("%s logged: %s", m.name, line)
 		}
 	}
@@ -249,7 +251,7 @@ func (r *run) report(failure error) error {
 	}
 	audited := r.ledger.String()
 	if failure != nil && !errors.Is(failure, errBreach) && !errors.Is(failure, errUnsettled) {
-		// What was under way would pass for lost.
+		// Messages that were still on their way would be reported as lost, so show the last whole audit.
 		audited = "the run was cut short; " + r.audited + r.ledger.otherProblems()
 	}
 	var counts []string

@@ -34,7 +34,7 @@ func alone(t *testing.T, program []string) *member {
 	must(t, err)
 	t.Cleanup(func() {
 		m.kill()
-		_ = m.twin.Close()
+		_ = m.portGuard.Close()
 	})
 	must(t, m.start(t.Context()))
 	_, err = m.run(t.Context(), "DEFINE QLOCAL(QM)")
@@ -56,7 +56,8 @@ func TestWhatAKillLeftIsSyncedBeforeItIsServed(t *testing.T) {
 	m := alone(t, []string{sidingBinary(t)})
 	m.kill()
 	logs, err := filepath.Glob(filepath.Join(m.folder.Dir(), "store", "*.mem"))
-	if must(t, err); len(logs) == 0 {
+	must(t, err)
+	if len(logs) == 0 {
 		t.Fatal("the kill left no write-ahead log")
 	}
 	m.program = traced
@@ -82,7 +83,7 @@ func TestAPutWhoseSyncFailsIsNotConfirmed(t *testing.T) {
 		}
 		traced := underStrace(t, trace, "-e", fmt.Sprint("inject=msync:error=EIO:when=", nth))
 		m := alone(t, traced)
-		s := step{T: t, size: 20 << 10}
+		s := clients{T: t, size: 20 << 10}
 		var err error
 		s.producer, err = m.connect()
 		must(t, err)

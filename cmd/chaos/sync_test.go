@@ -36,15 +36,15 @@ func newSlowDisk(t *testing.T) slowDisk {
 	return slowDisk{t, c.member("SLOW"), c.member("FAST")}
 }
 
-// A step is one client, putting to a queue through one member and getting from that queue's host.
-type step struct {
+// clients are a producer and a consumer of one queue. The producer may be on another member than the queue.
+type clients struct {
 	*testing.T
 	producer, consumer *amqp.Client
 	size               int
 }
 
-func (d slowDisk) step(t *testing.T, through, host *member) step {
-	s := step{T: t, size: 100}
+func (d slowDisk) connect(t *testing.T, through, host *member) clients {
+	s := clients{T: t, size: 100}
 	var err error
 	s.producer, err = through.connect()
 	must(t, err)
@@ -56,7 +56,7 @@ func (d slowDisk) step(t *testing.T, through, host *member) step {
 	return s
 }
 
-func (s step) put(persistent bool, in []byte) uint32 {
+func (s clients) put(persistent bool, in []byte) uint32 {
 	m := goamqp.NewMessage(make([]byte, s.size))
 	m.Header = &goamqp.MessageHeader{Durable: persistent}
 	data, err := m.MarshalBinary()
@@ -66,21 +66,21 @@ func (s step) put(persistent bool, in []byte) uint32 {
 	return id
 }
 
-func (s step) confirmedPut() { must(s.T, s.producer.Confirmed(s.put(true, nil))) }
+func (s clients) confirmedPut() { must(s.T, s.producer.Confirmed(s.put(true, nil))) }
 
 // startPut sends a put, and does not wait for its confirmation. A declare, which needs no disk, is what sends it.
-func (s step) startPut() {
+func (s clients) startPut() {
 	s.put(true, nil)
 	s.begin(s.producer)
 }
 
-func (s step) begin(conn *amqp.Client) []byte {
+func (s clients) begin(conn *amqp.Client) []byte {
 	t, err := conn.Begin()
 	must(s.T, err)
 	return t
 }
 
-func (s step) receive() {
+func (s clients) receive() {
 	must(s.T, eventually(s.Context(), func() error {
 		got, err := s.consumer.Receive(1, time.Second)
 		if err == nil && got == nil {
@@ -90,9 +90,9 @@ func (s step) receive() {
 	}))
 }
 
-func (s step) accept() { must(s.T, s.consumer.Accept(nil)) }
+func (s clients) accept() { must(s.T, s.consumer.Accept(nil)) }
 
-func (s step) consume() {
+func (s clients) consume() {
 	s.receive()
 	s.accept()
 }
@@ -105,35 +105,35 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	for _, c := range []struct {
 		name          string
 		through, host *member
-		play          func(s step, timed func(func()))
+		play          func(s clients, timed func(func()))
 	}{
-		{"a put", d.slow, d.slow, func(s step, timed func(func())) {
+		{"a put", d.slow, d.slow, func(s clients, timed func(func())) {
 			timed(s.confirmedPut)
 			s.consume()
 		}},
-		{"a large put", d.slow, d.slow, func(s step, timed func(func())) {
+		{"a large put", d.slow, d.slow, func(s clients, timed func(func())) {
 			s.size = 100 << 10
 			timed(s.confirmedPut)
 			s.consume()
 		}},
-		{"a put for another member", d.slow, d.fast, func(s step, timed func(func())) {
+		{"a put for another member", d.slow, d.fast, func(s clients, timed func(func())) {
 			timed(s.confirmedPut)
 			s.consume()
 		}},
-		{"the commit of a put", d.slow, d.slow, func(s step, timed func(func())) {
+		{"the commit of a put", d.slow, d.slow, func(s clients, timed func(func())) {
 			t := s.begin(s.producer)
 			must(s.T, s.producer.Confirmed(s.put(true, t)))
 			timed(func() { must(s.T, s.producer.End(t, true)) })
 			s.consume()
 		}},
-		{"the commit of a get", d.slow, d.slow, func(s step, timed func(func())) {
+		{"the commit of a get", d.slow, d.slow, func(s clients, timed func(func())) {
 			s.confirmedPut()
 			t := s.begin(s.consumer)
 			s.receive()
 			must(s.T, s.consumer.Accept(t))
 			timed(func() { must(s.T, s.consumer.End(t, true)) })
 		}},
-		{"the answer to an acknowledgement", d.slow, d.slow, func(s step, timed func(func())) {
+		{"the answer to an acknowledgement", d.slow, d.slow, func(s clients, timed func(func())) {
 			s.confirmedPut()
 			s.receive()
 			timed(s.accept)
@@ -141,7 +141,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 		{"a delivery", d.slow, d.slow, deliver},
 		{"sending on a channel", d.slow, d.fast, deliver},
 		{"delivering from a channel", d.fast, d.slow, deliver},
-		{"a channel's confirmation", d.fast, d.slow, func(s step, timed func(func())) {
+		{"a channel's confirmation", d.fast, d.slow, func(s clients, timed func(func())) {
 			timed(func() {
 				s.confirmedPut()
 				must(s.T, eventually(s.Context(), func() error { return transmitted(s.T, d.fast) }))
@@ -150,7 +150,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := d.step(t, c.through, c.host)
+			s := d.connect(t, c.through, c.host)
 			for range 2 { // the first also opens a lane or takes a lease, which are syncs of their own
 				c.play(s, func(action func()) {
 					must(t, d.idle())
@@ -167,7 +167,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	}
 
 	t.Run("but a non-persistent put does not wait", func(t *testing.T) {
-		s := d.step(t, d.slow, d.slow)
+		s := d.connect(t, d.slow, d.slow)
 		must(t, eventually(t.Context(), func() error {
 			began := time.Now()
 			must(t, s.producer.Confirmed(s.put(false, nil)))
@@ -180,7 +180,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	})
 }
 
-func deliver(s step, timed func(func())) {
+func deliver(s clients, timed func(func())) {
 	timed(func() {
 		s.startPut()
 		s.receive()

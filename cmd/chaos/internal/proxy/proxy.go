@@ -119,7 +119,8 @@ func (p *Proxy) forward(front *net.UDPConn, member string, target *net.UDPAddr) 
 		known, ok := routes.Load(caller)
 		r, _ := known.(route)
 		if !ok {
-			if r.path = (Path{p.owner(caller), member}); r.path.From == "" {
+			r.path = Path{p.owner(caller), member}
+			if r.path.From == "" {
 				continue
 			}
 			if r.back, err = net.DialUDP("udp", nil, target); err != nil {
