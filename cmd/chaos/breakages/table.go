@@ -8,14 +8,17 @@ var (
 
 // What the checks say of each breach.
 const (
-	lost       = `lost: message .*`
+	lost       = `lost: message \d+ was deleted.*`
+	premature  = `premature: message .*`
 	doubled    = `doubled: message .*`
 	outOfOrder = `out of order: message .*`
 	outranked  = `outranked: message .*`
 	misrouted  = `misrouted: message .*`
 	torn       = `torn: message .*`
 	stuck      = `stuck: QM\d has \d+ (waiting|messages on \w+)`
-	tooSoon    = `it took .*, though a sync takes over .*`
+	// A receiver that has had a message twice, or has forgotten one, may show it first by its lane's number.
+	doubledOrRollback = doubled + `|stuck: the log says "rollback found`
+	tooSoon           = `it took .*, though a sync takes over .*`
 )
 
 var breakages = []breakage{
@@ -27,12 +30,12 @@ var breakages = []breakage{
 	{
 		name:  "a receiver forgets a lane's number",
 		files: "xmitq/inlet.go", old: "in.store.SaveProgress(in.id, Progress{Settled: in.position})", new: "",
-		check: simulation, symptom: doubled,
+		check: simulation, symptom: doubledOrRollback,
 	},
 	{
 		name:  "a receiver goes on reading a lane's old stream",
 		files: "xmitq/inlet.go", old: "!t.Current() || t.refused", new: "t.refused",
-		check: simulation, symptom: doubled,
+		check: check{"./xmitq", "TestANewStreamShutsOutTheOld"}, symptom: `the old stream stored \d+ more messages`,
 	},
 	{
 		name:  "a receiver gives no credit",
@@ -42,22 +45,22 @@ var breakages = []breakage{
 	{
 		name:  "a sender sends before its commit",
 		files: "xmitq/stream.go", old: "l.store.After(", new: "func(now func()) { now() }(",
-		check: simulation, symptom: doubled,
+		check: simulation, symptom: premature,
 	},
 	{
 		name:  "a sender forgets a message's number",
 		files: "xmitq/stream.go", old: "ref, Position{l.progress.Epoch, number})", new: "ref, Position{})",
-		check: simulation, symptom: doubled,
+		check: simulation, symptom: premature,
 	},
 	{
 		name:  "a sender reroutes a message in doubt",
 		files: "xmitq/stream.go", old: "kept = append(kept, m)", new: "l.Waiting.Add(m.Ref)",
-		check: simulation, symptom: doubled,
+		check: simulation, symptom: doubledOrRollback,
 	},
 	{
 		name:  "a sender trusts a number from another epoch",
 		files: "xmitq/stream.go", old: "stated.Epoch == l.progress.Epoch && ", new: "",
-		check: simulation, symptom: lost,
+		check: check{"./xmitq", "TestOpenSettlesAgainstTheStatedPosition/unknown_epoch"}, symptom: `waiting \[\], 0 in doubt, 0 unresolved`,
 	},
 	{
 		name:  "a sender takes messages back to the end of the line",
@@ -81,7 +84,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "a receiver confirms what its queue refused",
-		files: "qmgr/internal/transmit/*.go", old: "refusal = target.Check(len(message.Data))", new: "refusal := target.Check(len(message.Data))",
+		files: "qmgr/internal/transmit/*.go", old: "refusal = target.Check(", new: "refusal := target.Check(",
 		check: simulation, symptom: lost,
 	},
 	{
