@@ -153,7 +153,7 @@ func (r *run) crash(how happening) {
 	r.die()
 	down := pick(r.dice, time.Millisecond, r.dice.millis(1, 100), r.dice.millis(100, 1500))
 	r.disrupt(down)
-	r.after(down, r.site.start)
+	r.after(down, r.start)
 }
 
 func (r *run) die() {
