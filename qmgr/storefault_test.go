@@ -153,6 +153,8 @@ func (a application) unit(gets, puts int, places []place, end func(*qmgr.Unit) e
 // It returns how many commits the work took.
 func failEachCommit(t *testing.T, c mesh, victim *node, work func(a application, arm func())) int {
 	t.Helper()
+	// What the victim knows of the others must not go with the first commit that fails.
+	must(t, victim.Sync())
 	for round := 0; ; round++ {
 		n, written, seen := round/2+1, round%2 == 1, 0
 		a := application{c[0], &ledger{places: map[uint64]place{}}}
