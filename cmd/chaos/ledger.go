@@ -175,6 +175,17 @@ func (l *ledger) acknowledged(answered bool, messages []delivery) {
 	}
 }
 
+// returned notes that a consumer is about to close in good order, which puts back unmarked what it has not settled.
+func (l *ledger) returned(messages []delivery) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range messages {
+		if s.Persistent && s.ID > 0 && int(s.ID) <= len(l.seen) {
+			l.seen[s.ID-1] = 0
+		}
+	}
+}
+
 // progress returns the persistent messages confirmed and the deliveries seen, so far.
 func (l *ledger) progress() (confirmed, deliveries int) {
 	l.mu.Lock()

@@ -98,3 +98,13 @@ func TestAChangedBodyIsNoticed(t *testing.T) {
 		t.Error("a flipped bit passed")
 	}
 }
+
+func TestAMessageReturnedInGoodOrderMayComeAgainUnmarked(t *testing.T) {
+	var h history
+	m := h.confirmedPut("SHARED", 0)
+	h.returned(h.got(m, "SHARED", "B"))
+	h.consumed(m, "SHARED", "B")
+	if !h.judge() {
+		t.Error(&h.ledger)
+	}
+}
