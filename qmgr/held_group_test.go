@@ -25,6 +25,26 @@ func TestHeldGroups(t *testing.T) {
 		c[1].attach("Q", "").receives(sent)
 	}
 	tell(t, []scenario{
+		{"a unit of work keeps its order when the group is bound midway", 2, with(onDemand, queueQ), func(t *testing.T, c mesh) {
+			c[1].run("ALTER QLOCAL(Q) CLWLRANK(1)")
+			c.settle()
+			producer, err := c[0].OpenProducer("Q")
+			must(t, err)
+			defer producer.Close()
+			u := c[0].Begin()
+			stage := func(p parcel) uint64 {
+				serial, m := p.message(t)
+				must(t, producer.PutIn(t.Context(), u, m))
+				return serial
+			}
+			// The first is held, since the local instance is outranked and the other has no consumer.
+			held := stage(redOfG)
+			c[0].run("ALTER QLOCAL(Q) CLWLRANK(2)")
+			bound := stage(redOfG)
+			must(t, u.Commit())
+			c[0].awaitDepth("Q", 2)
+			c[0].attach("Q", "").receives([]uint64{held, bound})
+		}},
 		{"the rest follow the message that is wanted", 3, with(onDemand), func(_ *testing.T, c mesh) {
 			hostedElsewhere(c)
 			sent := putThreeOfEach(c[0], redOfG, blueOfG)

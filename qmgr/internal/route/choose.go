@@ -24,6 +24,8 @@ type Destination struct {
 	// Group is set for a held message that is to go where its group does.
 	Group GroupKey
 
+	// followed is the message group whose binding it follows, if any.
+	followed GroupKey
 	// contested is the channel that the choice rests on, if another instance would have had the message with that channel down.
 	contested string
 }

@@ -53,7 +53,21 @@ func (t *Table) LookUpGroup(r *Route, group GroupKey, subject *selector.Subject)
 	}
 	to, binding := t.follow(r, g.Instance, subject)
 	to.Flags |= xmitq.Grouped
+	to.followed = group
 	return to, binding
+}
+
+// BehindItsGroup returns the lane of held messages if earlier messages of the destination's group
+// wait there, since going straight to the group's instance would overtake them. Otherwise it returns to.
+func (t *Table) BehindItsGroup(to Destination) Destination {
+	if to.followed == "" {
+		return to
+	}
+	held := to.Route.heldDestination()
+	if !t.Waiting.HoldsGroup(held.Instance, to.followed) {
+		return to
+	}
+	return held.withGroup(to.followed)
 }
 
 // FollowGroup is as LookUpGroup, and notes that the group is in use. The caller commits.

@@ -129,12 +129,10 @@ func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message 
 	if bindsBy == cluster.BindGroup && message.Group != "" {
 		group = r.GroupKey(message.Group)
 		to, binding := t.FollowGroup(r, group, subject)
-		switch {
-		case binding == Bound && t.Waiting.HoldsGroup(r.heldDestination().Instance, group):
-			return r.heldDestination().withGroup(group), nil
-		case binding == Bound:
-			return to, nil
-		case binding == FilteredOut:
+		switch binding {
+		case Bound:
+			return t.BehindItsGroup(to), nil
+		case FilteredOut:
 			group = ""
 		}
 	}

@@ -175,11 +175,9 @@ func (ls *Lanes) End(s Staged, commit bool) {
 		queueExists = s.local.Unstage()
 	} else {
 		ls.depths[s.transmitQueue]--
-		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
 		if successor, _ := ls.config.Directory.Current(s.to.Member); successor != ls.config.Self {
 			s.to.Member = successor
 		}
-		s.to.Provisional = true
 	}
 	switch {
 	case !commit:
@@ -187,6 +185,9 @@ func (ls *Lanes) End(s Staged, commit bool) {
 	case !queueExists:
 		ls.config.Queues.Discard(s.ref, discard.TemporaryEnded)
 	default:
-		ls.place(s.to, s.ref)
+		to := ls.config.Routes.BehindItsGroup(s.to)
+		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
+		to.Provisional = true
+		ls.place(to, s.ref)
 	}
 }
