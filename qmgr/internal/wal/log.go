@@ -69,9 +69,17 @@ func Exists(dir string) bool {
 	return len(segments) > 0 || err == nil && info.Size() > 0
 }
 
-// Open gives visit each entry whose index is above saved, and readies the log for the next.
+// Known is what the owner of a log has noted of it elsewhere.
+type Known struct {
+	// Saved is the index up to which it needs no entry.
+	Saved uint64
+	// Synced is that of an entry that reached the disk, though a power cut may have set the mark back to before it.
+	Synced uint64
+}
+
+// Open gives visit each entry that is not saved, and readies the log for the next.
 // It may need the space of one segment. A damaged log is left as it is.
-func Open(dir string, saved uint64, visit func(Entry) error) (*Log, error) {
+func Open(dir string, known Known, visit func(Entry) error) (*Log, error) {
 	confirmed, err := durable.ReadHighWater(dir, true)
 	if err != nil {
 		return nil, err
@@ -80,7 +88,10 @@ func Open(dir string, saved uint64, visit func(Entry) error) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := scan{dir: dir, segments: segments, next: saved + 1, confirmed: confirmed, visit: visit, damaged: func(err error) error { return err }}
+	found := scan{
+		dir: dir, segments: segments, next: known.Saved + 1, confirmed: max(confirmed, known.Synced),
+		visit: visit, damaged: func(err error) error { return err },
+	}
 	if err := found.run(); err != nil {
 		return nil, errors.Join(err, closeAll(segments))
 	}

@@ -113,7 +113,7 @@ func (r *Reader) Close() {
 
 // Examine is Open for a log that may be damaged. It changes nothing, reports each damaged place and goes on
 // past it. It visits every entry whose head is sound: a part that is not gives an error when it is read.
-func Examine(dir string, saved uint64, visit func(Entry) error, report func(damage error)) (*Reader, error) {
+func Examine(dir string, known Known, visit func(Entry) error, report func(damage error)) (*Reader, error) {
 	tolerate := func(err error) error {
 		if !errors.Is(err, durable.ErrDamaged) {
 			return err
@@ -134,7 +134,7 @@ func Examine(dir string, saved uint64, visit func(Entry) error, report func(dama
 		confirmed = lastButOne(segments)
 	}
 	found := scan{
-		dir: dir, segments: segments, next: saved + 1, confirmed: confirmed,
+		dir: dir, segments: segments, next: known.Saved + 1, confirmed: max(confirmed, known.Synced),
 		visit: func(e Entry) error { return tolerate(visit(e)) }, damaged: tolerate,
 	}
 	if err := found.run(); err != nil {

@@ -22,7 +22,7 @@ func check(t *testing.T, err error) {
 
 // replay opens a log and returns the heads that it gives.
 func replay(dir string, saved uint64) (l *Log, heads []string, err error) {
-	l, err = Open(dir, saved, func(e Entry) error {
+	l, err = Open(dir, Known{Saved: saved}, func(e Entry) error {
 		heads = append(heads, string(e.Head))
 		return nil
 	})
@@ -189,7 +189,7 @@ func TestExamineGoesOnPastDamage(t *testing.T) {
 			var heads []string
 			var spans []Span
 			var damage error
-			reader, err := Examine(dir, 0, func(e Entry) error {
+			reader, err := Examine(dir, Known{}, func(e Entry) error {
 				heads, spans = append(heads, string(e.Head)), append(spans, e.Spans[0])
 				return nil
 			}, func(found error) { damage = errors.Join(damage, found) })

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -47,7 +48,10 @@ func unpack(txn *badger.Txn, id uint64, readAhead func(id uint64, body []byte)) 
 		return nil, err
 	}
 	i, found := findRecord(records, id)
-	if !found {
+	if !found && slices.ContainsFunc(records, func(s Stored) bool { return s.pack == id }) {
+		// In format 1 a pack had the id of its first message, and may outlive it.
+		return nil, store.Missing(id)
+	} else if !found {
 		return valueIn(txn, id)
 	}
 	reader := packReaderOn(txn)

@@ -179,7 +179,7 @@ func (e *Engine) replay() (err error) {
 	header := e.db.Header()
 	e.recent = newLayer(header.Saved, header.LastID)
 	var batch store.Batch
-	e.wal, err = wal.Open(logDir(e.dir), header.Saved, func(entry wal.Entry) error {
+	e.wal, err = wal.Open(logDir(e.dir), knownOfLog(header), func(entry wal.Entry) error {
 		if err := e.recent.applyEntry(entry, &batch); err != nil {
 			return err
 		}
@@ -190,9 +190,6 @@ func (e *Engine) replay() (err error) {
 	})
 	if err != nil {
 		return err
-	}
-	if e.recent.index < header.Target {
-		return errors.Join(durable.Damaged(logDir(e.dir), "ends at commit %d, and a checkpoint has read it up to %d", e.recent.index, header.Target), e.wal.Close())
 	}
 	e.accounts.recent.Store(e.recent.unsavedBytes())
 	return nil

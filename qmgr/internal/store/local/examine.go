@@ -38,7 +38,7 @@ func Examine(dir string, report func(damage error)) (*store.Snapshot, error) {
 	if needsLog(format, saved.Header) || wal.Exists(logDir(dir)) {
 		var batch store.Batch
 		apply := func(entry wal.Entry) error { return v.changes.applyEntry(entry, &batch) }
-		if v.log, err = wal.Examine(logDir(dir), saved.Header.Saved, apply, reportOnce); err != nil {
+		if v.log, err = wal.Examine(logDir(dir), knownOfLog(saved.Header), apply, reportOnce); err != nil {
 			return nil, err
 		}
 	}
