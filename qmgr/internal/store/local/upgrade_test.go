@@ -158,3 +158,22 @@ func TestAPackOfFormat1OutlivesItsFirstMessage(t *testing.T) {
 		check(t, o.close())
 	}
 }
+
+// TestEveryFormatOpensWhole opens it with the real binary. That shows a replay only if no checkpoint came just before the kill.
+func TestTheKilledStoreOfFormat2HasItsNewestMessagesInTheLog(t *testing.T) {
+	o := must(openWith(unpackStore(t, "2/killed.tar.gz"), byHand, nil))(t)
+	defer o.crash()
+	check(t, o.Wait())
+	saved, _ := o.inBadger(t)
+	var pieces, deletions int
+	for id, m := range o.local.recent.messages {
+		if m.FirstPiece != 0 {
+			pieces++
+		} else if isDeleted(m) && slices.Contains(saved, id) {
+			deletions++
+		}
+	}
+	if pieces < 2 || deletions == 0 {
+		t.Errorf("its log has %d messages with a body in pieces, and deletes %d that Badger has", pieces, deletions)
+	}
+}
