@@ -10,9 +10,6 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// maxRecordName is far above any real one, and within what the store takes as a key.
-const maxRecordName = 32 << 10
-
 // destination takes what a backup holds.
 type destination interface {
 	store.Visitor
@@ -91,7 +88,7 @@ func (r *reader) entry(kind frameKind, payload []byte, to destination) error {
 			return to.file(name, content)
 		}
 	case frameRecord:
-		if name, value, ok := decodeNamed(payload); ok && len(name) <= maxRecordName && r.inventory.addRecord(name, value) == nil {
+		if name, value, ok := decodeNamed(payload); ok && len(name) <= store.MaxNameBytes && r.inventory.addRecord(name, value) == nil {
 			return to.Record(name, value)
 		}
 	case frameProgress:

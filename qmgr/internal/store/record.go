@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// MaxNameBytes bounds a record's name, with its table's. Badger takes a key of one byte more.
+const MaxNameBytes = 65000 - 1
+
 // Table is a set of named records of one type, stored as JSON. Its value is the
 // prefix of their keys, so it never changes.
 type Table[T any] string
@@ -22,6 +25,11 @@ func (t Table[T]) Save(s *Store, name string, value T) {
 
 // saveRecord deletes the record if the value is nil.
 func (s *Store) saveRecord(name string, value []byte) {
+	if len(name) > MaxNameBytes {
+		// Once it was in the log, no checkpoint could get past it.
+		s.Fail(fmt.Errorf("the name of record %.60q has %d bytes, and the limit is %d", name, len(name), MaxNameBytes))
+		return
+	}
 	s.pending.Records = append(s.pending.Records, RecordChange{name, value})
 	s.pending.bytes += changeBytes + len(name) + len(value)
 }

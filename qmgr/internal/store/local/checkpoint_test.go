@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -248,4 +249,18 @@ func TestABuiltStoreHoldsWhatItWasGiven(t *testing.T) {
 	if last := built.messages[len(built.messages)-1]; last.Ref.ID != large.ID || last.FirstPiece == 0 || built.NextID() <= extent.LastID {
 		t.Errorf("the large message is stored as %+v, or an id was given again", last)
 	}
+}
+
+// In the log it would make every checkpoint fail, after every restart too.
+func TestANameThatBadgerCannotHoldIsNeverConfirmed(t *testing.T) {
+	o := must(openWith(t.TempDir(), byHand, nil))(t)
+	longest := strings.Repeat("n", store.MaxNameBytes-len(table+" "))
+	table.Save(o.Store, longest, "")
+	check(t, o.checkpoint())
+	table.Save(o.Store, longest+"n", "")
+	if o.Wait() == nil || o.close() == nil {
+		t.Error("it was confirmed")
+	}
+	o = must(openWith(o.local.dir, byHand, nil))(t)
+	check(t, o.close())
 }
