@@ -87,7 +87,7 @@ func (p *pageEdit) close(t *transaction) error {
 		return nil
 	}
 	p.addPack(t)
-	t.db.sparse.note(p.first, isSparse(p.records))
+	t.db.sparse.note(p.first, packWaste(p.records))
 	if len(p.records) == 0 {
 		t.delete(pageKey(p.first))
 	} else {

@@ -3,68 +3,94 @@ package badgerdb
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/store/space"
 )
 
-// repackPages bounds one turn of repacking, since a checkpoint may be waiting behind it.
-const repackPages = 256
+const (
+	// repackPages bounds one turn of repacking, since a checkpoint may be waiting behind it.
+	repackPages = 256
+	// mostPackWaste is how much of the sparse packs may be dead before checkpoints must wait for further turns.
+	mostPackWaste = 32 << 20
+)
 
-// sparsePages has, for each page with a pack that is under three quarters alive, when it was last changed or seen.
+// packWaste returns the dead bytes in those of a page's packs that are sparse: under three quarters alive.
+func packWaste(records []Stored) (waste int64) {
+	type pack struct {
+		id    uint64
+		bytes uint32
+	}
+	alive := map[pack]uint32{}
+	for i := range records {
+		alive[pack{records[i].pack, records[i].packBytes}] += records[i].packedBytes()
+	}
+	for p, aliveBytes := range alive {
+		if aliveBytes < p.bytes/4*3 {
+			waste += int64(p.bytes - aliveBytes)
+		}
+	}
+	return waste
+}
+
+// sparsePages has the pages with a sparse pack, by their first ids, and the sum of their waste.
 type sparsePages struct {
 	mu    sync.Mutex
-	since map[uint64]time.Time
+	pages map[uint64]sparsePage
+	waste int64
 }
 
-// isSparse looks at the records of a page.
-func isSparse(records []Stored) bool {
-	alive := map[uint64]uint32{}
-	for i := range records {
-		alive[records[i].pack] += records[i].packedBytes()
-	}
-	return slices.ContainsFunc(records, func(s Stored) bool { return alive[s.pack] < s.packBytes/4*3 })
+type sparsePage struct {
+	waste int64
+	// since is when it was last changed or seen.
+	since time.Time
 }
 
-// note says whether the page that begins with an id is sparse.
-func (p *sparsePages) note(first uint64, isSparse bool) {
+// note sets the packWaste of the page that begins with an id.
+func (p *sparsePages) note(first uint64, waste int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !isSparse {
-		delete(p.since, first)
+	p.waste += waste - p.pages[first].waste
+	if waste == 0 {
+		delete(p.pages, first)
 		return
 	}
-	if p.since == nil {
-		p.since = map[uint64]time.Time{}
+	if p.pages == nil {
+		p.pages = map[uint64]sparsePage{}
 	}
-	p.since[first] = time.Now()
+	p.pages[first] = sparsePage{waste, time.Now()}
 }
 
-// take removes and returns some that have been left alone for so long.
-func (p *sparsePages) take(quiet time.Duration) (due []uint64) {
+// take removes and returns some that have been left alone for so long, or any while there is too much waste.
+// It reports whether there still is.
+func (p *sparsePages) take(quiet time.Duration) (due []uint64, isTooMuch bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for first, since := range p.since {
+	for first, page := range p.pages {
 		if len(due) == repackPages {
 			break
 		}
-		if time.Since(since) >= quiet {
+		if p.waste > mostPackWaste || time.Since(page.since) >= quiet {
 			due = append(due, first)
-			delete(p.since, first)
+			p.waste -= page.waste
+			delete(p.pages, first)
 		}
 	}
-	return due
+	return due, p.waste > mostPackWaste
 }
 
-// Repack rewrites some sparse packs, of pages that have been left alone for a while, so that one message that
-// stays does not keep the space of many that have gone. No checkpoint may be unfinished.
-func (db *DB) Repack(quiet time.Duration) error {
+// Repack rewrites sparse packs, so that one message that stays does not keep the space of many that have gone. It takes some
+// pages that have been left alone for a while, and as many others as it must to bound the waste. No checkpoint may be unfinished.
+func (db *DB) Repack(quiet time.Duration) (err error) {
 	// On a full disk the packs can stay as they are, until the next start finds them again.
 	noWait, cancel := context.WithCancel(context.Background())
 	cancel()
-	err := db.repack(noWait, db.sparse.take(quiet))
+	for isTooMuch := true; isTooMuch && err == nil; {
+		var due []uint64
+		due, isTooMuch = db.sparse.take(quiet)
+		err = db.repack(noWait, due)
+	}
 	if errors.Is(err, space.ErrNoRoom) {
 		return nil
 	}

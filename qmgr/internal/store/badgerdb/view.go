@@ -86,8 +86,8 @@ func (v *View) Messages(visit func(*Stored) error, lost func(store.Loss) error) 
 			return lost(store.Loss{What: fmt.Sprintf("the messages with ids %d to %d", first, first+pageIDs-1), Cause: s.err})
 		}
 		// A page that was full when the view was taken may be sparse by now.
-		if v.sparse != nil && isSparse(records) {
-			v.sparse.note(first, true)
+		if waste := packWaste(records); v.sparse != nil && waste > 0 {
+			v.sparse.note(first, waste)
 		}
 		for i := range records {
 			if err := visit(&records[i]); err != nil {

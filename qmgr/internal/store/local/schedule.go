@@ -86,19 +86,27 @@ func (e *Engine) need() need {
 	return dueWhileBusy
 }
 
+// repackQuiet is longer than a consumer leaves a page that it is working through.
+const repackQuiet = time.Second
+
 // checkpointUntil makes checkpoints as they fall due, and tidies up between them.
 func (e *Engine) checkpointUntil(ctx context.Context) {
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		if need := e.need(); need != notDue {
-			e.failOn(e.checkpoint(ctx, need))
+			err := e.checkpoint(ctx, need)
+			if err == nil {
+				// Under steady traffic the next is due at once.
+				err = e.db.Repack(repackQuiet)
+			}
+			e.failOn(err)
 			continue
 		}
 		select {
 		case <-e.wakeCheckpointer:
 		case <-ticker.C:
-			e.failOn(errors.Join(e.db.Repack(time.Second), e.trimLog()))
+			e.failOn(errors.Join(e.db.Repack(repackQuiet), e.trimLog()))
 		case <-ctx.Done():
 		}
 	}

@@ -91,8 +91,9 @@ func (tr traffic) run(t *testing.T, o *opened) (left []xmitq.Ref, excess int64) 
 
 func TestSpaceComesBackUnderSteadyTraffic(t *testing.T) {
 	t.Parallel()
-	// A backlog of 10 MiB seldom leaves the log. One of 100 MiB takes every message through Badger.
-	runs := []traffic{{256 << 10, 16, 100 * mib, 768 * mib, 0}}
+	// A backlog of 10 MiB seldom leaves the log. One of 100 MiB takes every message through
+	// Badger, and there each that stays would keep its whole pack.
+	runs := []traffic{{15 << 10, 256, 100 * mib, 1024 * mib, 50}}
 	if *long {
 		runs = []traffic{
 			{100, 1024, 10 * mib, 768 * mib, 0},
@@ -100,6 +101,7 @@ func TestSpaceComesBackUnderSteadyTraffic(t *testing.T) {
 			{1024, 256, 10 * mib, 2048 * mib, 50},
 			{1024, 256, 100 * mib, 2048 * mib, 50},
 			{15 << 10, 64, 200 * mib, 1024 * mib, 0},
+			{15 << 10, 64, 100 * mib, 3072 * mib, 50},
 			{16 << 10, 64, 10 * mib, 2048 * mib, 10},
 			{256 << 10, 16, 10 * mib, 3072 * mib, 0},
 			{256 << 10, 16, 50 * mib, 3072 * mib, 0},
