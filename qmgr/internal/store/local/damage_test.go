@@ -24,7 +24,7 @@ func notAmong(lines, others []string) []string {
 
 func TestDamageToAnyFileIsReportedByItsName(t *testing.T) {
 	t.Parallel()
-	k := newKilledStore(t)
+	k := killed(t)
 	if got := must(openAndList(t, k.files.write(t)))(t); !slices.Equal(got, k.lines) {
 		t.Fatalf("a kill alone left %d things of %d", len(got), len(k.lines))
 	}
@@ -48,7 +48,7 @@ func TestDamageToAnyFileIsReportedByItsName(t *testing.T) {
 
 func TestARefusedStoreIsWholeOnceItsFileIsMended(t *testing.T) {
 	t.Parallel()
-	k := newKilledStore(t)
+	k := killed(t)
 	for _, name := range append(k.files.named(".log"), logMark, k.files.named(".mem")[0], "000002.vlog", "MANIFEST") {
 		sound := k.files[name]
 		flipped := sound.flipped(len(sound.data)-5, 1)
@@ -67,7 +67,7 @@ func TestARefusedStoreIsWholeOnceItsFileIsMended(t *testing.T) {
 
 func TestAStoreThatHasLostItsLogFolderIsRefused(t *testing.T) {
 	t.Parallel()
-	k := newKilledStore(t)
+	k := killed(t)
 	for _, files := range []savedFiles{k.files, k.files.with(formatFile, nil)} {
 		dir := files.write(t)
 		aside := filepath.Join(t.TempDir(), "log")
@@ -125,7 +125,7 @@ func TestDamageToWhatACheckpointHasBegunToSaveIsNoTornEnd(t *testing.T) {
 
 func TestWhatAKillLeavesDoesNotStopAStart(t *testing.T) {
 	t.Parallel()
-	k := newKilledStore(t)
+	k := killed(t)
 	aheadLog, valueLog, segment := k.files.named(".mem")[1], "000002.vlog", k.files.named(".log")[1]
 	// written returns a log of Badger's up to its end. Its last checksum may end in zeros, which a savedFile leaves out.
 	dir := k.files.write(t)
@@ -227,7 +227,7 @@ func (o *opened) changeBadger(t *testing.T, change func(*badgerdb.Checkpoint) er
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	text := fmt.Appendf(nil, formatLine+"and what else it may say\n", badgerdb.Format+1)
-	dir := newKilledStore(t).files.with(formatFile, &savedFile{text, int64(len(text))}).with("00099.mem", &savedFile{}).write(t)
+	dir := killed(t).files.with(formatFile, &savedFile{text, int64(len(text))}).with("00099.mem", &savedFile{}).write(t)
 	before := filesOf(t, dir)
 	_, errOpen := openAndList(t, dir)
 	_, errExamine := examineAndList(t, dir)

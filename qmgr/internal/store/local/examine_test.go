@@ -14,7 +14,7 @@ import (
 
 func TestExamineNamesTheDamagedFileAndReadsTheRest(t *testing.T) {
 	t.Parallel()
-	k := newKilledStore(t)
+	k := killed(t)
 	dir := k.files.write(t)
 	if got, damage := examineAndList(t, dir); damage != nil || !slices.Equal(got, k.lines) || !reflect.DeepEqual(filesOf(t, dir), k.files) {
 		t.Fatalf("a kill alone left %d things of %d, or the files changed: %v", len(got), len(k.lines), damage)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
@@ -135,6 +136,22 @@ func (o *opened) putOneOfEachKind(t *testing.T, name string, old ...xmitq.Ref) (
 	small = o.put([]byte("a small body, " + name))
 	check(t, o.Wait())
 	return small
+}
+
+var sharedKilledStore struct {
+	sync.Mutex
+	killedStore
+}
+
+// killed returns a store that all tests share, and none may change.
+func killed(t *testing.T) killedStore {
+	t.Helper()
+	sharedKilledStore.Lock()
+	defer sharedKilledStore.Unlock()
+	if sharedKilledStore.files == nil {
+		sharedKilledStore.killedStore = newKilledStore(t)
+	}
+	return sharedKilledStore.killedStore
 }
 
 func newKilledStore(t *testing.T) killedStore {
