@@ -185,7 +185,16 @@ func createKey(file string) error {
 			err = nil
 		}
 	}
-	return errors.Join(err, os.Remove(draft.Name()))
+	// If a power cut took the name away, the next start would make another key, which no copy of this one matches.
+	return errors.Join(err, os.Remove(draft.Name()), syncFolder(filepath.Dir(file)))
+}
+
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 // config serves both ends. Peers are known by queue manager name, not host name,

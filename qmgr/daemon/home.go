@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
 
 // Each of these is wrapped in an error that names the queue manager.
@@ -124,7 +125,7 @@ func (f Folder) exists() bool {
 }
 
 func (f Folder) create() error {
-	err := os.MkdirAll(f.Dir(), 0o700)
+	err := durable.MakeFolder(f.Dir())
 	if err == nil && !f.exists() {
 		err = f.claimEmptyFolder()
 	}
@@ -152,7 +153,8 @@ func (f Folder) claimEmptyFolder() error {
 	if err != nil {
 		return err
 	}
-	return file.Close()
+	// A store that outlasted a power cut without this file would be taken for a stranger's.
+	return errors.Join(file.Close(), durable.SyncPath(f.Dir()))
 }
 
 // Delete removes a queue manager that is not running, with all its messages.
@@ -170,7 +172,7 @@ func (f Folder) Delete() error {
 	// never half a store under the queue manager's name.
 	trash, err := os.MkdirTemp(f.home, ".deleted-")
 	if err == nil {
-		err = errors.Join(os.Rename(f.Dir(), filepath.Join(trash, "folder")), os.RemoveAll(trash))
+		err = errors.Join(os.Rename(f.Dir(), filepath.Join(trash, "folder")), durable.SyncPath(f.home), os.RemoveAll(trash))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot delete queue manager %s: %w", f.name, err)

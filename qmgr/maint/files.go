@@ -67,7 +67,7 @@ func (f Folder) files(visit func(name string, content []byte) error) error {
 // writeFile makes a file that pathOf allows, and puts it on disk.
 func (f Folder) writeFile(name string, content []byte) error {
 	path, _ := f.pathOf(name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := durable.MakeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)

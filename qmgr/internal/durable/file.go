@@ -30,6 +30,21 @@ func SyncPath(path string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
+// MakeFolder makes a folder for its owner alone, and any above it that are missing, so that a power cut cannot undo that.
+func MakeFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return os.MkdirAll(dir, 0o700) // which says what is wrong, if it is no folder
+	}
+	parent := filepath.Dir(dir)
+	if err := MakeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return SyncPath(parent)
+}
+
 // Move renames a file or folder, and returns once a power cut cannot undo that.
 func Move(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
