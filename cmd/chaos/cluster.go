@@ -85,7 +85,7 @@ func hasOpen(pid int, file string) bool {
 
 // defineChannel returns the command that defines a cluster channel to a member.
 func (c *cluster) defineChannel(kind string, to *member, suffix string) string {
-	return fmt.Sprintf("DEFINE CHANNEL(TO.%s%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, suffix, kind, clusterName, c.addresses[to.name]) + quickRetries
+	return fmt.Sprintf("DEFINE CHANNEL(TO.%s%s) CHLTYPE(%s) CLUSTER(%s) %s", to.name, suffix, kind, clusterName, c.addresses[to.name]) + quickRetries + longMessages
 }
 
 // form starts and joins the members, and waits until each knows every other's

@@ -48,7 +48,7 @@ func (c *consumer) consume(ctx context.Context, conn *amqp.Client) error {
 		case c.vanishes():
 			return errVanished
 		case c.sometimes(60), c.intermittent && c.sometimes(8):
-			c.ledger.returned(got)
+			c.ledger.closingWith(got)
 			return nil
 		case len(got) == 0:
 		case c.forwardTo != "":

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cmd/chaos/internal/proxy"
+	"github.com/siding-mq/siding/qmgr/simulation/disk"
 )
 
 // A fault is something that goes wrong for a while, and is then put right. The seed decides all of it.
@@ -32,6 +33,8 @@ type kind struct {
 	act    func(context.Context, fault) error
 }
 
+const powerCut = "power cut"
+
 var kinds = []kind{
 	{name: "SIGKILL", weight: 5, act: func(ctx context.Context, f fault) error {
 		f.target.kill()
@@ -44,6 +47,14 @@ var kinds = []kind{
 		sleep(ctx, f.lasts/8) // so that the second often falls in the recovery
 		f.target.kill()
 		return errors.Join(err, f.target.start(ctx))
+	}},
+	{name: powerCut, weight: 3, act: func(ctx context.Context, f fault) error {
+		f.target.kill()
+		if err := f.target.disk.Cut(f.loss(), uint64(f.lasts)); err != nil {
+			return err
+		}
+		sleep(ctx, f.lasts/2)
+		return f.target.start(ctx)
 	}},
 	{name: "SIGSTOP", weight: 3, act: func(ctx context.Context, f fault) error {
 		err := f.target.signal(syscall.SIGSTOP)
@@ -82,11 +93,15 @@ func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
 	for len(faults) < n {
 		var pack []fault
 		for i := range kinds {
+			k := &kinds[i]
+			if k.name == powerCut && c.members[0].disk == nil {
+				k = &kinds[0] // a kill is the nearest thing
+			}
 			for range kinds[i].weight {
 				two := random.Perm(len(c.members))
 				// Half outlast PEERTMO.
 				lasts := time.Duration(100+random.IntN(1900)) * time.Millisecond
-				pack = append(pack, fault{&kinds[i], c.members[two[0]], c.members[two[1]], lasts, random.Float64()})
+				pack = append(pack, fault{k, c.members[two[0]], c.members[two[1]], lasts, random.Float64()})
 			}
 		}
 		random.Shuffle(len(pack), func(i, j int) { pack[i], pack[j] = pack[j], pack[i] })
@@ -94,6 +109,8 @@ func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
 	}
 	return faults[:n]
 }
+
+func (f fault) loss() disk.Loss { return disk.Losses[int(f.severity*float64(len(disk.Losses)))] }
 
 // paths returns those out of and into the target: with the other member, or for a severe fault with every member.
 func (f fault) paths(out, in bool) (paths []proxy.Path) {
@@ -149,6 +166,8 @@ func (f fault) String() string {
 	} else if f.kind.name == "operator" {
 		do, _ := f.commands()
 		what += ": " + do
+	} else if f.kind.name == powerCut {
+		what += " loses " + string(f.loss())
 	}
 	return fmt.Sprintf("%-17s %s", f.kind.name, what)
 }

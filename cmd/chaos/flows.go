@@ -101,10 +101,11 @@ func (f *flow) queueNames() []string {
 // script returns the commands that set a member up for the flows.
 func (c *cluster) script(m *member) []string {
 	commands := []string{
-		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)" + greatestDepth,
+		"ALTER QLOCAL(SYSTEM.DEFAULT.LOCAL.QUEUE)" + greatestDepth + longMessages,
+		"ALTER QLOCAL(SYSTEM.CLUSTER.TRANSMIT.QUEUE)" + longMessages,
 		"DEFINE QLOCAL(" + deadQueue + ")",
 		"DEFINE QLOCAL(" + expiredQueue + ")",
-		"ALTER QMGR PEERTMO(1) DEADQ(" + deadQueue + ") EXPIRYQ(" + expiredQueue + ")",
+		"ALTER QMGR PEERTMO(1) DEADQ(" + deadQueue + ") EXPIRYQ(" + expiredQueue + ")" + longMessages,
 	}
 	if strings.Contains(twoReceivers, m.name) {
 		commands = append(commands, c.defineChannel("CLUSRCVR", m, ".2")+" BATCHSZ(7) DISCINT(1)", "ALTER QMGR DEFCLXQ(CHANNEL)")
@@ -121,12 +122,12 @@ func (c *cluster) script(m *member) []string {
 	}
 	switch m.name {
 	case "A":
-		commands = append(commands, "DEFINE CHANNEL(C.A) CHLTYPE(RCVR)")
+		commands = append(commands, "DEFINE CHANNEL(C.A) CHLTYPE(RCVR)"+longMessages)
 	case "C":
 		commands = append(commands,
 			"DEFINE QLOCAL(FOR.A) USAGE(XMITQ)",
 			"DEFINE QREMOTE(DIRECT) RNAME(DIRECT) RQMNAME(A) XMITQ(FOR.A)",
-			"DEFINE CHANNEL(C.A) CHLTYPE(SDR) XMITQ(FOR.A) "+c.addresses["A"]+quickRetries,
+			"DEFINE CHANNEL(C.A) CHLTYPE(SDR) XMITQ(FOR.A) "+c.addresses["A"]+quickRetries+longMessages,
 			"START CHANNEL(C.A)")
 	}
 	return commands

@@ -20,9 +20,11 @@ type ledger struct {
 	persistent, transient audit.Audit
 
 	mu sync.Mutex
-	// seen has the queue on which each persistent message was last seen, as an index of places from 1.
-	seen   []uint8
-	places []place
+	// seen says which persistent messages have been delivered, by their ids from 1.
+	seen []bool
+	// marksDue has the queue on which each must come marked if it comes again, as an index of places from 1, or else 0.
+	marksDue []uint8
+	places   []place
 	// hostOfBinding has where the messages of each binding have gone.
 	hostOfBinding map[uint64]string
 	// undecided are the puts of each transaction whose commit was not answered.
@@ -65,7 +67,7 @@ func (l *ledger) put(m *label) {
 			m.ID = id
 		}
 		if m.Persistent {
-			l.seen = append(l.seen, 0)
+			l.seen, l.marksDue = append(l.seen, false), append(l.marksDue, 0)
 		}
 	}
 }
@@ -143,14 +145,29 @@ func (l *ledger) delivered(s *delivery) {
 		}
 		l.hostOfBinding[s.BindingID] = s.host
 	}
-	if s.Persistent && s.ID > 0 && int(s.ID) <= len(l.seen) {
-		here := l.placeNumber(place{s.host, s.queue})
-		if last := l.seen[s.ID-1]; last != 0 && !s.marked && l.places[last-1].queue == s.queue {
+	if l.follows(s.label) {
+		s.markWasDue = l.marksDue[s.ID-1]
+		if last := s.markWasDue; last != 0 && !s.marked && l.places[last-1].queue == s.queue {
 			wrong("not marked as delivered before, though it was, on " + l.places[last-1].host)
 		}
-		l.seen[s.ID-1] = here
+		l.seen[s.ID-1], l.marksDue[s.ID-1] = true, l.placeNumber(place{s.host, s.queue})
 	}
 }
+
+// closingWith notes that a consumer is about to close in good order, with messages unsettled. Those deliveries
+// then do not count, though earlier ones still do. The messages may come again before the close is answered.
+func (l *ledger) closingWith(unsettled []delivery) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range unsettled {
+		if l.follows(s.label) {
+			l.marksDue[s.ID-1] = s.markWasDue
+		}
+	}
+}
+
+// follows reports whether a message has a place in seen and marksDue. The caller holds l.mu.
+func (l *ledger) follows(m label) bool { return m.Persistent && m.ID > 0 && int(m.ID) <= len(l.seen) }
 
 func (l *ledger) placeNumber(p place) uint8 {
 	if !slices.Contains(l.places, p) {
@@ -175,17 +192,6 @@ func (l *ledger) acknowledged(answered bool, messages []delivery) {
 	}
 }
 
-// returned notes that a consumer is about to close in good order, which puts back unmarked what it has not settled.
-func (l *ledger) returned(messages []delivery) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, s := range messages {
-		if s.Persistent && s.ID > 0 && int(s.ID) <= len(l.seen) {
-			l.seen[s.ID-1] = 0
-		}
-	}
-}
-
 // progress returns the persistent messages confirmed and the deliveries seen, so far.
 func (l *ledger) progress() (confirmed, deliveries int) {
 	l.mu.Lock()
@@ -201,7 +207,7 @@ func (l *ledger) judge() bool {
 		var met, missing []audit.ID
 		for _, m := range puts {
 			for i := range m.flow().queueNames() {
-				if id := m.ID + audit.ID(i); m.Persistent && l.seen[id-1] != 0 {
+				if id := m.ID + audit.ID(i); m.Persistent && l.seen[id-1] {
 					met = append(met, id)
 				} else if m.Persistent {
 					missing = append(missing, id)

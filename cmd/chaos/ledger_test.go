@@ -67,6 +67,14 @@ func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 			h.acknowledged(false, h.got(m, "SHARED", "B"))
 			h.consumed(m, "SHARED", "B")
 		},
+		"not marked as delivered before, though it was, on B": func(h *history) {
+			m := h.confirmedPut("SHARED", 0)
+			h.got(m, "SHARED", "B") // and the connection is lost
+			again := delivery{label: m, queue: "SHARED", host: "C", marked: true}
+			h.delivered(&again)
+			h.closingWith([]delivery{again})
+			h.consumed(m, "SHARED", "C")
+		},
 	} {
 		var h history
 		if play(&h); h.judge() || !strings.Contains(h.String(), want) {
@@ -86,6 +94,20 @@ func TestLedgerAllowsEitherEndOfWhatWasNotAnswered(t *testing.T) {
 	}
 }
 
+func TestLedgerExcusesTheMarkOnlyForADeliveryThatACloseReturned(t *testing.T) {
+	var h history
+	m := h.confirmedPut("SHARED", 0)
+	h.closingWith(h.got(m, "SHARED", "B"))
+	h.got(m, "SHARED", "B")
+	if h.problemCount != 0 {
+		t.Error(&h)
+	}
+	h.got(m, "SHARED", "B")
+	if h.problemCount != 1 {
+		t.Error(&h)
+	}
+}
+
 func TestAChangedBodyIsNoticed(t *testing.T) {
 	sent := label{ID: 7, BindingID: 3, Flow: 1, From: 'B', Priority: 9, Persistent: true}
 	data, err := sent.encode(rand.New(rand.NewPCG(1, 1)), 1)
@@ -96,15 +118,5 @@ func TestAChangedBodyIsNoticed(t *testing.T) {
 	data[len(data)-8] ^= 1
 	if _, err := decode(data); err == nil {
 		t.Error("a flipped bit passed")
-	}
-}
-
-func TestAMessageReturnedInGoodOrderMayComeAgainUnmarked(t *testing.T) {
-	var h history
-	m := h.confirmedPut("SHARED", 0)
-	h.returned(h.got(m, "SHARED", "B"))
-	h.consumed(m, "SHARED", "B")
-	if !h.judge() {
-		t.Error(&h.ledger)
 	}
 }

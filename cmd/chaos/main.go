@@ -1,7 +1,8 @@
 //go:build linux
 
 // Chaos runs a cluster of real queue managers under load, injects faults, and
-// audits every message. It needs Linux, and uses only loopback.
+// audits every message. It needs Linux, and uses only loopback. As root it also cuts the power of
+// members, each of which then has its store in a disk image of its own, NAME.ext4.
 //
 //	go run ./cmd/chaos -faults 1000 -messages 1000000
 //
@@ -29,7 +30,7 @@ func main() {
 	flag.IntVar(&opts.faults, "faults", 50, "how many faults to inject")
 	flag.IntVar(&opts.messages, "messages", 50_000, "how many persistent messages must be confirmed meanwhile, at least")
 	flag.IntVar(&opts.round, "round", 20, "how many faults pass before the cluster must settle and is audited")
-	flag.IntVar(&opts.large, "large", 10_000, "one message in `N` has up to 3 MiB; 20 keeps the stores reclaiming space")
+	flag.IntVar(&opts.large, "large", 300, "one message in `N` has up to 7 MiB; 20 keeps the stores reclaiming space")
 	flag.StringVar(&opts.program, "siding", "", "the `binary` to run (default: built from this checkout)")
 	flag.Parse()
 	if flag.NArg() > 0 || min(opts.faults, opts.messages, opts.round, opts.large) < 1 {

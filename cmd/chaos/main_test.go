@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/siding-mq/siding/qmgr/simulation/disk"
 )
 
 var binDir string
@@ -42,10 +44,14 @@ func sidingBinary(t *testing.T) string {
 
 func TestAFewFaultsBreakNoPromise(t *testing.T) {
 	var out strings.Builder
-	if err := execute(t.Context(), options{seed: 1, faults: 6, round: 6, large: 1000, messages: 3000, program: sidingBinary(t), home: t.TempDir()}, &out); err != nil {
+	if err := execute(t.Context(), options{seed: 135, faults: 6, round: 6, large: 1000, messages: 3000, program: sidingBinary(t), home: t.TempDir()}, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"SIGKILL twice     D", "settled in", "faults:        6:", "lost 0, doubled 0"} {
+	wanted := []string{"SIGKILL twice     C", "settled in", "faults:        6:", "lost 0, doubled 0"}
+	if disk.Required() {
+		wanted = append(wanted, "power cut 2")
+	}
+	for _, want := range wanted {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
@@ -55,15 +61,15 @@ func TestAFewFaultsBreakNoPromise(t *testing.T) {
 func TestASeedDecidesTheFaults(t *testing.T) {
 	c := &cluster{}
 	for _, name := range members {
-		c.members = append(c.members, &member{name: string(name)})
+		c.members = append(c.members, &member{name: string(name), disk: &disk.Disk{}})
 	}
-	draw := func(seed uint64) []fault { return drawFaults(25, c, rand.New(rand.NewPCG(seed, 0))) }
+	draw := func(seed uint64) []fault { return drawFaults(26, c, rand.New(rand.NewPCG(seed, 0))) }
 	if !slices.Equal(draw(1), draw(1)) || slices.Equal(draw(1), draw(2)) {
 		t.Error("the faults do not follow the seed")
 	}
 	for i := range kinds {
 		if !slices.ContainsFunc(draw(1), func(f fault) bool { return f.kind == &kinds[i] }) {
-			t.Errorf("25 faults have no %s", kinds[i].name)
+			t.Errorf("26 faults have no %s", kinds[i].name)
 		}
 	}
 }

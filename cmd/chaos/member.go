@@ -22,6 +22,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/admin"
 	"github.com/siding-mq/siding/qmgr/amqp"
 	"github.com/siding-mq/siding/qmgr/daemon"
+	"github.com/siding-mq/siding/qmgr/simulation/disk"
 )
 
 // waitLimit bounds each wait for what should happen promptly, on a machine however busy.
@@ -31,6 +32,8 @@ const waitLimit = 90 * time.Second
 type member struct {
 	name, home string
 	folder     daemon.Folder
+	// disk has the folder, unless it is nil.
+	disk *disk.Disk
 	// program is the command line up to "run".
 	program []string
 	port    int

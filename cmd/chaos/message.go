@@ -29,12 +29,19 @@ type label struct {
 
 func (l label) flow() *flow { return &flows[l.Flow] }
 
-// encode draws the message's size and lifetime. Sizes lie on both sides of where the store stops packing bodies.
+// longMessages lets through the longest that encode makes.
+const longMessages = " MAXMSGL(8388608)"
+
+// encode draws the message's size and lifetime. Sizes lie on both sides of where the store
+// stops packing bodies, and of the 5 MiB above which it stores them in pieces.
 func (l label) encode(random *rand.Rand, large int) ([]byte, error) {
 	size := random.IntN(400)
 	switch chance := random.IntN(1000); {
 	case random.IntN(large) == 0:
 		size = random.IntN(3 << 20)
+		if random.IntN(8) == 0 {
+			size += 5<<20 - size/3
+		}
 	case chance < 1:
 		size = random.IntN(300 << 10)
 	case chance < 10:
@@ -70,6 +77,8 @@ type delivery struct {
 	host, queue string
 	// marked means that it came as one that may have been delivered before.
 	marked bool
+	// markWasDue is what the ledger's marksDue had for it until this delivery.
+	markWasDue uint8
 }
 
 func decode(data []byte) (s delivery, err error) {

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/siding-mq/siding/qmgr/simulation/disk"
 )
 
 // maxAtOnce bounds the faults that overlap.
@@ -25,7 +27,7 @@ var (
 	errBreach    = errors.New("a promise was broken")
 
 	// unexpectedInLog matches the log lines that no fault of this program should cause.
-	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
+	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|is damaged|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
 )
 
 type options struct {
@@ -47,6 +49,7 @@ type run struct {
 	cluster  *cluster
 	ledger   ledger
 	load     load
+	segments segmentWatch
 	injected map[*kind]int
 	// done counts the faults begun so far.
 	done int
@@ -55,7 +58,7 @@ type run struct {
 }
 
 // execute prints the faults and the audit, and returns an error unless every promise was kept.
-func execute(ctx context.Context, opts options, out io.Writer) error {
+func execute(ctx context.Context, opts options, out io.Writer) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), injected: map[*kind]int{}, audited: "no round was audited\n"}
@@ -70,12 +73,19 @@ func execute(ctx context.Context, opts options, out io.Writer) error {
 			return err
 		}
 	}
+	defer func() { err = errors.Join(err, r.cluster.closeDisks()) }()
+	if err := r.cluster.makeDisks(); err != nil && disk.Required() {
+		return err
+	} else if err != nil {
+		r.say("SIGKILL stands in for power cuts: %v", err)
+	}
 	if err := r.cluster.form(ctx, r.cluster.script); err != nil {
 		return err
 	}
 
 	working, finish := context.WithCancel(ctx)
 	r.load.start(working, r.cluster, r.seed)
+	r.load.workers.Go(func() { r.segments.watch(working, r.cluster.members) })
 	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), r.round) {
 		if err := r.playRound(ctx, round); err != nil {
 			fail(err)
@@ -89,7 +99,7 @@ func execute(ctx context.Context, opts options, out io.Writer) error {
 			fail(err)
 		}
 	}
-	err := context.Cause(ctx)
+	err = context.Cause(ctx)
 	if errors.Is(err, errUnsettled) {
 		for _, m := range r.cluster.members {
 			_ = m.end(syscall.SIGQUIT) // writes its goroutines to its log
@@ -259,8 +269,8 @@ func (r *run) report(failure error) error {
 		counts = append(counts, fmt.Sprintf("%s %d", kinds[i].name, r.injected[&kinds[i]]))
 	}
 	datagrams := r.cluster.proxy.Counts()
-	_, err := fmt.Fprintf(r.out, "\nseed %d, %v\nfaults:        %d: %s\ndatagrams:     %d: lost %d, delayed %d, repeated %d\n%v",
+	_, err := fmt.Fprintf(r.out, "\nseed %d, %v\nfaults:        %d: %s\ndatagrams:     %d: lost %d, delayed %d, repeated %d\nlog segments:  %d used again after a checkpoint\n%v",
 		r.seed, time.Since(r.began).Round(time.Second), r.done, strings.Join(counts, ", "),
-		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, audited)
+		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, r.segments.reused, audited)
 	return errors.Join(failure, err)
 }

@@ -43,7 +43,7 @@ type clients struct {
 	size               int
 }
 
-func (d slowDisk) connect(t *testing.T, through, host *member) clients {
+func connectClients(t *testing.T, through, host *member) clients {
 	s := clients{T: t, size: 100}
 	var err error
 	s.producer, err = through.connect()
@@ -150,7 +150,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := d.connect(t, c.through, c.host)
+			s := connectClients(t, c.through, c.host)
 			for range 2 { // the first also opens a lane or takes a lease, which are syncs of their own
 				c.play(s, func(action func()) {
 					must(t, d.idle())
@@ -167,7 +167,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	}
 
 	t.Run("but a non-persistent put does not wait", func(t *testing.T) {
-		s := d.connect(t, d.slow, d.slow)
+		s := connectClients(t, d.slow, d.slow)
 		must(t, eventually(t.Context(), func() error {
 			began := time.Now()
 			must(t, s.producer.Confirmed(s.put(false, nil)))

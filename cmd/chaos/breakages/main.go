@@ -5,7 +5,7 @@
 //	go run ./cmd/chaos/breakages [PATTERN]
 //
 // PATTERN is a regular expression that picks breakages by name. Those that are tried
-// on real processes need Linux and strace.
+// on real processes need Linux, strace, and what it takes to cut the power: root, loop devices and mkfs.ext4.
 package main
 
 import (
@@ -149,6 +149,6 @@ func (b breakage) judge(output []byte, failure error) (string, error) {
 func (c check) run(root string, env ...string) ([]byte, error) {
 	cmd := exec.Command("go", "test", "-count=1", "-vet=off", "-run", "^"+strings.ReplaceAll(c.test, "/", "$/^")+"$", c.pkg)
 	// A check that is skipped would seem to pass.
-	cmd.Dir, cmd.Env = root, append(append(os.Environ(), "SIDING_TEST_STRACE=required"), env...)
+	cmd.Dir, cmd.Env = root, append(append(os.Environ(), "SIDING_TEST_STRACE=required", "SIDING_TEST_POWER=required"), env...)
 	return cmd.CombinedOutput()
 }

@@ -4,7 +4,10 @@ var (
 	simulation = check{"./qmgr/simulation", "TestHistories"}
 	chaos      = check{"./cmd/chaos", "TestAFewFaultsBreakNoPromise"}
 	slowDisk   = check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_put"}
+	syncOrder  = check{"./cmd/chaos", "TestNamesAreSyncedBeforeAnythingRestsOnThem"}
 )
+
+func powerCut(when string) check { return check{"./qmgr/internal/store/local", "TestAPowerCut" + when} }
 
 // What the checks say of each breach.
 const (
@@ -19,6 +22,9 @@ const (
 	// A receiver that has had a message twice, or has forgotten one, may show it first by its lane's number.
 	doubledOrRollback = doubled + `|stuck: the log says "rollback found`
 	tooSoon           = `it took .*, though a sync takes over .*`
+	// After a power cut a store may lack commits, or know that it does.
+	commitsLost    = `does not hold what was confirmed|were (confirmed|synced) and cannot be read`
+	droppedTooSoon = `a segment was dropped before Badger's folder was synced`
 )
 
 var breakages = []breakage{
@@ -116,6 +122,56 @@ var breakages = []breakage{
 		name:  "a commit is not synced",
 		files: "qmgr/internal/wal/log.go", old: "err := durable.SyncData(l.tail.file)", new: "err := error(nil)",
 		check: slowDisk, symptom: tooSoon,
+	},
+	{
+		name:  "a commit is not synced, and the power is cut",
+		files: "qmgr/internal/wal/*.go", old: "err := durable.SyncData(l.tail.file)", new: "err := error(nil)",
+		check: powerCut("DuringACommit"), symptom: commitsLost,
+	},
+	{
+		name:  "a commit is not synced, and a member's power is cut",
+		files: "qmgr/internal/wal/*.go", old: "err := durable.SyncData(l.tail.file)", new: "err := error(nil)",
+		check: chaos, symptom: commitsLost + `|lost: message .*|` + doubled,
+	},
+	{
+		name:  "a start does not sync the log that a kill left",
+		files: "qmgr/internal/wal/*.go", old: "return l.tail.allocate()", new: "return durable.Allocate(l.tail.file, SegmentBytes)",
+		check: powerCut("AfterAKillTakesNothingBack"), symptom: commitsLost,
+	},
+	{
+		name:  "a segment's new name is not synced",
+		files: "qmgr/internal/wal/*.go", old: "err := durable.SyncPath(l.dir)", new: "err := func(any) error { return nil }(durable.SyncPath)",
+		check: powerCut("AsSegmentsAreDroppedAndUsedAgain"), symptom: commitsLost,
+	},
+	{
+		name:  "a checkpoint's transactions are not synced",
+		files: "qmgr/internal/store/badgerdb/*.go", old: "WithSyncWrites(true)", new: "WithSyncWrites(false)",
+		check: powerCut("DuringACheckpoint"), symptom: commitsLost,
+	},
+	{
+		name:  "a checkpoint that was cut short is not done again",
+		files: "qmgr/internal/store/local/*.go", old: "entry.Index == header.Target", new: "false",
+		check: powerCut("DuringACheckpoint"), symptom: `lacks \[\], and should not have \[.`,
+	},
+	{
+		name:  "FORMAT is not synced before it replaces the old one",
+		files: "qmgr/internal/durable/*.go", old: "err := SyncPath(draft)", new: "err := error(nil)",
+		check: powerCut("DuringAnUpgrade"), symptom: `FORMAT does not name a format`,
+	},
+	{
+		name:  "a checkpoint does not sync Badger's folder",
+		files: "qmgr/internal/store/badgerdb/*.go", old: "err := durable.SyncPath(db.config.Dir)", new: "err := error(nil)",
+		check: syncOrder, symptom: droppedTooSoon,
+	},
+	{
+		name:  "a segment is dropped before its checkpoint is synced",
+		files: "qmgr/internal/store/local/*.go", old: "e.do(SyncBadger, e.db.Sync)", new: "e.do(SyncBadger, func() error { _ = e.wal.Drop(frozen.index); return e.db.Sync() })",
+		check: syncOrder, symptom: droppedTooSoon,
+	},
+	{
+		name:  "a new cluster key's name is not synced",
+		files: "channel/*.go", old: ", syncFolder(filepath.Dir(file))", new: "",
+		check: syncOrder, symptom: `a commit came before the folder of cluster.key was synced`,
 	},
 	{
 		name:  "an acknowledgement never reaches the disk",
