@@ -248,6 +248,12 @@ func hangUp(conn *quic.Conn, cause error) {
 	_ = conn.CloseWithError(0, fmt.Sprintf("%.500s", cause))
 }
 
+// IsDistrust reports whether a dial failed because one end would not take the other's certificate. So the other end is there.
+func IsDistrust(err error) bool {
+	failed, ok := errors.AsType[*quic.TransportError](err)
+	return ok && failed.ErrorCode.IsCryptoError() || errors.Is(err, errStranger)
+}
+
 // plainError puts a transport error in an operator's words.
 func plainError(err error) error {
 	if closed, ok := errors.AsType[*quic.ApplicationError](err); ok && closed.Remote {

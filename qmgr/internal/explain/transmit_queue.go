@@ -129,9 +129,12 @@ func (v *View) diagnoseSender(s *peer.Sender, manager string) Diagnosis {
 		d.Why, d.Explanation = WhyUnreachable, fmt.Sprintf("%s cannot be reached over %s.", manager, s.Name())
 		d.Advice = fmt.Sprintf("Start %s, or check that it listens at CONNAME('%s').", manager, s.Settings().Conname)
 		outage := s.Outage()
-		if outage.Refused {
+		switch {
+		case outage.Blocked:
+			d.Advice = fmt.Sprintf("A CHLAUTH rule on %s blocks it. Remove the rule or give it a new certificate, or else release these messages.", v.Name)
+		case outage.Refused:
 			d.Advice = "It answers, but refuses the channel: put right what LASTERR says."
-		} else if outage.Heard != "" {
+		case outage.Heard != "":
 			d.Advice = fmt.Sprintf("%s is running, at %s. Correct its receiver's CONNAME('%s'), or open that UDP port.", manager, outage.Heard, outage.Conname)
 		}
 		if !outage.Exhausted {

@@ -72,6 +72,7 @@ func (s *Sender) outage(cause error) Outage {
 	status := s.Status()
 	o := Outage{Channel: s.name, Kind: status.Kind, Conname: status.Conname, Cause: cause.Error(), Exhausted: s.exhausted()}
 	_, o.Refused = errors.AsType[refusedError](cause)
+	o.Refused = o.Refused || channel.IsDistrust(cause)
 	_, o.Blocked = errors.AsType[auth.Blocked](cause)
 	if s.record != nil {
 		o.Member, o.Heard = s.record.Name, s.channels.heardAt(s.record.Member)
