@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"fmt"
+
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -25,6 +27,11 @@ func (l *producerLink) checkUserID(m *message.Message) *failure {
 	if string(claimed) == c.client.User() || absent && c.userIDs == userIDOptional {
 		return nil
 	}
-	return failureOf(reason.NotAuthorized.Refuse("put to "+l.address, "its user-id is %.80q, and channel %s has CHCKUSER(%s); give %q, as binary",
+	address := l.address
+	if to, ok := m.Field(message.To).Text(); ok && l.producer == nil {
+		address = fmt.Sprintf("%.300q", to)
+	}
+	return failureOf(reason.NotAuthorized.Refuse("put to "+address,
+		"its user-id is %.80q, and channel %s has CHCKUSER(%s); give %q, as binary, which Qpid JMS does with jms.populateJMSXUserID=true",
 		claimed, c.login.Channel, c.userIDs, c.client.User()))
 }

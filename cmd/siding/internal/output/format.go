@@ -85,6 +85,7 @@ type messageJSON struct {
 	ReplyTo       *string         `json:"replyTo,omitzero"`
 	Subject       *string         `json:"subject,omitzero"`
 	ContentType   *string         `json:"contentType,omitzero"`
+	UserID        string          `json:"userId,omitzero"`
 	PutUser       string          `json:"putUser,omitzero"`
 	PutTime       time.Time       `json:"putTime,omitzero"`
 	DeadLetter    *deadLetterJSON `json:"deadLetter,omitzero"`
@@ -116,6 +117,7 @@ func appendMessageJSON(buf []byte, m *goamqp.Message) []byte {
 	}
 	if p := m.Properties; p != nil {
 		line.Group, line.ReplyTo, line.Subject, line.ContentType = p.GroupID, p.ReplyTo, p.Subject, p.ContentType
+		line.UserID = string(p.UserID)
 		line.MessageID, line.CorrelationID = jsonValue(p.MessageID), jsonValue(p.CorrelationID)
 	}
 	return append(AppendJSON(buf, line), '\n')

@@ -45,6 +45,13 @@ func TestEveryKindOfBodyIsPrinted(t *testing.T) {
 	}
 }
 
+func TestJSONShowsTheUserIDThatTheProducerChose(t *testing.T) {
+	got := appendMessageJSON(nil, &goamqp.Message{Properties: &goamqp.MessageProperties{UserID: []byte("treasury")}})
+	if !bytes.Contains(got, []byte(`"userId":"treasury"`)) {
+		t.Errorf("it is %s", got)
+	}
+}
+
 // fullDisk takes so many bytes and no more.
 type fullDisk int
 
