@@ -80,7 +80,7 @@ type Known struct {
 // Open gives visit each entry that is not saved, and readies the log for the next.
 // It may need the space of one segment. A damaged log is left as it is.
 func Open(dir string, known Known, visit func(Entry) error) (*Log, error) {
-	confirmed, err := durable.ReadHighWater(dir, true)
+	confirmed, err := readMark(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func Examine(dir string, known Known, visit func(Entry) error, report func(damag
 		report(err)
 		return nil
 	}
-	confirmed, err := durable.ReadHighWater(dir, true)
+	confirmed, err := readMark(dir)
 	if err := tolerate(err); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -116,9 +118,27 @@ func (s *scan) missing(last uint64, i int) error {
 	if i < 0 {
 		return durable.Damaged(filepath.Join(s.dir, "*.log"), "is missing: %s", what)
 	}
+	if number, ok := s.absentSegment(); ok {
+		return durable.Damaged(filepath.Join(s.dir, fmt.Sprintf(segmentNumber+"-*.log", number)), "is missing: %s", what)
+	}
 	var suspects []string
 	for _, seg := range s.segments[s.tail : i+1] {
 		suspects = append(suspects, seg.path)
 	}
 	return durable.Damaged(strings.Join(suspects, " or "), "is cut short or fails a checksum, or a neighbour is missing: %s", what)
+}
+
+// absentSegment returns the number that would follow the last entry's segment, if that one is full and the folder has no such successor.
+func (s *scan) absentSegment() (number uint64, ok bool) {
+	number = s.segments[s.tail].number + 1
+	hasSuccessor := s.tail+1 < len(s.segments) && s.segments[s.tail+1].number == number
+	return number, s.end >= SegmentBytes && !hasSuccessor
+}
+
+// readMark returns the log's high-water mark.
+func readMark(dir string) (uint64, error) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return 0, durable.Damaged(dir, "is missing, and with it every commit since the last checkpoint")
+	}
+	return durable.ReadHighWater(dir, true)
 }

@@ -15,7 +15,10 @@ import (
 const SegmentBytes = 8 << 20
 
 // segmentName has a segment's number and its tag. It sorts by number.
-const segmentName = "%012d-%016x.log"
+const (
+	segmentNumber = "%012d"
+	segmentName   = segmentNumber + "-%016x.log"
+)
 
 // segment is one file of the log.
 type segment struct {

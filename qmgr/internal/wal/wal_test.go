@@ -178,6 +178,23 @@ func TestALogThatHasLostItsEndOrASegmentIsDamaged(t *testing.T) {
 	}
 }
 
+func TestWhatIsMissingIsNamed(t *testing.T) {
+	for gone, want := range map[int]string{1: "000000000002-*.log is missing", 2: "000000000003-*.log is missing", -1: "and with it every commit"} {
+		l := newLog(t)
+		for range 3 {
+			commit(t, l, "", fillsASegment)
+		}
+		path := l.dir
+		if gone >= 0 {
+			path = l.segments[gone].path
+		}
+		check(t, errors.Join(l.Close(), os.RemoveAll(path)))
+		if _, _, err := replay(l.dir, 0); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("without %s, Open gave %v", path, err)
+		}
+	}
+}
+
 func TestExamineGoesOnPastDamage(t *testing.T) {
 	for _, markIsLost := range []bool{false, true} {
 		for place, want := range map[string]string{"header": "one body one three body three", "body": "one body one two ! three body three"} {
