@@ -27,7 +27,7 @@ type effort struct {
 }
 
 var (
-	whileBusy = effort{garbage: 96 << 20, slack: 160 << 20, share: 2}
+	whileBusy = effort{garbage: 64 << 20, slack: 96 << 20, share: 2}
 	whenQuiet = effort{garbage: 16 << 20, slack: 16 << 20, share: 2}
 	whenShort = effort{garbage: 1, slack: 1 << 20, share: 4}
 )
