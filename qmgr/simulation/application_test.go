@@ -158,7 +158,7 @@ func (r *run) delivered(d qmgr.Delivery, queue, selector string) *messageCopy {
 	if r.dead {
 		return nil
 	}
-	c := r.copyOf(r.messages[string(d.Data)], queue)
+	c := r.copyOf(r.messageOf(d.Data), queue)
 	if c == nil {
 		return nil
 	}

@@ -14,19 +14,27 @@ func (w *world) census() {
 		letters := r.deadLetters()
 		w.locked(func() {
 			for _, letter := range letters {
-				if c := r.copyOf(w.messages[string(letter.Data)], letter.Dead.Queue); c != nil {
+				if c := r.copyOf(w.messageOf(letter.Data), letter.Dead.Queue); c != nil {
 					w.audit.Ended(c.id, audit.DeadLettered)
 				}
 			}
 			for _, c := range r.unresolved() {
 				w.audit.Ended(c.id, audit.Queued)
 			}
-			named := map[uint64]bool{}
+			named, namedBytes, storedBytes := map[uint64]bool{}, 0, 0
 			for _, stored := range r.disk.copies {
-				named[bodyID(stored.Message)] = true
+				if id := bodyID(stored.Message); !named[id] {
+					named[id] = true
+					namedBytes += len(stored.copy.data)
+				}
 			}
-			if bodies := len(r.disk.image.Bodies) + len(r.disk.image.Pieces); bodies != len(named) {
-				r.breach(audit.Unsettled, "the disk has %d bodies, and its messages name %d", bodies, len(named))
+			for _, values := range []map[uint64][]byte{r.disk.image.Bodies, r.disk.image.Pieces} {
+				for _, data := range values {
+					storedBytes += len(data)
+				}
+			}
+			if storedBytes != namedBytes {
+				r.breach(audit.Unsettled, "the disk has %d bytes of bodies, and its messages name %d", storedBytes, namedBytes)
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -109,7 +110,7 @@ func (r *run) newMessage(o order) (*message, qmgr.Message) {
 	}
 	m := &message{order: o, origin: r, putAt: time.Now(), data: data, copies: map[string]*messageCopy{}}
 	m.unit = &unit{puts: []*message{m}}
-	r.messages[string(data)] = m
+	r.messages[beginning(data)] = m
 	for _, queue := range m.queues() {
 		if r.mustCopy(queue) {
 			m.copyFor(queue)
@@ -123,6 +124,17 @@ func (r *run) newMessage(o order) (*message, qmgr.Message) {
 		m.copyFor(o.queue).exceptAsVolatile()
 	}
 	return m, qmgr.Message{Data: data, Persistence: persistence, Priority: o.priority, TTL: o.ttl, Group: o.group}
+}
+
+// beginning returns enough of a message's bytes to have its id.
+func beginning(data []byte) string { return string(data[:min(len(data), 256)]) }
+
+// messageOf returns the message that was put with just those bytes, or nil.
+func (w *world) messageOf(data []byte) *message {
+	if m := w.messages[beginning(data)]; m != nil && bytes.Equal(m.data, data) {
+		return m
+	}
+	return nil
 }
 
 // queues returns those that may have a copy.

@@ -63,8 +63,11 @@ func (r *run) observe(b *store.Batch) {
 	}
 	for _, c := range b.Messages {
 		switch id := c.Ref.ID; c.Action {
-		case store.SetBody, store.SetPiece:
-			w.staged[id] = r.messages[string(c.Data)]
+		case store.SetBody:
+			w.staged[id] = r.messageOf(c.Data)
+		case store.SetPiece:
+			// A record names only the first piece. The rest are compared when the message is delivered.
+			w.staged[id] = r.messages[beginning(c.Data)]
 		case store.SetNote:
 			w.destinations[id] = decode[qmgr.DeadLetter](c.Data).Queue
 		case store.SetMessage:

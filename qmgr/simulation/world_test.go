@@ -54,7 +54,7 @@ type world struct {
 	tally   tally
 	// serial numbers whatever must be unique or rising.
 	serial uint64
-	// messages has each message by its bytes.
+	// messages has each message by the beginning of its bytes.
 	messages map[string]*message
 	groups   map[string]*group
 	// siteOf has the site of every queue manager that there has been.
