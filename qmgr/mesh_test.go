@@ -89,9 +89,13 @@ var lastPort atomic.Int32
 func init() { lastPort.Store(rand.Int32N(10000)) }
 
 // freePort keeps below the ports that the system hands out, so that none is taken during a restart.
+// Other packages' tests hold a port's TCP twin while a queue manager of theirs is down, so it leaves those alone.
 func freePort(t testing.TB) int {
 	for range 100 {
 		port := 20000 + int(lastPort.Add(1))%10000
+		if twin, err := net.Listen("tcp", loopback(port).String()); err != nil || twin.Close() != nil {
+			continue
+		}
 		if socket, err := net.ListenUDP("udp", loopback(port)); err == nil && socket.Close() == nil {
 			return port
 		}
