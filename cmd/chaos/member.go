@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,12 @@ func newMember(name, home string, program []string, died func(error)) (m *member
 
 func (m *member) logFile() string { return filepath.Join(m.home, m.name+".log") }
 
+func (m *member) lastLogLine() []byte {
+	log, _ := os.ReadFile(m.logFile()) // the report says so if it cannot be read
+	log = bytes.TrimSpace(log)
+	return log[bytes.LastIndexByte(log, '\n')+1:]
+}
+
 // launch starts the process, and does not wait for it to serve.
 func (m *member) launch() error {
 	log, err := os.OpenFile(m.logFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -97,7 +104,7 @@ func (m *member) launch() error {
 		defer close(p.ended)
 		p.exit = cmd.Wait()
 		if !p.toldToEnd.Load() {
-			m.died(fmt.Errorf("%s ended by itself (%v); see %s", m.name, p.exit, m.logFile()))
+			m.died(fmt.Errorf("%s ended by itself (%v); %s ends with: %s", m.name, p.exit, m.logFile(), m.lastLogLine()))
 		}
 	}()
 	return nil

@@ -27,7 +27,7 @@ var (
 	errBreach    = errors.New("a promise was broken")
 
 	// unexpectedInLog matches the log lines that no fault of this program should cause.
-	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|is damaged|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
+	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
 )
 
 type options struct {

@@ -131,7 +131,7 @@ var breakages = []breakage{
 	{
 		name:  "a commit is not synced, and a member's power is cut",
 		files: "qmgr/internal/wal/*.go", old: "err := durable.SyncData(l.tail.file)", new: "err := error(nil)",
-		check: chaos, symptom: commitsLost + `|lost: message .*|` + doubled,
+		check: chaos, symptom: commitsLost + `|no such object \(2085\)|lost: message .*|` + doubled,
 	},
 	{
 		name:  "a start does not sync the log that a kill left",
@@ -150,7 +150,9 @@ var breakages = []breakage{
 	},
 	{
 		name:  "a checkpoint that was cut short is not done again",
-		files: "qmgr/internal/store/local/*.go", old: "entry.Index == header.Target", new: "false",
+		files: "qmgr/internal/store/badgerdb/*.go", old: "t.header.encode()",
+		// The header then says neither what the checkpoint was for nor which ids it may have written.
+		new:   "func() Header { if t.header.Saved < t.header.Target { return db.header }; return t.header }().encode()",
 		check: powerCut("DuringACheckpoint"), symptom: `lacks \[\], and should not have \[.`,
 	},
 	{

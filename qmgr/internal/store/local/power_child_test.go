@@ -37,8 +37,10 @@ type childPlan struct {
 	Seed uint64
 	// Constantly has checkpoints run beside the commits. Otherwise they come between them.
 	Constantly bool
-	// Backlog begins with more messages than a checkpoint can write in one transaction.
+	// Backlog begins with a checkpoint of more messages than one transaction holds.
 	Backlog bool
+	// Drain begins by deleting every message.
+	Drain bool
 	// FillSegments fills a segment before each checkpoint that comes between commits.
 	FillSegments bool
 	// The child takes these Steps, among others. It dies Delay after it begins the last, or else After that has ended.
@@ -173,8 +175,19 @@ func TestPowerChild(t *testing.T) {
 		d.startWorkers()
 	}
 	w := newWorkload(must(load(d, d.Engine))(t), rand.New(rand.NewPCG(d.plan.Seed, 0)))
-	for i := 0; d.plan.Backlog && i < 1000; i++ {
-		w.refs = append(w.refs, w.put(bytes.Repeat([]byte{byte(i)}, 3000)))
+	if d.plan.Drain {
+		for _, ref := range w.refs {
+			w.DeleteMessage(ref)
+		}
+		w.refs = nil
+	}
+	if d.plan.Backlog {
+		for i := range 1000 {
+			w.refs = append(w.refs, w.put(bytes.Repeat([]byte{byte(i)}, 3000)))
+		}
+		check(t, w.Wait())
+		d.confirmed()
+		check(t, w.checkpoint())
 	}
 	for commits := 0; commits < 20 || !slices.Contains(d.plan.Steps, childCloses); commits++ {
 		check(t, w.commit())

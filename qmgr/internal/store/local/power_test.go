@@ -155,15 +155,15 @@ func TestAPowerCutDuringACommit(t *testing.T) {
 
 func TestAPowerCutDuringACheckpoint(t *testing.T) {
 	eachPowerTrial(t, func(p *powerTrial) {
+		// The second child consumes what the first one's checkpoint had written.
+		p.cut(p.anyLoss(), childPlan{Backlog: true, Steps: []Step{Commit, Transact}, After: true})
+		p.cut(p.anyLoss(), childPlan{Drain: true, Steps: []Step{childCloses}, After: true})
 		for _, step := range []Step{Transact, SyncBadger} {
 			p.cut(disk.LoseAll, childPlan{Steps: p.afterSome(step)})
 			p.cut(disk.LoseAll, childPlan{Steps: p.afterSome(step), After: true})
 			p.cut(p.anyLoss(), childPlan{Steps: p.afterSome(step), Delay: p.upTo(time.Millisecond)})
 		}
-		// The children that follow consume some of what this checkpoint has written.
-		p.cut(p.anyLoss(), childPlan{Backlog: true, Steps: []Step{Commit, Transact}, After: true})
 		p.cut(p.anyLoss(), childPlan{Steps: []Step{childCloses}, Delay: p.upTo(20 * time.Millisecond)})
-		p.cut(p.anyLoss(), childPlan{Steps: []Step{childCloses}, After: true})
 	})
 }
 
