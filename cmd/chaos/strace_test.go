@@ -131,7 +131,9 @@ func expectFailure(t *testing.T, m *member, confirmed int) {
 	if !hasEnded(m, waitLimit) || m.process.Load().exit == nil || !strings.Contains(readFile(t, m.logFile()), "input/output error") {
 		t.Fatalf("the queue manager did not fail with the cause:\n%s", readFile(t, m.logFile()))
 	}
-	must(t, m.start(t.Context()))
+	if err := m.start(t.Context()); err != nil {
+		t.Fatalf("%v; its log has:\n%s", err, readFile(t, m.logFile()))
+	}
 	records, err := m.run(t.Context(), "DISPLAY QLOCAL(QM) CURDEPTH")
 	must(t, err)
 	// The last put may have been stored and not answered.

@@ -29,7 +29,12 @@ func TestTheCollectorDoesNotTakeDamageForTheEndOfALog(t *testing.T) {
 
 func TestACheckpointFailsIfItsValueLogCannotBeSynced(t *testing.T) {
 	o := must(open(t.TempDir()))(t)
-	defer func() { check(t, o.Close()) }()
+	defer func() {
+		if err := o.Close(); !errors.Is(err, ErrLeftOpen) || o.badger.IsClosed() {
+			t.Errorf("Badger was made to flush to a failing disk, and Close gave %v", err)
+		}
+		check(t, o.badger.Close())
+	}()
 	o.config.Transact = func(transact func() error) error {
 		o.badger.Opts().Logger.Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
 		return transact()

@@ -65,9 +65,9 @@ type DB struct {
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	// stuck is closed if a memtable cannot be flushed.
-	stuck     chan struct{}
-	stuckOnce sync.Once
+	// diskFailed is closed once Badger has failed to write or sync a file.
+	diskFailed     chan struct{}
+	diskFailedOnce sync.Once
 }
 
 // Open checks a folder's files and opens it, or makes them. Call Upgrade before anything but Header and Close.
@@ -87,7 +87,7 @@ func Open(c Config) (_ *DB, err error) {
 	if err := found.Tidy(); err != nil {
 		return nil, err
 	}
-	db := &DB{config: c, version: found.Version, stuck: make(chan struct{})}
+	db := &DB{config: c, version: found.Version, diskFailed: make(chan struct{})}
 	if db.highWater, err = durable.OpenHighWater(c.Dir, db.version); err != nil {
 		return nil, err
 	}
@@ -146,7 +146,13 @@ func (db *DB) Close() error {
 	db.reading.Lock()
 	defer db.reading.Unlock()
 	db.closed = true
-	// Closing flushes the memtable.
+	// Closing flushes the memtable, which sets off a compaction. That must not run on a disk that
+	// is failing: if it cannot write a table, Badger 4.9.6 goes on without it and deletes the old ones.
+	select {
+	case <-db.diskFailed:
+		return ErrLeftOpen
+	default:
+	}
 	if err := db.config.Space.MakeRoom(0); errors.Is(err, space.ErrNoRoom) {
 		return fmt.Errorf("close the store in %s: %w; %w", db.config.Dir, err, ErrLeftOpen)
 	}
@@ -155,10 +161,16 @@ func (db *DB) Close() error {
 	select {
 	case err := <-closed:
 		return err
-	case <-db.stuck:
-		// Badger would try for ever.
+	case <-db.diskFailed:
+		// Badger would try to flush for ever.
 		return ErrLeftOpen
 	}
+}
+
+// failOnDisk ends the engine's health for an error in writing one of Badger's files.
+func (db *DB) failOnDisk(err error) {
+	db.diskFailedOnce.Do(func() { close(db.diskFailed) })
+	db.config.Fail(err)
 }
 
 func (db *DB) err() error { return store.CauseOf(db.config.Health) }

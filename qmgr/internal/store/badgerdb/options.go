@@ -40,10 +40,9 @@ func (b badgerLog) Errorf(format string, args ...any) {
 	switch {
 	case strings.HasPrefix(format, "Error while curlf sync"):
 		// Badger goes on to commit, though the values may not be on disk.
-		db.config.Fail(fmt.Errorf("sync the value log in %s: %s", db.config.Dir, detail))
+		db.failOnDisk(fmt.Errorf("sync the value log in %s: %s", db.config.Dir, detail))
 	case strings.HasPrefix(format, "error flushing memtable"):
-		db.config.Fail(fmt.Errorf("write a table in %s: %s", db.config.Dir, fmt.Sprint(args...)))
-		db.stuckOnce.Do(func() { close(db.stuck) })
+		db.failOnDisk(fmt.Errorf("write a table in %s: %s", db.config.Dir, fmt.Sprint(args...)))
 	case strings.HasPrefix(format, "Unable to read: Key"), strings.HasPrefix(format, "Key: "):
 		// valueOf tries again, and then reports it by the file's name.
 	default:
@@ -54,7 +53,7 @@ func (b badgerLog) Errorf(format string, args ...any) {
 // Warningf stops the store if a compaction fails on a file. Badger would try again, and append to a manifest that may be half written.
 func (b badgerLog) Warningf(format string, args ...any) {
 	if db, detail := b.db, fmt.Sprint(args...); strings.HasPrefix(format, "While running doCompact") && strings.Contains(detail, db.config.Dir) {
-		db.config.Fail(fmt.Errorf("compact the store: %s", detail))
+		db.failOnDisk(fmt.Errorf("compact the store: %s", detail))
 	}
 }
 

@@ -3,6 +3,7 @@ package badgerdb
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 	"github.com/siding-mq/siding/qmgr/internal/store/badgerfile"
@@ -102,8 +103,11 @@ func (t *transaction) write() error {
 		return err
 	}
 	db.version++
+	if err := txn.CommitAt(db.version, nil); err != nil {
+		db.failOnDisk(fmt.Errorf("checkpoint the store in %s: %w", db.config.Dir, err))
+	}
 	// Badger may say only in its log that a sync failed.
-	if err := errors.Join(txn.CommitAt(db.version, nil), db.err()); err != nil {
+	if err := db.err(); err != nil {
 		return err
 	}
 	db.header = t.header
