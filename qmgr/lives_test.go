@@ -61,12 +61,12 @@ func TestARestoredRecordReplacesALaterOneThatOnlyAnotherMemberHolds(t *testing.T
 	repository, restored := s.mesh[0], s.mesh[1]
 	s.copy(restored)
 	restored.run("ALTER QLOCAL(Q) CLWLRANK(5)")
-	s.mesh.settle()
+	s.settle()
 	restored.stop()
 	s.rebuild(repository)
 	must(t, errors.Join(os.RemoveAll(restored.config.Dir), os.CopyFS(restored.config.Dir, os.DirFS(s.copies[restored][0]))))
 	restored.start()
-	s.mesh.settle()
+	s.settle()
 }
 
 var sagaScript = []string{strict, "ALTER QMGR PEERTMO(2)", queueQ + " REPLACE"}

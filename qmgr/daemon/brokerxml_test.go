@@ -78,7 +78,7 @@ func TestEachAutoCreateSettingIsInheritedOnItsOwn(t *testing.T) {
 			} else {
 				_, err = session.NewSender(t.Context(), address, &amqp.SenderOptions{TargetCapabilities: []string{how}})
 			}
-			if (err == nil) != want || err != nil && !(strings.Contains(err.Error(), address) && strings.Contains(err.Error(), "2085")) {
+			if (err == nil) != want || err != nil && (!strings.Contains(err.Error(), address) || !strings.Contains(err.Error(), "2085")) {
 				t.Errorf("%s: got %v; that it opens should be %t", use, err, want)
 			}
 		}

@@ -118,7 +118,7 @@ type packReader struct {
 	value func(id uint64) ([]byte, error)
 	id    uint64
 	data  []byte
-	err error
+	err   error
 }
 
 func packReaderOn(txn *badger.Txn) packReader {
