@@ -169,8 +169,9 @@ func (db *DB) Close() error {
 
 // failOnDisk ends the engine's health for an error in writing one of Badger's files.
 func (db *DB) failOnDisk(err error) {
-	db.diskFailedOnce.Do(func() { close(db.diskFailed) })
+	// The cause is set first, since Close may return as soon as it hears.
 	db.config.Fail(err)
+	db.diskFailedOnce.Do(func() { close(db.diskFailed) })
 }
 
 func (db *DB) err() error { return store.CauseOf(db.config.Health) }
