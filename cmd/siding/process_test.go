@@ -71,12 +71,23 @@ func reservePort(tb testing.TB) int {
 			continue
 		}
 		tb.Cleanup(func() { _ = twin.Close() })
-		if probe, err := net.ListenPacket("udp", address); err == nil && probe.Close() == nil {
+		if isFreeForUDP(address) {
 			return port
 		}
 	}
 	tb.Fatal("no free loopback port")
 	return 0
+}
+
+func isFreeForUDP(address string) bool {
+	// A process that another test forks meanwhile would keep the probe's port until it had executed its program.
+	// On other systems package net takes this lock itself.
+	if runtime.GOOS == "linux" {
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	probe, err := net.ListenPacket("udp", address)
+	return err == nil && probe.Close() == nil
 }
 
 // eventually polls until check returns nil, and returns its last error if that
