@@ -92,7 +92,9 @@ func measure() error {
 	if err := b.findPeers(*peers); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// A closed output must not leave the servers running. SIGPIPE cannot end the run, since a closed socket raises it too.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	b.ctx = ctx
 	return b.run(*parent, workloads)
