@@ -24,6 +24,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -69,6 +70,8 @@ type QueueManager struct {
 	log      *slog.Logger
 	closing  sync.Once
 	closeErr error
+	// group is nil unless the queue manager is replicated. It is set before anything is loaded.
+	group replica.Group
 
 	mu        sync.Mutex
 	store     *store.Store
@@ -100,7 +103,7 @@ type QueueManager struct {
 // Open opens a queue manager, which it creates on first use. Its queues work at
 // once; its listeners and channels wait for Start.
 func Open(c Config) (*QueueManager, error) {
-	m, err := open(c, func(lock sync.Locker, log *slog.Logger) (*store.Store, error) {
+	m, err := open(c, nil, func(lock sync.Locker, log *slog.Logger) (*store.Store, error) {
 		dir := filepath.Join(c.Dir, "store")
 		if err := checkStoreIsThere(c, dir); err != nil {
 			return nil, err
@@ -118,17 +121,18 @@ func Open(c Config) (*QueueManager, error) {
 
 // OpenOn is as Open, on a store engine that outlasts the queue manager. Only this module can make one.
 func OpenOn(engine store.Engine, c Config) (*QueueManager, error) {
-	return open(c, func(lock sync.Locker, _ *slog.Logger) (*store.Store, error) { return store.New(engine, lock), nil })
+	group, _ := engine.(replica.Group)
+	return open(c, group, func(lock sync.Locker, _ *slog.Logger) (*store.Store, error) { return store.New(engine, lock), nil })
 }
 
-func open(c Config, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
+func open(c Config, group replica.Group, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Bind = cmp.Or(c.Bind, "127.0.0.1")
 	trust, err := channel.LoadTrust(c.KeyFile, c.Name)
 	if err != nil {
 		return nil, err
 	}
-	m := &QueueManager{started: time.Now(), log: c.Log, upkeep: newUpkeep(), applied: map[string]string{}}
+	m := &QueueManager{started: time.Now(), log: c.Log, group: group, upkeep: newUpkeep(), applied: map[string]string{}}
 	if m.store, err = openStore(&m.mu, c.Log); err != nil {
 		return nil, err
 	}
