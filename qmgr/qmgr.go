@@ -17,6 +17,7 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
@@ -56,7 +57,9 @@ type Config struct {
 	AMQPPlaintext bool
 	// Isolated opens no port and dials nobody.
 	Isolated bool
-	Log      *slog.Logger
+	// MemoryBytes, if not zero, is the most memory that the process may use. The budgets are sized from it.
+	MemoryBytes int64
+	Log         *slog.Logger
 	// Sockets, if not nil, stands in for the operating system as the channels' network.
 	Sockets channel.Sockets
 }
@@ -68,6 +71,7 @@ type QueueManager struct {
 	identity member.Identity
 	started  time.Time
 	log      *slog.Logger
+	budget   budget.Sizes
 	closing  sync.Once
 	closeErr error
 	// group is nil unless the queue manager is replicated. It is set before anything is loaded.
@@ -132,7 +136,7 @@ func open(c Config, group replica.Group, openStore func(sync.Locker, *slog.Logge
 	if err != nil {
 		return nil, err
 	}
-	m := &QueueManager{started: time.Now(), log: c.Log, group: group, upkeep: newUpkeep(), applied: map[string]string{}}
+	m := &QueueManager{started: time.Now(), log: c.Log, budget: budget.For(c.MemoryBytes), group: group, upkeep: newUpkeep(), applied: map[string]string{}}
 	if m.store, err = openStore(&m.mu, c.Log); err != nil {
 		return nil, err
 	}
