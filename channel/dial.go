@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,14 +15,14 @@ import (
 	"github.com/quic-go/quic-go"
 )
 
-// dialGap is the head start that each address has over the next.
+// dialGap is the head start that each address has over the next, unless the target gives another.
 const dialGap = 250 * time.Millisecond
 
 // errAddressesChanged ends a dial whose target has new addresses. It is no failure of the channel.
 var errAddressesChanged = errors.New("the channel's addresses have changed")
 
 // dialing is one attempt to reach a target. It starts on the addresses in order,
-// dialGap apart or as soon as one fails, and leaves the earlier ones running.
+// a gap apart or as soon as one fails, and leaves the earlier ones running.
 //
 // Only the QUIC handshakes race. The hello is said on one connection at a time,
 // because a receiver takes each hello to replace that sender's last connection.
@@ -67,7 +68,7 @@ type stepOutcome struct {
 	err   error
 }
 
-// run returns a link, living under ctx, to the first address that answers, even with a refusal.
+// run returns a link, living under ctx, to the first address whose answer passes the check, even a refusal.
 // Every other step has ended by then.
 func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 	if len(d.target.Addresses) == 0 {
@@ -95,7 +96,7 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 		case <-due:
 			d.start(steps, d.waiting[0])
 			d.waiting = d.waiting[1:]
-			next.Reset(dialGap)
+			next.Reset(d.gap())
 		case <-peerIsUp:
 			target := d.replan()
 			if !slices.Equal(target.Addresses, d.target.Addresses) {
@@ -113,7 +114,7 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 			}
 			if outcome.err == nil {
 				d.startFound(steps, outcome.found)
-				next.Reset(dialGap)
+				next.Reset(d.gap())
 			} else if !outcome.step.repeat {
 				d.unfinished--
 				d.failure.add(outcome.step, outcome.err)
@@ -123,6 +124,8 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 	}
 	return nil, Answer{}, &d.failure
 }
+
+func (d *dialing) gap() time.Duration { return cmp.Or(d.target.Gap, dialGap) }
 
 func (d *dialing) silenceLimit() time.Duration { return d.network.silenceLimit(d.target.Heartbeat) }
 
@@ -177,12 +180,15 @@ func (d *dialing) openLink(ctx context.Context, conn *quic.Conn) (*Link, Answer,
 	if !keepOpen() {
 		err = exchange.Err()
 	}
+	if err == nil && d.target.Check != nil {
+		err = d.target.Check(answer)
+	}
 	if err != nil {
 		hangUp(conn, err)
 		return nil, Answer{}, err
 	}
 	link := d.network.newLink(ctx, conn, control, answer.From)
-	link.version = answer.Version
+	link.version, link.Group = answer.Version, answer.Group
 	link.SetHeartbeat(d.target.Heartbeat)
 	return link, answer, nil
 }

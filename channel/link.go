@@ -36,6 +36,8 @@ type Session interface {
 type Link struct {
 	// Peer is the other end, as its certificate confirms.
 	Peer Identity
+	// Group is nil unless the other end is replicated, or once was.
+	Group *Group
 
 	// version is the one that the hellos settled on.
 	version int

@@ -86,6 +86,10 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	defer cancel()
 	keepOpen := context.AfterFunc(opening, func() { hangUp(conn, context.Cause(opening)) })
 	control, hello, err := acceptHello(opening, conn)
+	var group *Group
+	if err == nil {
+		group, err = n.group(conn.Context())
+	}
 	if err != nil {
 		keepOpen()
 		hangUp(conn, err)
@@ -93,8 +97,9 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	}
 	link := n.newLink(ctx, conn, control, hello.From)
 	defer link.end(nil)
+	link.Group = hello.Group
 	answer, session := n.admit(hello, link, host)
-	link.version = answer.Version
+	link.version, answer.Group = answer.Version, group
 	err = writeJSON(control, frameAnswer, answer)
 	if session == nil {
 		// The sender hangs up once it has the answer; closing first could lose it.
@@ -140,7 +145,8 @@ func (n *Network) admit(hello Hello, link *Link, host Receiver) (Answer, Receive
 	}
 	session, text, err := host.Admit(hello, link)
 	if err != nil {
-		answer.Refusal = err.Error()
+		superseded, _ := errors.AsType[SupersededError](err)
+		answer.Refusal, answer.Superseded = err.Error(), superseded.Group
 		return answer, nil
 	}
 	if hello.Purpose == Survey {

@@ -27,6 +27,8 @@ type Network struct {
 	trust   *Trust
 	sockets Sockets
 	timeout atomic.Int64
+	// confirmGroup is as given to SetGroup, or nil.
+	confirmGroup func(context.Context) (*Group, error)
 
 	ctx      context.Context
 	stop     context.CancelCauseFunc
@@ -63,6 +65,9 @@ func (n *Network) silenceLimit(heartbeat time.Duration) time.Duration {
 	}
 	return timeout
 }
+
+// Abort ends every connection, with a cause other than a clean stop. It does not wait, and Close must follow.
+func (n *Network) Abort(cause error) { n.stop(cause) }
 
 // Close tells every peer that the queue manager is stopping, and waits for all goroutines.
 func (n *Network) Close() error {
@@ -143,6 +148,10 @@ type Target struct {
 	Addresses []string
 	Hello     Hello
 	Heartbeat time.Duration
+	// Gap is the head start that each address has over the next. Zero means 250 ms.
+	Gap time.Duration
+	// Check, if not nil, is shown each answer. An error fails that address, and the others are still dialled.
+	Check func(Answer) error
 }
 
 // Call dials, exchanges hellos and hangs up: a greeting or a ping.
@@ -188,6 +197,9 @@ func (n *Network) handshake(ctx context.Context, remote netip.AddrPort, limit ti
 func (n *Network) exchangeHellos(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {
 	hello.From, hello.Oldest, hello.Newest = n.self, oldestVersion, newestVersion
 	control, err := conn.OpenStream()
+	if err == nil {
+		hello.Group, err = n.group(conn.Context())
+	}
 	if err == nil {
 		err = writeJSON(control, frameHello, hello)
 	}

@@ -82,6 +82,10 @@ type Hello struct {
 	Port int `json:",omitempty"`
 	// Receivers are the sender's own cluster receivers, whose names must be unique.
 	Receivers []string
+	// Group is nil unless the sender is replicated, or once was.
+	Group *Group `json:",omitempty"`
+	// Superseded is the id of a group that answered an earlier hello, and has a successor.
+	Superseded uint64 `json:",omitempty"`
 }
 
 // Answer is the receiver's first frame.
@@ -94,6 +98,10 @@ type Answer struct {
 	Hold string `json:",omitempty"`
 	// Report answers a Survey, in up to MaxReport bytes of JSON.
 	Report string `json:",omitempty"`
+	// Group is nil unless the receiver is replicated, or once was.
+	Group *Group `json:",omitempty"`
+	// Superseded is the id of the sender's group, if the refusal is that it has a successor.
+	Superseded uint64 `json:",omitempty"`
 }
 
 func appendFrame(dst []byte, kind frameKind, payload []byte) []byte {

@@ -135,6 +135,10 @@ type Header struct {
 	Successor QMID `json:",omitempty"`
 	// Evicted marks a removal by an operator, which the member does not undo by itself.
 	Evicted bool `json:",omitempty"`
+	// Lineage has the id of the member's group of instances and then its predecessors', if it has ever had one.
+	// Replicated means that it has several instances now. An older release neither sets nor relays them.
+	Lineage    []uint64 `json:",omitempty"`
+	Replicated bool     `json:",omitempty"`
 }
 
 // Record is all that a member says of itself in one cluster. A newer version
@@ -194,5 +198,6 @@ func (c Change) Apply(old *Record) (*Record, bool) {
 // Same reports whether two records say the same, whatever their versions.
 func (r *Record) Same(other *Record) bool {
 	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended && r.Draining == other.Draining &&
+		r.Replicated == other.Replicated && slices.Equal(r.Lineage, other.Lineage) &&
 		slices.Equal(r.Receivers, other.Receivers) && maps.Equal(r.Queues, other.Queues)
 }

@@ -49,7 +49,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	m.channels, errs[1] = peer.Load(peer.Config{
 		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
 		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Directory: m.directory, Selectors: &m.selectors, Trust: trust, Guard: guard{m}, Log: c.Log,
-		Port: c.Port, Bind: c.Bind, Isolated: c.Isolated, Sockets: c.Sockets,
+		Port: c.Port, Bind: c.Bind, Isolated: c.Isolated, Sockets: c.Sockets, Group: m.group,
 		LocalDemand: m.queues.Demand, Changed: m.channelsChanged,
 	})
 	m.routes, errs[2] = route.Load(route.Config{

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
@@ -73,6 +74,8 @@ func (v *inventory) addRecord(tableAndName string, value []byte) error {
 		return learn(value, func(r laneRecord) { v.lanes[r.ID] = r })
 	case inletTable:
 		return learn(value, func(r laneRecord) { v.inlets[r.ID] = r })
+	case string(replica.LineageTable):
+		return learn(value, func(replica.Lineage) {})
 	case targetTable:
 		return learn(value, func(struct{}) { v.targets[name] = true })
 	}

@@ -32,6 +32,8 @@ type restorer struct {
 
 func (r restorer) file(name string, content []byte) error { return r.folder.writeFile(name, content) }
 
+func (r restorer) Record(name string, value []byte) error { return copyRecord(r.Builder, name, value) }
+
 // Message marks each one, since any may have been consumed after the copy was made.
 func (r restorer) Message(m store.Message, body, note []byte) error {
 	m.Ref.Flags |= xmitq.MaybeDelivered

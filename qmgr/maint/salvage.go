@@ -65,7 +65,7 @@ func (m *mender) Record(name string, value []byte) error {
 		m.supplied = append(m.supplied, object)
 		return nil
 	}
-	return m.Builder.Record(name, value)
+	return copyRecord(m.Builder, name, value)
 }
 
 func (m *mender) Progress(lane uint64, p xmitq.Progress) error {

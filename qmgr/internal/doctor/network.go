@@ -54,7 +54,7 @@ func (e *examination) unreachable(o peer.Outage) {
 	case !strings.Contains(o.Heard, "("):
 		f.Explanation += fmt.Sprintf(" %s is running, but does not listen.", o.Member)
 		f.Advice = "Start its listener, or run it with --port."
-	case o.Heard == o.Conname:
+	case slices.Contains(strings.Split(o.Conname, ","), o.Heard):
 		f.Explanation += fmt.Sprintf(" %s is running, and listens on that port.", o.Member)
 		f.Advice = "If nothing answers, open the UDP port in the firewall, and check that the listener's address (--bind or IPADDR) is not 127.0.0.1."
 	default:

@@ -19,7 +19,11 @@ func (d *Directory) CheckNames(name string, member cluster.QMID, receivers []str
 			return nil
 		}
 	}
-	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; if it is that member rebuilt, it is admitted once it answers at the same address; otherwise choose another, or remove that member with RESET CLUSTER", name, member, what, owner)
+	advice := "if it is that member rebuilt, it is admitted once it answers at the same address; otherwise choose another, or remove that member with RESET CLUSTER"
+	if d.Replicated(owner) {
+		advice = "that member is replicated; " + strangerAdvice
+	}
+	err := fmt.Errorf("%s (%s) is refused: the %s belongs to %s; %s", name, member, what, owner, advice)
 	d.noteProblem(owner, err.Error())
 	d.watcher.Challenged(owner)
 	return err
@@ -93,6 +97,7 @@ func (d *Directory) storeRemoval(tomb *cluster.Record) {
 	d.log.Info("member removed", "cluster", old.Cluster, "member", old.Name, "qmid", old.Member, "successor", tomb.Successor)
 	inherited := *old
 	inherited.Member, inherited.Stamp = tomb.Successor, cluster.Stamp{}
+	inherited.Lineage, inherited.Replicated = nil, false
 	if known := d.records[inherited.Key]; inherited.Member != "" && inherited.Member != d.self && (known == nil || known.Removed) {
 		d.put(&inherited)
 	}

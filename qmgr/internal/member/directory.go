@@ -70,6 +70,10 @@ type Directory struct {
 	// sightings and blocked are by member name. Blocked has the cause, or nil.
 	sightings map[string]sighting
 	blocked   map[string]error
+	// lineage and replicated are this queue manager's own, and groups has the others'.
+	lineage    []uint64
+	replicated bool
+	groups     map[cluster.QMID]peerGroup
 }
 
 // Load reads the stored records. Policy returns the rules in force; call RulesChanged after they change.
@@ -79,7 +83,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 		records: map[cluster.Key]*cluster.Record{}, updated: map[cluster.Key]time.Time{},
 		refused: map[cluster.Key]*cluster.Record{}, problems: map[cluster.QMID]string{},
 		evictions: map[string]int64{}, refreshing: map[string]bool{}, peers: map[*Peer]struct{}{},
-		sightings: map[string]sighting{}, blocked: map[string]error{},
+		sightings: map[string]sighting{}, blocked: map[string]error{}, groups: map[cluster.QMID]peerGroup{},
 	}
 	byName := map[string]*cluster.Record{}
 	err := headerTable.Load(s, func(name string, h storedHeader) {
@@ -95,7 +99,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 		}
 	})
 	d.clusters = d.ownClusters()
-	return d, cmp.Or(err,
+	return d, cmp.Or(err, d.loadLineages(),
 		drainTable.Load(s, func(_ string, draining bool) { d.draining = draining }),
 		sightingTable.Load(s, func(name string, seen sighting) {
 			d.sightings[name] = seen
@@ -107,19 +111,23 @@ func storedName(k cluster.Key) string { return k.Cluster + " " + string(k.Member
 
 // put replaces a record, and stores only the queues that differ.
 func (d *Directory) put(r *cluster.Record) {
-	d.write(r.Key, r.Since(d.records[r.Key]))
+	old := d.records[r.Key]
+	d.write(r.Key, r.Since(old))
 	d.records[r.Key], d.updated[r.Key] = r, time.Now()
 	headerTable.Save(d.store, storedName(r.Key), storedHeader{r.Header, d.updated[r.Key]})
+	d.followLineage(r.Member, old, r)
 	d.store.Commit()
 }
 
 // forget drops a record without saying that its member is gone.
 func (d *Directory) forget(k cluster.Key) {
-	empty := cluster.Record{Header: d.records[k].Header}
-	d.write(k, empty.Since(d.records[k]))
+	old := d.records[k]
+	empty := cluster.Record{Header: old.Header}
+	d.write(k, empty.Since(old))
 	headerTable.Delete(d.store, storedName(k))
 	delete(d.records, k)
 	delete(d.updated, k)
+	d.followLineage(k.Member, old, nil)
 	d.store.Commit()
 }
 

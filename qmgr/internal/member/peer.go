@@ -212,7 +212,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 		switch {
 		case change.Member == d.self:
 			changed = d.reconcileOwn(change.Header) || changed
-		case d.ignores(change):
+		case d.ignores(change), d.fromSuperseded(change.Header):
 		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp)):
 			r, fits := change.Apply(old)
 			if !fits {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/memnet"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
@@ -40,9 +42,11 @@ type Member struct {
 	address netip.Addr
 	host    *memnet.Host
 	image   *memory.Image
-	// lives counts the times that it has been built, and runs the times that it has been loaded.
-	lives, runs int
-	log         bytes.Buffer
+	// instance is nil unless it is an instance of a Group.
+	instance *instance
+	// lives counts the times that it has been built.
+	lives int
+	log   bytes.Buffer
 
 	tendsDue chan struct{}
 	stop     context.CancelFunc // nil while it is stopped
@@ -51,7 +55,7 @@ type Member struct {
 
 // Add returns a new queue manager that is in no cluster and has not started its channels.
 func (w *World) Add(name string) *Member {
-	m := &Member{world: w, address: netip.AddrFrom4([4]byte{192, 0, 2, byte(len(w.members) + 1)})}
+	m := &Member{world: w, address: w.newAddress()}
 	m.Name, w.members[name] = name, m
 	m.Rebuild()
 	return m
@@ -62,6 +66,7 @@ func (m *Member) Rebuild() {
 	m.Crash()
 	m.lives++
 	m.Self, m.image = cluster.QMID(fmt.Sprint(m.Name, "_", m.lives)), memory.NewImage()
+	m.instance = nil
 	m.load()
 }
 
@@ -105,6 +110,9 @@ func (m *Member) Stop() {
 	if m.stop == nil {
 		return
 	}
+	if m.instance != nil && m.instance.isStale() {
+		m.Depose()
+	}
 	m.Redistributor.Stop()
 	m.Channels.Quiesce()
 	m.stop()
@@ -112,7 +120,7 @@ func (m *Member) Stop() {
 	m.world.Unlocked(func() {
 		m.workers.Wait()
 		m.Redistributor.Wait()
-		if err := cmp.Or(m.Channels.Close(), m.Store.Close()); err != nil {
+		if err := cmp.Or(m.Channels.Close(), m.Store.Close()); err != nil && !errors.Is(err, replica.ErrDeposed) && !errors.Is(err, replica.ErrSuperseded) {
 			m.world.Errorf("stop %s: %v", m.Name, err)
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -30,9 +31,14 @@ const Tick = 250 * time.Millisecond
 func (m *Member) load() {
 	w, joints, selectors := m.world, joints{m}, &selector.Cache{}
 	log := slog.New(slog.NewTextHandler(&m.log, nil))
-	m.runs++
+	w.runs++
 	m.host, m.tendsDue = w.network.Host(m.address), make(chan struct{}, 1)
-	m.Store = store.New(memory.Open(m.image, nil), &w.mu)
+	var engine store.Engine = memory.Open(m.image, nil)
+	if m.instance != nil {
+		engine = m.instance
+	}
+	group, _ := engine.(replica.Group)
+	m.Store = store.New(engine, &w.mu)
 	trust, err := channel.LoadTrust(w.keyFile, m.Name)
 	w.Must(err)
 	m.Catalog, err = catalog.Load(m.Store)
@@ -42,9 +48,9 @@ func (m *Member) load() {
 	m.Directory, err = member.Load(m.Name, m.Self, m.Store, m.Catalog, joints.Policy, joints, log)
 	w.Must(err)
 	m.Channels, err = peer.Load(peer.Config{
-		Self: channel.Identity{Name: m.Name, QMID: string(m.Self), Run: uint64(m.runs)},
+		Self: channel.Identity{Name: m.Name, QMID: string(m.Self), Run: uint64(w.runs)},
 		Lock: &w.mu, Store: m.Store, Catalog: m.Catalog, Directory: m.Directory, Selectors: selectors, Trust: trust, Guard: joints, Log: log,
-		Port: port, Bind: m.address.String(), Sockets: m.host, LocalDemand: m.Queues.Demand, Changed: m.channelsChanged,
+		Port: port, Bind: m.address.String(), Sockets: m.host, Group: group, LocalDemand: m.Queues.Demand, Changed: m.channelsChanged,
 	})
 	w.Must(err)
 	var channels route.Channels = m.Channels

@@ -33,6 +33,8 @@ type World struct {
 	keyFile string
 	network *memnet.Network
 	members map[string]*Member
+	// addresses and runs count those that have been given out.
+	addresses, runs int
 	// labels has the label of each message that has been made, by its data.
 	labels map[string]string
 	// tiers has the states that an offline cluster's channels are said to be in, where that is not available.
@@ -67,6 +69,11 @@ func (w *World) close() {
 	}
 	w.mu.Unlock()
 	w.network.Close()
+}
+
+func (w *World) newAddress() netip.Addr {
+	w.addresses++
+	return netip.AddrFrom4([4]byte{192, 0, 2, byte(w.addresses)})
 }
 
 // Offline returns the members A, B and C of a cluster that has no network. Each knows the others'

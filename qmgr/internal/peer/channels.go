@@ -20,6 +20,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -45,6 +46,8 @@ type Config struct {
 	Sockets   channel.Sockets
 	Guard     Guard
 	Log       *slog.Logger
+	// Group is nil unless the queue manager is replicated.
+	Group replica.Group
 	// Port, if not zero, is listened on, and Bind is the address of listeners that name none.
 	Port int
 	Bind string
@@ -64,6 +67,8 @@ type Channels struct {
 	config  Config
 	self    cluster.QMID
 	network *channel.Network
+	// term is the one in which this queue manager was opened, or zero if it is not replicated.
+	term uint64
 	// online is true from Start to Quiesce, unless isolated.
 	online    bool
 	quiescing bool
@@ -78,7 +83,7 @@ type Channels struct {
 	demandSources map[cluster.QMID]bool
 	listeners     listeners
 
-	// calls are the greetings and pings that nobody waits for. Closing cancels them.
+	// calls are the greetings and pings that nobody waits for, and followInstances. Closing cancels them.
 	calls  sync.WaitGroup
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -89,10 +94,16 @@ func Load(config Config) (*Channels, error) {
 	c := &Channels{
 		config: config, self: cluster.QMID(config.Self.QMID),
 		senders: map[string]*Sender{}, receivers: map[receiverKey]*Receiver{}, stopped: map[string]bool{}, started: map[string]string{},
-		listeners: listeners{started: map[string]ListenerStatus{}, open: map[int]*port{}},
+		listeners: listeners{started: map[string]ListenerStatus{}, namesAddress: map[string]bool{}, open: map[int]*port{}},
 		network:   channel.NewNetworkOn(config.Sockets, config.Self, config.Trust, config.Catalog.Manager.PeerTimeout),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
+	if config.Group != nil {
+		c.term = config.Group.Term()
+	}
+	if config.Group != nil || len(config.Directory.Lineage()) > 0 {
+		c.network.SetGroup(c.confirmGroup)
+	}
 	return c, errors.Join(
 		stoppedTable.Load(config.Store, func(name string, _ bool) { c.stopped[name] = true }),
 		startedTable.Load(config.Store, func(name, conname string) { c.started[name] = conname }))
@@ -111,13 +122,21 @@ func (c *Channels) Start() error {
 	c.SyncSenders()
 	c.greet()
 	c.resumeDirect()
+	if c.config.Group != nil {
+		c.calls.Go(c.followInstances)
+	}
 	c.config.Changed()
 	return nil
 }
 
 // Quiesce begins a clean stop: no channel starts or takes new messages, but those in doubt may still be confirmed.
+// An instance whose store has failed only hangs up, since the queue manager is not stopping: another instance carries on.
 func (c *Channels) Quiesce() {
 	c.quiescing, c.online = true, false
+	if err := c.config.Store.Err(); err != nil && c.config.Group != nil {
+		c.network.Abort(err)
+		return
+	}
 	c.updatePauses()
 }
 

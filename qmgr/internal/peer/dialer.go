@@ -13,7 +13,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/member"
 )
 
-var errSuperseded = errors.New("the channel was stopped")
+var errStopped = errors.New("the channel was stopped")
 
 // dialer keeps a sender connected from one start to its end, retries included. Package
 // channel calls it without the lock. Once it is no longer its sender's dialer, it does nothing.
@@ -48,7 +48,7 @@ func (s *Sender) target(conname string) channel.Target {
 	// A CONNAME that does not parse has no address, which is the failure shown.
 	var addresses []string
 	if conname != "" {
-		addresses, _ = mqsc.ParseConname(c.completeConname(conname))
+		addresses, _ = mqsc.ParseConname(c.dialledConname(conname))
 	}
 	hello := channel.Hello{Channel: s.name, Clusters: s.clusters}
 	if ports := c.Ports(); len(ports) > 0 {
@@ -62,7 +62,9 @@ func (s *Sender) target(conname string) channel.Target {
 			hello.Receivers = append(hello.Receivers, name)
 		}
 	}
-	return channel.Target{Addresses: addresses, Hello: hello, Heartbeat: s.Settings().Heartbeat}
+	target := channel.Target{Addresses: addresses, Hello: hello, Heartbeat: s.Settings().Heartbeat}
+	s.aim(&target)
+	return target
 }
 
 // Answered checks who answered, and makes the channel run.
@@ -71,7 +73,7 @@ func (d *dialer) Answered(link *channel.Link, answer channel.Answer) (channel.Se
 	c.config.Lock.Lock()
 	defer c.config.Lock.Unlock()
 	if s.dialer != d {
-		return nil, errSuperseded
+		return nil, errStopped
 	}
 	// The authorities may have changed since the handshake.
 	if err := c.config.Trust.Verify(link.Certificates()); err != nil {
@@ -86,13 +88,22 @@ func (d *dialer) Answered(link *channel.Link, answer channel.Answer) (channel.Se
 	if err := s.checkPeer(link); err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(s.checkAnswer(answer), c.stopIfSuperseded(answer.Superseded, answer.From.Name)); err != nil {
+		return nil, err
+	}
 	if err := s.identify(answer, d.byHand); err != nil {
 		return nil, err
 	}
 	// Replacing a member may have ended this very sender.
 	if s.dialer != d {
-		return nil, errSuperseded
+		return nil, errStopped
 	}
+	c.config.Directory.Met(cluster.QMID(answer.From.QMID), answer.Group)
+	s.noteActive(answer.From, answer.Group)
+	if answer.Group != nil {
+		c.followCopy(link)
+	}
+	s.superseded = 0
 	session := &senderSession{c.newConnection(link, !s.Direct()), s}
 	s.link, s.records, s.failure, s.pause = link, session.records, nil, answer.Hold
 	d.failures = 0

@@ -21,19 +21,31 @@ func (c *Channels) greet() {
 
 // heardFrom notes that a queue manager is up: connections to an earlier run of it
 // are dead, and senders that wait to retry it need wait no longer.
-func (c *Channels) heardFrom(peer channel.Identity) {
-	closeIfStale := func(link *channel.Link) {
-		if link != nil && link.Peer.QMID == peer.QMID && link.Peer.Run != peer.Run {
-			link.Close(errors.New(peer.Name + " has restarted"))
+func (c *Channels) heardFrom(link *channel.Link) {
+	c.followCopy(link)
+	for _, s := range c.senders {
+		if s.mayBeFor(cluster.QMID(link.Peer.QMID)) {
+			s.retryNow()
 		}
 	}
-	for _, r := range c.receivers {
-		closeIfStale(r.link)
-	}
+}
+
+// followCopy ends the connections to every run of a link's peer but its own. Senders to a replicated one move to it at once.
+func (c *Channels) followCopy(link *channel.Link) {
+	peer, group := link.Peer, link.Group
 	for _, s := range c.senders {
-		closeIfStale(s.link)
-		if s.mayBeFor(cluster.QMID(peer.QMID)) {
-			s.retryNow()
+		connected := s.link != nil && s.link.Peer == peer
+		if group.Replicated() && s.isFor(peer, group) && s.noteActive(peer, group) && !connected {
+			s.failOver()
+		}
+	}
+	cause := peer.Name + " has restarted"
+	if group.Replicated() {
+		cause = peer.Name + " has elected its active instance anew"
+	}
+	for _, other := range c.links() {
+		if other.Peer.QMID == peer.QMID && other.Peer.Run != peer.Run {
+			other.Close(errors.New(cause))
 		}
 	}
 }

@@ -41,8 +41,10 @@ type listeners struct {
 	// problem is why the last attempt to open the ports failed.
 	problem error
 
-	// These two are under the queue manager's lock.
+	// These are under the queue manager's lock.
 	started map[string]ListenerStatus
+	// namesAddress has those of them that had an IPADDR when they were started.
+	namesAddress map[string]bool
 	// explicit means that a listener has been started in this run, so receivers no longer imply one.
 	explicit bool
 }
@@ -76,6 +78,7 @@ func (c *Channels) PortProblem() error {
 
 func (c *Channels) noteStarted(l *catalog.Listener) {
 	c.listeners.explicit = true
+	c.listeners.namesAddress[l.Name] = l.Address != ""
 	c.listeners.started[l.Name] = ListenerStatus{l.Name, cmp.Or(l.Address, c.config.Bind), l.Port, time.Now()}
 }
 
@@ -121,6 +124,7 @@ func (c *Channels) StartListener(name string) error {
 	}
 	c.config.Lock.Lock()
 	delete(c.listeners.started, name)
+	delete(c.listeners.namesAddress, name)
 	c.listeners.explicit = explicit
 	c.config.Lock.Unlock()
 	return reason.Failed.Refuse(action, "%v", errors.Join(err, c.syncPorts()))
@@ -132,6 +136,7 @@ func (c *Channels) StopListener(name string) error {
 	_, running := c.listeners.started[name]
 	defined := c.config.Catalog.Listeners[name] != nil
 	delete(c.listeners.started, name)
+	delete(c.listeners.namesAddress, name)
 	c.config.Lock.Unlock()
 	switch {
 	case !defined:
@@ -169,7 +174,7 @@ func (c *Channels) wantedPorts() map[int]string {
 		return wanted
 	}
 	for _, receiver := range c.config.Catalog.Receivers {
-		if addresses, _ := mqsc.ParseConname(c.completeConname(receiver.Conname)); len(addresses) > 0 && receiver.Clustered() {
+		if addresses, _ := mqsc.ParseConname(c.advertisedConname(receiver.Conname)); len(addresses) > 0 && receiver.Clustered() {
 			_, number := splitAddress(addresses[0])
 			wanted[number] = c.config.Bind
 		}

@@ -88,7 +88,7 @@ func (a acceptor) Admit(hello channel.Hello, link *channel.Link) (channel.Receiv
 	if err != nil {
 		return nil, "", err
 	}
-	c.heardFrom(hello.From)
+	c.heardFrom(link)
 	switch {
 	case hello.Purpose == channel.Greet:
 		return nil, "", nil
@@ -130,6 +130,19 @@ func (c *Channels) checkCaller(hello channel.Hello, link *channel.Link) (user st
 	if err == nil && len(hello.Clusters) > 0 {
 		err = c.config.Directory.CheckNames(hello.From.Name, from, hello.Receivers)
 	}
+	if err == nil {
+		err = c.checkCopy(hello.From, hello.Group)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case hello.Purpose != channel.Greet:
+		err = c.stopIfSuperseded(hello.Superseded, hello.From.Name)
+	case len(c.config.Directory.Of(from)) == 0:
+		// A greeting is let in without the checks of a channel, so that of a stranger leaves nothing behind.
+		return user, nil
+	}
+	c.config.Directory.Met(from, hello.Group)
 	return user, err
 }
 

@@ -55,7 +55,7 @@ func (c *Channels) Publish() {
 	for _, definition := range c.config.Catalog.Receivers {
 		for _, name := range definition.Clusters {
 			advertised := definition.Receiver
-			advertised.Conname = c.completeConname(definition.Conname)
+			advertised.Conname = c.advertisedConname(definition.Conname)
 			receivers[name] = append(receivers[name], advertised)
 		}
 	}

@@ -38,6 +38,9 @@ type Sender struct {
 	lastUse time.Time
 	streams map[Stream]struct{}
 	traffic Traffic
+	active  activeInstance
+	// superseded is the id of a superseded group that has answered since the channel last ran, or zero.
+	superseded uint64
 
 	// announced is the state that the log and routing last heard of, and loggedCauses the causes logged since.
 	announced    State
@@ -148,10 +151,14 @@ func (s *Sender) Use() {
 
 func (s *Sender) start() {
 	if s.dialer == nil && s.channels.online && !s.exhausted() {
-		s.dialer = &dialer{sender: s}
 		s.traffic = Traffic{Started: time.Now()}
-		s.dialer.loop = s.channels.network.Connect(s.dialer)
+		s.dial()
 	}
+}
+
+func (s *Sender) dial() {
+	s.dialer = &dialer{sender: s}
+	s.dialer.loop = s.channels.network.Connect(s.dialer)
 }
 
 // restart has the sender try now, with its retries afresh.

@@ -47,6 +47,7 @@ func (c *Channels) SyncSenders() {
 	for name, s := range c.senders {
 		s.follow(origins[name])
 	}
+	c.closeSuperseded()
 	c.Tend(time.Now())
 }
 
