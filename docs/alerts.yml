@@ -89,3 +89,41 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.qmgr }} has under a tenth of its disk left for messages"
+
+      - alert: SidingNoActiveInstance
+        expr: max by (qmgr) (siding_group_active) == 0
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: "No instance of {{ $labels.qmgr }} is active, so it confirms nothing"
+          action: "siding instance list {{ $labels.qmgr }}"
+
+      - alert: SidingNoSpareInstance
+        expr: siding_group_in_sync_instances <= siding_group_majority_instances and siding_active == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.qmgr }} stops if one more of its instances fails"
+          action: "siding doctor {{ $labels.qmgr }}"
+
+      - alert: SidingReplicaLags
+        expr: siding_instance_in_sync == 0 and ignoring (name) siding_active == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Instance {{ $labels.name }} of {{ $labels.qmgr }} is down or behind, and could not take over"
+          action: "siding instance list {{ $labels.qmgr }}"
+
+      - alert: SidingInstanceRefused
+        expr: siding_instance_refused == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Instance {{ $labels.name }} of {{ $labels.qmgr }} and {{ $labels.instance }} refuse each other"
+          action: "DISPLAY QMSTATUS TYPE(NATIVEHA) LASTERR"
+
+      - alert: SidingElectionsRepeat
+        expr: max by (qmgr) (delta(siding_group_term[15m])) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.qmgr }} keeps changing its active instance, and its clients reconnect each time"

@@ -109,7 +109,7 @@ var formTable = completeForms(slices.Concat(
 var displayForms = []form{
 	{verb: Display, noun: "QMGR", kinds: manager,
 		done: say("AMQ8408I", "Display Queue Manager details."), help: "Show the queue manager's settings"},
-	{verb: Display, noun: "QMSTATUS", kinds: managerStatus,
+	{verb: Display, noun: "QMSTATUS", kinds: with(managerStatus, KindNativeHA), options: instanceOptions,
 		done: say("AMQ8705I", "Display Queue Manager Status Details."), help: "Show the queue manager's state"},
 	{verb: Display, noun: "QUEUE", naming: generic, kinds: with(queues, KindQCluster), selectors: queueSelects, aliases: oldTarget,
 		options: []attribute{option("CLUSINFO", bare, no, "Also show the instances of cluster queues")},

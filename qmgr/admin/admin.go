@@ -16,6 +16,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/standby"
 )
 
 // Admin executes commands. It is safe for concurrent use.
@@ -23,7 +24,9 @@ type Admin struct {
 	manager manager
 	// served is the queue manager whose socket Serve answers. No command uses it.
 	served *qmgr.QueueManager
-	log    *slog.Logger
+	// standby is set in place of those two by NewStandby.
+	standby *standby.Instance
+	log     *slog.Logger
 	// defining makes reading, changing and writing a definition one step.
 	defining *sync.Mutex
 }
@@ -49,6 +52,9 @@ func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(
 			}
 		}
 		return outcome, nil
+	}
+	if a.standby != nil {
+		return a.runOnStandby(who, command, emit)
 	}
 	outcome, err := a.run(ctx, who, command, emit)
 	if slices.Contains(wrongNameReasons, reason.Code(outcome.Reason)) {

@@ -21,9 +21,9 @@ type step struct {
 // Apply runs a start-up file. If the file has a syntax error, that is returned
 // and nothing runs. A command that fails is logged, and the others still run.
 func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
-	steps, err := check(script)
+	steps, err := checkFile(file, script)
 	if err != nil {
-		return fmt.Errorf("%s: %w", mqsc.Printable(file), err)
+		return err
 	}
 	staging := a.staging()
 	for _, s := range steps {
@@ -52,6 +52,20 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 		}
 	}
 	return a.served.Sync()
+}
+
+// CheckFile returns the syntax error that Apply would.
+func CheckFile(file string, script []byte) error {
+	_, err := checkFile(file, script)
+	return err
+}
+
+func checkFile(file string, script []byte) ([]step, error) {
+	steps, err := check(script)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", mqsc.Printable(file), err)
+	}
+	return steps, nil
 }
 
 func check(script []byte) ([]step, error) {

@@ -21,7 +21,6 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindAuthRec:   (*Admin).records,
 	mqsc.KindDrainStat: (*Admin).remainders,
 	mqsc.KindDeadMsg:   (*Admin).deadLetters,
-	mqsc.KindQMStatus:  (*Admin).managerStatus,
 }
 
 func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
@@ -32,6 +31,11 @@ func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, 
 	if err != nil {
 		return report(command, err, emit)
 	}
+	return show(who, command, objects, emit)
+}
+
+// show emits the records that the command selects and the caller may see.
+func show(who caller, command *mqsc.Command, objects []mqsc.Object, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	found := false
 	for _, object := range objects {
 		record, ok := command.Select(object)
@@ -56,13 +60,17 @@ func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, 
 
 // gather returns the records that the command may show, in their order.
 func (a *Admin) gather(ctx context.Context, who caller, command *mqsc.Command) (objects []mqsc.Object, err error) {
-	if command.Noun == "ROUTE" || command.Noun == "HEALTH" {
+	if command.Noun == "ROUTE" || command.Noun == "HEALTH" || command.Noun == "QMSTATUS" {
 		// Check the right first: a user without it must not learn what exists, or cause other members to be dialled.
 		switch err := allow(who, command.Verb, command.Noun, command.Name); {
 		case err != nil:
 			return nil, err
 		case command.Noun == "ROUTE":
 			return a.routes(command)
+		case showsInstances(command):
+			return instanceRecords(a.manager.Group())
+		case command.Noun == "QMSTATUS":
+			return a.managerStatus(), nil
 		}
 		return a.health(ctx, command), nil
 	}

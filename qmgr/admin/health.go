@@ -5,12 +5,16 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 )
 
-// health shows each finding followed by its commands, and last a summary, so that there is always a record.
 func (a *Admin) health(ctx context.Context, command *mqsc.Command) []mqsc.Object {
 	findings, examined := a.manager.Examine(ctx, command.Option("SCOPE") == "CLUSTER")
-	var records []mqsc.Object
+	return healthRecords(a.manager.Name(), findings, examined)
+}
+
+// healthRecords shows each finding followed by its commands, and last a summary, so that there is always a record.
+func healthRecords(name string, findings []qmgr.Finding, examined []string) (records []mqsc.Object) {
 	add := func(manager string, v values) {
 		records = append(records, mqsc.Object{Kind: mqsc.KindHealth, Name: manager, Values: values{}.withNonBlank(v)})
 	}
@@ -23,6 +27,6 @@ func (a *Admin) health(ctx context.Context, command *mqsc.Command) []mqsc.Object
 			add(c.Manager, values{"TYPE": "COMMAND", "COMMAND": c.Text})
 		}
 	}
-	add(a.manager.Name(), values{"TYPE": "SUMMARY", "MEMBERS": strings.Join(examined, ","), "FINDINGS": number(len(findings))})
+	add(name, values{"TYPE": "SUMMARY", "MEMBERS": strings.Join(examined, ","), "FINDINGS": number(len(findings))})
 	return records
 }

@@ -27,11 +27,15 @@ type (
 		Group []string `json:"group,omitempty"`
 		// Plan is a command to try on the connection's overlay. It is a field of its own so that a server without plans runs nothing.
 		Plan string `json:"plan,omitempty"`
+		// Handover names the instance to make active, or is blank for any.
+		Handover *string `json:"handover,omitempty"`
 	}
 	frame struct {
 		Message *mqsc.Message `json:"message,omitempty"`
 		Outcome *mqsc.Outcome `json:"outcome,omitempty"`
 		Users   *usersReply   `json:"users,omitempty"`
+		// Active answers a handover.
+		Active string `json:"active,omitempty"`
 		// Refusal is the last frame on a connection that the server will not serve.
 		Refusal string `json:"refusal,omitempty"`
 	}
@@ -88,6 +92,10 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 func (a *Admin) serveConnection(ctx context.Context, conn net.Conn) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if a.standby != nil {
+		a.serveStandby(ctx, conn)
+		return
+	}
 
 	session, err := a.served.Connect(ctx, qmgr.Login{Door: qmgr.DoorOwner, Application: "siding mqsc"}, func(error) { _ = conn.Close() })
 	if err != nil {

@@ -37,7 +37,7 @@ func pick(condition bool, ifTrue, ifFalse string) string {
 	return ifFalse
 }
 
-func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
+func (a *Admin) managerStatus() []mqsc.Object {
 	status := a.manager.Status()
 	v := values{"STATUS": "RUNNING", "CONNS": number(status.Handles), "LANES": number(status.Lanes), "QMID": status.QMID}
 	var discarded uint64
@@ -50,7 +50,7 @@ func (a *Admin) managerStatus(*mqsc.Command) []mqsc.Object {
 	}
 	v["DISCARDS"], v["DISCWHY"] = number(discarded), strings.Join(reasons, ",")
 	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
-	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started)}}
+	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started).withGroup(a.manager.Group())}}
 }
 
 func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ const jsonType = "application/json"
 // call is one request and its answer. It is the io.Writer of the answer's body.
 type call struct {
 	*Server
+	// backend is nil on a replica.
+	*backend
 	// ctx ends when the client goes, the server ends, or the login is withdrawn.
 	ctx        context.Context
 	request    *http.Request
@@ -41,6 +44,8 @@ type call struct {
 func (s *Server) answer(v version, serve func(*call) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{Server: s, ctx: r.Context(), request: r, response: w, control: http.NewResponseController(w), version: v}
+		active, _ := r.Context().Value(backendKey{}).(*backend)
+		c.backend = cmp.Or(s.only, active)
 		c.conn = r.Context().Value(clientConnKey{}).(clientConn)
 		defer func() { s.bodyBytes.Add(-c.bodyShare) }()
 		if r.ContentLength != 0 {

@@ -63,29 +63,32 @@ func (c *call) listManagers() error {
 }
 
 func (c *call) runCommand() error {
-	var request commandRequest
-	if err := c.readJSON(maxCommandBytes, &request); err != nil {
+	text, answer, err := c.readCommand()
+	if err != nil {
 		return err
 	}
-	text, err := request.text()
-	if err != nil {
-		return failf(http.StatusBadRequest, "%v", err)
+	return answer.run(func(emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+		return c.admin.ExecuteAs(c.ctx, c.connection, text, emit)
+	})
+}
+
+// readCommand returns the request's command as MQSC, and a reply in the form that it asks for.
+func (c *call) readCommand() (text string, r *reply, err error) {
+	var request commandRequest
+	if err := c.readJSON(maxCommandBytes, &request); err != nil {
+		return "", nil, err
 	}
-	r := &reply{out: c, structured: request.Type == structuredCommand}
+	if text, err = request.text(); err != nil {
+		return "", nil, failf(http.StatusBadRequest, "%v", err)
+	}
+	r = &reply{out: c, structured: request.Type == structuredCommand}
 	if c.query.Has("detail") {
 		if r.detail, err = strconv.ParseBool(c.query.Get("detail")); err != nil {
-			return failf(http.StatusBadRequest, "detail must be true or false")
+			return "", nil, failf(http.StatusBadRequest, "detail must be true or false")
 		}
 	}
 	c.header().Set("Content-Type", jsonType)
-	if _, err := io.WriteString(c, `{"commandResponse":[`); err != nil {
-		return err
-	}
-	outcome, err := c.admin.ExecuteAs(c.ctx, c.connection, text, r.add)
-	if err != nil {
-		return err
-	}
-	return r.end(outcome)
+	return text, r, nil
 }
 
 // text returns the command as MQSC.
@@ -145,6 +148,18 @@ type reply struct {
 	structured, detail bool
 	separator          string
 	waiting            []mqsc.Message
+}
+
+// run writes the whole answer to a command.
+func (r *reply) run(execute func(emit func(mqsc.Message) error) (mqsc.Outcome, error)) error {
+	if _, err := io.WriteString(r.out, `{"commandResponse":[`); err != nil {
+		return err
+	}
+	outcome, err := execute(r.add)
+	if err != nil {
+		return err
+	}
+	return r.end(outcome)
 }
 
 func (r *reply) add(m mqsc.Message) error {

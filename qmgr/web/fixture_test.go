@@ -75,8 +75,13 @@ func (f *fixture) listen(config Config) (*Server, error) {
 }
 
 func (f *fixture) serve(l limits) *fixture {
-	f.server = must(f.listen(Config{Address: loopback}))
-	f.server.limits = l
+	server := must(f.listen(Config{Address: loopback}))
+	server.limits = l
+	return f.serveOn(server)
+}
+
+func (f *fixture) serveOn(server *Server) *fixture {
+	f.server = server
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {

@@ -80,6 +80,8 @@ type series struct {
 
 // readings are one scrape's values. They come from counters, and never from a walk over messages.
 type readings struct {
+	name string
+	// manager and caller are nil on a replica.
 	manager *qmgr.QueueManager
 	caller  *qmgr.Connection
 	now     time.Time
@@ -93,7 +95,7 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	if err != nil {
 		return nil, err
 	}
-	r := &readings{manager: manager, caller: caller, now: time.Now(), values: map[series]float64{}, store: status}
+	r := &readings{name: manager.Name(), manager: manager, caller: caller, now: time.Now(), values: map[series]float64{}, store: status}
 	add(r, commitRunning, status.Committing.Seconds())
 	add(r, checkpoints, status.Checkpoints.Finished)
 	add(r, checkpointing, oneIf(status.Checkpoints.Running))
@@ -106,6 +108,7 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	for _, count := range manager.Discards() {
 		add(r, discarded, count.Messages, count.Reason.String())
 	}
+	r.readGroup(manager.Group())
 	r.readQueues()
 	r.readChannels()
 	r.readLanes()
@@ -226,10 +229,12 @@ func (r *readings) Describe(chan<- *prometheus.Desc) {}
 
 // Collect hands over the readings.
 func (r *readings) Collect(out chan<- prometheus.Metric) {
-	name := r.manager.Name()
 	for s, value := range r.values {
-		out <- prometheus.MustNewConstMetric(s.metric.desc, s.metric.kind, value, append([]string{name}, s.labels[:s.metric.labels]...)...)
+		out <- prometheus.MustNewConstMetric(s.metric.desc, s.metric.kind, value, append([]string{r.name}, s.labels[:s.metric.labels]...)...)
+	}
+	if r.manager == nil {
+		return
 	}
 	count, buckets := r.store.Commits.Cumulative()
-	out <- prometheus.MustNewConstHistogram(commitLatency.desc, count, r.store.Commits.Total.Seconds(), buckets, name)
+	out <- prometheus.MustNewConstHistogram(commitLatency.desc, count, r.store.Commits.Total.Seconds(), buckets, r.name)
 }

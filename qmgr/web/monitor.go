@@ -29,16 +29,20 @@ func (c *call) probe(problem error) error {
 	return err
 }
 
-// metrics has a registry for each request, since what it holds depends on the user's rights.
 func (c *call) metrics() error {
 	if err := c.connection.Allow(auth.Display, auth.Manager, ""); err != nil {
 		return err
 	}
+	return c.serveReadings(func() (*readings, error) { return takeReadings(c.manager, c.connection) })
+}
+
+// serveReadings has a registry for each request, since what it holds depends on the user's rights.
+func (c *call) serveReadings(take func() (*readings, error)) error {
 	defer c.scrapes.Add(-1)
 	if c.scrapes.Add(1) > c.limits.scrapes {
 		return reason.ResourceProblem.Refuse("the request was", "/metrics answers %d requests at once", c.limits.scrapes)
 	}
-	readings, err := takeReadings(c.manager, c.connection)
+	readings, err := take()
 	if err != nil {
 		return err
 	}

@@ -149,10 +149,11 @@ func TestProbesNeedNoLogin(t *testing.T) {
 	f.expect(200, "GET", "/readyz", "")
 }
 
-// families returns the labels, but for qmgr, of each metric in a scrape. A histogram has its three names.
-func (f *fixture) families() map[string][]string {
-	families := map[string][]string{}
-	for series := range f.scrape() {
+// families returns the labels, but for qmgr, of each metric that any instance serves. A histogram has its three names.
+func families(t *testing.T) map[string][]string {
+	families, served := map[string][]string{}, withBacklog(t).scrape()
+	maps.Copy(served, onReplica(t, true).scrape())
+	for series := range served {
 		name, _, _ := strings.Cut(series, "{")
 		families["siding_"+name] = captures(`(\w+)="`, series)
 	}
@@ -169,7 +170,7 @@ func captures(pattern, text string) (all []string) {
 func TestManualListsEveryMetric(t *testing.T) {
 	page := string(must(os.ReadFile("../../docs/monitoring.md")))
 	served := map[string]bool{}
-	for name := range withBacklog(t).families() {
+	for name := range families(t) {
 		served[regexp.MustCompile(`_(bucket|sum|count)$`).ReplaceAllString(name, "")] = true
 	}
 	listedMessage := slices.Compact(slices.Sorted(slices.Values(captures("`(siding_\\w+)`", page))))
@@ -177,7 +178,7 @@ func TestManualListsEveryMetric(t *testing.T) {
 }
 
 func TestAlertRulesUseRealMetricsAndLabels(t *testing.T) {
-	families := withBacklog(t).families()
+	families := families(t)
 	rules := strings.Split(string(must(os.ReadFile("../../docs/alerts.yml"))), "- alert: ")[1:]
 	equal(t, len(rules) > 0, true)
 	for _, rule := range rules {

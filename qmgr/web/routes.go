@@ -83,6 +83,9 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/", s.answer(latest, func(*call) error {
 		return failf(http.StatusNotFound, "there is no such path; %s%d/openapi.json lists them", basePath, latest)
 	}))
+	if s.standby != nil {
+		return s.byRole(mux)
+	}
 	return mux
 }
 
@@ -91,8 +94,8 @@ func (r route) run(c *call) error {
 	if r.public {
 		return r.serve(c)
 	}
-	if r.method != "GET" && c.request.Header.Values(csrfHeader) == nil {
-		return failf(http.StatusForbidden, "a %s needs the header %s, with any value", r.method, csrfHeader)
+	if err := c.checkCSRF(); err != nil {
+		return err
 	}
 	if r.needsNoRight {
 		return r.serve(c)
@@ -109,8 +112,8 @@ func (r route) run(c *call) error {
 	}
 	defer c.connection.Close()
 
-	if name := c.request.PathValue("qmgr"); name != "" && name != c.manager.Name() {
-		return &failure{http.StatusNotFound, reason.UnknownManager, fmt.Sprintf("this is queue manager %s, not %.60q", c.manager.Name(), name)}
+	if err := c.checkManager(c.manager.Name()); err != nil {
+		return err
 	}
 	if err := c.readQuery(func(name string) bool { return slices.Contains(r.query, name) }); err != nil {
 		return err
@@ -122,4 +125,19 @@ func (r route) run(c *call) error {
 		}
 	}
 	return r.serve(c)
+}
+
+func (c *call) checkCSRF() error {
+	if method := c.request.Method; method != "GET" && method != "HEAD" && c.request.Header.Values(csrfHeader) == nil {
+		return failf(http.StatusForbidden, "a %s needs the header %s, with any value", method, csrfHeader)
+	}
+	return nil
+}
+
+// checkManager refuses a path that names another queue manager.
+func (c *call) checkManager(own string) error {
+	if name := c.request.PathValue("qmgr"); name != "" && name != own {
+		return &failure{http.StatusNotFound, reason.UnknownManager, fmt.Sprintf("this is queue manager %s, not %.60q", own, name)}
+	}
+	return nil
 }

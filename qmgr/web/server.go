@@ -23,6 +23,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/internal/standby"
 )
 
 const (
@@ -69,25 +70,44 @@ var ErrNeedsTLS = errors.New("other hosts can reach it")
 
 // Server answers HTTP requests for one queue manager.
 type Server struct {
-	manager    *qmgr.QueueManager
-	admin      *admin.Admin
-	log        *slog.Logger
-	listener   net.Listener
-	url        string
-	limits     limits
-	sessions   sessions
-	queueMeter queueMeter
+	log      *slog.Logger
+	listener net.Listener
+	url      string
+	limits   limits
 
 	connections, bodyBytes, scrapes atomic.Int64
+
+	// only is the backend of a queue manager that is not replicated. Otherwise the fields after it are set.
+	only         *backend
+	standby      *standby.Instance
+	standbyAdmin *admin.Admin
+	mu           sync.Mutex
+	tenure       *tenure // under mu; nil on a replica
+}
+
+// A backend is an open queue manager, with what the server keeps for as long as it is open.
+type backend struct {
+	manager    *qmgr.QueueManager
+	admin      *admin.Admin
+	sessions   sessions
+	queueMeter queueMeter
 }
 
 // Listen opens the port. Clients wait until Serve is called.
 func Listen(config Config, manager *qmgr.QueueManager, commands *admin.Admin, log *slog.Logger) (*Server, error) {
+	s, err := listen(config, func() (*tls.Config, error) { return manager.ServerTLS("") }, log)
+	if err == nil {
+		s.only = &backend{manager: manager, admin: commands}
+	}
+	return s, err
+}
+
+func listen(config Config, serverTLS func() (*tls.Config, error), log *slog.Logger) (*Server, error) {
 	var secure *tls.Config
 	host := config.Address.Addr().Unmap()
 	if !config.Plaintext {
 		var err error
-		if secure, err = manager.ServerTLS(""); err != nil && !errors.Is(err, qmgr.ErrNoCertificate) {
+		if secure, err = serverTLS(); err != nil && !errors.Is(err, qmgr.ErrNoCertificate) {
 			return nil, err
 		}
 		if secure == nil && !host.IsLoopback() {
@@ -100,7 +120,7 @@ func Listen(config Config, manager *qmgr.QueueManager, commands *admin.Admin, lo
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot listen for HTTP: %w", err)
 	}
-	s := &Server{manager: manager, admin: commands, log: log, listener: listener, limits: standardLimits, url: "http://" + listener.Addr().String()}
+	s := &Server{log: log, listener: listener, limits: standardLimits, url: "http://" + listener.Addr().String()}
 	if secure != nil {
 		s.listener, s.url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
 	}

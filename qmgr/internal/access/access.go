@@ -66,11 +66,15 @@ type Clients struct {
 
 // Load reads the stored users.
 func Load(config Config) (*Clients, error) {
-	cs := &Clients{
+	cs := newClients(config)
+	return cs, userTable.Load(config.Store, func(name string, u auth.User) { cs.users[name] = u })
+}
+
+func newClients(config Config) *Clients {
+	return &Clients{
 		config: config, verifier: auth.NewVerifier(),
 		users: map[string]auth.User{}, connections: map[*Connection]struct{}{}, perChannel: map[string]int{},
 	}
-	return cs, userTable.Load(config.Store, func(name string, u auth.User) { cs.users[name] = u })
 }
 
 // Policy returns the policy in force.

@@ -20,10 +20,11 @@ type Definitions interface {
 	Objects(mqsc.Family) []mqsc.Object
 }
 
+// GoverningFamilies are those whose objects the policy is made from.
+var GoverningFamilies = []mqsc.Family{mqsc.FamilyAuthRec, mqsc.FamilyChlAuth, mqsc.FamilyAuthInfo, mqsc.FamilyQMgr, mqsc.FamilyChannel}
+
 // Governs reports whether a change to an object of this family can change the policy.
-func Governs(family mqsc.Family) bool {
-	return slices.Contains([]mqsc.Family{mqsc.FamilyAuthRec, mqsc.FamilyChlAuth, mqsc.FamilyAuthInfo, mqsc.FamilyQMgr, mqsc.FamilyChannel}, family)
-}
+func Governs(family mqsc.Family) bool { return slices.Contains(GoverningFamilies, family) }
 
 // Policy is the users, grants and rules at one moment. It is safe for concurrent use.
 type Policy struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 // Severity says whether a finding needs action.
@@ -46,6 +47,8 @@ type Patient struct {
 	Certificates []auth.Expiry
 	// SpareBytes is the disk space that puts may still use.
 	SpareBytes int64
+	// Group is nil unless it is replicated.
+	Group *replica.Status
 }
 
 // examination collects the findings of the checks.
@@ -59,7 +62,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
-		(*examination).protections, (*examination).logins)
+		(*examination).protections, (*examination).logins, (*examination).instances)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.

@@ -10,6 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 func TestDiskAndCertificatesWarnBeforeTheyFail(t *testing.T) {
@@ -62,5 +63,33 @@ func TestAPeersNameStaysInsideItsQuotes(t *testing.T) {
 	f.Run("QM2", "ALTER QLOCAL('%s') CLWLRANK(0)", "Q')PUT(DISABLED)DESCR('")
 	if got, want := f.Commands[0].Text, "ALTER QLOCAL('Q'')PUT(DISABLED)DESCR(''') CLWLRANK(0)"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestInstancesThatAreBehindAreFound(t *testing.T) {
+	well := replica.InstanceStatus{InSync: true, Condition: replica.Normal}
+	down := replica.InstanceStatus{Condition: replica.Disconnected}
+	slow := replica.InstanceStatus{Condition: replica.Synchronizing, BacklogBytes: 1 << 20}
+	refused := replica.InstanceStatus{Condition: replica.Disconnected, Problem: "it has another key"}
+	for _, c := range []struct {
+		active    string
+		instances []replica.InstanceStatus
+		want      string
+	}{
+		{"a", []replica.InstanceStatus{well, well, well}, ""},
+		{"a", []replica.InstanceStatus{well, well, slow}, "WARNING replica PROBLEM spare"},
+		{"a", []replica.InstanceStatus{well, well, refused}, "PROBLEM instance PROBLEM spare"},
+		{"a", []replica.InstanceStatus{well, well, well, well, down}, "WARNING replica"},
+		{"a", []replica.InstanceStatus{well, well, well, down, down}, "WARNING replica WARNING replica PROBLEM spare"},
+		{"", []replica.InstanceStatus{slow, down, down}, "PROBLEM majority"},
+	} {
+		p := Patient{View: &explain.View{}, Group: &replica.Status{Active: c.active, Instances: c.instances}}
+		var got []string
+		for _, f := range p.run((*examination).instances) {
+			got = append(got, string(f.Severity), string(f.Check))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%+v gave %v", c, got)
+		}
 	}
 }

@@ -54,6 +54,7 @@ const (
 	ChannelActive       Code = 4031
 	UnknownChannel      Code = 4032
 	ChannelInactive     Code = 4064
+	NotReplicated       Code = 4098
 )
 
 var catalogue = map[Code]struct{ name, text string }{
@@ -98,6 +99,7 @@ var catalogue = map[Code]struct{ name, text string }{
 	ChannelActive:       {"CHANNEL_IN_USE", "channel is in use"},
 	UnknownChannel:      {"CHANNEL_NOT_FOUND", "no such channel"},
 	ChannelInactive:     {"CHANNEL_NOT_ACTIVE", "channel is not active"},
+	NotReplicated:       {"NHA_NOT_AVAILABLE", "the queue manager is not replicated"},
 }
 
 // Name returns the code's symbolic name, such as Q_FULL.

@@ -37,15 +37,24 @@ func (s *Store) saveRecord(name string, value []byte) {
 // Delete removes a record, if there is one.
 func (t Table[T]) Delete(s *Store, name string) { s.saveRecord(t.fullName(name), nil) }
 
+// RecordReader is the part of an Engine that reads named records.
+type RecordReader interface {
+	Records(prefix string, visit func(name string, value []byte) error) error
+}
+
 // Load gives each committed record to visit, in the order of their names.
 func (t Table[T]) Load(s *Store, visit func(name string, value T)) error {
-	prefix := t.fullName("")
-	return s.engine.Records(prefix, func(name string, data []byte) error {
+	return t.Read(s.engine, "", visit)
+}
+
+// Read is Load with no writer, for the records whose names begin with a prefix.
+func (t Table[T]) Read(from RecordReader, prefix string, visit func(name string, value T)) error {
+	return from.Records(t.fullName(prefix), func(name string, data []byte) error {
 		var value T
 		if err := json.Unmarshal(data, &value); err != nil {
 			return fmt.Errorf("%w: record %q: %w", ErrDamaged, name, err)
 		}
-		visit(strings.TrimPrefix(name, prefix), value)
+		visit(strings.TrimPrefix(name, t.fullName("")), value)
 		return nil
 	})
 }
