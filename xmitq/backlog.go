@@ -12,10 +12,16 @@ const maxChunkRefs = 256
 // Backlog is a set of messages sorted by Order. The zero value is empty.
 type Backlog struct {
 	// chunks cut the sorted messages into runs, of which none is empty.
-	chunks  [][]Ref
+	chunks  []chunk
 	len     int
 	targets map[uint32]int
 	// earliestExpiry is no later than the first expiry, or zero if nothing expires.
+	earliestExpiry int64
+}
+
+type chunk struct {
+	refs []Ref
+	// earliestExpiry is as the backlog's, for these messages alone.
 	earliestExpiry int64
 }
 
@@ -33,9 +39,9 @@ func (b *Backlog) Get(order Order) (Ref, bool) {
 
 // find returns the place of the first message at or after order.
 func (b *Backlog) find(order Order) (chunk, index int) {
-	chunk = sort.Search(len(b.chunks), func(i int) bool { return b.chunks[i][len(b.chunks[i])-1].Order >= order })
+	chunk = sort.Search(len(b.chunks), func(i int) bool { return b.chunks[i].refs[len(b.chunks[i].refs)-1].Order >= order })
 	if chunk < len(b.chunks) {
-		refs := b.chunks[chunk]
+		refs := b.chunks[chunk].refs
 		index = sort.Search(len(refs), func(i int) bool { return refs[i].Order >= order })
 	}
 	return chunk, index
@@ -44,18 +50,22 @@ func (b *Backlog) find(order Order) (chunk, index int) {
 // Add puts a message in its place.
 func (b *Backlog) Add(ref Ref) {
 	b.addToCounts(ref, 1)
-	b.noteExpiry(ref)
 	c, i := b.find(ref.Order)
 	switch {
-	case i == 0 && c > 0 && len(b.chunks[c-1]) < maxChunkRefs:
-		b.chunks[c-1] = append(b.chunks[c-1], ref)
-	case i == 0 && (c == len(b.chunks) || len(b.chunks[c]) >= maxChunkRefs):
-		b.chunks = slices.Insert(b.chunks, c, []Ref{ref})
-	case len(b.chunks[c]) >= maxChunkRefs:
-		b.chunks = slices.Insert(b.chunks, c+1, slices.Clone(b.chunks[c][i:]))
-		b.chunks[c] = append(b.chunks[c][:i], ref)
+	case i == 0 && c > 0 && len(b.chunks[c-1].refs) < maxChunkRefs:
+		c--
+		b.chunks[c].refs = append(b.chunks[c].refs, ref)
+	case i == 0 && (c == len(b.chunks) || len(b.chunks[c].refs) >= maxChunkRefs):
+		b.chunks = slices.Insert(b.chunks, c, chunk{refs: []Ref{ref}})
+	case len(b.chunks[c].refs) >= maxChunkRefs:
+		b.chunks = slices.Insert(b.chunks, c+1, chunk{slices.Clone(b.chunks[c].refs[i:]), b.chunks[c].earliestExpiry})
+		b.chunks[c].refs = append(b.chunks[c].refs[:i], ref)
 	default:
-		b.chunks[c] = slices.Insert(b.chunks[c], i, ref)
+		b.chunks[c].refs = slices.Insert(b.chunks[c].refs, i, ref)
+	}
+	if ref.canExpire() {
+		b.earliestExpiry = earlierExpiry(b.earliestExpiry, ref.Expiry)
+		b.chunks[c].earliestExpiry = earlierExpiry(b.chunks[c].earliestExpiry, ref.Expiry)
 	}
 }
 
@@ -65,14 +75,14 @@ func (b *Backlog) First(from Order) (Ref, bool) {
 	if c == len(b.chunks) {
 		return Ref{}, false
 	}
-	return b.chunks[c][i], true
+	return b.chunks[c].refs[i], true
 }
 
 // From yields the messages at or after from. The backlog must not change meanwhile.
 func (b *Backlog) From(from Order) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for c, i := b.find(from); c < len(b.chunks); c, i = c+1, 0 {
-			for _, ref := range b.chunks[c][i:] {
+			for _, ref := range b.chunks[c].refs[i:] {
 				if !yield(ref) {
 					return
 				}
@@ -95,17 +105,17 @@ func (b *Backlog) Page(from Order, limit int) (refs []Ref) {
 // Remove takes out the message at order, and reports whether there was one.
 func (b *Backlog) Remove(order Order) bool {
 	c, i := b.find(order)
-	if c == len(b.chunks) || b.chunks[c][i].Order != order {
+	if c == len(b.chunks) || b.chunks[c].refs[i].Order != order {
 		return false
 	}
-	b.addToCounts(b.chunks[c][i], -1)
+	b.addToCounts(b.chunks[c].refs[i], -1)
 	switch {
 	case b.len == 0:
 		*b = Backlog{}
-	case len(b.chunks[c]) == 1:
+	case len(b.chunks[c].refs) == 1:
 		b.chunks = removeAt(b.chunks, c)
 	default:
-		b.chunks[c] = removeAt(b.chunks[c], i)
+		b.chunks[c].refs = removeAt(b.chunks[c].refs, i)
 	}
 	return true
 }
@@ -119,27 +129,43 @@ func removeAt[T any](s []T, i int) []T {
 	return slices.Delete(s, i, i+1)
 }
 
+// EarliestExpiry returns a time, in Unix milliseconds, before which Expire finds nothing. It is zero if nothing expires.
+func (b *Backlog) EarliestExpiry() int64 { return b.earliestExpiry }
+
 // Expire takes out and returns up to limit messages whose time is up. It looks
-// at no message before the earliest expiry has come.
+// only at the few messages around each one whose expiry has come.
 func (b *Backlog) Expire(now int64, limit int) []Ref {
 	if b.earliestExpiry == 0 || b.earliestExpiry > now {
 		return nil
 	}
 	b.earliestExpiry = 0
 	var expired []Ref
-	for ref := range b.From(0) {
+	for i := range b.chunks {
+		c := &b.chunks[i]
 		if len(expired) == limit {
 			b.earliestExpiry = now
 			break
 		}
-		if ref.Expired(now) {
-			expired = append(expired, ref)
-		} else {
-			b.noteExpiry(ref)
+		if c.earliestExpiry != 0 && c.earliestExpiry <= now {
+			expired = c.appendExpired(expired, now, limit)
 		}
+		b.earliestExpiry = earlierExpiry(b.earliestExpiry, c.earliestExpiry)
 	}
 	for _, ref := range expired {
 		b.Remove(ref.Order)
+	}
+	return expired
+}
+
+// appendExpired lists the messages whose time is up, until the list has limit, and notes the earliest expiry of the rest.
+func (c *chunk) appendExpired(expired []Ref, now int64, limit int) []Ref {
+	c.earliestExpiry = 0
+	for _, ref := range c.refs {
+		if ref.Expired(now) && len(expired) < limit {
+			expired = append(expired, ref)
+		} else if ref.canExpire() {
+			c.earliestExpiry = earlierExpiry(c.earliestExpiry, ref.Expiry)
+		}
 	}
 	return expired
 }
@@ -159,8 +185,10 @@ func (b *Backlog) addToCounts(ref Ref, n int) {
 	}
 }
 
-func (b *Backlog) noteExpiry(ref Ref) {
-	if ref.canExpire() && (b.earliestExpiry == 0 || ref.Expiry < b.earliestExpiry) {
-		b.earliestExpiry = ref.Expiry
+// earlierExpiry returns the earlier of two expiries, of which zero means none.
+func earlierExpiry(a, b int64) int64 {
+	if a == 0 || b != 0 && b < a {
+		return b
 	}
+	return a
 }

@@ -73,3 +73,27 @@ func ids(refs []Ref) (ids []uint64) {
 	}
 	return ids
 }
+
+func TestExpireFindsAllThatIsDueWhereverItWasInserted(t *testing.T) {
+	const count, times = 5000, 50
+	random := rand.New(rand.NewPCG(1, 0))
+	var backlog Backlog
+	due := map[int64]int{}
+	for _, arrival := range random.Perm(count) {
+		expiry := random.Int64N(times)
+		backlog.Add(Ref{Order: NewOrder(0, uint64(arrival)), Expiry: expiry})
+		due[expiry]++
+	}
+	for now := int64(1); now < times; now++ {
+		found := 0
+		for backlog.EarliestExpiry() == now {
+			found += len(backlog.Expire(now, 30))
+		}
+		if found != due[now] {
+			t.Fatalf("at %d, %d expired, want %d", now, found, due[now])
+		}
+	}
+	if backlog.Len() != due[0] || backlog.EarliestExpiry() != 0 {
+		t.Errorf("%d are left, want %d, and the earliest expiry is %d", backlog.Len(), due[0], backlog.EarliestExpiry())
+	}
+}

@@ -1,6 +1,9 @@
 package xmitq
 
-import "errors"
+import (
+	"errors"
+	"math"
+)
 
 // MaxInDoubt bounds a lane's unconfirmed messages, whatever credit it is given.
 const MaxInDoubt = 4096
@@ -85,9 +88,15 @@ func (l *Lane) CanNumber() bool { return l.Waiting.Len() > 0 && l.hasCredit() }
 // Number numbers as many waiting messages as there is credit for, and returns
 // those that it found expired at now, which are off the lane but still stored.
 // Call it only if the receiver was heard from just now.
-func (l *Lane) Number(now int64) (expired []Ref) {
+func (l *Lane) Number(now int64) (expired []Ref) { return l.NumberBefore(math.MaxUint64, now) }
+
+// NumberBefore is as Number, but leaves the messages at or after an order waiting.
+func (l *Lane) NumberBefore(end Order, now int64) (expired []Ref) {
 	for l.CanNumber() && len(expired) < MaxInDoubt {
 		ref, _ := l.Waiting.First(0)
+		if ref.Order >= end {
+			break
+		}
 		l.Waiting.Remove(ref.Order)
 		if ref.Expired(now) {
 			expired = append(expired, ref)
