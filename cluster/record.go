@@ -81,6 +81,8 @@ type Queue struct {
 	// DiscardsExpired means that it is known to have no EXPIRYQ, so that a message that expires on its way
 	// need not be sent. An older release neither sets nor relays it, and then such messages are sent.
 	DiscardsExpired bool `json:",omitempty"`
+	// ChecksMessageID asks the member where a message is put to drop it if its message id has been seen there lately.
+	ChecksMessageID bool `json:",omitempty"`
 
 	DefaultPriority   uint8 `json:",omitempty"`
 	DefaultPersistent bool  `json:",omitempty"`

@@ -31,6 +31,8 @@ var addressSetAttributes = []attribute{
 	{"CLWLMODE", addressSet, ownMode, inherit, acts, "The part that consumers play in routing, for queues whose own CLWLMODE is INHERIT"},
 	{"DEADQ", addressSet, queueName, "", acts, "The queue for these addresses' dead letters; if blank, it is inherited"},
 	{"DESCR", addressSet, text(64), "", acts, "A description"},
+	{"DUPMSGID", addressSet, choice(yes, no, inherit), inherit, acts, "Whether a put whose message id was seen lately is dropped as a duplicate, for queues whose own DUPMSGID is INHERIT and for aliases"},
+	{"DUPWIN", addressSet, number(0, most, inherit), inherit, acts, "How many duplicate ids are remembered for each of these addresses; 0 turns detection off"},
 	{"EXPIRYQ", addressSet, queueName, "", acts, "The queue for these addresses' expired messages; if blank, it is inherited"},
 	{"REDISTDL", addressSet, number(0, most, never, inherit), inherit, acts, "Milliseconds before redistribution, for queues whose own REDISTDL is INHERIT"},
 }

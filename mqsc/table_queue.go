@@ -49,6 +49,7 @@ var queueAttributes = []attribute{
 	{"DEFTYPE", model, choice("TEMPDYN", "PERMDYN"), "TEMPDYN", acts, "Whether a queue made from this model goes when its creator closes it (TEMPDYN) or stays"},
 	{"DESCR", with(queues, KindQCluster), text(64), "", acts, "A description"},
 	{"DISTL", storing, yesNo, "NO", kept, "Whether the partner has distribution lists"},
+	{"DUPMSGID", local, choice(yes, no, inherit), inherit, acts, "Whether a put whose message id was seen lately is dropped as a duplicate; INHERIT as for CLWLMODE"},
 	{"FILTER", advertised, text(maxFilter), "", acts, "A selector: the queue takes only the messages that match it"},
 	{"GET", readable, enabled, "ENABLED", acts, "Whether messages may be got; on a transmission queue, whether they are sent"},
 	{"HARDENBO", storing, flag, yes, kept, "Whether counts of failed deliveries are written to disk"},

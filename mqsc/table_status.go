@@ -92,6 +92,7 @@ var measured = []attribute{
 	{"CONNS", managerStatus, count, "", shown, "Open producers and consumers"},
 	{"DISCARDS", managerStatus, count, "", always, "Messages that it has discarded since it started"},
 	{"DISCWHY", managerStatus, text(512), "", shown, "How many for each reason, such as EXPIRED=10,CLEARED=3"},
+	{"DUPIDS", managerStatus, count, "", shown, "Duplicate ids that it remembers"},
 	{"LANES", managerStatus, count, "", shown, "Ends of lanes, sending and receiving, that it keeps"},
 	{"QMID", managerStatus, memberID, "", shown, "The queue manager's identifier"},
 	{"STARTDA", managerStatus, date, "", shown, "Date when it started"},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/dupid"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -55,6 +56,8 @@ type Producer struct {
 	m       *QueueManager
 	address string
 	route   *route.Handle
+	// window stands for the address among the duplicate ids.
+	window dupid.Address
 	// rights is nil for a producer that was opened without a connection.
 	rights *access.Handle
 	// locals are the instances that the handle keeps from being deleted.
@@ -89,6 +92,7 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 			m.autoCreate(name)
 		}
 	}
+	p.window = dupid.AddressOf(p.address)
 	p.route = m.routes.NewHandle(route.Name{Queue: name, Manager: manager}, routing)
 	path, refusal := p.route.Resolve()
 	if refusal != nil {
@@ -117,15 +121,16 @@ func (p *Producer) Address() string { return p.address }
 // of the puts, when every copy of the message is safe. Done runs under the queue
 // manager's lock, so it must not block or call the queue manager. Put waits for the disk only
 // to store a body of over 5 MiB. Before it binds a handle or group it may wait for a channel to answer or fail.
+// A duplicate is not stored, and its done is called once the earlier message is safe.
 func (p *Producer) Put(ctx context.Context, message Message, done func(error)) error {
-	p.setOrigin(&message)
+	p.prepare(&message)
 	m := p.m
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := p.usable(); err != nil {
 		return err
 	}
-	if err := m.lanes.Put(ctx, p.route, &message); err != nil {
+	if err := p.putOnce(ctx, &message); err != nil {
 		m.store.CommitLazily()
 		return err
 	}
@@ -133,7 +138,9 @@ func (p *Producer) Put(ctx context.Context, message Message, done func(error)) e
 	return nil
 }
 
-func (p *Producer) setOrigin(message *Message) {
+// prepare does what may take long for a large message, and so is done without the lock.
+func (p *Producer) prepare(message *Message) {
+	message.DuplicateID, message.MessageID = dupid.Shorten(message.DuplicateID), dupid.Shorten(message.MessageID)
 	if p.user != "" {
 		route.SetOrigin(message, Origin{User: p.user, Time: time.Now()})
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/dupid"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
@@ -77,11 +78,12 @@ type QueueManager struct {
 	// group is nil unless the queue manager is replicated. It is set before anything is loaded.
 	group replica.Group
 
-	mu        sync.Mutex
-	store     *store.Store
-	catalog   *catalog.Catalog
-	queues    *queue.Set
-	selectors selector.Cache
+	mu         sync.Mutex
+	store      *store.Store
+	catalog    *catalog.Catalog
+	queues     *queue.Set
+	selectors  selector.Cache
+	duplicates duplicates
 
 	certificates *access.Certificates
 	clients      *access.Clients
@@ -162,6 +164,9 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		return err
 	}
 	if m.catalog, err = catalog.Load(m.store); err != nil {
+		return err
+	}
+	if m.duplicates.window, err = dupid.Load(m.store, m.catalog.Manager.MaxDuplicateIDs); err != nil {
 		return err
 	}
 	if err := m.loadAccess(c, trust); err != nil {

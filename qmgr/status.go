@@ -38,12 +38,14 @@ type Status struct {
 	Handles int
 	// Lanes counts the sending and receiving ends of lanes that it keeps.
 	Lanes int
+	// DuplicateIDs counts those that it remembers.
+	DuplicateIDs int
 }
 
 // Status returns the queue manager's own state.
 func (m *QueueManager) Status() Status {
 	return locked(m, func() Status {
-		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.lanes.Len() + m.arrivals.Len()}
+		return Status{m.identity.Name, m.identity.QMID, m.identity.Created, m.started, m.handles, m.lanes.Len() + m.arrivals.Len(), m.duplicates.window.Len()}
 	})
 }
 

@@ -19,6 +19,7 @@ type Unit struct {
 	m     *QueueManager
 	puts  []transmit.Staged
 	gets  []queue.Enlisted
+	ids   unitIDs
 	ended bool
 }
 
@@ -29,15 +30,16 @@ func (u *Unit) check(action string) error {
 	if u.ended {
 		return errUnitEnded
 	}
-	if limit := min(u.m.catalog.Manager.MaxUncommitted, maxUnit); len(u.puts)+len(u.gets) >= limit {
+	if limit := min(u.m.catalog.Manager.MaxUncommitted, maxUnit); max(len(u.puts), len(u.ids.puts))+len(u.gets) >= limit {
 		return reason.UnitTooLarge.Refuse(action, "it has %d messages, which is MAXUMSGS or the most allowed; commit sooner, or raise it with ALTER QMGR", limit)
 	}
 	return nil
 }
 
 // PutIn routes, checks and stores a message now, and makes it visible when the unit commits.
+// A duplicate is not refused here: it makes the commit fail.
 func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
-	p.setOrigin(&message)
+	p.prepare(&message)
 	m := p.m
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -47,8 +49,15 @@ func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
 	if err := u.check("put to " + p.address); err != nil {
 		return err
 	}
+	id, identified := p.identify(&message)
+	if identified && u.ids.repeats(m, id) {
+		return nil
+	}
 	staged, err := m.lanes.Stage(ctx, p.route, &message)
 	u.puts = append(u.puts, staged...)
+	if identified && err == nil {
+		u.ids.add(m, id)
+	}
 	if u.ended {
 		// Stage releases the lock while it waits for a channel, and the unit ended meanwhile. So discard this put too.
 		u.end(false)
@@ -71,20 +80,29 @@ func (c *Consumer) SettleIn(u *Unit, id uint64, outcome Outcome) error {
 	return nil
 }
 
-// Commit makes all of the unit's work take effect, and returns once that is on disk.
+// Commit makes all of the unit's work take effect, and returns once that is on disk. If one of its puts is a duplicate,
+// it rolls back instead, and returns a *Refusal once the earlier message is safe.
 func (u *Unit) Commit() error { return u.finish(true) }
 
 // Rollback discards the unit's puts. What it got returns to its queue, and counts a failed attempt.
 func (u *Unit) Rollback() error { return u.finish(false) }
 
 func (u *Unit) finish(commit bool) error {
-	return u.m.change(func() error {
+	var refusal *Refusal
+	err := u.m.change(func() error {
 		if u.ended && commit {
 			return errUnitEnded
 		}
-		u.end(commit)
+		if commit {
+			refusal = u.ids.check(u.m)
+		}
+		u.end(commit && refusal == nil)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return orNil(refusal)
 }
 
 func (u *Unit) end(commit bool) {
@@ -95,6 +113,9 @@ func (u *Unit) end(commit bool) {
 		for _, put := range u.puts {
 			u.m.lanes.End(put, commit)
 		}
+		if commit {
+			u.ids.remember(u.m)
+		}
 	})
-	u.puts, u.gets, u.ended = nil, nil, true
+	u.puts, u.gets, u.ids, u.ended = nil, nil, unitIDs{}, true
 }

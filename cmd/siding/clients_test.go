@@ -33,6 +33,9 @@
 //	send       nonpersistent copies (of the body)
 //	receive    property (adds its value to the answer) annotation (likewise)
 //	detach     close a consumer, and keep its durable subscription
+//	flood      port address threads: send 1, 2, 3... in the background, with a failover: URL
+//	progress   wait until a flood has sent 100 more
+//	ebb        end it, and answer with its last number
 
 package main
 

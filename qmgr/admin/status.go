@@ -49,6 +49,7 @@ func (a *Admin) managerStatus() []mqsc.Object {
 		}
 	}
 	v["DISCARDS"], v["DISCWHY"] = number(discarded), strings.Join(reasons, ",")
+	v["DUPIDS"] = number(status.DuplicateIDs)
 	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started).withGroup(a.manager.Group())}}
 }

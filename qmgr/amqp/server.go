@@ -42,6 +42,9 @@ const (
 	ReportEmpty = "siding:report-empty"
 )
 
+// DuplicateID is the application property by which a put is known again when its producer repeats it.
+const DuplicateID = message.DuplicateID
+
 // ReasonInfo is the key of the reason code in the info of an AMQP error.
 const ReasonInfo = "siding:reason"
 

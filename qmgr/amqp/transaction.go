@@ -7,6 +7,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 var coordinatorTarget = codec.Composite(nil, codec.Coordinator).
@@ -147,7 +148,11 @@ func (t *transaction) end(rollBack bool) (refused *failure, err error) {
 	case t.rollbackOnly != nil:
 		return t.whyRolledBack(), t.unit.Rollback()
 	}
-	return nil, t.unit.Commit()
+	if err = t.unit.Commit(); reason.Of(err) == reason.UnitRolledBack {
+		t.rollbackOnly = failureOf(err)
+		return t.whyRolledBack(), nil
+	}
+	return nil, err
 }
 
 func (t *transaction) whyRolledBack() *failure {

@@ -62,7 +62,8 @@ func Translate(path string, opts Options) (*Translation, error) {
 	acceptors, ports := r.acceptors(top)
 	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top)}
 	b.settings = r.settings(top, &b.queues)
-	b.mode, b.delay = r.mode(top), r.delay(top)
+	b.mode, b.delay, b.window = r.mode(top), r.delay(top), r.window(top)
+	r.persistIDs(top)
 	if len(r.errors) > 0 {
 		return nil, errors.Join(r.errors...)
 	}

@@ -131,6 +131,9 @@ func TestMeaningAndNotices(t *testing.T) {
 	for _, c := range []struct{ body, script, notice string }{
 		{"", "CLWLMODE(ON_DEMAND)", ""},
 		{"", "ADDRSET('#') BOTHRESH(10) AUTOCRT(YES)", ""},
+		{"<id-cache-size>0</id-cache-size><persist-id-cache>true</persist-id-cache>", "MAXMSGL(104857600) DUPWIN(0)", ""},
+		{forAll("<id-cache-size>600000</id-cache-size>"), "AUTOCRT(YES) DUPWIN(600000)", "MAXDUPID"},
+		{"<persist-id-cache>false</persist-id-cache>", "ALTER QMGR", "always stored"},
 		{member("tcp://0.0.0.0:1", ""), "CONNAME('(1)')", ""},
 		{member("tcp://[::1]:1", ""), "CONNAME('::1(1)')", ""},
 		{member("tcp://h", ""), "CHANNEL(TO.H.61616)", ""},

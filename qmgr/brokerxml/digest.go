@@ -46,10 +46,10 @@ func (r *reader) sourceDigest(root *element) string {
 // to tell whether a file has changed since it applied it. It is not for running.
 func (t *Translation) FirstReleaseScript() []byte {
 	b := t.broker
-	b.settings = nil
+	b.settings, b.window = nil, ""
 	for _, s := range t.broker.settings {
 		folded := *s
-		folded.createQueues, folded.createAddresses = s.firstReleaseCreation, ""
+		folded.createQueues, folded.createAddresses, folded.window = s.firstReleaseCreation, "", ""
 		b.settings = append(b.settings, &folded)
 	}
 	return b.script(t.whole).text.Bytes()

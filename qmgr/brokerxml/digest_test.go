@@ -26,3 +26,12 @@ func TestAnIncludedFileIsPartOfTheSource(t *testing.T) {
 		t.Error("a changed file counts as the same")
 	}
 }
+
+func TestTheFirstReleaseMadeNothingOfAnIDCacheSize(t *testing.T) {
+	const size = "<id-cache-size>5</id-cache-size>"
+	for with, without := range map[string]string{whole(size + forAll(size)): whole(""), forAll(size): forAll("")} {
+		if got, want := mustTranslate(t, with).FirstReleaseScript(), mustTranslate(t, without).FirstReleaseScript(); string(got) != string(want) {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+}

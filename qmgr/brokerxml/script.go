@@ -28,11 +28,12 @@ const (
 
 // A broker is all that was read from a file.
 type broker struct {
-	acceptors   []acceptor
-	cluster     cluster
-	queues      queues
-	settings    []*setting
-	mode, delay string // if they are given at the top level
+	acceptors []acceptor
+	cluster   cluster
+	queues    queues
+	settings  []*setting
+	// mode, delay and window are blank unless they are given at the top level.
+	mode, delay, window string
 }
 
 type definition struct {
@@ -78,9 +79,9 @@ func (b broker) script(whole bool) *script {
 	if whole {
 		mode = cmp.Or(mode, "ON_DEMAND")
 	}
-	if whole || joined || mode != "" || b.delay != "" {
+	if whole || joined || mode != "" || b.delay != "" || b.window != "" {
 		s.add("ALTER QMGR", bareAttribute("CLWLMODE", mode), bareAttribute("REDISTDL", b.delay), onlyIf(whole || joined || mode == "STRICT", "CLWLUSEQ(ANY)"),
-			onlyIf(whole || joined, largestMessages), onlyIf(joined, "REPOS("+clusterName+")"))
+			onlyIf(whole || joined, largestMessages), onlyIf(joined, "REPOS("+clusterName+")"), bareAttribute("DUPWIN", b.window))
 	}
 	if whole || joined {
 		s.add("ALTER", defaultQueue, onlyIf(joined, inCluster), artemisQueueAttributes)
@@ -145,7 +146,7 @@ func (s *script) setting(a *setting, whole bool) {
 	object := quotedAttribute("ADDRSET", a.pattern)
 	values := []string{
 		bareAttribute("CLWLMODE", a.mode), bareAttribute("REDISTDL", a.delay), quotedAttribute("DEADQ", a.dead), quotedAttribute("EXPIRYQ", a.expiry),
-		bareAttribute("BOTHRESH", a.attempts), bareAttribute("AUTOCRT", a.createQueues), bareAttribute("AUTOADDR", a.createAddresses),
+		bareAttribute("BOTHRESH", a.attempts), bareAttribute("AUTOCRT", a.createQueues), bareAttribute("AUTOADDR", a.createAddresses), bareAttribute("DUPWIN", a.window),
 	}
 	switch {
 	case strings.Join(values, "") == "":

@@ -15,6 +15,7 @@ type setting struct {
 	pattern                             string
 	mode, delay, dead, expiry, attempts string
 	createQueues, createAddresses       string
+	window                              string
 	// firstReleaseCreation is only for FirstReleaseScript.
 	firstReleaseCreation string
 }
@@ -76,7 +77,7 @@ func (r *reader) settings(top *element, qs *queues) []*setting {
 }
 
 func (r *reader) setting(e *element, s *setting, qs *queues) {
-	s.mode, s.delay = r.mode(e), r.delay(e)
+	s.mode, s.delay, s.window = r.mode(e), r.delay(e), r.window(e)
 	s.dead, s.expiry = r.queueForAddress(e, "dead-letter-address", qs), r.queueForAddress(e, "expiry-address", qs)
 	if n, at := r.number(e, "max-delivery-attempts", math.MinInt64, "a whole number, or -1 for no limit"); at != nil {
 		s.attempts = strconv.FormatInt(max(n, 0), 10)

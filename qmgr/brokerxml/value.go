@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/siding-mq/siding/mqsc"
 )
 
 // maxNumber is the largest number that MQSC takes.
@@ -158,5 +160,23 @@ func (r *reader) delay(parent *element) string {
 		return "NEVER"
 	default:
 		return strconv.FormatInt(n, 10)
+	}
+}
+
+// window returns the DUPWIN that an element's children ask for, or "".
+func (r *reader) window(parent *element) string {
+	n, e := r.number(parent, "id-cache-size", 0, "0 (off) or a whole number of ids")
+	if e == nil {
+		return ""
+	}
+	if total := (mqsc.Object{Kind: mqsc.KindQMgr}).Int("MAXDUPID"); n > int64(total) {
+		r.addNotice(e, "<%s> is above %d, the most ids that all addresses keep together; raise that with ALTER QMGR MAXDUPID", e.name, total)
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+func (r *reader) persistIDs(top *element) {
+	if persist, e := r.boolean(top, "persist-id-cache"); e != nil && !persist {
+		r.addNotice(e, "<%s> false is not acted on: an id is always stored with its message", e.name)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
@@ -70,9 +71,13 @@ func readDraft(h http.Header, v version) (*draft, error) {
 		}
 	}
 	if list := strings.Join(h.Values(propertiesHeader), ","); list != "" {
-		d.properties, err = parseProperties(list)
+		if d.properties, err = parseProperties(list); err != nil {
+			return nil, err
+		}
+		parsed, _ := message.Read(d.properties) // it has just been made, and is whole
+		d.DuplicateID, _ = parsed.IDs()
 	}
-	return d, err
+	return d, nil
 }
 
 // set refuses a header that it does not know: a misspelt persistence would cost the message at a restart.

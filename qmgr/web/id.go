@@ -2,6 +2,7 @@ package web
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -44,9 +45,16 @@ func appendSized(buf []byte, code byte, data []byte) codec.Value {
 	return append(binary.BigEndian.AppendUint32(append(buf, code), uint32(len(data))), data...)
 }
 
-func newMessageID(manager string) codec.Value {
+// newMessageID draws an id at random, unless the put has a duplicate id. Then it follows
+// from that, so that a repeated put is answered with the id of the message that was stored.
+func newMessageID(manager, address string, duplicateID []byte) codec.Value {
 	id := fmt.Appendf(nil, "AMQ %-12.12s%8s", manager, "")
-	_, _ = rand.Read(id[16:]) // it never fails
+	if len(duplicateID) > 0 {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", manager, address, duplicateID))
+		copy(id[16:], sum[:])
+	} else {
+		_, _ = rand.Read(id[16:]) // it never fails
+	}
 	return appendSized(nil, codeBinary, id)
 }
 

@@ -56,7 +56,7 @@ func (c *call) put() error {
 	} else if err != nil {
 		return err
 	}
-	id := newMessageID(c.manager.Name())
+	id := newMessageID(c.manager.Name(), producer.Address(), d.DuplicateID)
 	m, err := d.message(id, c.connection.User(), body)
 	if err != nil {
 		return err

@@ -178,3 +178,15 @@ func TestRivalsGetEachMessageOnce(t *testing.T) {
 	}
 	equal(t, len(seen), count)
 }
+
+func TestAPutThatIsSentAgainGetsTheSameAnswer(t *testing.T) {
+	f := start(t)
+	put := func(id string) string {
+		return f.expect(201, "POST", queueURL, "pay", propertiesHeader+": colour;red,_AMQ_DUPL_ID;"+id).Header.Get(messageIDHeader)
+	}
+	first := put("order-17")
+	equal(t, put("order-17"), first)
+	equal(t, put("order-18") == first, false)
+	f.awaitQueue(2, 0)
+	equal(t, f.expect(200, "GET", queueURL, "").Header.Get(messageIDHeader), first)
+}

@@ -15,10 +15,11 @@ import (
 
 // The names and labels are a promise. docs/monitoring.md lists them, and a test checks that list.
 var (
-	handlesOpen = gauge("handles", "Open producers and consumers.")
-	readiness   = gauge("ready", "1 if /readyz succeeds, else 0.")
-	deadLetters = gauge("dead_letters", "Messages on the queue manager's DEADQ.", "queue")
-	discarded   = counter("discarded_messages_total", "Messages that the queue manager has discarded.", "reason")
+	handlesOpen  = gauge("handles", "Open producers and consumers.")
+	readiness    = gauge("ready", "1 if /readyz succeeds, else 0.")
+	deadLetters  = gauge("dead_letters", "Messages on the queue manager's DEADQ.", "queue")
+	duplicateIDs = gauge("duplicate_ids", "Duplicate ids that the queue manager remembers.")
+	discarded    = counter("discarded_messages_total", "Messages that the queue manager has discarded.", "reason")
 
 	queueDepth     = gauge("queue_depth", "Messages on the queue: its CURDEPTH.", "queue")
 	queueMaxDepth  = gauge("queue_max_depth", "The queue's MAXDEPTH.", "queue")
@@ -103,7 +104,9 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	add(r, diskFree, status.Disk.Free)
 	add(r, diskSize, status.Disk.Size)
 	add(r, diskReserve, status.Disk.Reserve)
-	add(r, handlesOpen, manager.Status().Handles)
+	own := manager.Status()
+	add(r, handlesOpen, own.Handles)
+	add(r, duplicateIDs, own.DuplicateIDs)
 	add(r, readiness, oneIf(manager.Ready() == nil))
 	for _, count := range manager.Discards() {
 		add(r, discarded, count.Messages, count.Reason.String())

@@ -22,7 +22,7 @@ func BenchmarkScrape(b *testing.B) {
 	f.mqsc("ALTER QLOCAL(QM2) MAXDEPTH(999999999)")
 	producer := must(f.manager.OpenProducer("FAR"))
 	defer producer.Close()
-	message := must(must(readDraft(f.request("POST", farURL, "", "ibm-mq-md-persistence: persistent").Header, latest)).message(newMessageID("QM1"), "root", nil))
+	message := must(must(readDraft(f.request("POST", farURL, "", "ibm-mq-md-persistence: persistent").Header, latest)).message(newMessageID("QM1", "", nil), "root", nil))
 	for range 100 {
 		var safe sync.WaitGroup
 		safe.Add(10_000)

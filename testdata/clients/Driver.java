@@ -15,6 +15,8 @@ import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.atomic.AtomicInteger;
 import javax.net.ssl.*;
 import org.apache.qpid.jms.JmsConnection;
 import org.apache.qpid.jms.JmsConnectionFactory;
@@ -36,6 +38,55 @@ public class Driver {
     /** A producer, consumer or browser, and what closing it also ends. */
     record Link(Session session, AutoCloseable end, Destination temporary, String durableName) {}
 
+    /** Threads that send numbers with failover, as an application that knows nothing of duplicates would. */
+    static class Flood {
+        static final int STRETCH = 100;
+        final AtomicInteger last = new AtomicInteger();
+        /** The sends that may begin, which keeps a story that is slow from having many. */
+        final Semaphore allowed = new Semaphore(10 * STRETCH);
+        final Semaphore confirmed = new Semaphore(0);
+        final List<FutureTask<Void>> senders = new ArrayList<>();
+        volatile boolean ending;
+
+        Flood(JSONObject r) {
+            var url = "failover:(amqp://127.0.0.1:" + r.getString("port") + ")?failover.maxReconnectDelay=50&failover.warnAfterReconnectAttempts=-1";
+            for (int i = 0; i < r.getInt("threads"); i++) {
+                var sender = new FutureTask<Void>(() -> send(url, r.getString("address")), null);
+                senders.add(sender);
+                new Thread(sender).start();
+            }
+        }
+
+        void send(String url, String address) {
+            try (var context = new JmsConnectionFactory(url).createContext()) {
+                var producer = context.createProducer();
+                for (allowed.acquireUninterruptibly(); !ending; allowed.acquireUninterruptibly()) {
+                    producer.send(context.createQueue(address), Integer.toString(last.incrementAndGet()));
+                    confirmed.release();
+                }
+            }
+        }
+
+        void progress() throws Exception {
+            confirmed.drainPermits();
+            allowed.release(10 * STRETCH);
+            if (!confirmed.tryAcquire(STRETCH, PATIENCE_MILLIS, TimeUnit.MILLISECONDS)) {
+                throw new TimeoutException("the sends have stopped");
+            }
+        }
+
+        /** Returns the last number, or throws what a sender did. */
+        String ebb() throws Exception {
+            ending = true;
+            allowed.release(senders.size());
+            for (var sender : senders) {
+                sender.get(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
+            }
+            return last.toString();
+        }
+    }
+
+    final Map<String, Flood> floods = new HashMap<>();
     final Map<String, Client> clients = new HashMap<>();
     final Map<String, Link> links = new HashMap<>();
     final Map<String, Enumeration<?>> browsing = new HashMap<>();
@@ -86,6 +137,11 @@ public class Driver {
             case "detach" -> links.remove(name).end.close();
             case "close" -> close(links.remove(name));
             case "send" -> send(name, r);
+            case "flood" -> floods.put(name, new Flood(r));
+            case "progress" -> floods.get(name).progress();
+            case "ebb" -> {
+                return floods.remove(name).ebb();
+            }
             case "sender", "receiver" -> {
                 return attach(verb, name, r);
             }

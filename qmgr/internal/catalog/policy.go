@@ -29,6 +29,9 @@ type Policy struct {
 	AutoCreate             bool
 	// MustExist is AUTOADDR(NO): clients may use the address only while it has a queue.
 	MustExist bool
+	// DuplicateWindow is DUPWIN, and ChecksMessageID is DUPMSGID(YES).
+	DuplicateWindow int
+	ChecksMessageID bool
 }
 
 // Redistributes reports whether messages that no local consumer wants may move.
@@ -72,6 +75,10 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	set(create == "YES" || create == "NO", func(p *Policy) { p.AutoCreate = create == "YES" })
 	addresses := o.Text("AUTOADDR")
 	set(addresses == "YES" || addresses == "NO", func(p *Policy) { p.MustExist = addresses == "NO" })
+	window, err := strconv.Atoi(o.Text("DUPWIN"))
+	set(err == nil, func(p *Policy) { p.DuplicateWindow = window })
+	messageIDs := o.Text("DUPMSGID")
+	set(messageIDs == "YES" || messageIDs == "NO", func(p *Policy) { p.ChecksMessageID = messageIDs == "YES" })
 	return edits
 }
 

@@ -22,6 +22,7 @@ type Manager struct {
 	MaxUncommitted  int
 	MaxMessage      int
 	MaxChannels     int
+	MaxDuplicateIDs int
 	UseLocal        bool
 	PeerTimeout     time.Duration
 	policy          overrides
@@ -35,6 +36,7 @@ func (c *Catalog) managerOf(o mqsc.Object) *Manager {
 		MaxUncommitted:  o.Int("MAXUMSGS"),
 		MaxMessage:      o.Int("MAXMSGL"),
 		MaxChannels:     o.Int("CLWLMRUC"),
+		MaxDuplicateIDs: o.Int("MAXDUPID"),
 		UseLocal:        o.Text("CLWLUSEQ") == string(UseLocal),
 		policy:          overridesOf(o),
 		PeerTimeout:     seconds(o, "PEERTMO"),

@@ -29,6 +29,8 @@ const (
 	ChannelBroke
 	// Resolved messages were in doubt, and an operator declared that they had arrived.
 	Resolved
+	// Duplicate messages were put with an id that an earlier put had.
+	Duplicate
 
 	reasons = iota
 )
@@ -44,6 +46,7 @@ var names = [reasons]string{
 	PresettledRefused: "presettled_refused",
 	ChannelBroke:      "channel_broke",
 	Resolved:          "resolved",
+	Duplicate:         "duplicate",
 }
 
 func (r Reason) String() string { return names[r] }

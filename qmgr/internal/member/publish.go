@@ -58,6 +58,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 			advertised := q.Queue
 			policy := d.catalog.PolicyOf(q)
 			advertised.Mode, advertised.DiscardsExpired = policy.Mode, policy.ExpiryQueue == ""
+			advertised.ChecksMessageID = policy.ChecksMessageID
 			advertised.MaxSize = min(q.MaxMessage, d.catalog.Manager.MaxMessage)
 			next.Queues[q.Name] = advertised
 		}

@@ -16,6 +16,7 @@ const (
 	Expired             Code = 258
 	TooManyHops         Code = 282
 	AliasBaseType       Code = 2001
+	UnitRolledBack      Code = 2003
 	ConnectionBroken    Code = 2009
 	UnitTooLarge        Code = 2024
 	WrongQueueType      Code = 2045
@@ -62,6 +63,7 @@ var catalogue = map[Code]struct{ name, text string }{
 	BadSelector:         {"SELECTOR_SYNTAX_ERROR", "the selector is not valid"},
 	TooManyHops:         {"MAX_ACTIVITIES", "message has passed too many aliases"},
 	AliasBaseType:       {"ALIAS_BASE_Q_TYPE_ERROR", "the alias has a target of the wrong type"},
+	UnitRolledBack:      {"BACKED_OUT", "it repeats an earlier put"},
 	ConnectionBroken:    {"CONNECTION_BROKEN", "the outcome is not known"},
 	UnitTooLarge:        {"SYNCPOINT_LIMIT_REACHED", "the unit of work is too large"},
 	WrongQueueType:      {"OPTION_NOT_VALID_FOR_TYPE", "the queue is of the wrong type"},

@@ -34,6 +34,9 @@ type Message struct {
 	Due time.Time
 	// Group is the group id that Data holds, if any.
 	Group string
+	// DuplicateID, unless it is empty, makes a put do nothing if a recent one to the same address had it too.
+	// Without one, MessageID does the same where DUPMSGID asks. Neither is read from Data, nor kept after the put.
+	DuplicateID, MessageID []byte
 
 	// originSize is how many bytes at the end of Data are not the producer's.
 	originSize uint8

@@ -36,6 +36,8 @@ type Path struct {
 
 	// alias is the first on the way, whose DEFBIND, DEFPRTY and DEFPSIST count.
 	alias *cluster.Queue
+	// duplicates is nil until it has been asked for.
+	duplicates *Duplicates
 }
 
 // BindsBy says whether one of the path's routes chooses for each handle, group or message.

@@ -16,25 +16,42 @@ import (
 // Put routes a message, and stores all its copies in one unit, or none: each on its local queue or its lane.
 // The caller commits. It may release the lock: for routing, as Handle.Route says, and to store a large body.
 func (ls *Lanes) Put(ctx context.Context, h *route.Handle, message *route.Message) error {
+	return ls.PutIf(ctx, h, message, func() bool { return true })
+}
+
+// PutIf is Put, but stores nothing unless wanted agrees. That is called within the unit, once
+// the message is known to fit and the lock will not be released again.
+func (ls *Lanes) PutIf(ctx context.Context, h *route.Handle, message *route.Message, wanted func() bool) error {
 	if !store.IsLarge(len(message.Data)) {
-		return ls.PutAtOnce(ctx, h, message, &store.Body{Data: message.Data})
+		return ls.putAtOnceIf(ctx, h, message, &store.Body{Data: message.Data}, wanted)
 	}
 	staged, err := ls.Stage(ctx, h, message)
+	if err != nil {
+		return err
+	}
 	ls.config.Store.Atomically(func() {
+		commit := wanted()
 		for _, s := range staged {
-			ls.End(s, true)
+			ls.End(s, commit)
 		}
 	})
-	return err
+	return nil
 }
 
 // PutAtOnce is Put for a caller that may be within a unit. Whatever of the body is not staged goes in that unit.
 func (ls *Lanes) PutAtOnce(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body) error {
+	return ls.putAtOnceIf(ctx, h, message, body, func() bool { return true })
+}
+
+func (ls *Lanes) putAtOnceIf(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body, wanted func() bool) error {
 	copies, err := ls.prepare(ctx, h, message, body)
 	if err != nil {
 		return err
 	}
 	ls.config.Store.Atomically(func() {
+		if !wanted() {
+			return
+		}
 		firstID := ls.config.Store.SaveCopies(body, len(copies))
 		for i := range copies {
 			c := &copies[i]
