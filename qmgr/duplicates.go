@@ -9,7 +9,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// This file checks applications' puts against the ids of earlier ones. All of it runs under the lock.
+// This file checks applications' puts against the ids of earlier ones. What is not exported runs under the lock.
 // An id is taken only in the unit of the store that makes its message visible, so nothing is reserved
 // and nothing has to be undone: of two puts with one id, the first to get that far wins.
 
@@ -28,6 +28,11 @@ type putID struct {
 	// window is DUPWIN at the time of the put.
 	window int
 	by     *Producer
+}
+
+// DuplicateWindow returns how many ids are kept for the producer's address. With zero, no put is checked.
+func (p *Producer) DuplicateWindow() int {
+	return locked(p.m, func() int { return min(p.route.Duplicates().Window, p.m.catalog.Manager.MaxDuplicateIDs) })
 }
 
 // identify returns the id by which a put is checked, if it has one.

@@ -73,6 +73,9 @@ func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit
 		return outcome, err
 	}
 	notices, err := a.changeAs(ctx, who, command)
+	if failure := a.manager.Err(); failure != nil && errors.Is(err, failure) && reason.Of(err) == 0 {
+		err = reason.InDoubt(err)
+	}
 	if err != nil && (!command.Flag("IGNSTATE") || !nothingToDo(command, err)) {
 		return report(command, err, emit)
 	}

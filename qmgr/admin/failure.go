@@ -13,6 +13,7 @@ import (
 var failures = map[reason.Code]mqsc.Message{
 	reason.NotAuthorized:    {ID: "AMQ8135E", Text: "Not authorized."},
 	reason.NotEmpty:         {ID: "AMQ8143E", Text: "Siding queue not empty."},
+	reason.ConnectionBroken: {ID: "AMQ8145E", Text: "Connection broken."},
 	reason.NotAvailable:     {ID: "AMQ8146E", Text: "Siding queue manager not available."},
 	reason.UnknownObject:    {ID: "AMQ8147E", Text: "Siding object NAME not found."},
 	reason.InUse:            {ID: "AMQ8148E", Text: "Siding object in use."},

@@ -49,7 +49,7 @@ func (s *session) attach(f *frame) error {
 	}
 	// The reply repeats the name and both termini, and may add an address or capabilities.
 	aroundEchoed := 224
-	if !a.clientSends && a.source.IsNull() {
+	if !a.clientSends && a.source.IsNull() || a.asksFor(ReportWindow) {
 		aroundEchoed += 256
 	}
 	switch {
@@ -70,8 +70,11 @@ func (s *session) attach(f *frame) error {
 	default:
 		refused = s.attachConsumer(&a)
 	}
+	if s.conn.withholds(refused) {
+		return nil
+	}
 	if refused != nil {
-		s.answerAttach(&a, nil)
+		s.answerAttach(&a, nil, nil)
 		s.forceDetach(a.handle, refused)
 		return nil
 	}
@@ -79,11 +82,15 @@ func (s *session) attach(f *frame) error {
 	return nil
 }
 
-// answerAttach repeats the client's terminus and states ours, which is null for a refusal.
-func (s *session) answerAttach(a *attach, ours codec.Value) {
+// answerAttach repeats the client's terminus and states ours, which is null for a refusal. Only a producer's link has properties.
+func (s *session) answerAttach(a *attach, ours, properties codec.Value) {
 	reply := s.conn.compose(codec.Attach).String(a.name).Uint(a.handle).Bool(a.clientSends).Ubyte(uint8(a.sendMode))
 	if a.clientSends {
-		s.send(reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(min(s.conn.limits.messageBytes, s.conn.limits.channelBytes))))
+		reply = reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(min(s.conn.limits.messageBytes, s.conn.limits.channelBytes)))
+		if properties != nil {
+			reply = reply.Null().Null().Value(properties)
+		}
+		s.send(reply)
 	} else {
 		s.send(reply.Ubyte(uint8(a.receiveMode)).Value(ours).Value(a.target).Null().Null().Uint(0))
 	}

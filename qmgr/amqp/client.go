@@ -12,6 +12,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 const clientReadBytes = 256 << 10
@@ -102,10 +103,13 @@ func (c *Client) logIn(door Door) error {
 	if f, err = c.frames.next(frameSASL); err != nil {
 		return err
 	}
-	if f.performative != codec.SASLOutcome || f.fields.Uint(saslRefused) != saslOK {
-		return errors.New("the login was refused: not authorized (2035); give a user and password, or a certificate, that the channel admits")
+	switch code := f.fields.Uint(saslRefused); {
+	case f.performative == codec.SASLOutcome && code == saslOK:
+		return nil
+	case f.performative == codec.SASLOutcome && code == saslTemporary:
+		return errors.New("the queue manager cannot take a login now (2059); try again")
 	}
-	return nil
+	return &qmgr.Refusal{Code: reason.NotAuthorized, Text: "the login was refused: not authorized (2035); give a user and password, or a certificate, that the channel admits"}
 }
 
 // open opens the connection and its one session.

@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 var stateAccepted = codec.Value(codec.Composite(nil, codec.Accepted).Done())
@@ -92,17 +91,6 @@ func (c *connection) answerPuts() {
 	}
 }
 
-// leaveInDoubt ends the connection after a failed commit, which may still have reached the disk.
-// Its work gets no outcome, since a refusal would invite the client to repeat it.
-func (l *producerLink) leaveInDoubt(commitErr error) {
-	c := l.session.conn
-	if c.doubt == nil {
-		c.doubt = &failure{condition: internalError, description: reason.InDoubt(commitErr).Text, reason: reason.ConnectionBroken}
-		c.cancel(c.doubt)
-	}
-	l.lost = c.doubt
-}
-
 // continues reports whether one disposition can cover both puts. A range never
 // wraps past zero, since not every client copes with one that does.
 func (p pendingPut) continues(previous pendingPut) bool {
@@ -112,6 +100,9 @@ func (p pendingPut) continues(previous pendingPut) bool {
 
 // reject refuses a delivery, within its transaction if it has one.
 func (s *session) reject(id uint32, in *transaction, why *failure) {
+	if s.conn.withholds(why) {
+		return
+	}
 	s.settle(roleReceiver, id, id, in.state(codec.Composite(nil, codec.Rejected).Value(why.encode(s.conn.frameBytes)).Done()))
 }
 

@@ -60,6 +60,7 @@ type connection struct {
 	stalled      []*consumerLink // waiting for room in out or in a session's window
 	writeErr     error
 	doubt        *failure // a commit has failed, which ends the connection
+	abandoned    bool     // work has been left without an answer, which does too
 	finished     bool     // the last frames have been queued
 }
 
@@ -128,7 +129,12 @@ func (c *connection) read() error {
 			return err
 		}
 		c.mu.Lock()
-		err = c.handle(&f)
+		if !c.abandoned {
+			err = c.handle(&f)
+		}
+		if c.abandoned {
+			err = c.ctx.Err()
+		}
 		for c.backlogBytes() > maxBacklogBytes && c.ctx.Err() == nil {
 			c.written.Wait()
 		}
@@ -164,7 +170,9 @@ func (c *connection) handle(f *frame) error {
 		return s.detach(f)
 	case codec.End:
 		delete(c.sessions, f.channel)
-		c.send(f.channel, c.composeWith(codec.End, s.closeLinks(causeOf(f.fields.Next()))))
+		if failed := s.closeLinks(causeOf(f.fields.Next())); !c.withholds(failed) {
+			c.send(f.channel, c.composeWith(codec.End, failed))
+		}
 		return nil
 	}
 	return failf(decodeError, "a frame holds no performative that is valid on an open connection")
@@ -192,7 +200,7 @@ func (c *connection) finish(cause error) error {
 	}
 	for _, s := range c.sessions {
 		if err := s.closeLinks(c.closeCause); err != nil {
-			cause = err
+			cause = c.explain(err)
 		}
 	}
 	if c.doubt != nil {
@@ -226,10 +234,8 @@ func (c *connection) explain(err error) error {
 			ended.condition = connectionForced
 		}
 		return ended
-	case c.ctx.Err() != nil:
-		stopping := failf(connectionForced, "queue manager %s is stopping (%d)", c.manager.Name(), int(reason.NotAvailable))
-		stopping.reason = reason.NotAvailable
-		return stopping
+	case c.isEnding():
+		return c.stopping()
 	case timedOut && c.opened:
 		return failf(resourceLimit, "the client has sent nothing for %v, the idle timeout", c.limits.idle)
 	case timedOut:

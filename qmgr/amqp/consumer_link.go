@@ -62,7 +62,7 @@ func (s *session) attachConsumer(a *attach) *failure {
 		l.defaultOutcome = outcome
 	}
 	s.links[a.handle] = l
-	s.answerAttach(a, source.encode(codec.Source))
+	s.answerAttach(a, source.encode(codec.Source), nil)
 	s.conn.workers.Go(l.watch)
 	return nil
 }
@@ -151,6 +151,9 @@ func (l *consumerLink) take(limit int) bool {
 func (l *consumerLink) end(why *failure) {
 	l.giveBack(0)
 	l.taken, l.ending = nil, why
+	if l.session.conn.withholds(why) {
+		return
+	}
 	if why.reason == reason.NotAuthorized && !l.closed {
 		l.session.forceDetach(l.handle, why)
 	}

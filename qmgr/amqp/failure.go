@@ -8,6 +8,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 // condition is the symbol by which a client tells one AMQP error from another.
@@ -55,6 +56,9 @@ func (f *failure) Error() string { return f.description + " (" + string(f.condit
 func failureOf(err error) *failure {
 	if already, ok := errors.AsType[*failure](err); ok {
 		return already
+	}
+	if errors.Is(err, replica.ErrDeposed) {
+		return &failure{condition: connectionForced, description: err.Error(), reason: reason.NotAvailable}
 	}
 	refusal, ok := errors.AsType[*qmgr.Refusal](err)
 	if !ok {

@@ -17,6 +17,9 @@ const (
 
 	soleConnection = "sole-connection-for-container"
 
+	// aroundServerList is room for the rest of our open.
+	aroundServerList = 300
+
 	minHeartbeat = 10 * time.Millisecond
 )
 
@@ -66,6 +69,8 @@ func (c *connection) open(overLimit bool) error {
 	properties := codec.Map(nil).Symbol("product").String("Siding")
 	if err != nil {
 		properties = properties.Symbol("amqp:connection-establishment-failed").Bool(true)
+	} else if others := c.otherInstances(); others != nil && len(others)+aroundServerList <= c.frameBytes {
+		properties = properties.Symbol(failoverServerList).Value(others)
 	}
 	// Announce half the real timeout, as the specification advises.
 	idleMillis := uint32(c.limits.idle.Milliseconds() / 2)

@@ -93,7 +93,11 @@ func (s *session) attachProducer(a *attach) *failure {
 		l.address, l.routing, ours = cmp.Or(target.address, "the anonymous relay"), target.routing, target.encode(codec.Target)
 	}
 	s.links[a.handle] = l
-	s.answerAttach(a, ours)
+	var properties codec.Value
+	if l.producer != nil && a.asksFor(ReportWindow) {
+		properties = codec.Map(nil).Symbol(DuplicateWindow).Uint(uint32(l.producer.DuplicateWindow())).Symbol(QMID).String(s.conn.manager.Status().QMID).Done()
+	}
+	s.answerAttach(a, ours, properties)
 	l.grantCredit()
 	return nil
 }
@@ -124,8 +128,6 @@ func (l *producerLink) sendFlow() {
 // receive takes one frame of a delivery. An error ends the connection.
 func (l *producerLink) receive(t transfer) error {
 	switch {
-	case l.session.conn.doubt != nil:
-		return l.session.conn.doubt
 	case l.lost != nil:
 		l.session.forceDetach(l.handle, failureOf(l.lost))
 		return nil

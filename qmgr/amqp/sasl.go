@@ -58,7 +58,7 @@ func (c *connection) authenticate() error {
 		err = c.logIn()
 	}
 	code := uint8(saslOK)
-	if refused, ok := errors.AsType[*failure](err); ok && refused.reason != reason.NotAuthorized {
+	if refused, ok := errors.AsType[*failure](err); ok && refused.reason != reason.NotAuthorized || err != nil && c.isEnding() {
 		code = saslTemporary
 	} else if err != nil {
 		code = saslRefused

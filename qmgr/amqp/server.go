@@ -4,6 +4,7 @@
 // Invariants:
 //   - A put is accepted only once the queue manager says that it is safe, and a
 //     refused one is never dropped in silence.
+//   - Work whose outcome is not known, or that fails because the queue manager is ending, is not refused: the connection closes.
 //   - A detach, end or close is answered only once what it settles is on disk.
 //   - Nothing but a login is acted on until the queue manager has admitted the client.
 //   - What a client gets wrong closes its own link or connection, and no other.
@@ -40,6 +41,16 @@ const (
 	// ReportEmpty asks, on a receiving link, for a flow each time the queue has
 	// nothing for it. The flow has this property, set to the link's delivery count.
 	ReportEmpty = "siding:report-empty"
+	// ReportWindow asks, on a sending link that has an address, for DuplicateWindow and QMID in the answer to its attach.
+	ReportWindow = "siding:report-window"
+)
+
+// Properties by which a client can tell whether it is safe to send again what another connection left unanswered.
+const (
+	// DuplicateWindow is how many duplicate ids the link's address keeps, as a uint.
+	DuplicateWindow = "siding:duplicate-window"
+	// QMID is the same on every instance of a queue manager.
+	QMID = "siding:qmid"
 )
 
 // DuplicateID is the application property by which a put is known again when its producer repeats it.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 const timeout = 30 * time.Second
@@ -37,6 +38,11 @@ type rig struct {
 
 func start(t testing.TB, adjust ...func(*limits)) *rig {
 	t.Helper()
+	return startWith(t, qmgr.Open, adjust...)
+}
+
+func startWith(t testing.TB, open func(qmgr.Config) (*qmgr.QueueManager, error), adjust ...func(*limits)) *rig {
+	t.Helper()
 	// Not t.TempDir: a test's name can make that too long for a socket.
 	dir, err := os.MkdirTemp("", "amqp")
 	r := &rig{TB: t, dir: dir, socket: filepath.Join(dir, "socket")}
@@ -47,9 +53,13 @@ func start(t testing.TB, adjust ...func(*limits)) *rig {
 	t.Cleanup(cancel)
 
 	log := slog.New(slog.NewTextHandler(r, nil))
-	r.manager, err = qmgr.Open(qmgr.Config{Name: "QM1", Dir: dir, KeyFile: filepath.Join(dir, "cluster.key"), Log: log})
+	r.manager, err = open(qmgr.Config{Name: "QM1", Dir: dir, KeyFile: filepath.Join(dir, "cluster.key"), Log: log})
 	r.check(err)
-	t.Cleanup(func() { r.check(r.manager.Close()) })
+	t.Cleanup(func() {
+		if err := r.manager.Close(); !errors.Is(err, replica.ErrDeposed) {
+			r.check(err)
+		}
+	})
 	server := NewServer(r.manager, log)
 	for _, change := range adjust {
 		change(&server.limits)

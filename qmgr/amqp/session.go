@@ -191,6 +191,9 @@ func (s *session) forceDetach(handle uint32, why *failure) {
 }
 
 func (s *session) sendDetach(handle uint32, closed bool, why *failure) {
+	if s.conn.withholds(why) {
+		return
+	}
 	s.send(s.conn.compose(codec.Detach).Uint(handle).Bool(closed).Value(why.encode(s.conn.frameBytes)))
 }
 

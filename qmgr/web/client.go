@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 // dialTimeout leaves a busy queue manager time to say that it is busy.
@@ -74,6 +75,7 @@ func (c *Client) Close() error {
 }
 
 // Execute runs one command, and passes each message of the reply to emit. If ctx ends first the command may still take effect.
+// An error that is a *qmgr.Refusal means that the command was not run.
 func (c *Client) Execute(ctx context.Context, command string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	// Neither encoding can fail, since the values are only strings.
 	text, _ := json.Marshal(command)
@@ -121,7 +123,8 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte,
 		if json.Unmarshal(text, &refusal) != nil || len(refusal.Error) == 0 {
 			return fmt.Errorf("%s answered %s: %.100q", c.remote.URL, response.Status, bytes.TrimSpace(text))
 		}
-		return errors.New(strings.TrimPrefix(refusal.Error[0].Message, refusal.Error[0].ID+": "))
+		entry := refusal.Error[0]
+		return &reason.Error{Code: reason.Code(entry.ReasonCode), Text: strings.TrimPrefix(entry.Message, entry.ID+": ")}
 	}
 	text, err := io.ReadAll(response.Body)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 // completionFailed is the completion code of anything but success.
@@ -67,7 +68,9 @@ type errorEntry struct {
 }
 
 func (c *call) refuse(err error) {
-	if errors.Is(err, context.Canceled) {
+	// Once the store has failed, what the queue manager says may be out of date, and another instance may answer otherwise.
+	failed := c.backend != nil && c.connection != nil && c.manager.Err() != nil && reason.Of(err) != reason.ConnectionBroken
+	if failed || errors.Is(err, context.Canceled) || errors.Is(err, replica.ErrDeposed) {
 		err = reason.NotAvailable.Refuse("the request was", "it is ending")
 	}
 	f, ok := errors.AsType[*failure](err)

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -58,11 +60,17 @@ func (f *fixture) check(err error) {
 	}
 }
 
-func open(t testing.TB) *fixture {
+func open(t testing.TB) *fixture { return openWith(t, qmgr.Open) }
+
+func openWith(t testing.TB, open func(qmgr.Config) (*qmgr.QueueManager, error)) *fixture {
 	f := &fixture{TB: t, dir: t.TempDir(), user: "root", client: &http.Client{Transport: &http.Transport{}}}
 	log := slog.New(slog.DiscardHandler)
-	f.manager = must(qmgr.Open(qmgr.Config{Name: "QM1", Dir: f.dir, KeyFile: filepath.Join(f.dir, "key"), Isolated: true, Log: log}))
-	t.Cleanup(func() { f.check(f.manager.Close()) })
+	f.manager = must(open(qmgr.Config{Name: "QM1", Dir: f.dir, KeyFile: filepath.Join(f.dir, "key"), Isolated: true, Log: log}))
+	t.Cleanup(func() {
+		if err := f.manager.Close(); !errors.Is(err, replica.ErrDeposed) {
+			f.check(err)
+		}
+	})
 	f.check(f.manager.Start())
 	f.admin = admin.New(f.manager, log)
 	f.check(f.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "root", Password: password, Admin: true}))

@@ -9,10 +9,15 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/memory"
 )
 
 func TestPutBrowseGet(t *testing.T) {
@@ -189,4 +194,34 @@ func TestAPutThatIsSentAgainGetsTheSameAnswer(t *testing.T) {
 	equal(t, put("order-18") == first, false)
 	f.awaitQueue(2, 0)
 	equal(t, f.expect(200, "GET", queueURL, "").Header.Get(messageIDHeader), first)
+}
+
+func TestADeposedInstanceRefusesNothingForGood(t *testing.T) {
+	for name, work := range map[string]func(*fixture){
+		"put": func(f *fixture) {
+			equal(t, f.expect(500, "POST", queueURL, "two", persistenceHeader+": persistent").problem().ReasonCode, 2009)
+		},
+		"get": func(f *fixture) { equal(t, f.expect(503, "DELETE", queueURL, "").problem().ReasonCode, 2059) },
+		"command": func(f *fixture) {
+			client := must(Dial(t.Context(), Remote{URL: f.server.URL(), User: f.user, Password: password}))
+			defer func() { f.check(client.Close()) }()
+			outcome := must(client.Execute(t.Context(), "DEFINE QLOCAL(NEW)", func(mqsc.Message) error { return nil }))
+			equal(t, outcome.Reason, 2009)
+		},
+	} {
+		t.Log(name)
+		var deposed atomic.Bool
+		engine := memory.Open(memory.NewImage(), func(_ *store.Batch, write func()) error {
+			write()
+			if deposed.Load() {
+				return replica.ErrDeposed
+			}
+			return nil
+		})
+		f := openWith(t, func(c qmgr.Config) (*qmgr.QueueManager, error) { return qmgr.OpenOn(engine, c) }).serve(standardLimits)
+		f.expect(201, "POST", queueURL, "one", persistenceHeader+": persistent")
+		deposed.Store(true)
+		work(f)
+		f.expect(503, "POST", strings.Replace(queueURL, "/Q/", "/MISSING/", 1), "three")
+	}
 }
