@@ -54,6 +54,7 @@ messages, or when the queue has been empty for --wait.`,
 			return err
 		}
 		defer c.Close()
+		c.Notify = notifier(cmd)
 		return c.Get(ctx, args[1], options, output.NewPrinter(cmd.OutOrStdout(), asJSON).Print)
 	}
 	return cmd

@@ -186,12 +186,12 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 			_, _ = io.WriteString(frame, showMessage(message)) // the cause goes to stderr in any case
 		}
 	}()
-	endpoint, err := o.remote.Resolve(o.target, "http")
+	endpoints, err := o.remote.Resolve(o.target, "http")
 	if err != nil {
 		return nil, "", err
 	}
-	if endpoint != nil {
-		client, err := endpoint.DialREST(ctx)
+	if endpoints != nil {
+		client, err := endpoints.DialREST(ctx)
 		return client, "", err
 	}
 	folder, client, err := dialMQSC(o.manager)

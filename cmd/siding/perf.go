@@ -63,11 +63,11 @@ At any other message it stops, and leaves that where it is.`,
 			return errors.New("--from says where to get, so it does not go with --consumers 0")
 		}
 		load.Address = args[1]
-		if load.Put, err = doorTo(args[0], tlsFiles); err != nil {
+		if load.Put, err = doorTo(cmd.Context(), args[0], tlsFiles); err != nil {
 			return err
 		}
 		for _, target := range from {
-			door, err := doorTo(target, tlsFiles)
+			door, err := doorTo(cmd.Context(), target, tlsFiles)
 			if err != nil {
 				return err
 			}
@@ -104,13 +104,26 @@ At any other message it stops, and leaves that where it is.`,
 	return cmd
 }
 
-func doorTo(target string, options remote.Options) (amqp.Door, error) {
-	endpoint, err := options.Resolve(target, "amqp")
+// doorTo stays with the host that is active now, since a measurement across a failover would mean nothing.
+func doorTo(ctx context.Context, target string, options remote.Options) (amqp.Door, error) {
+	endpoints, err := options.Resolve(target, "amqp")
 	if err != nil {
 		return amqp.Door{}, err
 	}
-	if endpoint != nil {
-		return amqp.Door{Dial: endpoint.Dial, User: endpoint.User, Password: endpoint.Password}, nil
+	if endpoints != nil {
+		search := remote.Search[amqp.Door]{Close: func(amqp.Door) {}, Connect: func(ctx context.Context, e *remote.Endpoint) (amqp.Door, error) {
+			door := amqp.Door{Dial: e.Dial, User: e.User, Password: e.Password}
+			if len(endpoints) == 1 {
+				return door, nil
+			}
+			probe, err := door.Connect(ctx, remote.ConnectTimeout)
+			if err == nil {
+				err = probe.Close()
+			}
+			return door, err
+		}}
+		door, _, err := search.Find(ctx, endpoints, remote.ConnectTimeout)
+		return door, err
 	}
 	folder, err := daemon.Locate(target)
 	return amqp.Door{Dial: func(context.Context) (net.Conn, error) { return folder.DialAMQP() }}, err

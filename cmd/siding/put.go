@@ -77,6 +77,7 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 		return err
 	}
 	defer c.Close()
+	c.Notify = notifier(cmd)
 
 	bodies := make(chan []byte, 1)
 	var inputErr error // set before bodies is closed

@@ -47,6 +47,9 @@ type Session struct {
 	planned map[mqsc.Effect]int
 }
 
+// ErrNotRun is wrapped by an Executor's error if the command is known to have had no effect.
+var ErrNotRun = errors.New("the command was not run")
+
 // Tally counts the commands so far.
 func (s *Session) Tally() mqsc.Tally { return s.tally }
 
@@ -113,7 +116,9 @@ func (s *Session) answer(ctx context.Context, statement step, emit func(mqsc.Mes
 	}
 	if s.Executor != nil {
 		var err error
-		if r.Outcome, err = s.Executor.Execute(ctx, statement.Text, emit); err != nil {
+		if r.Outcome, err = s.Executor.Execute(ctx, statement.Text, emit); errors.Is(err, ErrNotRun) {
+			r.unknown = fmt.Errorf("line %d: %w", statement.Line, err)
+		} else if err != nil {
 			r.unknown = fmt.Errorf("the command on line %d may or may not have run: %w", statement.Line, err)
 		}
 	}

@@ -14,24 +14,33 @@ import (
 
 	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
-// Client puts and gets through one AMQP connection to a queue manager.
+// Client puts and gets through one AMQP connection to a queue manager. If its URL has several hosts, it carries on after a failover.
 type Client struct {
-	name    string
-	conn    *goamqp.Conn
-	session *goamqp.Session
+	// Notify, if it is set, is told of each failover.
+	Notify func(notice string)
+
+	failover failover
+	name     string
+	conn     *goamqp.Conn
+	session  *goamqp.Session
 }
 
 // Dial connects to a queue manager of this home, or at a URL.
 func Dial(ctx context.Context, target string, options remote.Options) (*Client, error) {
-	endpoint, err := options.Resolve(target, "amqp")
+	endpoints, err := options.Resolve(target, "amqp")
 	if err != nil {
 		return nil, err
 	}
-	if endpoint != nil {
-		return dialEndpoint(ctx, endpoint)
+	if endpoints != nil {
+		c := &Client{failover: failover{endpoints: endpoints}}
+		if err := c.connect(ctx, remote.ConnectTimeout); err != nil {
+			return nil, err
+		}
+		return c, nil
 	}
 	folder, err := daemon.Locate(target)
 	if err != nil {
@@ -49,7 +58,7 @@ func DialFolder(ctx context.Context, folder daemon.Folder) (*Client, error) {
 	return handshake(ctx, folder.Name(), socket, goamqp.ConnOptions{})
 }
 
-func dialEndpoint(ctx context.Context, e *remote.Endpoint) (*Client, error) {
+func dialEndpoint(ctx context.Context, e *remote.Endpoint, oneOfSeveral bool) (*Client, error) {
 	dialling, cancel := context.WithTimeout(ctx, remote.ConnectTimeout)
 	defer cancel()
 	socket, err := e.Dial(dialling)
@@ -62,7 +71,11 @@ func dialEndpoint(ctx context.Context, e *remote.Endpoint) (*Client, error) {
 	} else if e.TLS != nil && len(e.TLS.Certificates) > 0 {
 		login = goamqp.SASLTypeExternal("")
 	}
-	return handshake(ctx, e.URL.String(), socket, goamqp.ConnOptions{HostName: e.URL.Hostname(), SASLType: login})
+	options := goamqp.ConnOptions{HostName: e.URL.Hostname(), SASLType: login}
+	if oneOfSeveral {
+		socket, options.IdleTimeout = impatientSocket{socket}, remote.SilenceTimeout
+	}
+	return handshake(ctx, e.URL.String(), socket, options)
 }
 
 // handshake opens an AMQP connection and a session on a socket. The name is for errors.
@@ -74,7 +87,8 @@ func handshake(ctx context.Context, name string, socket net.Conn, options goamqp
 	if c.conn, err = goamqp.NewConn(ctx, socket, &options); err != nil {
 		// go-amqp has no error type for a refused login.
 		if strings.Contains(err.Error(), "auth failed with code 0x1") || strings.Contains(err.Error(), "no supported auth mechanism") {
-			return nil, fmt.Errorf("the login to %s was refused: not authorized (2035); give a user and password, or a certificate, that its channel admits", name)
+			return nil, &qmgr.Refusal{Code: remote.NotAuthorized, Text: fmt.Sprintf(
+				"the login to %s was refused: not authorized (2035); give a user and password, or a certificate, that its channel admits", name)}
 		}
 		if errors.Is(err, io.EOF) && strings.HasPrefix(name, "amqp:") {
 			return nil, fmt.Errorf("%s hung up before the login (2059); if its channel has an SSLCIPH, use amqps://", name)

@@ -49,7 +49,29 @@ type fetcher struct {
 
 // Get hands a queue's messages to handle until options or ctx say to stop.
 // It returns once their removal is on disk, with the rest back on the queue and no attempt counted.
+// A browse does not carry on after a failover, since it would begin again.
 func (c *Client) Get(ctx context.Context, queue string, options GetOptions, handle Handler) error {
+	count, handled := options.Count, 0
+	counting := func(ctx context.Context, messages []*goamqp.Message) (int, error) {
+		n, err := handle(ctx, messages)
+		handled += n
+		c.failover.brief = 0
+		return n, err
+	}
+	for {
+		err := c.getOnce(ctx, queue, options, counting)
+		if !c.mayCarryOn(ctx, err) || options.Browse && handled > 0 || count > 0 && handled == count {
+			return c.explain(err)
+		}
+		if err := c.reconnect(ctx, err, "; the last messages before that may come again"); err != nil {
+			return err
+		}
+		options.Count = max(0, count-handled)
+	}
+}
+
+// getOnce gets through the connection that the client has now.
+func (c *Client) getOnce(ctx context.Context, queue string, options GetOptions, handle Handler) error {
 	f := &fetcher{options: options, emptyAt: -1}
 	link := &goamqp.ReceiverOptions{
 		Credit:                -1, // issued by hand, so that no more than count are ever taken
@@ -65,10 +87,10 @@ func (c *Client) Get(ctx context.Context, queue string, options GetOptions, hand
 	}
 	var err error
 	if f.receiver, err = c.session.NewReceiver(context.WithoutCancel(ctx), queue, link); err != nil {
-		return c.explain(err)
+		return err
 	}
 	unhandled, err := f.run(ctx, handle)
-	return c.explain(cmp.Or(err, f.close(context.WithoutCancel(ctx), unhandled)))
+	return cmp.Or(err, f.close(context.WithoutCancel(ctx), unhandled))
 }
 
 func (f *fetcher) run(ctx context.Context, handle Handler) (unhandled []*goamqp.Message, err error) {
@@ -80,8 +102,8 @@ func (f *fetcher) run(ctx context.Context, handle Handler) (unhandled []*goamqp.
 		}
 		handled, err := handle(ctx, batch)
 		for _, m := range batch[:handled] {
-			if err := f.receiver.AcceptMessage(settling, m); err != nil {
-				return nil, err
+			if failed := f.receiver.AcceptMessage(settling, m); failed != nil {
+				return nil, cmp.Or(err, failed)
 			}
 		}
 		if err != nil || handled < len(batch) {

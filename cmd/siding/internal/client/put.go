@@ -3,12 +3,16 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"strconv"
 	"time"
 
 	goamqp "github.com/Azure/go-amqp"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/amqp"
 )
@@ -82,73 +86,172 @@ func (m *sentMessage) outcome(ctx context.Context) (refused bool, err error) {
 	return false, err
 }
 
+// putter is one Put, over however many connections it takes.
+type putter struct {
+	client  *Client
+	address string
+	options PutOptions
+	bodies  <-chan []byte
+	message *goamqp.Message
+	// idPrefix, unless it is empty, makes a message's duplicate id with its number.
+	idPrefix string
+
+	accepted int
+	// inDoubt has the bodies that follow those, which were sent and not answered.
+	inDoubt [][]byte
+	// sentTo is the queue manager that they were sent to.
+	sentTo memory
+	// ended means that something other than the connection has failed.
+	ended bool
+}
+
+// memory is what a queue manager says of its duplicate ids. It is zero for one that keeps none.
+type memory struct {
+	qmid   string
+	window int
+}
+
+func memoryOf(sender *goamqp.Sender) memory {
+	qmid, _ := sender.Properties()[amqp.QMID].(string)
+	window, _ := sender.Properties()[amqp.DuplicateWindow].(uint32)
+	return memory{qmid, int(window)}
+}
+
 // Put sends bodies, until that channel is closed, through one handle and with many in flight.
 // When ctx ends it sends no more, but still learns the fate of those it has sent.
+// After a failover it sends again what was not answered, if the queue manager will know it for a duplicate.
 func (c *Client) Put(ctx context.Context, address string, options PutOptions, bodies <-chan []byte) (PutResult, error) {
-	sender, err := c.session.NewSender(context.WithoutCancel(ctx), address, &goamqp.SenderOptions{
-		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: options.Priority == nil},
+	p := &putter{client: c, address: address, options: options, bodies: bodies, message: options.message()}
+	// An id would have a non-persistent message wait for the disk.
+	if !p.hasIDs() && c.failover.isOn() && !options.NonPersistent {
+		p.idPrefix, p.message.ApplicationProperties = rand.Text()+"-", map[string]any{amqp.DuplicateID: ""}
+		maps.Copy(p.message.ApplicationProperties, options.Properties)
+	}
+	for {
+		err := p.putOnce(ctx)
+		if !p.ended && c.mayCarryOn(ctx, err) && p.mayResendTo(p.sentTo) {
+			if err = c.reconnect(ctx, err, ""); err == nil {
+				continue
+			}
+		}
+		return PutResult{p.accepted, len(p.inDoubt)}, c.explain(err)
+	}
+}
+
+func (p *putter) hasIDs() bool {
+	own, _ := p.options.Properties[amqp.DuplicateID].(string)
+	return p.idPrefix != "" || own != ""
+}
+
+// mayResendTo reports whether a queue manager would know which of the messages in doubt it has.
+func (p *putter) mayResendTo(to memory) bool {
+	return len(p.inDoubt) == 0 || p.hasIDs() && to.qmid == p.sentTo.qmid && len(p.inDoubt) <= min(to.window, p.sentTo.window)
+}
+
+// putOnce puts through the connection that the client has now.
+func (p *putter) putOnce(ctx context.Context) error {
+	sender, err := p.client.session.NewSender(context.WithoutCancel(ctx), p.address, &goamqp.SenderOptions{
+		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: p.options.Priority == nil, amqp.ReportWindow: p.client.failover.isOn()},
 	})
 	if err != nil {
-		return PutResult{}, c.explain(err)
+		return err
 	}
+	// Every outcome is known by then, so a failure to close changes nothing.
+	defer func() { _ = sender.Close(context.WithoutCancel(ctx)) }()
+	if !p.mayResendTo(memoryOf(sender)) {
+		return fmt.Errorf("the connection broke (%d), and %s cannot tell what was stored before: it is another queue manager, or keeps too few ids", remote.ConnectionBroken, p.client.name)
+	}
+	p.sentTo = memoryOf(sender)
+
 	sending, stopSending := context.WithCancel(ctx)
 	defer stopSending()
 	sent := make(chan sentMessage, putsInFlight)
-	var sendErr, firstErr error
+	s := &feeder{putter: p, sender: sender, number: p.accepted, again: p.inDoubt}
+	p.inDoubt = nil
+	var sendErr error
 	go func() {
 		defer close(sent)
-		sendErr = c.sendEach(sending, sender, options.message(), bodies, sent)
+		sendErr = s.sendEach(sending, sent)
 	}()
+	refused, err := p.awaitOutcomes(context.WithoutCancel(ctx), sent, stopSending)
+	p.ended = refused || s.tooBig
+	if !refused { // what follows a refusal cannot have been stored before, either
+		p.inDoubt = append(p.inDoubt, s.again...)
+	}
+	return cmp.Or(err, sendErr)
+}
 
-	ctx = context.WithoutCancel(ctx)
-	var result PutResult
-	refused := false
+// awaitOutcomes counts the outcomes, in order, and stops the sending at the first that is not acceptance.
+func (p *putter) awaitOutcomes(ctx context.Context, sent <-chan sentMessage, stopSending func()) (refused bool, firstErr error) {
 	for m := range sent {
 		switch rejected, err := m.outcome(ctx); {
 		case refused: // the queue manager refuses all that follow
 		case rejected:
 			refused, firstErr = true, cmp.Or(firstErr, err)
-		case err != nil || result.inDoubt > 0:
-			result.inDoubt++
+		case err != nil || len(p.inDoubt) > 0:
+			p.inDoubt = append(p.inDoubt, m.body)
 			firstErr = cmp.Or(firstErr, err)
 		default:
-			result.accepted++
-			if options.Confirmed != nil && firstErr == nil {
-				firstErr = options.Confirmed(m.body)
+			p.accepted++
+			p.client.failover.brief = 0
+			if p.options.Confirmed != nil && firstErr == nil {
+				firstErr = p.options.Confirmed(m.body)
 			}
 		}
 		if firstErr != nil {
 			stopSending()
 		}
 	}
-	// Every outcome is known by now, so a failure to close changes nothing.
-	_ = sender.Close(ctx)
-	return result, c.explain(cmp.Or(firstErr, sendErr))
+	return refused, firstErr
 }
 
-func (c *Client) sendEach(ctx context.Context, sender *goamqp.Sender, m *goamqp.Message, bodies <-chan []byte, sent chan<- sentMessage) error {
-	whole := context.WithoutCancel(ctx) // a message is never left half sent
-	for ctx.Err() == nil {
+// feeder sends a putter's messages on one link.
+type feeder struct {
+	*putter
+	sender *goamqp.Sender
+	// number is that of the last message, counted from the first of the Put.
+	number int
+	// again has the bodies that an earlier connection left in doubt, which go first.
+	again  [][]byte
+	tooBig bool
+}
+
+func (f *feeder) sendEach(ctx context.Context, sent chan<- sentMessage) (err error) {
+	whole, conn := context.WithoutCancel(ctx), f.client.conn // a message is never left half sent
+	for ctx.Err() == nil && err == nil {
+		if len(f.again) > 0 {
+			body := f.again[0]
+			f.again = f.again[1:]
+			err = f.send(whole, body, sent)
+			continue
+		}
 		select {
 		case <-ctx.Done():
-		case <-c.conn.Done():
-			return cmp.Or[error](c.conn.Err(), &goamqp.ConnError{})
-		case body, more := <-bodies:
+		case <-conn.Done():
+			return cmp.Or[error](conn.Err(), &goamqp.ConnError{})
+		case body, more := <-f.bodies:
 			if !more {
 				return nil
 			}
-			m.Data[0] = body
-			receipt, err := sender.SendWithReceipt(whole, m, nil)
-			if local, ok := err.(*goamqp.Error); ok && local.Condition == goamqp.ErrCondMessageSizeExceeded {
-				return errTooBig("a message, with its properties,")
-			}
-			sent <- sentMessage{body: body, receipt: receipt, err: err}
-			if err != nil {
-				return err
-			}
+			err = f.send(whole, body, sent)
 		}
 	}
-	return errInterrupted
+	return cmp.Or(err, errInterrupted)
+}
+
+func (f *feeder) send(ctx context.Context, body []byte, sent chan<- sentMessage) error {
+	f.number++
+	f.message.Data[0] = body
+	if f.idPrefix != "" {
+		f.message.ApplicationProperties[amqp.DuplicateID] = f.idPrefix + strconv.Itoa(f.number)
+	}
+	receipt, err := f.sender.SendWithReceipt(ctx, f.message, nil)
+	if local, ok := err.(*goamqp.Error); ok && local.Condition == goamqp.ErrCondMessageSizeExceeded {
+		f.tooBig = true
+		return errTooBig("a message, with its properties,")
+	}
+	sent <- sentMessage{body: body, receipt: receipt, err: err}
+	return err
 }
 
 func errTooBig(what string) error {

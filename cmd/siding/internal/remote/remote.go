@@ -1,5 +1,5 @@
 // Package remote reaches a queue manager on another host: it reads the URL that a command was
-// given, finds the password and the certificates, and dials. No error of its holds a password.
+// given, finds the password and the certificates, and dials. Of several hosts it finds the active one. No error of its holds a password.
 package remote
 
 import (
@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/term"
-
-	"github.com/siding-mq/siding/qmgr/web"
 )
 
 // PasswordVariable names the environment variable that may hold the password.
@@ -54,37 +52,62 @@ func WithoutLogin(target string) string {
 	return target
 }
 
-// Resolve returns nil for a queue manager's name. A URL must have the scheme, or that with an s.
-func (o Options) Resolve(target, scheme string) (*Endpoint, error) {
+// Resolve returns nil for a queue manager's name. A URL must have the scheme, or that with an s, and may have several hosts.
+func (o Options) Resolve(target, scheme string) (Endpoints, error) {
 	if !strings.HasPrefix(strings.ToLower(target), scheme+"s://") && o != (Options{}) {
 		return nil, fmt.Errorf("--ca, --cert and --key need a URL that starts with %ss://", scheme)
 	}
 	if !IsURL(target) {
 		return nil, nil
 	}
-	// The parser's own error would repeat the password.
-	u, err := url.Parse(target)
-	if err != nil || strings.TrimSuffix(u.Scheme, "s") != scheme || u.Hostname() == "" || u.RawQuery+u.Fragment != "" || strings.Contains(u.Path, "@") {
-		return nil, fmt.Errorf("%s is not a URL that this command takes; write %ss://USER@HOST:PORT, or %[2]s:// without TLS", WithoutLogin(target), scheme)
-	}
-	e := &Endpoint{
-		URL:     url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))},
-		manager: strings.TrimPrefix(u.Path, "/"), User: u.User.Username(),
-	}
-	if e.manager != "" && scheme != "http" {
-		return nil, fmt.Errorf("%s must have no path; the queue is the next argument", WithoutLogin(target))
-	}
-	if u.Scheme != scheme {
-		if e.TLS, err = o.tlsConfig(u.Hostname()); err != nil {
-			return nil, err
+	var all Endpoints
+	for _, single := range splitHosts(target) {
+		// The parser's own error would repeat the password.
+		u, err := url.Parse(single)
+		if err != nil || strings.Count(target, "://") > 1 || strings.TrimSuffix(u.Scheme, "s") != scheme || u.Hostname() == "" || u.RawQuery+u.Fragment != "" || strings.ContainsAny(u.Path, "@,") {
+			return nil, fmt.Errorf("%s is not a URL that this command takes; write %ss://USER@HOST:PORT, or %[2]s:// without TLS, with any more hosts as ,HOST:PORT", WithoutLogin(target), scheme)
 		}
+		e := &Endpoint{
+			URL:     url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))},
+			manager: strings.TrimPrefix(u.Path, "/"), User: u.User.Username(),
+		}
+		if e.manager != "" && scheme != "http" {
+			return nil, fmt.Errorf("%s must have no path; the queue is the next argument", WithoutLogin(target))
+		}
+		if u.Scheme != scheme {
+			if e.TLS, err = o.tlsConfig(u.Hostname()); err != nil {
+				return nil, err
+			}
+		}
+		e.Password, _ = u.User.Password()
+		all = append(all, e)
 	}
-	e.Password, _ = u.User.Password()
-	e.Password = cmp.Or(e.Password, os.Getenv(PasswordVariable))
-	if e.Password == "" && e.User != "" {
-		e.Password, err = askPassword(e.User)
+	return all, all.findPassword()
+}
+
+// splitHosts returns a URL for each host of one that may have several. All share its login and its path.
+func splitHosts(target string) (singles []string) {
+	scheme, authority, _ := strings.Cut(target, "://")
+	path := ""
+	if i := strings.IndexAny(authority, "/?#"); i >= 0 {
+		authority, path = authority[:i], authority[i:]
 	}
-	return e, err
+	login := authority[:strings.LastIndex(authority, "@")+1]
+	for host := range strings.SplitSeq(authority[len(login):], ",") {
+		singles = append(singles, scheme+"://"+login+host+path)
+	}
+	return singles
+}
+
+func (all Endpoints) findPassword() (err error) {
+	password := cmp.Or(all[0].Password, os.Getenv(PasswordVariable))
+	if password == "" && all[0].User != "" {
+		password, err = askPassword(all[0].User)
+	}
+	for _, e := range all {
+		e.Password = password
+	}
+	return err
 }
 
 func (o Options) tlsConfig(host string) (*tls.Config, error) {
@@ -130,12 +153,6 @@ func askPassword(user string) (string, error) {
 		return password, nil
 	}
 	return "", none
-}
-
-// DialREST logs in to the REST API.
-func (e *Endpoint) DialREST(ctx context.Context) (*web.Client, error) {
-	client, err := web.Dial(ctx, web.Remote{URL: e.URL.String(), Manager: e.manager, User: e.User, Password: e.Password, TLS: e.TLS})
-	return client, adviseOnTrust(err)
 }
 
 // Dial opens a TCP connection, with TLS if the scheme has it.
