@@ -11,12 +11,14 @@ import (
 func TestEveryPresettledMessageThatIsLostIsCounted(t *testing.T) {
 	r := start(t)
 	r.define("Q", attrs{"MAXDEPTH": "1"})
-	answered := r.sender("Q", nil)
+	session := r.session()
+	answered := r.senderOn(session)
 	r.check(answered.Send(r.ctx, persistent("fits"), nil))
 	r.wantError(answered.Send(r.ctx, persistent("refused to its face"), nil), resourceLimit, "2053")
 
 	// The first refusal detaches the link, and the client sends on until it learns of that.
-	presettled := r.sender("Q", &goamqp.SenderOptions{SettlementMode: goamqp.SenderSettleModeSettled.Ptr()})
+	presettled, err := session.NewSender(r.ctx, "Q", &goamqp.SenderOptions{SettlementMode: goamqp.SenderSettleModeSettled.Ptr()})
+	r.check(err)
 	sent := uint64(0)
 	for presettled.Send(r.ctx, persistent("lost"), nil) == nil {
 		sent++
