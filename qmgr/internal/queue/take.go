@@ -51,6 +51,9 @@ func (c *Consumer) Take(limit int) ([]Delivery, error) {
 				return nil, err
 			}
 		}
+		if err := c.queue.set.store.AwaitActive(); err != nil {
+			return nil, err
+		}
 		if len(deliveries) > 0 {
 			return deliveries, nil
 		}

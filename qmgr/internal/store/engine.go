@@ -15,6 +15,8 @@ type Engine interface {
 	Append(ctx context.Context, b *Batch) error
 	// Barrier returns once every batch appended so far is safe, and can be read.
 	Barrier(ctx context.Context) error
+	// AwaitActive returns once it is known that no other writer has lately taken this one's place. That is nearly always at once.
+	AwaitActive() error
 
 	// LastID returns that of the last batch, or zero if there has been none.
 	LastID() uint64

@@ -20,7 +20,7 @@ func (t Table[T]) Save(s *Store, name string, value T) {
 		s.Fail(fmt.Errorf("encode %s record %q: %w", t, name, err))
 		return
 	}
-	s.saveRecord(t.fullName(name), data)
+	s.saveRecord(t.RecordName(name), data)
 }
 
 // saveRecord deletes the record if the value is nil.
@@ -35,7 +35,7 @@ func (s *Store) saveRecord(name string, value []byte) {
 }
 
 // Delete removes a record, if there is one.
-func (t Table[T]) Delete(s *Store, name string) { s.saveRecord(t.fullName(name), nil) }
+func (t Table[T]) Delete(s *Store, name string) { s.saveRecord(t.RecordName(name), nil) }
 
 // RecordReader is the part of an Engine that reads named records.
 type RecordReader interface {
@@ -49,14 +49,15 @@ func (t Table[T]) Load(s *Store, visit func(name string, value T)) error {
 
 // Read is Load with no writer, for the records whose names begin with a prefix.
 func (t Table[T]) Read(from RecordReader, prefix string, visit func(name string, value T)) error {
-	return from.Records(t.fullName(prefix), func(name string, data []byte) error {
+	return from.Records(t.RecordName(prefix), func(name string, data []byte) error {
 		var value T
 		if err := json.Unmarshal(data, &value); err != nil {
 			return fmt.Errorf("%w: record %q: %w", ErrDamaged, name, err)
 		}
-		visit(strings.TrimPrefix(name, t.fullName("")), value)
+		visit(strings.TrimPrefix(name, t.RecordName("")), value)
 		return nil
 	})
 }
 
-func (t Table[T]) fullName(name string) string { return string(t) + " " + name }
+// RecordName is the name that a record of the table has in a batch.
+func (t Table[T]) RecordName(name string) string { return string(t) + " " + name }

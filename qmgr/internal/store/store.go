@@ -124,6 +124,10 @@ func (s *Store) HasSpace(size int) bool {
 	return s.engine.HasRoom(s.committing.Load() + int64(s.staging+s.pending.bytes+size))
 }
 
+// AwaitActive must come between the reading of a message and its delivery. Delivering writes nothing, so an instance
+// that was frozen would not otherwise notice that another has taken over. The caller does not hold the lock.
+func (s *Store) AwaitActive() error { return s.engine.AwaitActive() }
+
 // Spare returns the bytes that puts may still use, as last measured. It needs no lock.
 func (s *Store) Spare() int64 { return s.engine.Spare() }
 

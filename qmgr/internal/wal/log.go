@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -40,11 +41,15 @@ type Log struct {
 	naming     sync.Mutex
 	lastNumber uint64
 
-	// mu guards these, and each segment's size and last index.
+	// mu guards these, each segment's size and entries, and changes to last.
 	mu sync.Mutex
 	// segments have entries, oldest first, and end with the tail. Spares follow them, and have none yet.
 	segments, spares []*segment
-	readers          int
+	// kept come before segments. They have only saved entries, are there for Entry, and are closed but for the one that it read last.
+	kept      []*segment
+	retention Retention
+	readers   int
+	first     atomic.Uint64
 }
 
 // Create makes an empty log in a folder, unless it has one.
@@ -96,6 +101,10 @@ func Open(dir string, known Known, visit func(Entry) error) (*Log, error) {
 		return nil, errors.Join(err, closeAll(segments))
 	}
 	l := &Log{dir: dir, segments: segments, last: found.next - 1, synced: found.next - 1}
+	if len(segments) > 0 {
+		l.lastNumber = segments[len(segments)-1].number
+	}
+	l.findFirst()
 	if err := l.resumeAt(found.tail, found.end); err != nil {
 		return nil, errors.Join(err, closeAll(l.segments))
 	}
@@ -112,7 +121,6 @@ func (l *Log) resumeAt(tail int, end int64) error {
 	if len(l.segments) == 0 {
 		return l.beginSegment()
 	}
-	l.lastNumber = l.segments[len(l.segments)-1].number
 	for len(l.segments) > tail+1 {
 		newest := l.segments[len(l.segments)-1]
 		l.segments = l.segments[:len(l.segments)-1]
@@ -143,11 +151,12 @@ func (l *Log) Append(head []byte, parts [][]byte) (index uint64, spans []Span, e
 	if err != nil {
 		return 0, nil, fmt.Errorf("write %s: %w", l.tail.path, err)
 	}
-	l.spans, l.end = header(l.header).appendSpans(l.spans[:0], l.tail.number, l.end)
-	l.last = index
+	start := l.end
+	l.spans, l.end = header(l.header).appendSpans(l.spans[:0], l.tail.number, start)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tail.last, l.tail.size = index, max(l.tail.size, l.end)
+	l.last, l.tail.size = index, max(l.tail.size, l.end)
+	l.tail.noteEntry(index, start, l.end)
 	return index, l.spans[1:], nil
 }
 
@@ -189,5 +198,5 @@ func (l *Log) SyncHighWater() error { return l.highWater.Sync() }
 
 // Close closes the log, which nobody may be using. Its readers go on working.
 func (l *Log) Close() error {
-	return errors.Join(l.highWater.Close(), closeAll(l.segments), closeAll(l.spares))
+	return errors.Join(l.highWater.Close(), closeAll(l.kept), closeAll(l.segments), closeAll(l.spares))
 }

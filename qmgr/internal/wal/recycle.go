@@ -40,7 +40,7 @@ func (l *Log) hasSpare() bool {
 func (l *Log) Bytes() (sum int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, s := range slices.Concat(l.segments, l.spares) {
+	for _, s := range slices.Concat(l.kept, l.segments, l.spares) {
 		sum += s.size
 	}
 	return sum
@@ -96,7 +96,7 @@ func (l *Log) addSpares(segments ...*segment) error {
 	return nil
 }
 
-// Drop lets go of the segments, but for the tail, whose entries are all at or below an index.
+// Drop lets go of the segments, but for the tail, whose entries are all at or below an index and not retained.
 // Nobody may be calling Read for those entries. They become spares, unless a Reader is open.
 func (l *Log) Drop(index uint64) error {
 	// If what now holds these entries is damaged, the mark must show that they existed.
@@ -114,7 +114,7 @@ func (l *Log) Drop(index uint64) error {
 		} else {
 			l.lastNumber++
 			s := newSegment(l.dir, l.lastNumber)
-			if err = errors.Join(old.file.Close(), os.Rename(old.path, s.path)); err == nil {
+			if err = errors.Join(old.close(), os.Rename(old.path, s.path)); err == nil {
 				err = s.open(os.O_RDWR)
 			}
 			if err == nil {
@@ -138,7 +138,11 @@ func (l *Log) takeThrough(index uint64) (taken []*segment, beingRead bool) {
 	for n < len(l.segments)-1 && l.segments[n].last <= index {
 		n++
 	}
-	taken, l.segments = l.segments[:n:n], l.segments[n:]
+	l.kept, l.segments = slices.Concat(l.kept, l.segments[:n]), l.segments[n:]
+	_ = closeAll(l.kept) // they have been synced
+	n = l.unwanted()
+	taken, l.kept = l.kept[:n:n], l.kept[n:]
+	l.findFirst()
 	return taken, l.readers > 0
 }
 

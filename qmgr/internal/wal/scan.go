@@ -72,13 +72,15 @@ func (s *scan) entriesOf(i int, data []byte) error {
 			at++
 			continue
 		}
+		start := at
 		s.spans, at = h.appendSpans(s.spans[:0], s.segments[i].number, at)
 		if h.index() >= s.next {
 			if err := s.take(i, h.index(), data); err != nil {
 				return err
 			}
 		}
-		s.segments[i].last, s.tail, s.end = h.index(), i, at
+		s.segments[i].noteEntry(h.index(), start, at)
+		s.tail, s.end = i, at
 	}
 	return nil
 }

@@ -27,10 +27,13 @@ type segment struct {
 	// that neither what the file held before nor a user's message can pass for an entry.
 	tag  uint64
 	path string
+	// file is nil while it is closed.
 	file *os.File
 	size int64
-	// last is the index of its last entry, or zero.
-	last uint64
+	// last is the index of its last entry, or zero. Starts has where its entries begin, and end where the last one ends.
+	last   uint64
+	starts []uint32
+	end    int64
 }
 
 // newSegment names a segment, and makes no file.
@@ -76,11 +79,20 @@ func (s *segment) allocate() error {
 	return errors.Join(durable.Allocate(s.file, SegmentBytes), s.file.Sync())
 }
 
-func (s *segment) remove() error { return errors.Join(s.file.Close(), os.Remove(s.path)) }
+func (s *segment) close() error {
+	if s.file == nil {
+		return nil
+	}
+	file := s.file
+	s.file = nil
+	return file.Close()
+}
+
+func (s *segment) remove() error { return errors.Join(s.close(), os.Remove(s.path)) }
 
 func closeAll(segments []*segment) (err error) {
 	for _, s := range segments {
-		err = errors.Join(err, s.file.Close())
+		err = errors.Join(err, s.close())
 	}
 	return err
 }
@@ -89,7 +101,7 @@ func closeAll(segments []*segment) (err error) {
 func (s *segment) read(data []byte, offset int64) ([]byte, error) {
 	n, err := s.file.ReadAt(data, offset)
 	switch {
-	case errors.Is(err, os.ErrClosed):
+	case errors.Is(err, os.ErrClosed), errors.Is(err, os.ErrInvalid):
 		return nil, err
 	case err != nil && err != io.EOF:
 		return data[:n], fmt.Errorf("%w: %w", durable.ErrDamaged, err)

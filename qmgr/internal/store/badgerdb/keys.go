@@ -30,6 +30,9 @@ const smallBytes = 16 << 10
 // localBit marks the id of a pack or a long record's value, which no batch knows of. No id of format 1 has it.
 const localBit = store.MaxID + 1
 
+// IsLocal reports whether a value is one that only this folder's layout has.
+func IsLocal(id uint64) bool { return id&localBit != 0 }
+
 // idKeyBytes is the length of a key that is a prefix and an id.
 const idKeyBytes = 9
 

@@ -15,8 +15,13 @@ const measureEvery = 10 * time.Millisecond
 // Append is part of store.Engine. The batch is on disk when it returns.
 func (e *Engine) Append(ctx context.Context, b *store.Batch) error {
 	e.keepPaceWithCheckpoint(ctx)
+	return e.commitStep(func() error { return e.append(ctx, b) })
+}
+
+// commitStep takes a step of a commit, unless the engine has failed. If the step fails, so does the engine.
+func (e *Engine) commitStep(take func() error) error {
 	if e.err() == nil {
-		if err := e.append(ctx, b); err != nil {
+		if err := take(); err != nil {
 			e.fail(fmt.Errorf("commit to the store in %s: %w", e.dir, err))
 		}
 	}
@@ -25,6 +30,9 @@ func (e *Engine) Append(ctx context.Context, b *store.Batch) error {
 
 // Barrier is part of store.Engine. It has nothing to wait for.
 func (e *Engine) Barrier(context.Context) error { return e.err() }
+
+// AwaitActive is part of store.Engine. No other writer can take over.
+func (e *Engine) AwaitActive() error { return nil }
 
 func (e *Engine) append(ctx context.Context, b *store.Batch) error {
 	e.head, e.parts = b.Encode(reuse(e.head), reuse(e.parts))
@@ -71,9 +79,11 @@ func (e *Engine) awaitRoom(ctx context.Context, entryBytes int64) error {
 func (e *Engine) apply(entry wal.Entry, b *store.Batch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if b.DiscardStaged {
-		e.recent.discard(e.unnamed)
-		e.unnamed = unnamed{}
+	if b.DiscardStaged && e.unnamed != nil {
+		e.recent.discard(*e.unnamed)
+		e.unnamed = nil
+	} else if b.DiscardStaged {
+		e.sweepThrough.Store(e.recent.lastID)
 	}
 	e.recent.apply(entry, b)
 	e.accounts.recent.Store(e.recent.unsavedBytes())

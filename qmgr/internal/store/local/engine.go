@@ -6,7 +6,7 @@
 //
 // Invariants:
 //   - The store is Badger, with the log's entries after Badger's Saved index applied in order.
-//   - A layer has only entries that are synced. A frozen one never changes.
+//   - A layer has only entries that are synced and, on a replica, committed (replica.go). A frozen one never changes.
 //   - A checkpoint that was cut short is done again, to the same target, before any other.
 //   - A segment is dropped only once Badger's files and their folder are synced past its last entry.
 package local
@@ -48,6 +48,10 @@ type Engine struct {
 	parts      [][]byte
 	measuredAt time.Time
 
+	// committedAtOpen is the index up to which the replay applies the log. Decoded is a buffer for Apply.
+	committedAtOpen uint64
+	decoded         store.Batch
+
 	// reading is held by a reader from when it looks at the layers until it has read the log.
 	// It keeps the frozen layer's segments from being dropped, and guards closed.
 	reading sync.RWMutex
@@ -57,8 +61,13 @@ type Engine struct {
 	mu sync.Mutex
 	// frozen is nil unless a checkpoint is unfinished.
 	recent, frozen *layer
-	// unnamed is what Messages found, for the writer's first batch to discard.
-	unnamed unnamed
+	// unnamed is what Messages found, for the writer's first batch to discard, or nil.
+	unnamed *unnamed
+	// unapplied is the entries of a replica's log that follow the recent layer.
+	unapplied []wal.Entry
+
+	// sweepThrough is the last id of the writers whose staged values are to be discarded, or zero.
+	sweepThrough atomic.Uint64
 
 	accounts      accounts
 	checkpoints   atomic.Uint64
@@ -76,11 +85,10 @@ type Engine struct {
 
 // Open opens, upgrades or creates the store in dir, which no other process may be using.
 func Open(dir string, log *slog.Logger) (*Engine, error) {
-	e, err := open(dir, log, defaultLimits, nil)
-	if err == nil {
-		e.startWorkers()
+	if err := checkIsNoReplica(dir); err != nil {
+		return nil, err
 	}
-	return e, err
+	return OpenReplica(dir, log, allCommitted)
 }
 
 // OpenStore starts a writer on the engine in dir. Closing the writer closes that too.
@@ -103,21 +111,25 @@ func NewBuilder(dir string, lastID uint64) (*store.Builder, error) {
 	return store.NewBuilder(s, dir, lastID), nil
 }
 
-func open(dir string, log *slog.Logger, l limits, intercept Interceptor) (*Engine, error) {
-	format, err := readFormat(dir)
-	if err != nil {
-		return nil, fmt.Errorf("open the store: %w", err)
-	}
+func newEngine(dir string, log *slog.Logger, l limits) *Engine {
 	e := &Engine{
-		dir: dir, log: log, limits: l, stop: func() {},
+		dir: dir, log: log, limits: l, stop: func() {}, committedAtOpen: allCommitted,
 		wakeCheckpointer: make(chan struct{}, 1), progressed: make(chan struct{}, 1), wantSpare: make(chan struct{}, 1),
 	}
-	e.Intercept(intercept)
+	e.Intercept(nil)
 	e.health, e.fail = context.WithCancelCause(context.Background())
-	if err := e.openFiles(format); err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	return e
+}
+
+func (e *Engine) open() error {
+	format, err := readFormat(e.dir)
+	if err != nil {
+		return fmt.Errorf("open the store: %w", err)
 	}
-	return e, nil
+	if err := e.openFiles(format); err != nil {
+		return fmt.Errorf("open the store in %s: %w", e.dir, err)
+	}
+	return nil
 }
 
 func (e *Engine) startWorkers() {
@@ -180,6 +192,10 @@ func (e *Engine) replay() (err error) {
 	e.recent = newLayer(header.Saved, header.LastID)
 	var batch store.Batch
 	e.wal, err = wal.Open(logDir(e.dir), knownOfLog(header), func(entry wal.Entry) error {
+		if entry.Index > max(e.committedAtOpen, header.Target) {
+			e.leaveUnapplied(entry)
+			return nil
+		}
 		if err := e.recent.applyEntry(entry, &batch); err != nil {
 			return err
 		}

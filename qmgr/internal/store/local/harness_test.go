@@ -52,6 +52,16 @@ type opened struct {
 	messages []store.Message
 }
 
+// open starts no workers.
+func open(dir string, log *slog.Logger, l limits, intercept Interceptor) (*Engine, error) {
+	e := newEngine(dir, log, l)
+	e.Intercept(intercept)
+	if err := e.open(); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
 func openWith(dir string, l limits, intercept Interceptor) (*opened, error) {
 	e, err := open(dir, slog.New(slog.DiscardHandler), l, intercept)
 	if err != nil {

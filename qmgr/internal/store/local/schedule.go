@@ -106,7 +106,7 @@ func (e *Engine) checkpointUntil(ctx context.Context) {
 		select {
 		case <-e.wakeCheckpointer:
 		case <-ticker.C:
-			e.failOn(errors.Join(e.db.Repack(repackQuiet), e.trimLog()))
+			e.failOn(errors.Join(e.sweep(), e.db.Repack(repackQuiet), e.trimLog()))
 		case <-ctx.Done():
 		}
 	}

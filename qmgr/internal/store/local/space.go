@@ -59,13 +59,19 @@ func (e *Engine) Disk() (store.Disk, error) {
 	return disk, err
 }
 
-// trimLog gives back the log's spare segments, if commits have stopped or the space is needed.
+// trimLog gives back the segments that no replica needs any more, and the spare ones if commits have stopped or the space is needed.
 func (e *Engine) trimLog() error {
+	if e.wal.KeepsTooMuch() {
+		if err := errors.Join(e.wal.Drop(0), e.measure()); err != nil {
+			return err
+		}
+	}
 	e.mu.Lock()
 	isIdle := time.Since(e.recent.latest) >= e.limits.idle
 	e.mu.Unlock()
 	if !isIdle && !e.isShortOfSpace() {
-		return nil
+		// That is as many as the layers can fill between two drops.
+		return e.wal.TrimSpares(int(3 * e.limits.logBytes / wal.SegmentBytes))
 	}
 	return errors.Join(e.wal.TrimSpares(1), e.measure())
 }

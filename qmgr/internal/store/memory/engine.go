@@ -84,6 +84,9 @@ func (e *Engine) Crash(cause error) {
 	}
 }
 
+// AwaitActive is part of store.Engine.
+func (e *Engine) AwaitActive() error { return nil }
+
 // Health is part of store.Engine.
 func (e *Engine) Health() context.Context { return e.health }
 

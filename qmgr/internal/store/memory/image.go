@@ -74,7 +74,7 @@ func (im *Image) apply(b *store.Batch) {
 			im.Records[c.Name] = c.Value
 		}
 	}
-	im.LastID = b.LastID
+	im.LastID = max(im.LastID, b.LastID)
 }
 
 // Extent is part of store.Contents.
@@ -127,7 +127,8 @@ func (im *Image) bodyOf(m store.Message) ([]byte, error) {
 	return m.JoinPieces(func(id uint64) ([]byte, error) { return find(im.Pieces, id) })
 }
 
-func (im *Image) discardStaged() {
+// named returns the ids of the messages, and of their pieces.
+func (im *Image) named() map[uint64]bool {
 	named := map[uint64]bool{}
 	for id, m := range im.Messages {
 		named[id] = true
@@ -135,6 +136,11 @@ func (im *Image) discardStaged() {
 			named[piece] = true
 		}
 	}
+	return named
+}
+
+func (im *Image) discardStaged() {
+	named := im.named()
 	for _, values := range []map[uint64][]byte{im.Bodies, im.Notes, im.Pieces} {
 		maps.DeleteFunc(values, func(id uint64, _ []byte) bool { return !named[id] })
 	}
