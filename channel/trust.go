@@ -197,15 +197,17 @@ func syncFolder(dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// config serves both ends. Peers are known by queue manager name, not host name,
-// so VerifyConnection stands in for the usual check, and the hello is then
-// compared with the certificate.
-func (t *Trust) config() *tls.Config {
+// config is that of channels, whose hello is then compared with the certificate.
+func (t *Trust) config() *tls.Config { return t.TLSConfig(alpn) }
+
+// TLSConfig serves both ends of a protocol. Peers are known by queue manager name, not host
+// name, so VerifyConnection stands in for the usual check, and the caller must look at the name.
+func (t *Trust) TLSConfig(protocol string) *tls.Config {
 	own := func() (*tls.Certificate, error) { return &t.inUse.Load().certificate, nil }
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
-		NextProtos:             []string{alpn},
-		ServerName:             alpn,
+		NextProtos:             []string{protocol},
+		ServerName:             protocol,
 		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return own() },
 		GetClientCertificate:   func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own() },
 		ClientAuth:             tls.RequireAnyClientCert,

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -35,6 +36,11 @@ func (l Lineage) Current() GroupID {
 func (l Lineage) Next() Lineage {
 	id := GroupID(max(1, rand.Uint64()))
 	return slices.Concat(Lineage{id}, l[:min(len(l), MaxLineage-1)])
+}
+
+func (l Lineage) encode() []byte {
+	text, _ := json.Marshal(l) // it is only numbers
+	return text
 }
 
 // Supersedes reports whether a group is one of the predecessors.

@@ -1,0 +1,159 @@
+package replica_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/siding-mq/siding/qmgr/internal/replica"
+	"github.com/siding-mq/siding/qmgr/internal/store"
+)
+
+func TestAReplicaThatLagsCatchesUp(t *testing.T) {
+	// The disk in memory retains 64 entries.
+	for name, missed := range map[string]int{"from the log": 40, "from a snapshot": 200} {
+		t.Run(name, func(t *testing.T) {
+			inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+				lagging := g.instances[replicas[0]]
+				g.kill(lagging.name)
+				g.put(missed)
+				if s := g.statusOf(lagging.name, active); s.InSync || s.BacklogBytes == 0 || s.Condition != replica.Disconnected {
+					g.Errorf("while it is away it is %+v", s)
+				}
+				refilled := false
+				g.startWith(lagging.name, func(c *replica.Config) { c.Disk = watchedDisk{c.Disk, &refilled} })
+				g.settle()
+				if refilled != (missed > 64) {
+					g.Errorf("refilled: %v", refilled)
+				}
+			})
+		})
+	}
+}
+
+type watchedDisk struct {
+	replica.Disk
+	refilled *bool
+}
+
+func (d watchedDisk) Move(from, to replica.Slot) error {
+	*d.refilled = true
+	return d.Disk.Move(from, to)
+}
+
+func TestASnapshotHasWhatIsOnlyStaged(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+		i := g.instances[active]
+		i.mu.Lock()
+		body := store.Body{Data: make([]byte, 6<<20), Persistent: true}
+		i.writer.StageBody(&body)
+		i.mu.Unlock()
+		g.wipe(replicas[0])
+		g.start(replicas[0])
+		g.settle()
+		if got := len(g.image(replicas[0]).Pieces); got != 6 {
+			g.Errorf("the refilled store has %d pieces", got)
+		}
+	})
+}
+
+func TestEachInstanceInTurnCanBeWipedOrDamaged(t *testing.T) {
+	faults := map[string]func(g *group, name string){
+		"wiped":           func(g *group, name string) { g.wipe(name); g.start(name) },
+		"damaged running": func(g *group, name string) { g.instances[name].disk.Damage() },
+		"damaged stopped": func(g *group, name string) { g.stop(name); g.instances[name].disk.Damage(); g.start(name) },
+	}
+	for name, fault := range faults {
+		t.Run(name, func(t *testing.T) {
+			inFormedGroup(t, "abc", func(g *group, _ string, _ []string) {
+				g.each("abca", func(name string) {
+					fault(g, name)
+					g.put(20)
+					g.settle()
+					g.eventually("the damaged store to go", func() bool { return !g.instances[name].disk.Has(replica.Damaged) })
+				})
+			})
+		})
+	}
+}
+
+func TestAWipedInstanceAndOneThatLagsElectNobody(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+		g.kill(replicas[0])
+		g.put(3)
+		g.kill(active)
+		g.wipe(replicas[1])
+		g.start(replicas[0])
+		g.start(replicas[1])
+		g.never("the lagging instance was served", g.anyIsActive)
+		if why := g.instances[replicas[0]].node.Status().Waiting; !strings.Contains(why, "no majority") {
+			g.Errorf("it says %q", why)
+		}
+		g.start(active)
+		g.settle()
+	})
+}
+
+func TestInstancesThatHaveAllLostTheirStoresFoundNoGroup(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, _ string, _ []string) {
+		g.each("abc", func(name string) { g.instances[name].disk.Damage() })
+		g.never("an empty group was served", g.anyIsActive)
+		g.wipe("a")
+		g.start("a")
+		g.never("an empty group was served", g.anyIsActive)
+		if !g.instances["b"].disk.Has(replica.Damaged) {
+			g.Error("the damaged store is gone")
+		}
+	})
+}
+
+func TestAnOldCopyOfADiskIsRefilled(t *testing.T) {
+	for name, wipedMeanwhile := range map[string]bool{"with the same id": false, "that has been replaced": true} {
+		t.Run(name, func(t *testing.T) {
+			inFormedGroup(t, "abc", func(g *group, _ string, replicas []string) {
+				i := g.instances[replicas[0]]
+				old := i.disk.Copy(false)
+				if wipedMeanwhile {
+					g.wipe(i.name)
+					g.start(i.name)
+				}
+				g.put(5)
+				g.settle()
+				g.kill(i.name)
+				i.disk = old
+				g.start(i.name)
+				g.put(5)
+				g.settle()
+			})
+		})
+	}
+}
+
+func TestRecoveryResumesFromAMinorityAndSupersedesTheRest(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, _ string, _ []string) {
+		before := g.instances["b"].node.Status().Group
+		g.stop("b")
+		if _, err := replica.Recover(g.config("b"), false); err == nil || !strings.Contains(err.Error(), "is running") {
+			g.Fatalf("beside running instances it gave %v", err)
+		}
+		g.wipe("a")
+		g.kill("c")
+		recovery, err := replica.Recover(g.config("b"), false)
+		g.check(err)
+		g.start("b")
+		g.put(3)
+		if s := g.instances["b"].node.Status(); recovery.Predecessor != before || s.Group != recovery.Group || s.Group == before {
+			g.Errorf("group %v became %v by %+v", before, s.Group, recovery)
+		}
+		g.start("c")
+		if err := g.failure("c"); !errors.Is(err, replica.ErrSuperseded) {
+			g.Errorf("the old instance ended with %v", err)
+		}
+		g.wipe("c")
+		g.each("ac", g.start)
+		g.settle()
+		g.kill("b")
+		g.put(3)
+		g.settle()
+	})
+}
