@@ -198,7 +198,7 @@ func beginLineage(ctx context.Context, disk Disk, records func(next Lineage, ind
 		return 0, err
 	}
 	var lineage Lineage
-	if err = LineageTable.Read(engine, func(_ string, stored Lineage) { lineage = stored }); err == nil {
+	if err = LineageTable.Read(engine, "", func(_ string, stored Lineage) { lineage = stored }); err == nil {
 		lineage, index = lineage.Next(), engine.Last()+1
 		batch := store.Batch{Records: append(records(lineage, index), store.RecordChange{Name: LineageTable.RecordName(""), Value: lineage.encode()})}
 		err = engine.Append(ctx, &batch)

@@ -177,7 +177,7 @@ func decodeMembership(text []byte) (*membership, error) {
 }
 
 func loadMembership(engine store.Engine) (m *membership, err error) {
-	if err := membershipTable.Read(engine, func(_ string, stored membership) { m = &stored }); err != nil {
+	if err := membershipTable.Read(engine, "", func(_ string, stored membership) { m = &stored }); err != nil {
 		return nil, err
 	}
 	if m == nil {

@@ -174,6 +174,6 @@ func (l *Log) Truncate(last uint64) error {
 	s.starts = s.starts[:last+1-s.first()]
 	s.last, s.end = last, start
 	l.last, l.synced = last, last
-	l.findFirst()
+	defer l.findFirst()
 	return errors.Join(l.resumeAt(tail, start), durable.SyncPath(l.dir))
 }
