@@ -8,15 +8,12 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
-// groupTable lists the instances that held the store. A copy has one instance.
-const groupTable = "group"
-
 // copyRecord adds a record to a copy of a store. The copy of one that was ever replicated
 // draws a group id that succeeds the original's, so that its peers refuse the original.
 func copyRecord(to *store.Builder, name string, value []byte) error {
 	switch table, _, _ := strings.Cut(name, " "); table {
-	case groupTable:
-		return nil
+	case replica.MembershipTable:
+		return nil // a copy has one instance
 	case string(replica.LineageTable):
 		var lineage replica.Lineage
 		err := json.Unmarshal(value, &lineage)

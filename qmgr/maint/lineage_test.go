@@ -18,7 +18,7 @@ func groupRecords(t *testing.T, f Folder) (lineage replica.Lineage, listed bool)
 			continue
 		}
 		name, value, _ := decodeNamed(frame[1:])
-		listed = listed || name == "group "
+		listed = listed || name == "membership "
 		if name == "lineage " {
 			check(t, json.Unmarshal(value, &lineage))
 		}
@@ -42,7 +42,7 @@ func TestACopyOfAReplicatedStoreSucceedsItsGroup(t *testing.T) {
 	}
 
 	at := slices.IndexFunc(sample, func(frame []byte) bool { return frameKind(frame[0]) == frameRecord })
-	restored := restore(slices.Insert(slices.Clone(sample), at, record("group ", "{}"), record("lineage ", "[8,7]")))
+	restored := restore(slices.Insert(slices.Clone(sample), at, record("membership ", "{}"), record("lineage ", "[8,7]")))
 	first, listed := groupRecords(t, restored)
 	if listed || len(first) != 3 || !first.Supersedes(8) || !first.Supersedes(7) {
 		t.Errorf("a restore has the lineage %v; lists instances: %v", first, listed)

@@ -31,7 +31,10 @@ type membership struct {
 	Change change
 }
 
-const membershipTable store.Table[membership] = "group"
+// MembershipTable names the table that lists a group's instances.
+const MembershipTable = "membership"
+
+const membershipTable store.Table[membership] = MembershipTable
 
 var membershipRecord = membershipTable.RecordName("")
 
