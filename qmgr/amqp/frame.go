@@ -2,7 +2,6 @@ package amqp
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"io"
 	"net"
@@ -20,6 +19,8 @@ const (
 	frameHeaderBytes = 8
 	minFrameBytes    = 512 // what every peer must accept
 	readBufferBytes  = 16 << 10
+	// A buffer for large frames holds two at least, so that one read can bring several.
+	largeBufferBytes = 2 * maxFrameBytes
 
 	// Copying a payload shorter than this costs less than giving it a place of its own in the write.
 	copyBelowBytes = 2 << 10
@@ -34,8 +35,9 @@ type frame struct {
 }
 
 type frameReader struct {
-	in    *bufio.Reader
-	large bytes.Buffer // for a frame that does not fit in's buffer
+	in *bufio.Reader
+	// small is nil until a frame does not fit its buffer. In is then a large one, which reads from it.
+	small *bufio.Reader
 }
 
 // next returns the next frame that is not empty.
@@ -59,7 +61,7 @@ func (r *frameReader) next(want frameType) (frame, error) {
 		}
 		body = body[offset-frameHeaderBytes:]
 		if len(body) == 0 {
-			r.large = bytes.Buffer{} // the client is idle, and should cost little
+			r.shrink()
 			continue
 		}
 		value, payload, err := codec.Parse(body)
@@ -71,12 +73,20 @@ func (r *frameReader) next(want frameType) (frame, error) {
 	}
 }
 
-// take returns the next n bytes. Memory grows with the bytes that arrive, not with n.
+// shrink gives up a large buffer, since a peer that sends an empty frame is idle, and should cost little.
+func (r *frameReader) shrink() {
+	if r.small != nil && r.in.Buffered() == 0 {
+		r.in, r.small = r.small, nil
+	}
+}
+
+// take returns the next n bytes. It takes a large buffer only once those that have arrived fill the small one.
 func (r *frameReader) take(n int) ([]byte, error) {
 	if n > r.in.Size() {
-		r.large.Reset()
-		_, err := io.CopyN(&r.large, r.in, int64(n))
-		return r.large.Bytes(), err
+		if _, err := r.in.Peek(r.in.Size()); err != nil {
+			return nil, err
+		}
+		r.small, r.in = r.in, bufio.NewReaderSize(r.in, largeBufferBytes)
 	}
 	b, err := r.in.Peek(n)
 	if err == nil {

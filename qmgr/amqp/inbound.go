@@ -47,9 +47,10 @@ func (a *inboundDelivery) add(payload []byte) {
 
 // join returns the whole message in memory of its own, with that much spare capacity, and gives up the chunks.
 func (a *inboundDelivery) join(last []byte, spare int) []byte {
-	if a.chunks == nil {
+	if a.chunks == nil && len(last) < chunkBytes {
 		return append(make([]byte, 0, len(last)+spare), last...)
 	}
+	// Unlike make, this does not clear the memory before it fills it.
 	whole := bytes.Join(append(a.chunks, last, make([]byte, spare)), nil)
 	for _, chunk := range a.chunks {
 		if cap(chunk) == chunkBytes {
