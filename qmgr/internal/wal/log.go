@@ -36,6 +36,8 @@ type Log struct {
 	header       []byte
 	vector       [][]byte
 	spans        []Span
+	// smallRun is how many of the latest entries were small.
+	smallRun int
 
 	// naming is held while a segment is made or renamed, so that they are used in the order of their numbers.
 	naming     sync.Mutex
@@ -146,6 +148,7 @@ func (l *Log) Append(head []byte, parts [][]byte) (index uint64, spans []Span, e
 	index = l.last + 1
 	l.header = appendHeader(l.header[:0], l.tail.tag, index, head, parts)
 	l.vector = append(append(l.vector[:0], l.header, head), parts...)
+	l.vector = append(l.vector, l.zerosAfter(EntryBytes(head, parts)))
 	err = writeAt(l.tail.file, l.vector, l.end)
 	clear(l.vector)
 	if err != nil {

@@ -118,6 +118,7 @@ func (l *Log) Drop(index uint64) error {
 				err = s.open(os.O_RDWR)
 			}
 			if err == nil {
+				s.written = s.size
 				spares = append(spares, s)
 			}
 		}

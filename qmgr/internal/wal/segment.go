@@ -30,6 +30,8 @@ type segment struct {
 	// file is nil while it is closed.
 	file *os.File
 	size int64
+	// written is how far its blocks are known to have been written, with entries, zeros or what it held before.
+	written int64
 	// last is the index of its last entry, or zero. Starts has where its entries begin, and end where the last one ends.
 	last   uint64
 	starts []uint32
