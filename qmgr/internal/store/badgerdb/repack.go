@@ -1,7 +1,6 @@
 package badgerdb
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -23,8 +22,13 @@ func packWaste(records []Stored) (waste int64) {
 		bytes uint32
 	}
 	alive := map[pack]uint32{}
-	for i := range records {
-		alive[pack{records[i].pack, records[i].packBytes}] += records[i].packedBytes()
+	// Neighbours mostly share a pack, so each run of them costs one look in the map.
+	for i := 0; i < len(records); {
+		p, run := pack{records[i].pack, records[i].packBytes}, uint32(0)
+		for ; i < len(records) && (pack{records[i].pack, records[i].packBytes}) == p; i++ {
+			run += records[i].packedBytes()
+		}
+		alive[p] += run
 	}
 	for p, aliveBytes := range alive {
 		if aliveBytes < p.bytes/4*3 {
@@ -83,21 +87,19 @@ func (p *sparsePages) take(quiet time.Duration) (due []uint64, isTooMuch bool) {
 // Repack rewrites sparse packs, so that one message that stays does not keep the space of many that have gone. It takes some
 // pages that have been left alone for a while, and as many others as it must to bound the waste. No checkpoint may be unfinished.
 func (db *DB) Repack(quiet time.Duration) (err error) {
-	// On a full disk the packs can stay as they are, until the next start finds them again.
-	noWait, cancel := context.WithCancel(context.Background())
-	cancel()
 	for isTooMuch := true; isTooMuch && err == nil; {
 		var due []uint64
 		due, isTooMuch = db.sparse.take(quiet)
-		err = db.repack(noWait, due)
+		err = db.repack(due)
 	}
 	if errors.Is(err, space.ErrNoRoom) {
+		// The packs can stay as they are, until the next start finds them again.
 		return nil
 	}
 	return err
 }
 
-func (db *DB) repack(ctx context.Context, pages []uint64) error {
+func (db *DB) repack(pages []uint64) error {
 	if len(pages) == 0 {
 		return nil
 	}
@@ -120,9 +122,9 @@ func (db *DB) repack(ctx context.Context, pages []uint64) error {
 		if err := page.close(t); err != nil {
 			return err
 		}
-		if err := t.commitIfFull(ctx); err != nil {
+		if err := t.commitIfFull(space.NoWait); err != nil {
 			return err
 		}
 	}
-	return t.commit(ctx)
+	return t.commit(space.NoWait)
 }

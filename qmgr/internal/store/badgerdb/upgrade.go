@@ -1,7 +1,6 @@
 package badgerdb
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/store/space"
 )
 
 // Format 1 had no log. It listed the writes of a unit of work that was too large for one transaction in one value,
@@ -24,8 +24,6 @@ func (db *DB) Upgrade() error {
 	if err != nil || id == 0 && db.Header().Format == Format {
 		return err
 	}
-	noWait, cancel := context.WithCancel(context.Background())
-	cancel()
 	t := &transaction{db: db, header: db.Header()}
 	for _, w := range listed {
 		if w.value == nil {
@@ -33,7 +31,7 @@ func (db *DB) Upgrade() error {
 		} else {
 			t.set(w.key, w.value)
 		}
-		if err := t.commitIfFull(noWait); err != nil {
+		if err := t.commitIfFull(space.NoWait); err != nil {
 			return err
 		}
 	}
@@ -41,7 +39,7 @@ func (db *DB) Upgrade() error {
 		t.delete(journalKey)
 		t.delete(idKey(valuePrefix, id))
 	}
-	if err := t.commit(noWait); err != nil {
+	if err := t.commit(space.NoWait); err != nil {
 		return err
 	}
 	return db.Sync()

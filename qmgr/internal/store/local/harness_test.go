@@ -39,9 +39,9 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 var (
 	// byHand leaves checkpoints to the test and to Close.
-	byHand = limits{logBytes: 1 << 40, changes: 1 << 30, deadBytes: 1 << 40, idle: time.Hour, age: time.Hour}
+	byHand = limits{logBytes: 1 << 40, changes: 1 << 30, deadBytes: 1 << 40, idle: time.Hour, age: time.Hour, spares: time.Hour}
 	// constantly has one checkpoint follow another.
-	constantly = limits{logBytes: 256 << 10, changes: 64, deadBytes: 1, idle: time.Millisecond, age: time.Hour, grace: time.Millisecond}
+	constantly = limits{logBytes: 256 << 10, changes: 64, deadBytes: 1, idle: time.Millisecond, age: time.Hour, grace: time.Millisecond, spares: time.Millisecond}
 )
 
 // opened is a writer with its lock held and its messages loaded.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"math"
 	"slices"
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -21,6 +22,10 @@ func (v *view) load(visit func(store.Message) error) (_ unnamed, err error) {
 		}
 	}
 	var lastShared uint64
+	firstInLog := uint64(math.MaxUint64)
+	for id := range v.changes.values {
+		firstInLog = min(firstInLog, id)
+	}
 	err = v.messages(func(s *badgerdb.Stored) error {
 		if s.FirstPiece == 0 {
 			name(s.ValueID())
@@ -31,8 +36,10 @@ func (v *view) load(visit func(store.Message) error) (_ unnamed, err error) {
 			}
 		}
 		// While a checkpoint is unfinished, a body may be both in a pack and in the log.
-		if _, isInLog := v.changes.values[s.Ref.ID]; isInLog {
-			name(s.Ref.ID)
+		if s.Ref.ID >= firstInLog {
+			if _, isInLog := v.changes.values[s.Ref.ID]; isInLog {
+				name(s.Ref.ID)
+			}
 		}
 		if s.Ref.Flags.Has(xmitq.DeadLetter) {
 			name(s.Ref.ID | store.NoteBit)

@@ -21,11 +21,13 @@ type limits struct {
 	idle, age time.Duration
 	// grace is the longest that a checkpoint waits for consumers to take what it would write.
 	grace time.Duration
+	// spares is how long the log keeps its spare segments after the last commit, for the next burst of traffic.
+	spares time.Duration
 }
 
 var defaultLimits = limits{
-	logBytes: 64 << 20, changes: 64 << 10, deadBytes: 64 << 20,
-	idle: 2 * time.Second, age: 30 * time.Second, grace: 200 * time.Millisecond,
+	logBytes: 64 << 20, changes: 32 << 10, deadBytes: 64 << 20,
+	idle: 2 * time.Second, age: 30 * time.Second, grace: 200 * time.Millisecond, spares: 30 * time.Second,
 }
 
 // These are shares of a full layer.
@@ -121,11 +123,9 @@ func (e *Engine) failOn(err error) {
 
 // checkpointAll leaves nothing for the next start to replay, unless the engine has failed or the disk is full.
 func (e *Engine) checkpointAll() {
-	noWait, cancel := context.WithCancel(context.Background())
-	cancel()
 	var err error
 	for err == nil && e.err() == nil && (e.frozen != nil || !e.recent.isEmpty()) {
-		err = e.checkpoint(noWait, dueNow)
+		err = e.checkpoint(space.NoWait, dueNow)
 	}
 	e.failOn(errors.Join(err, e.wal.TrimSpares(0)))
 }

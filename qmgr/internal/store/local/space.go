@@ -67,7 +67,7 @@ func (e *Engine) trimLog() error {
 		}
 	}
 	e.mu.Lock()
-	isIdle := time.Since(e.recent.latest) >= e.limits.idle
+	isIdle := time.Since(e.recent.latest) >= e.limits.spares
 	e.mu.Unlock()
 	if !isIdle && !e.isShortOfSpace() {
 		// That is as many as the layers can fill between two drops.

@@ -98,7 +98,11 @@ func TestSpaceComesBackUnderSteadyTraffic(t *testing.T) {
 	// A backlog of 10 MiB seldom leaves the log. One of 100 MiB takes every message through
 	// Badger, and there each that stays would keep its whole pack.
 	runs := []traffic{{15 << 10, 256, 100 * mib, 1024 * mib, 50}}
+	// Only a long run waits as long as the log keeps its spares.
+	limits := defaultLimits
+	limits.spares = limits.idle
 	if *long {
+		limits = defaultLimits
 		runs = []traffic{
 			{100, 1024, 10 * mib, 768 * mib, 0},
 			{1024, 256, 10 * mib, 2048 * mib, 0},
@@ -116,7 +120,7 @@ func TestSpaceComesBackUnderSteadyTraffic(t *testing.T) {
 	}
 	for _, tr := range runs {
 		t.Run(tr.String(), func(t *testing.T) {
-			o := must(openWith(t.TempDir(), defaultLimits, nil))(t)
+			o := must(openWith(t.TempDir(), limits, nil))(t)
 			defer func() { check(t, o.close()) }()
 			left, excess := tr.run(t, o)
 			if excess > 512*mib {

@@ -35,6 +35,9 @@ type changedKeys[K cmp.Ordered] []K
 
 // visitBefore visits those that come before a key of Badger's. It reports whether that key is changed too, and then passes over it.
 func (c *changedKeys[K]) visitBefore(key K, visit func(K) error) (isChanged bool, err error) {
+	if len(*c) == 0 || key < (*c)[0] {
+		return false, nil // as for nearly all of a deep backlog
+	}
 	n, isChanged := slices.BinarySearch(*c, key)
 	before := (*c)[:n]
 	if isChanged {

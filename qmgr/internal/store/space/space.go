@@ -104,6 +104,13 @@ func (g *Guard) MakeRoom(bytes int64) error {
 	}
 }
 
+// NoWait is the context for a write that must give ErrNoRoom at once if the disk is full. It is done already.
+var NoWait = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
 // AwaitRoom is MakeRoom, tried again for as long as the disk is full, or until ctx is done.
 func (g *Guard) AwaitRoom(ctx context.Context, bytes int64) error {
 	err := g.MakeRoom(bytes)
