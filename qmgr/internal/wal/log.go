@@ -131,7 +131,7 @@ func (l *Log) resumeAt(tail int, end int64) error {
 		}
 	}
 	l.tail, l.end = l.segments[tail], end
-	l.tail.size = end
+	l.tail.size, l.tail.written = end, end
 	if err := l.tail.file.Truncate(end); err != nil {
 		return err
 	}
