@@ -82,7 +82,7 @@ func parseJournals(list string) (journals []journal, err error) {
 	return journals, nil
 }
 
-// journalsFor gives the settings to try on some traffic: the user's, or else ours.
+// journalsFor gives the settings to try on some traffic: the user's, or else the quickest of those that docs/performance.md lists.
 func (b *bench) journalsFor(t traffic) []journal {
 	switch {
 	case b.artemis == "":
@@ -90,7 +90,9 @@ func (b *bench) journalsFor(t traffic) []journal {
 	case b.journals != nil:
 		return b.journals
 	case t.inFlight == 1:
-		return []journal{{"ASYNCIO", 10 * time.Microsecond}}
+		return []journal{{"NIO", 100 * time.Microsecond}}
+	case t.bytes >= 1<<20:
+		return []journal{{"ASYNCIO", 500 * time.Microsecond}}
 	}
 	return []journal{{"ASYNCIO", 100 * time.Microsecond}}
 }
