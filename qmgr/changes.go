@@ -2,7 +2,9 @@ package qmgr
 
 import (
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
@@ -11,10 +13,8 @@ import (
 
 // queueChanged follows a change to a queue's definition.
 func (m *QueueManager) queueChanged(name string) {
-	m.routes.Invalidate()
-	if q := m.queues.Get(name); q != nil {
-		m.redistributor.Consider(q)
-	}
+	m.redistributor.QueueChanged(name)
+	m.routes.QueueChanged(name)
 	m.lanes.QueueChanged(name)
 	m.upkeep.schedule(publishRecords | advertiseDemand | findDemandSources)
 }
@@ -50,24 +50,27 @@ func (m *QueueManager) channelsChanged() {
 	m.upkeep.tendSoon()
 }
 
-// demandChanged follows a change to the consumers, here or on another member.
-func (m *QueueManager) demandChanged() {
-	m.routes.Invalidate()
-	m.upkeep.schedule(considerRedistribution)
-}
-
 // routesInvalidated follows any change that may alter a route, so that waiting messages can be routed again.
 func (m *QueueManager) routesInvalidated() {
 	m.reallocator.RoutesChanged()
 	m.redistributor.RoutesChanged()
 }
 
+// targetChanged is as routesInvalidated, for a change that can alter only the route of one target.
+func (m *QueueManager) targetChanged(t route.Target) {
+	m.reallocator.TargetChanged(t)
+	m.redistributor.TargetChanged(t)
+}
+
 // directoryWatcher is a member.Watcher.
 type directoryWatcher struct{ m *QueueManager }
 
 func (w directoryWatcher) RecordsChanged()                { w.m.recordsChanged() }
-func (w directoryWatcher) PeerDemandChanged()             { w.m.demandChanged() }
 func (w directoryWatcher) Challenged(member cluster.QMID) { w.m.channels.Challenge(member) }
+
+func (w directoryWatcher) PeerDemandChanged(before, after map[string]cluster.Demand) {
+	w.m.routes.PeerDemandChanged(before, after)
+}
 
 // queueWatcher is a queue.Watcher. The redistributor hears of unclaimed messages, and the lanes list the outbound ones.
 type queueWatcher struct {
@@ -76,7 +79,7 @@ type queueWatcher struct {
 	*transmit.Lanes
 }
 
-func (w queueWatcher) DemandChanged() {
-	w.m.demandChanged()
+func (w queueWatcher) DemandChanged(q *queue.Queue) {
+	w.m.routes.DemandChanged(q)
 	w.m.upkeep.schedule(advertiseDemand)
 }

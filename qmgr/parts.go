@@ -54,7 +54,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	})
 	m.routes, errs[2] = route.Load(route.Config{
 		Name: c.Name, Self: self, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
-		Selectors: &m.selectors, Channels: m.channels, Invalidated: m.routesInvalidated,
+		Selectors: &m.selectors, Channels: m.channels, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
 	})
 	m.lanes, errs[3] = transmit.Load(transmit.Config{
 		Name: c.Name, Self: self, Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,

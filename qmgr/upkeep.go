@@ -62,6 +62,7 @@ func (m *QueueManager) startUpkeep() {
 	m.upkeep.stop = stop
 	m.upkeep.workers.Go(func() { m.keepDoingChores(ctx) })
 	m.upkeep.workers.Go(func() { m.keepTending(ctx) })
+	m.upkeep.workers.Go(func() { m.keepSweeping(ctx) })
 	m.upkeep.workers.Go(func() { m.reallocator.Run(ctx) })
 }
 
@@ -114,16 +115,10 @@ func (m *QueueManager) publishIfDue() {
 func (m *QueueManager) keepTending(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	var swept time.Time
-	for more := false; await(ctx, m.upkeep.tendsDue, ticker.C); {
+	for await(ctx, m.upkeep.tendsDue, ticker.C) {
 		m.mu.Lock()
 		now := time.Now()
-		// A sweep visits every queue, so it follows the clock and not each definition.
-		if more || now.Sub(swept) >= tick/2 {
-			more, swept = m.queues.Sweep(now), now
-			m.redistributor.Tend()
-		}
-		more = m.lanes.Expire(now) || more
+		more := m.lanes.Expire(now)
 		m.selectors.Tend(now)
 		m.routes.Tend(now)
 		m.lanes.Serve()
@@ -132,6 +127,20 @@ func (m *QueueManager) keepTending(ctx context.Context) {
 		m.arrivals.Tend()
 		if more && m.store.Wait() == nil {
 			m.upkeep.tendSoon()
+		}
+		m.mu.Unlock()
+	}
+}
+
+// keepSweeping keeps the local queues' times. Between the steps of a long sweep, others have the lock.
+func (m *QueueManager) keepSweeping(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for await(ctx, nil, ticker.C) {
+		m.mu.Lock()
+		m.redistributor.Tend()
+		for more := true; more; {
+			more = m.queues.Sweep(time.Now()) && m.store.Wait() == nil && ctx.Err() == nil
 		}
 		m.mu.Unlock()
 	}

@@ -95,7 +95,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "waiting messages are not routed again",
-		files: "qmgr/internal/rebalance/*.go", old: "c.Routes.Outcome(r, nil).Displaces(v.lane.To())", new: "v.lane.To().Held() && c.Routes.Outcome(r, nil).Displaces(v.lane.To())",
+		files: "qmgr/internal/rebalance/*.go", old: "config.Routes.Outcome(r, nil).Displaces(v.lane.To())", new: "v.lane.To().Held() && config.Routes.Outcome(r, nil).Displaces(v.lane.To())",
 		check: simulation, symptom: outranked,
 	},
 	{

@@ -29,9 +29,7 @@ func where(r *route.Route, passes func(*cluster.Candidate, *route.Profile) bool)
 // selectorsOf returns those of some candidates' consumers.
 func selectorsOf(r *route.Route, candidates []int) (texts []string) {
 	for _, i := range candidates {
-		for _, s := range r.Profiles[i].Demand.Selectors {
-			texts = append(texts, s.String())
-		}
+		texts = append(texts, slices.Sorted(r.Profiles[i].Demand.Selectors.All())...)
 	}
 	return texts
 }

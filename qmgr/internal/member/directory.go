@@ -36,8 +36,8 @@ type storedHeader struct {
 type Watcher interface {
 	// RecordsChanged follows any change to a record.
 	RecordsChanged()
-	// PeerDemandChanged follows a change to a peer's demand.
-	PeerDemandChanged()
+	// PeerDemandChanged follows a change to a peer's demand. Before is nil if it had told of none.
+	PeerDemandChanged(before, after map[string]cluster.Demand)
 	// Challenged says that a newcomer claims a member's name. Whoever answers at the member's address has it.
 	Challenged(cluster.QMID)
 }

@@ -152,8 +152,9 @@ func (p *Peer) Receive(n *News) error {
 		p.directory.noteProblem(p.directory.self, n.Refusal)
 	}
 	if n.Demand != nil {
+		before := p.Demand
 		p.Demand = n.Demand
-		p.directory.watcher.PeerDemandChanged()
+		p.directory.watcher.PeerDemandChanged(before, n.Demand)
 	}
 	if n.Summary != nil {
 		p.receiveSummary(n.Summary)

@@ -41,9 +41,9 @@ func TestVersion1NewsIsEncodedAsItAlwaysWas(t *testing.T) {
 
 type unwatched struct{}
 
-func (unwatched) RecordsChanged()         {}
-func (unwatched) PeerDemandChanged()      {}
-func (unwatched) Challenged(cluster.QMID) {}
+func (unwatched) RecordsChanged()                                  {}
+func (unwatched) PeerDemandChanged(_, _ map[string]cluster.Demand) {}
+func (unwatched) Challenged(cluster.QMID)                          {}
 
 // Whatever a peer says, a line at a time, the directory keeps its own record and no two live members share a name.
 func FuzzNews(f *testing.F) {

@@ -148,6 +148,7 @@ func (m *Member) Do(commands ...string) {
 		m.world.Must(err)
 		m.world.Must(m.edit(command))
 		m.Queues.Redefine(command.Name)
+		m.Redistributor.QueueChanged(command.Name)
 		m.Lanes.QueueChanged(command.Name)
 	}
 	m.Channels.AccessChanged()

@@ -59,7 +59,7 @@ func (m *Member) load() {
 	}
 	m.Routes, err = route.Load(route.Config{
 		Name: m.Name, Self: m.Self, Store: m.Store, Catalog: m.Catalog, Queues: m.Queues, Directory: m.Directory,
-		Selectors: selectors, Channels: channels, Invalidated: m.routesInvalidated,
+		Selectors: selectors, Channels: channels, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
 	})
 	w.Must(err)
 	m.Lanes, err = transmit.Load(transmit.Config{
@@ -141,6 +141,11 @@ func (m *Member) routesInvalidated() {
 	m.Redistributor.RoutesChanged()
 }
 
+func (m *Member) targetChanged(t route.Target) {
+	m.Reallocator.TargetChanged(t)
+	m.Redistributor.TargetChanged(t)
+}
+
 // joints is a member.Watcher and a peer.Guard.
 type joints struct{ m *Member }
 
@@ -152,7 +157,10 @@ func (j joints) RecordsChanged() {
 	j.m.channelsChanged()
 }
 
-func (j joints) PeerDemandChanged()             { j.m.demandChanged() }
+func (j joints) PeerDemandChanged(before, after map[string]cluster.Demand) {
+	j.m.Routes.PeerDemandChanged(before, after)
+}
+
 func (j joints) Challenged(member cluster.QMID) { j.m.Channels.Challenge(member) }
 func (j joints) Policy() *auth.Policy           { return auth.NewPolicy(j.m.Catalog, nil) }
 func (j joints) Report(string) string           { return "the report of " + j.m.Name }
@@ -168,9 +176,9 @@ type queueWatcher struct {
 	*transmit.Lanes
 }
 
-func (w queueWatcher) DemandChanged() {
+func (w queueWatcher) DemandChanged(q *queue.Queue) {
+	w.m.Routes.DemandChanged(q)
 	w.m.Channels.AdvertiseDemand()
-	w.m.demandChanged()
 	w.m.world.Share()
 }
 

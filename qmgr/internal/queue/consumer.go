@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"container/list"
 	"maps"
 	"math"
 	"slices"
@@ -43,6 +44,7 @@ type Consumer struct {
 	barred    map[uint64]struct{} // messages that it has turned down
 	ready     chan struct{}
 	waiting   bool
+	inList    *list.Element // its place among the waiters, if they are a list
 	hasTurn   bool
 	closed    bool
 	revoked   error
@@ -96,12 +98,15 @@ func (c *Consumer) addDemand(n int) {
 	q.selectors[text] += n
 	if q.selectors[text] == 0 {
 		delete(q.selectors, text)
+		q.wanted.Remove(text)
 		q.resetWindow()
+	} else if c.selector != nil {
+		q.wanted.Add(text, c.selector)
 	}
 	if q.Claimed() {
 		q.set.Watcher.Claimed(q)
 	}
-	q.set.Watcher.DemandChanged()
+	q.set.Watcher.DemandChanged(q)
 }
 
 func (q *Queue) getInhibited() error {
@@ -181,10 +186,7 @@ func (c *Consumer) Close() error {
 	if !c.closed {
 		c.closed = true
 		c.stopWaiting()
-		// Ids rise with arrival, so what is backed out keeps its order.
-		for _, id := range slices.Sorted(maps.Keys(c.unsettled)) {
-			c.settle(id, Failed)
-		}
+		c.failUnsettled()
 		delete(q.consumers, c)
 		if c.scanner != nil {
 			c.scanner.Close()
@@ -195,27 +197,13 @@ func (c *Consumer) Close() error {
 	return q.set.store.Wait()
 }
 
-// waitList returns the list on which the consumer waits for a message.
-func (c *Consumer) waitList() *[]*Consumer {
-	if c.scanner != nil {
-		return &c.queue.scanning
-	}
-	return &c.queue.inLine
-}
-
-func (c *Consumer) wake() {
-	c.stopWaiting()
-	Signal(c.ready)
-}
-
-func (c *Consumer) stopWaiting() {
-	if c.hasTurn {
-		c.hasTurn = false
-		c.queue.woken--
-	}
-	if c.waiting {
-		c.waiting = false
-		i := slices.Index(*c.waitList(), c)
-		*c.waitList() = slices.Delete(*c.waitList(), i, i+1)
+// failUnsettled counts what is unsettled as Failed. If that is much, it releases the lock meanwhile.
+func (c *Consumer) failUnsettled() {
+	// Ids rise with arrival, so what is backed out keeps its order.
+	for i, id := range slices.Sorted(maps.Keys(c.unsettled)) {
+		c.settle(id, Failed)
+		if (i+1)%stepMessages == 0 {
+			_ = c.queue.set.store.Wait() // a failure lasts, so Close reports it
+		}
 	}
 }

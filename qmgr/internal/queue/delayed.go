@@ -1,32 +1,72 @@
 package queue
 
 import (
-	"slices"
-	"sort"
+	"cmp"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// delayed is the messages that are not due yet, soonest first.
-type delayed []xmitq.Ref
+// delayed is the messages that are not due yet, soonest first. The zero value is empty.
+type delayed struct {
+	tree *btree.BTreeG[xmitq.Ref]
+	// added counts the messages ever delayed, so that a scanner can tell when another has been.
+	added int
+}
 
-// index returns the place of a message, or -1.
-func (d delayed) index(ref xmitq.Ref) int {
-	for i := sort.Search(len(d), func(i int) bool { return d[i].Due >= ref.Due }); i < len(d) && d[i].Due == ref.Due; i++ {
-		if d[i].Order == ref.Order {
-			return i
-		}
+func dueSooner(a, b xmitq.Ref) bool {
+	return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Order, b.Order)) < 0
+}
+
+func (d *delayed) len() int {
+	if d.tree == nil {
+		return 0
 	}
-	return -1
+	return d.tree.Len()
+}
+
+func (d *delayed) add(ref xmitq.Ref) {
+	if d.tree == nil {
+		d.tree = btree.NewBTreeGOptions(dueSooner, btree.Options{NoLocks: true})
+	}
+	d.tree.Set(ref)
+	d.added++
+}
+
+func (d *delayed) has(ref xmitq.Ref) (found bool) {
+	if d.tree != nil {
+		_, found = d.tree.Get(ref)
+	}
+	return found
 }
 
 func (d *delayed) remove(ref xmitq.Ref) {
-	if i := d.index(ref); i == 0 {
-		*d = (*d)[1:]
-	} else if i > 0 {
-		*d = slices.Delete(*d, i, i+1)
+	if d.tree != nil {
+		d.tree.Delete(ref)
 	}
+}
+
+// first returns the message that is due soonest.
+func (d *delayed) first() (xmitq.Ref, bool) {
+	if d.tree == nil {
+		return xmitq.Ref{}, false
+	}
+	return d.tree.Min()
+}
+
+// pageAfter returns up to limit of the messages that come after one, which need not be there. The zero Ref comes before all.
+func (d *delayed) pageAfter(last xmitq.Ref, limit int) (refs []xmitq.Ref) {
+	if d.tree == nil {
+		return nil
+	}
+	last.Order++
+	d.tree.Ascend(last, func(ref xmitq.Ref) bool {
+		refs = append(refs, ref)
+		return len(refs) < limit
+	})
+	return refs
 }
 
 // delay sets a message aside if it is not due yet, and reports whether it did.
@@ -34,17 +74,22 @@ func (q *Queue) delay(ref xmitq.Ref) bool {
 	if ref.Due == 0 || ref.Due <= time.Now().UnixMilli() {
 		return false
 	}
-	i := sort.Search(len(q.delayed), func(i int) bool { return q.delayed[i].Due > ref.Due })
-	q.delayed = slices.Insert(q.delayed, i, ref)
-	q.delays++
+	q.delayed.add(ref)
+	q.sweepBy(ref.Due)
 	return true
 }
 
-func (q *Queue) releaseDue(now int64) {
-	for len(q.delayed) > 0 && q.delayed[0].Due <= now {
-		ref := q.delayed[0]
-		q.delayed, ref.Due = q.delayed[1:], 0
+// releaseDue makes up to limit delayed messages ready, and returns how many.
+func (q *Queue) releaseDue(now int64, limit int) (count int) {
+	for ; count < limit; count++ {
+		ref, found := q.delayed.first()
+		if !found || ref.Due > now {
+			break
+		}
+		q.delayed.remove(ref)
+		ref.Due = 0
 		q.tally(ref, -1)
 		q.offer(ref)
 	}
+	return count
 }

@@ -20,7 +20,7 @@ func (q *Queue) Bound() int { return q.bound }
 func (q *Queue) Dead() int { return q.dead }
 
 // Delayed counts the messages that are not due yet.
-func (q *Queue) Delayed() int { return len(q.delayed) }
+func (q *Queue) Delayed() int { return q.delayed.len() }
 
 // tally counts a message that becomes ready or delayed, or stops being so.
 func (q *Queue) tally(ref xmitq.Ref, n int) {
@@ -47,11 +47,17 @@ func (q *Queue) Unbind() (count int, err error) {
 			count++
 		}
 	}
-	for _, ref := range slices.Clone(q.delayed) {
-		free(ref)
+	for last := (xmitq.Ref{}); q.bound > 0 && err == nil; err = q.set.store.Wait() {
+		refs := q.delayed.pageAfter(last, stepMessages)
+		if len(refs) == 0 {
+			break
+		}
+		for _, last = range refs {
+			free(last)
+		}
 	}
 	for from := xmitq.Order(0); q.bound > 0 && err == nil; err = q.set.store.Wait() {
-		refs := q.ready.Page(from, store.UnitMessages)
+		refs := q.ready.Page(from, stepMessages)
 		if len(refs) == 0 {
 			break
 		}
@@ -67,14 +73,11 @@ func (q *Queue) Unbind() (count int, err error) {
 // one, and returns how many. Only a message's record changes, so it is always on just one of the two.
 func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
 	// Move only as many as there are now, or it would never end while a channel keeps delivering.
-	for left := q.ready.Len() + len(q.delayed); moved < left && q.ready.Len()+len(q.delayed) > 0; {
+	for left := q.ready.Len() + q.delayed.len(); moved < left && q.ready.Len()+q.delayed.len() > 0; {
 		if q.set.Get(to.name) != to {
 			return moved, reason.QueueDeleted.Refuse("put to "+to.name, "define it again")
 		}
-		ref, ready := q.ready.First(0)
-		if !ready {
-			ref = q.delayed[0]
-		}
+		ref, _ := q.first()
 		if refusal := to.Check(int(ref.Size)); refusal != nil {
 			return moved, cmp.Or(q.set.store.Wait(), error(refusal))
 		}

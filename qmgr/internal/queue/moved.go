@@ -28,8 +28,11 @@ func (q *Queue) IsReady(ref xmitq.Ref) bool {
 	return ready
 }
 
+// Page returns up to limit ready messages, from a place in their order.
+func (q *Queue) Page(from xmitq.Order, limit int) []xmitq.Ref { return q.ready.Page(from, limit) }
+
 // Contains reports whether a message is on the queue, either ready or not due yet.
-func (q *Queue) Contains(ref xmitq.Ref) bool { return q.IsReady(ref) || q.delayed.index(ref) >= 0 }
+func (q *Queue) Contains(ref xmitq.Ref) bool { return q.IsReady(ref) || q.delayed.has(ref) }
 
 // MoveOut takes a message that the queue Contains off it, for redistribution. The caller stores it elsewhere.
 func (q *Queue) MoveOut(ref xmitq.Ref) xmitq.Ref {

@@ -46,7 +46,7 @@ func (c *Consumer) nextOutbound(limit int) ([]Outbound, error) {
 	}
 	next, size := s.Watcher.Outbound(c.queue.name, c.cursor, limit), 0
 	if len(next) == 0 {
-		c.waiting, c.queue.scanning = true, append(c.queue.scanning, c)
+		c.wait()
 		return nil, nil
 	}
 	for i, o := range next {

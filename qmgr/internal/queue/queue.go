@@ -2,7 +2,6 @@ package queue
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -33,8 +32,10 @@ type Queue struct {
 	staged    int                  // put in a unit of work
 	enlisted  map[uint64]xmitq.Ref // got in a unit of work
 	delayed   delayed
-	// delays counts the messages ever delayed, so that a scanner can tell when another has been.
-	delays int
+	// readyEnd is, for each priority, just past the last message that has ever been ready.
+	readyEnd [10]xmitq.Order
+	// sweepAt is no later than the first time at which a message is due or expires, or zero if there is no such time.
+	sweepAt int64
 	// Of the messages that are ready or delayed, bound counts those that their group ties
 	// to this instance, and dead those that are dead letters.
 	bound, dead int
@@ -42,12 +43,11 @@ type Queue struct {
 	deleting bool
 
 	consumers   map[*Consumer]struct{}
-	getters     int            // the consumers that are not browsers
-	selectors   map[string]int // how many getters have each selector; "" is none
-	inLine      []*Consumer    // those with no scanner that wait for a message, longest waiting first
-	woken       int            // those woken from inLine that have yet to call Take
-	scanning    []*Consumer    // those with a scanner that wait for a message
-	scanners    []*Scanner     // those that must be told of a message that returns to the queue
+	getters     int                    // the consumers that are not browsers
+	selectors   map[string]int         // how many getters have each selector; "" is none
+	wanted      selector.Index[string] // those selectors, apart from none
+	waiters     waiters
+	scanners    map[*Scanner]struct{} // those that must be told of a message that returns to the queue
 	roomWaiters []chan<- struct{}
 
 	// moved counts the redistributed messages that arrived after movedFrom and are still untaken.
@@ -85,11 +85,19 @@ func (q *Queue) Status() Status {
 
 // Demand returns what the queue's consumers want.
 func (q *Queue) Demand() cluster.Demand {
-	d := cluster.Demand{Consumers: q.getters, All: q.Claimed(), MaxMessage: min(q.Definition.MaxMessage, q.set.catalog.Manager.MaxMessage)}
+	d := cluster.Demand{Consumers: q.getters, All: q.Claimed(), MaxMessage: q.MaxMessage()}
 	if !d.All {
 		d.Selectors = slices.Sorted(maps.Keys(q.selectors))
 	}
 	return d
+}
+
+// Wanted returns the selectors of the queue's consumers, by their text. It is for reading, and changes as they come and go.
+func (q *Queue) Wanted() *selector.Index[string] { return &q.wanted }
+
+// MaxMessage returns the size of the largest message that the queue takes.
+func (q *Queue) MaxMessage() int {
+	return min(q.Definition.MaxMessage, q.set.catalog.Manager.MaxMessage)
 }
 
 // Claimed reports whether a consumer takes everything.
@@ -97,7 +105,7 @@ func (q *Queue) Claimed() bool { return q.selectors[""] > 0 }
 
 // Depth counts the messages on the queue, in any state.
 func (q *Queue) Depth() int {
-	return q.ready.Len() + q.arriving + q.unsettled + q.staged + len(q.delayed)
+	return q.ready.Len() + q.arriving + q.unsettled + q.staged + q.delayed.len()
 }
 
 // Room returns how many more messages fit.
@@ -173,34 +181,25 @@ func (q *Queue) offer(ref xmitq.Ref) {
 	if q.delay(ref) {
 		return
 	}
-	q.ready.Add(ref)
+	q.wakeScanningConsumers(ref)
+	// No scanner can have passed the place of a new message.
+	if ref.Order < q.readyEnd[ref.Order.Band()] {
+		for s := range q.scanners {
+			s.Again(ref)
+		}
+	}
+	q.makeReady(ref)
 	q.passTurn()
-	for _, s := range q.scanners {
-		s.Again(ref)
-	}
-	if len(q.scanning) > 0 {
-		q.wakeScanningConsumers(ref)
-	}
 	if !q.Claimed() {
 		q.set.Watcher.Unclaimed(q, ref)
 	}
 }
 
-// wakeScanningConsumers wakes the waiting consumers that have a scanner. If the message is new and its
-// body is still in memory, those whose selector does not match it are left asleep.
-func (q *Queue) wakeScanningConsumers(ref xmitq.Ref) {
-	var subject *selector.Subject
-	if data, cached := q.set.store.Cached(ref); cached {
-		subject = Subject(ref, data, q.Definition.BoundTo())
-	}
-	q.scanning = slices.DeleteFunc(q.scanning, func(c *Consumer) bool {
-		if subject != nil && !c.selector.Matches(subject) && c.scanner.skip(ref) {
-			return false
-		}
-		c.waiting = false
-		Signal(c.ready)
-		return true
-	})
+func (q *Queue) makeReady(ref xmitq.Ref) {
+	q.ready.Add(ref)
+	end := &q.readyEnd[ref.Order.Band()]
+	*end = max(*end, ref.Order+1)
+	q.sweepBy(q.ready.EarliestExpiry())
 }
 
 // take removes a ready or delayed message, and returns it without its mark of having been redistributed.
@@ -230,30 +229,24 @@ func (q *Queue) expire(ref xmitq.Ref) {
 	q.announceRoom()
 }
 
-// passTurn wakes the consumer that has waited longest, unless enough have been woken for the messages
-// that are ready. Each that is woken calls passTurn again once it has taken its share. Waking one for
-// every message of a commit would wake most of them for nothing.
-func (q *Queue) passTurn() {
-	const messagesForEach = 32
-	if len(q.inLine) > 0 && q.ready.Len() > q.woken*messagesForEach {
-		c := q.inLine[0]
-		c.wake()
-		c.hasTurn = true
-		q.woken++
-	}
-}
-
 // delete deletes a message that has been taken off the queue, and has been consumed or put elsewhere.
 func (q *Queue) delete(ref xmitq.Ref) {
 	q.set.store.DeleteMessage(ref)
 	q.announceRoom()
 }
 
-// Clear deletes as many ready messages as fit one unit, and reports whether the queue is empty.
+// first returns the first ready message, or else the delayed one that is due soonest.
+func (q *Queue) first() (xmitq.Ref, bool) {
+	if ref, found := q.ready.First(0); found {
+		return ref, true
+	}
+	return q.delayed.first()
+}
+
+// Clear deletes as many ready or delayed messages as fit one unit, and reports whether the queue is empty.
 func (q *Queue) Clear(why discard.Reason) bool {
-	q.releaseDue(math.MaxInt64)
 	for range store.UnitMessages {
-		ref, ok := q.ready.First(0)
+		ref, ok := q.first()
 		if !ok {
 			break
 		}

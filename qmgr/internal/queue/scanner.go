@@ -3,7 +3,6 @@ package queue
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
@@ -21,16 +20,16 @@ type Scanner struct {
 	// next has a cursor for each priority, since a new message joins the end of its own.
 	next  [10]xmitq.Order
 	again xmitq.Backlog
-	// delayedLeft is the delayed messages that NextDelayed has yet to visit. It
-	// was copied when the queue's delays had this value.
-	delayedLeft []xmitq.Ref
+	// lastDelayed is where NextDelayed has got to in its round, and is zero between rounds.
+	// The round began when so many messages had been delayed.
+	lastDelayed xmitq.Ref
 	delays      int
 }
 
 // Scan returns a scanner, which must be closed.
 func (q *Queue) Scan() *Scanner {
 	s := q.scanOnce()
-	q.scanners = append(q.scanners, s)
+	q.scanners[s] = struct{}{}
 	return s
 }
 
@@ -42,13 +41,11 @@ func (q *Queue) scanOnce() *Scanner {
 }
 
 // Close ends the scan.
-func (s *Scanner) Close() {
-	s.queue.scanners = slices.DeleteFunc(s.queue.scanners, func(other *Scanner) bool { return other == s })
-}
+func (s *Scanner) Close() { delete(s.queue.scanners, s) }
 
 // Rewind starts again from the first message.
 func (s *Scanner) Rewind() {
-	s.again, s.delayedLeft, s.delays = xmitq.Backlog{}, nil, 0
+	s.again, s.lastDelayed, s.delays = xmitq.Backlog{}, xmitq.Ref{}, 0
 	for band := range s.next {
 		s.next[band] = xmitq.NewOrder(uint8(9-band), 0)
 	}
@@ -64,15 +61,15 @@ func (s *Scanner) Again(ref xmitq.Ref) {
 	}
 }
 
-// skip passes over a message that has just arrived, and reports false for one that has instead
-// returned to the queue. Call it only when the scanner has visited all the others.
-func (s *Scanner) skip(ref xmitq.Ref) bool {
-	next := &s.next[ref.Order.Band()]
-	if ref.Order < *next {
-		return false
+// pause is for a scanner that has visited every message. Until resume it costs
+// the queue nothing, and it passes over the messages that become ready meanwhile.
+func (s *Scanner) pause() { delete(s.queue.scanners, s) }
+
+func (s *Scanner) resume() {
+	s.queue.scanners[s] = struct{}{}
+	for band, end := range s.queue.readyEnd {
+		s.next[band] = max(s.next[band], end)
 	}
-	*next = ref.Order + 1
-	return true
 }
 
 // Next returns up to limit messages, and with bodies no more than should be read in one go.
@@ -99,17 +96,27 @@ func (s *Scanner) Next(limit int, bodies bool) (refs []xmitq.Ref) {
 
 // NextDelayed is as Next, for the messages that are not due yet. It goes round again whenever one has been added.
 func (s *Scanner) NextDelayed(limit int, bodies bool) (refs []xmitq.Ref) {
-	if q := s.queue; len(s.delayedLeft) == 0 && s.delays != q.delays {
-		s.delayedLeft, s.delays = slices.Clone(q.delayed), q.delays
+	delayed, size := &s.queue.delayed, 0
+	for len(refs) == 0 && !s.DoneDelayed() {
+		if s.lastDelayed.Due == 0 {
+			s.delays = delayed.added
+		}
+		refs, s.lastDelayed = delayed.pageAfter(s.lastDelayed, limit), xmitq.Ref{}
 	}
-	for size := 0; len(s.delayedLeft) > 0 && len(refs) < limit && (!bodies || size < readBytes); s.delayedLeft = s.delayedLeft[1:] {
-		refs, size = append(refs, s.delayedLeft[0]), size+int(s.delayedLeft[0].Size)
+	for i, ref := range refs {
+		s.lastDelayed = ref
+		size += int(ref.Size)
+		if bodies && size >= readBytes {
+			return refs[:i+1]
+		}
 	}
 	return refs
 }
 
 // DoneDelayed is as Done, for NextDelayed.
-func (s *Scanner) DoneDelayed() bool { return len(s.delayedLeft) == 0 && s.delays == s.queue.delays }
+func (s *Scanner) DoneDelayed() bool {
+	return s.lastDelayed.Due == 0 && s.delays == s.queue.delayed.added
+}
 
 // Subject returns a message as selectors see it. Bytes that are not AMQP have no properties.
 func Subject(ref xmitq.Ref, stored []byte, address string) *selector.Subject {
@@ -132,6 +139,11 @@ func subjectOf(ref xmitq.Ref, data []byte, origin message.Origin, address string
 // for selectors. It releases the lock meanwhile, and gives nil for one that has
 // gone. It asks exists about a missing body, which is otherwise damage.
 func (s *Set) Inspect(refs []xmitq.Ref, address string, exists func(xmitq.Ref) bool) ([]*selector.Subject, error) {
+	return s.inspect(refs, address, exists, nil)
+}
+
+// inspect is as Inspect, and gives nil too for a message that a selector does not match. However long that takes, others have the lock.
+func (s *Set) inspect(refs []xmitq.Ref, address string, exists func(xmitq.Ref) bool, wants *selector.Selector) ([]*selector.Subject, error) {
 	var subjects []*selector.Subject
 	var failures []error
 	s.lock.Unlock()
@@ -141,6 +153,9 @@ func (s *Set) Inspect(refs []xmitq.Ref, address string, exists func(xmitq.Ref) b
 		data, err := s.store.Body(ref)
 		if err == nil {
 			subject = Subject(ref, data, address)
+		}
+		if subject != nil && !wants.Matches(subject) {
+			subject = nil
 		}
 		subjects, failures, size = append(subjects, subject), append(failures, err), size+int(ref.Size)
 	}

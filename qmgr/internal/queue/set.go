@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/btree"
+
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
@@ -36,8 +38,8 @@ type state struct {
 
 // Watcher is told what bears on routing and redistribution, and keeps the transmission queues' messages.
 type Watcher interface {
-	// DemandChanged follows a consumer's coming or going.
-	DemandChanged()
+	// DemandChanged follows a consumer's coming to a queue, or going.
+	DemandChanged(*Queue)
 	// Unclaimed says that a message is ready on a queue where no consumer takes everything.
 	Unclaimed(*Queue, xmitq.Ref)
 	// Claimed says that a queue now has a consumer that takes everything.
@@ -65,11 +67,16 @@ type Set struct {
 	selectorBytes int
 	byName        map[string]*Queue
 	byPlace       map[uint64]*Queue
+	// schedule has the queues that Sweep is to visit.
+	schedule *btree.BTreeG[*Queue]
 }
 
 // Load returns the catalog's queues, empty until Restore fills them.
 func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
-	set := &Set{manager: manager, lock: lock, store: s, catalog: c, log: log, byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, withConsumers: map[*Queue]struct{}{}}
+	set := &Set{
+		manager: manager, lock: lock, store: s, catalog: c, log: log,
+		byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, withConsumers: map[*Queue]struct{}{}, schedule: newSchedule(),
+	}
 	err := stateTable.Load(s, func(name string, st state) {
 		q := set.add(name, st)
 		if st.Lease != 0 {
@@ -93,7 +100,10 @@ func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, 
 }
 
 func (s *Set) add(name string, st state) *Queue {
-	q := &Queue{set: s, name: name, state: st, consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}, enlisted: map[uint64]xmitq.Ref{}}
+	q := &Queue{
+		set: s, name: name, state: st,
+		consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}, scanners: map[*Scanner]struct{}{}, enlisted: map[uint64]xmitq.Ref{},
+	}
 	s.byName[name], s.byPlace[st.Place] = q, q
 	return q
 }
@@ -112,7 +122,7 @@ func (s *Set) Restore(m store.Message) bool {
 	m.Ref.Flags &^= xmitq.Redistributed
 	q.tally(m.Ref, 1)
 	if !q.delay(m.Ref) {
-		q.ready.Add(m.Ref)
+		q.makeReady(m.Ref)
 	}
 	return true
 }
@@ -150,6 +160,7 @@ func (s *Set) Redefine(name string) {
 		stateTable.Delete(s.store, name)
 		delete(s.byName, name)
 		delete(s.byPlace, q.state.Place)
+		q.cancelSweep()
 		q.announceRoom()
 	case definition != nil:
 		if q == nil {
@@ -168,20 +179,6 @@ func (s *Set) Redefine(name string) {
 func (s *Set) Create(o mqsc.Object) {
 	s.catalog.Set(o)
 	s.Redefine(o.Name)
-}
-
-// Sweep releases delayed messages that are due, and disposes of expired ones, a bounded number at a time, and reports whether there may be more.
-func (s *Set) Sweep(now time.Time) (more bool) {
-	for _, q := range s.byName {
-		q.releaseDue(now.UnixMilli())
-		expired := q.ready.Expire(now.UnixMilli(), store.UnitMessages)
-		for _, ref := range expired {
-			q.expire(q.noteTaken(ref))
-		}
-		s.store.CommitLazily()
-		more = more || len(expired) == store.UnitMessages
-	}
-	return more
 }
 
 // Discard deletes a message that is on no queue or lane any more, and counts it.

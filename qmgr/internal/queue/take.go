@@ -6,7 +6,6 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
-	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -68,9 +67,16 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 	defer q.passTurn()
 	c.stopWaiting()
 	var refs []xmitq.Ref
-	leased := true
+	leased, expired := true, 0
 	// Each round that finds nothing doubles how many messages the next looks at.
-	for look := limit; len(refs) == 0; look = min(2*look, store.UnitMessages) {
+	for look := limit; len(refs) == 0; look = min(2*look, stepMessages) {
+		// Any number of expired messages may come before the first live one, so others are let in.
+		if expired >= stepMessages {
+			expired = 0
+			if err := q.set.store.Wait(); err != nil {
+				return nil, err
+			}
+		}
 		found, more, err := c.find(look)
 		if err != nil {
 			return nil, err
@@ -81,6 +87,7 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 			case barred:
 			case ref.Expired(now.UnixMilli()):
 				q.expire(q.take(ref))
+				expired++
 			case len(refs) == limit && c.scanner != nil:
 				c.scanner.Again(ref)
 			case len(refs) == limit:
@@ -99,8 +106,7 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 		}
 	}
 	if len(refs) == 0 && limit > 0 {
-		c.waiting = true
-		*c.waitList() = append(*c.waitList(), c)
+		c.wait()
 	}
 	if !leased {
 		return refs, q.set.store.Wait()
@@ -143,9 +149,9 @@ func (c *Consumer) find(count int) (found []xmitq.Ref, looked bool, err error) {
 	if c.selector == nil || len(refs) == 0 {
 		return refs, len(refs) > 0, nil
 	}
-	subjects, err := q.set.Inspect(refs, q.Definition.BoundTo(), q.IsReady)
+	subjects, err := q.set.inspect(refs, q.Definition.BoundTo(), q.IsReady, c.selector)
 	for i, subject := range subjects {
-		if ref, ready := q.ready.Get(refs[i].Order); ready && subject != nil && c.selector.Matches(subject) {
+		if ref, ready := q.ready.Get(refs[i].Order); ready && subject != nil {
 			found = append(found, ref)
 		}
 	}

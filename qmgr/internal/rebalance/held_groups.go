@@ -72,13 +72,18 @@ func (g *heldGroups) first(group route.GroupKey) xmitq.Order {
 	return orders[0]
 }
 
-// compact unlists the messages that have left or expired, once they are the majority.
+// compact unlists the messages that have left or expired, once they are the majority. It does a part of that each time.
 func (g *heldGroups) compact() {
 	if g.listed <= 2*g.waiting.Len() {
 		return
 	}
+	looked := 0
 	for group, orders := range g.orders {
+		looked += len(orders)
 		g.set(group, slices.DeleteFunc(orders, g.hasLeft))
+		if looked >= stepLooks {
+			return
+		}
 	}
 }
 
@@ -103,7 +108,7 @@ func (v *review) joinGroup(group route.GroupKey, order xmitq.Order) {
 	} else {
 		v.groups.thisPass = true
 	}
-	v.reallocator.wake()
+	v.reallocator.schedule(v.lane)
 }
 
 // groupOf lists a held message that goes with its group, and returns that group and whether it is bound.

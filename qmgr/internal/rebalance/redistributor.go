@@ -5,21 +5,28 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/xmitq"
 )
+
+// workersAtOnce bounds the workers that read messages or compete for the lock. However many
+// are woken together, a put waits behind only these few.
+const workersAtOnce = 4
 
 // Redistributor moves the messages that no local consumer wants to instances where one does.
 // It runs a worker for each queue that has such messages.
 type Redistributor struct {
 	config  Config
-	workers map[*queue.Queue]*worker
+	workers map[string]*worker // by their queues' names
+	// turns has an entry for each worker that is at work.
+	turns   chan struct{}
 	stopped bool
 	running sync.WaitGroup
 }
 
 // NewRedistributor returns one with no workers. Stop it, and Wait, before the store closes.
 func NewRedistributor(c Config) *Redistributor {
-	return &Redistributor{config: c, workers: map[*queue.Queue]*worker{}}
+	return &Redistributor{config: c, workers: map[string]*worker{}, turns: make(chan struct{}, workersAtOnce)}
 }
 
 // Stop tells the workers to end, and starts no more.
@@ -39,8 +46,8 @@ func (r *Redistributor) endWorkers() {
 
 // Unclaimed has a ready message considered for redistribution. One that comes back starts its delay afresh.
 func (r *Redistributor) Unclaimed(q *queue.Queue, ref xmitq.Ref) {
-	if w := r.workers[q]; w != nil {
-		delete(w.delayedSince, ref.Order)
+	if w := r.workers[q.Definition.Name]; w != nil {
+		w.cancelDelay(ref.Order)
 		queue.Signal(w.wake)
 	} else {
 		r.Consider(q)
@@ -49,7 +56,7 @@ func (r *Redistributor) Unclaimed(q *queue.Queue, ref xmitq.Ref) {
 
 // Claimed ends the redistribution, delays included, of a queue whose consumer now takes everything. A drain goes on.
 func (r *Redistributor) Claimed(q *queue.Queue) {
-	if w := r.workers[q]; w != nil && !r.mayMoveFrom(q) {
+	if w := r.workers[q.Definition.Name]; w != nil && !r.mayMoveFrom(q) {
 		w.end()
 	}
 }
@@ -61,13 +68,31 @@ func (r *Redistributor) RoutesChanged() {
 	}
 }
 
+// TargetChanged is as RoutesChanged, for the route of one target. It also starts the workers that its queues should now have.
+func (r *Redistributor) TargetChanged(t route.Target) {
+	for _, q := range r.config.Routes.Locals(t) {
+		if w := r.workers[q.Definition.Name]; w != nil {
+			queue.Signal(w.wake)
+		} else {
+			r.Consider(q)
+		}
+	}
+}
+
+// QueueChanged ends the worker of a queue that has been deleted.
+func (r *Redistributor) QueueChanged(name string) {
+	if w := r.workers[name]; w != nil && r.config.Queues.Get(name) != w.queue {
+		w.end()
+	}
+}
+
 // Consider starts a queue's worker if it should have one.
 func (r *Redistributor) Consider(q *queue.Queue) {
-	if r.workers[q] != nil || r.stopped || r.Eligible(q) == 0 || !r.mayMoveFrom(q) {
+	if r.workers[q.Definition.Name] != nil || r.stopped || r.Eligible(q) == 0 || !r.mayMoveFrom(q) {
 		return
 	}
 	w := newWorker(r, q)
-	r.workers[q] = w
+	r.workers[q.Definition.Name] = w
 	r.running.Go(w.run)
 }
 
@@ -106,15 +131,15 @@ type Progress struct {
 
 // Progress describes a queue's redistribution.
 func (r *Redistributor) Progress(q *queue.Queue) (p Progress) {
-	w := r.workers[q]
+	w := r.workers[q.Definition.Name]
 	if w == nil {
 		return p
 	}
-	p.Active, p.Movable = true, len(w.movable) > 0
-	p.Scanned = w.fingerprint == w.route().Fingerprint && w.scanner.Done()
+	w.follow() // whatever changed the route has woken it too
+	p.Active, p.Movable, p.Scanned = true, len(w.movable) > 0, w.scanner.Done()
 	p.Sorted = p.Scanned && w.sorted && w.scanner.DoneDelayed()
-	if len(w.timers) > 0 {
-		p.NextDue = w.timers[0].due
+	if t, found := w.timers.Min(); found {
+		p.NextDue = t.since.Add(w.delay())
 	}
 	return p
 }

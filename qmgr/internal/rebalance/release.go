@@ -7,7 +7,6 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
-	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -34,13 +33,13 @@ func (r *Reallocator) Release(name string) (done Unbound, err error) {
 		return done, err
 	}
 	// The groups go first, or reallocation would bind their messages to the same member again.
-	done.Groups = c.Routes.Release(members)
+	done.Groups, err = c.Routes.Release(members)
 	for _, l := range slices.Collect(c.Lanes.All()) {
 		if err == nil && slices.Contains(members, l.To().Member) {
 			err = r.releaseLane(l, &done)
 		}
 	}
-	if name == c.Name {
+	if err == nil && name == c.Name {
 		err = r.releaseQueues(&done)
 	}
 	c.Log.Warn("an operator released what was bound to a member", "member", name, "messages", done.Messages, "groups", done.Groups)
@@ -88,7 +87,7 @@ func (r *Reallocator) releaseLane(l *transmit.Lane, done *Unbound) error {
 	}
 	// What joins the lane meanwhile was bound after the operator's word.
 	for from, last := xmitq.Order(0), c.Store.NextID(); ; {
-		refs := l.Waiting().Page(from, store.UnitMessages)
+		refs := l.Waiting().Page(from, stepMoves)
 		if len(refs) == 0 {
 			return nil
 		}

@@ -1,8 +1,6 @@
 package rebalance
 
 import (
-	"maps"
-
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
@@ -15,41 +13,34 @@ type review struct {
 	config      *Config
 	lane        *transmit.Lane
 
-	// For each target whose route depends on the message, checked has the route's fingerprint
-	// under which all its messages here belong here, and checking that of the pass under way.
-	checked, checking map[uint32]uint64
-	// cursor is where the pass goes on. It is zero between passes.
-	cursor xmitq.Order
+	// checks has one for each target whose route has depended on the message.
+	checks map[uint32]*check
+	// cursor is where the pass goes on. It is zero between passes. During a step, claimed is just past the messages that it has picked.
+	cursor, claimed xmitq.Order
+	// headAtStart is the first message that waited when the pass began.
+	headAtStart xmitq.Order
 	// stuck is why the last pass could not finish.
 	stuck  string
 	groups heldGroups
 }
 
-// needsCheck reports whether routing may now send a target's messages on the lane elsewhere.
-func (v *review) needsCheck(id uint32) bool {
-	c := v.config
-	target := c.Lanes.Target(id)
-	if v.groups.pending() || target.Home != "" && c.Queues.Get(target.Home) != nil {
-		return true
-	}
-	r := c.Routes.Route(target)
-	if r.Selective() {
-		return v.checked[id] != r.Fingerprint
-	}
-	return c.Routes.Outcome(r, nil).Displaces(v.lane.To())
-}
-
 // step takes one step of a pass. It releases the lock to read the messages whose route depends on their content.
 func (v *review) step() error {
 	waiting := v.lane.Waiting()
-	if v.cursor == 0 {
-		v.beginPass()
+	if v.shouldRestart() {
+		v.rewind()
 	}
-	refs, read, next := v.nextToCheck()
+	if v.cursor == 0 {
+		v.headAtStart = v.head()
+		v.groups.beginPass()
+	}
+	due := v.dueInThisPass()
+	refs, read, next := v.nextToCheck(due)
 	subjects := make([]*selector.Subject, len(refs))
+	v.claimed = next
 	if read {
 		// A put that comes during the read must see which priorities the pass has left behind.
-		v.cursor = refs[0].Order
+		v.cursor, v.claimed = refs[0].Order, refs[len(refs)-1].Order+1
 		stillWaits := func(ref xmitq.Ref) bool {
 			_, waits := waiting.Get(ref.Order)
 			return waits
@@ -59,8 +50,11 @@ func (v *review) step() error {
 		if err != nil {
 			return err
 		}
-		// Others may have joined the end meanwhile, so only a step that finds nothing more ends the pass.
+		// Others may have joined the end meanwhile.
 		next = refs[len(subjects)-1].Order + 1
+		if len(waiting.Page(next, 1)) == 0 {
+			next = endOfBacklog
+		}
 	}
 	for i, subject := range subjects {
 		if ref, waits := waiting.Get(refs[i].Order); waits && (subject != nil || !read) {
@@ -69,48 +63,76 @@ func (v *review) step() error {
 			}
 		}
 	}
-	v.cursor = next
-	if next == 0 {
-		v.endPass()
+	v.advance(next, due)
+	if next == endOfBacklog {
+		v.rewind()
+		v.groups.endPass()
 	}
 	return nil
 }
 
-func (v *review) beginPass() {
-	v.groups.beginPass()
-	clear(v.checking)
-	for id := range v.lane.Waiting().Targets() {
-		v.checking[id] = v.config.Lanes.Route(id).Fingerprint
+func (v *review) head() xmitq.Order {
+	for ref := range v.lane.Waiting().From(0) {
+		return ref.Order
 	}
+	return 0
 }
 
-func (v *review) endPass() {
-	maps.Copy(v.checked, v.checking)
-	v.groups.endPass()
-}
-
-// nextToCheck returns the next messages of one target and priority, whether they must be read, and where the pass goes on, or 0.
-func (v *review) nextToCheck() (refs []xmitq.Ref, read bool, next xmitq.Order) {
-	l, looked := v.lane, 0
-	// Bound messages, whose target is 0, are looked at only when their member has left.
-	check := map[uint32]bool{0: l.Removed()}
-	for id := range l.Waiting().Targets() {
-		check[id] = l.Removed() || v.needsCheck(id)
-		if v.checking[id] != v.config.Lanes.Route(id).Fingerprint {
-			delete(v.checking, id)
+// shouldRestart reports whether messages that the pass has left behind keep a lane from sending. It is false unless
+// the lane has sent some since the pass began, so that changes which never stop cannot keep the pass from its end.
+func (v *review) shouldRestart() bool {
+	if v.cursor == 0 || v.lane.To().Held() || v.head() == v.headAtStart {
+		return false
+	}
+	for id := range v.lane.Waiting().Targets() {
+		if _, nextPass := v.unchecked(id); !nextPass.empty() {
+			return true
 		}
 	}
-	for ref := range l.Waiting().From(v.cursor) {
+	return false
+}
+
+// dueInThisPass returns the messages to look at, for each target. Bound messages, whose target is 0, are looked at only when their member has left.
+func (v *review) dueInThisPass() map[uint32]span {
+	due := map[uint32]span{}
+	for id := range v.lane.Waiting().Targets() {
+		due[id], _ = v.unchecked(id)
+	}
+	if v.lane.Removed() {
+		due[0] = everything
+		for id := range due {
+			due[id] = everything
+		}
+	}
+	return due
+}
+
+// nextToCheck returns the next messages of one target and priority, whether they must be read, and where the pass goes on.
+func (v *review) nextToCheck(due map[uint32]span) (refs []xmitq.Ref, read bool, next xmitq.Order) {
+	var all span
+	for _, messages := range due {
+		all = all.cover(messages)
+	}
+	looked, most := 0, stepMoves
+	for ref := range v.lane.Waiting().From(max(v.cursor, all.from)) {
+		if ref.Order >= all.to {
+			break
+		}
 		looked++
+		isDue := due[ref.Target].has(ref.Order)
 		differs := len(refs) > 0 && (ref.Target != refs[0].Target || ref.Order.Band() != refs[0].Order.Band())
-		if looked > stepLooks || len(refs) == stepMoves || differs && check[ref.Target] && (read || v.mustRead(ref)) {
+		if looked > stepLooks || len(refs) >= most || differs && isDue && (read || v.mustRead(ref)) {
 			return refs, read, ref.Order
 		}
-		if check[ref.Target] {
-			refs, read = append(refs, ref), read || v.mustRead(ref)
+		if !isDue {
+			continue
+		}
+		refs = append(refs, ref)
+		if !read && v.mustRead(ref) {
+			read, most = true, v.config.Lanes.Route(ref.Target).StepSize(stepMoves)
 		}
 	}
-	return refs, read, 0
+	return refs, read, endOfBacklog
 }
 
 func (v *review) mustRead(ref xmitq.Ref) bool {
@@ -135,6 +157,7 @@ func (v *review) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 		if l.Removed() {
 			return l.DeadLetter(ref, reason.UnknownManager)
 		}
+		v.noteBelongs(r, ref, subject)
 		return nil
 	}
 	to, refusal := c.Routes.ChooseAgain(r, ref, subject)
@@ -142,14 +165,16 @@ func (v *review) reroute(ref xmitq.Ref, subject *selector.Subject) error {
 		return refusal
 	}
 	if group != "" && !v.groups.mayLeave(group, ref.Order) {
-		return nil
+		return nil // and the next pass looks at every message
 	}
 	ref.Flags |= to.Flags
 	if to.Member == c.Self {
 		return v.moveToQueue(ref, to.Queue)
 	}
 	l.Remove(ref)
+	v.reallocator.moving = subject
 	c.Lanes.Requeue(to, ref)
+	v.reallocator.moving = nil
 	return nil
 }
 

@@ -53,7 +53,6 @@ func (w *worker) share(r *route.Route, takers *cluster.Group, backlog *xmitq.Bac
 		}
 		backlog.Remove(ref.Order)
 		delete(w.delayedSince, ref.Order)
-		w.tracked--
 	}
 	return count, retry
 }

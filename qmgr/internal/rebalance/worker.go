@@ -1,10 +1,9 @@
 package rebalance
 
 import (
-	"maps"
-	"slices"
-	"sort"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -16,101 +15,105 @@ import (
 // linger is how long a worker outlives its queue's last message.
 const linger = 5 * time.Second
 
-// timer is a message that has a taker and waits out its delay.
-type timer struct {
-	ref    xmitq.Ref
-	takers cluster.TakerSet
-	due    time.Time
-}
-
-// worker redistributes one queue. It looks at each message once for each state of the route, and
+// worker redistributes one queue. It looks at each message once, and again after a change that may affect it. It
 // sorts those that can move by who wants them, so that a full taker, or none, blocks no other message.
 type worker struct {
 	owner  *Redistributor
 	config *Config
 	queue  *queue.Queue
 	wake   chan struct{}
+	// lastBusy is when its queue was last seen to have a message.
+	lastBusy time.Time
 
-	// fingerprint is that of the route under which the messages are being sorted.
-	fingerprint uint64
-	scanner     *queue.Scanner
+	// notes has the route under which the messages are being sorted. upsets counts the times that a change of it has affected some.
+	notes   demandNotes
+	upsets  int
+	scanner *queue.Scanner
 	// sorted means that every message that the scanner has given has been sorted.
 	sorted bool
 	// delayedSince is when each delayed message first had a taker. It outlasts changes of the route.
 	delayedSince map[xmitq.Order]time.Time
-	timers       []timer // by due
-	movable      map[cluster.TakerSet]*xmitq.Backlog
-	// tracked is at least the number of messages in timers and movable, some of which may have gone.
-	tracked int
+	// Some of the messages in timers and movable may have gone.
+	timers  *btree.BTreeG[timer]
+	movable map[cluster.TakerSet]*xmitq.Backlog
 }
 
 func newWorker(owner *Redistributor, q *queue.Queue) *worker {
 	return &worker{
-		owner: owner, config: &owner.config, queue: q, wake: make(chan struct{}, 1), scanner: q.Scan(),
-		delayedSince: map[xmitq.Order]time.Time{}, movable: map[cluster.TakerSet]*xmitq.Backlog{},
+		owner: owner, config: &owner.config, queue: q, wake: make(chan struct{}, 1), scanner: q.Scan(), lastBusy: time.Now(),
+		delayedSince: map[xmitq.Order]time.Time{}, timers: newTimers(), movable: map[cluster.TakerSet]*xmitq.Backlog{},
 	}
 }
 
-func (w *worker) current() bool { return w.owner.workers[w.queue] == w }
+func (w *worker) current() bool { return w.owner.workers[w.queue.Definition.Name] == w }
 
 func (w *worker) end() {
-	delete(w.owner.workers, w.queue)
+	delete(w.owner.workers, w.queue.Definition.Name)
 	w.scanner.Close()
 	queue.Signal(w.wake)
 }
 
 func (w *worker) run() {
-	c, q := w.config, w.queue
-	var emptySince time.Time
-	c.Lock.Lock()
-	defer c.Lock.Unlock()
-	for w.current() {
-		now := time.Now()
-		if w.owner.Eligible(q) > 0 || emptySince.IsZero() {
-			emptySince = now
-		}
-		deleted := c.Queues.Get(q.Definition.Name) != q
-		if deleted || now.Sub(emptySince) >= linger || !w.owner.mayMoveFrom(q) {
-			w.end()
+	for {
+		again, goesOn := w.takeTurn()
+		if !goesOn {
 			return
-		}
-		again := w.step()
-		if w.owner.Eligible(q) == 0 {
-			again = emptySince.Add(linger)
 		}
 		var clock <-chan time.Time
 		if !again.IsZero() {
 			clock = time.After(time.Until(again))
 		}
-		c.Lock.Unlock()
 		select {
 		case <-w.wake:
 		case <-clock:
 		}
-		c.Lock.Lock()
 	}
 }
 
-func (w *worker) route() *route.Route { return w.config.Routes.RouteOf(w.queue) }
+// takeTurn takes a step, as step does, or ends the worker. The caller does not hold the lock.
+func (w *worker) takeTurn() (again time.Time, goesOn bool) {
+	w.owner.turns <- struct{}{}
+	defer func() { <-w.owner.turns }()
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
+	if !w.current() {
+		return again, false
+	}
+	if w.owner.Eligible(w.queue) > 0 {
+		w.lastBusy = time.Now()
+	}
+	if time.Since(w.lastBusy) >= linger || !w.owner.mayMoveFrom(w.queue) {
+		w.end()
+		return again, false
+	}
+	again = w.step()
+	if w.owner.Eligible(w.queue) == 0 {
+		again = w.lastBusy.Add(linger)
+	}
+	return again, true
+}
 
 // step does a bounded amount of work, and returns when the next is due, or zero if only a change can bring one.
 func (w *worker) step() time.Time {
-	r := w.route()
-	mostlyGone := w.tracked+len(w.delayedSince) > 4*(w.owner.Eligible(w.queue)+stepLooks)
-	if mostlyGone || r.Fingerprint != w.fingerprint {
-		w.startOver(r)
-	}
+	r := w.follow()
+	w.tidy()
 	if !w.mayHaveTakers(r) && len(w.delayedSince) == 0 {
 		return time.Time{}
 	}
 	w.sorted = false
+	upsets := w.upsets
 	more := w.scan(r)
-	r = w.route()
-	if !w.current() || r.Fingerprint != w.fingerprint {
+	if !w.current() {
+		return time.Now()
+	}
+	if r = w.follow(); w.upsets != upsets {
 		return time.Now()
 	}
 	w.sorted = !more
-	due := w.endDelays()
+	due, allEnded := w.endDelays()
+	if !allEnded {
+		return time.Now() // so that they leave in their order
+	}
 	moved, retry := w.move(r)
 	if more || moved {
 		return time.Now()
@@ -118,12 +121,61 @@ func (w *worker) step() time.Time {
 	return xmitq.Earlier(due, retry)
 }
 
+// follow returns the queue's route, and has the messages sorted again that a change of it may affect.
+func (w *worker) follow() *route.Route {
+	r := w.config.Routes.RouteOf(w.queue)
+	affected := w.notes.follow(r)
+	if affected.empty() {
+		return r
+	}
+	w.upsets++
+	refs := w.queue.Page(affected.from, stepMoves+1)
+	// A drain moves the messages that are not due too, and those cannot be found by their order.
+	if affected == everything || r.Group.Draining || len(refs) > stepMoves && affected.has(refs[stepMoves].Order) {
+		w.startOver()
+		return r
+	}
+	for _, ref := range refs {
+		if affected.has(ref.Order) {
+			w.unsort(ref.Order)
+			w.scanner.Again(ref)
+		}
+	}
+	return r
+}
+
 // startOver forgets how the messages were sorted, but not how long they have waited.
-func (w *worker) startOver(r *route.Route) {
-	w.fingerprint, w.timers, w.tracked = r.Fingerprint, nil, 0
+func (w *worker) startOver() {
+	w.notes.forgetMessages()
+	w.timers.Clear()
 	clear(w.movable)
-	maps.DeleteFunc(w.delayedSince, func(order xmitq.Order, _ time.Time) bool { return !w.queue.IsReady(xmitq.Ref{Order: order}) })
 	w.scanner.Rewind()
+}
+
+// unsort forgets how one message was sorted.
+func (w *worker) unsort(order xmitq.Order) {
+	if since, delayed := w.delayedSince[order]; delayed {
+		w.timers.Delete(timer{ref: xmitq.Ref{Order: order}, since: since})
+	}
+	for takers, backlog := range w.movable {
+		if backlog.Remove(order) && backlog.Len() == 0 {
+			delete(w.movable, takers)
+		}
+	}
+}
+
+// tidy keeps what is known of messages that have left from outgrowing the queue.
+func (w *worker) tidy() {
+	eligible, tracked := w.owner.Eligible(w.queue), w.timers.Len()
+	for _, backlog := range w.movable {
+		tracked += backlog.Len()
+	}
+	if tracked > 4*(eligible+stepLooks) || w.notes.mostlyStale(eligible) {
+		w.startOver()
+	}
+	if len(w.delayedSince) > 2*eligible {
+		w.forgetSomeDelays()
+	}
 }
 
 // mayHaveTakers is false if no message could have one, so that none need be looked at.
@@ -141,18 +193,22 @@ func (w *worker) mayHaveTakers(r *route.Route) bool {
 // scan sorts some new messages, and reports whether there were any. It may release the lock.
 func (w *worker) scan(r *route.Route) bool {
 	c, q, read := w.config, w.queue, r.TakersAreSelective()
-	refs := w.scanner.Next(stepMoves, read)
+	refs := w.scanner.Next(r.StepSize(stepMoves), read)
 	if len(refs) == 0 && r.Group.Draining {
-		refs = w.scanner.NextDelayed(stepMoves, read)
+		refs = w.scanner.NextDelayed(r.StepSize(stepMoves), read)
 	}
 	subjects := make([]*selector.Subject, len(refs))
 	if read && len(refs) > 0 {
+		upsets := w.upsets
 		var err error
 		if subjects, err = c.Queues.Inspect(refs, q.Definition.BoundTo(), q.Contains); err != nil {
 			return false
 		}
-		r = w.route()
-		if r.Fingerprint != w.fingerprint {
+		// Earlier messages may have to be sorted again, and these must not overtake them.
+		if r = w.follow(); w.upsets != upsets {
+			for _, ref := range refs {
+				w.scanner.Again(ref)
+			}
 			return true
 		}
 	}
@@ -167,36 +223,15 @@ func (w *worker) scan(r *route.Route) bool {
 		if read || i == 0 || ref.Size != refs[i-1].Size {
 			takers, wantedHere = c.Routes.Takers(r, q, subject, int(ref.Size))
 		}
+		w.notes.note(ref.Order, subject)
 		switch {
 		case wantedHere:
-			delete(w.delayedSince, ref.Order)
+			w.cancelDelay(ref.Order)
 		case takers != "" && !ref.Flags.Has(xmitq.Bound):
 			w.track(ref, takers, now, delay)
 		}
 	}
 	return len(refs) > 0
-}
-
-// delay is the queue's REDISTDL, which a drain ignores.
-func (w *worker) delay() time.Duration {
-	if w.config.Directory.Draining() {
-		return 0
-	}
-	return w.config.Catalog.PolicyOf(w.queue.Definition).Delay
-}
-
-func (w *worker) track(ref xmitq.Ref, takers cluster.TakerSet, now time.Time, delay time.Duration) {
-	w.tracked++
-	if delay == 0 {
-		w.makeMovable(ref, takers)
-		return
-	}
-	if w.delayedSince[ref.Order].IsZero() {
-		w.delayedSince[ref.Order] = now
-	}
-	t := timer{ref, takers, w.delayedSince[ref.Order].Add(delay)}
-	i := sort.Search(len(w.timers), func(i int) bool { return w.timers[i].due.After(t.due) })
-	w.timers = slices.Insert(w.timers, i, t)
 }
 
 func (w *worker) makeMovable(ref xmitq.Ref, takers cluster.TakerSet) {
@@ -206,20 +241,4 @@ func (w *worker) makeMovable(ref xmitq.Ref, takers cluster.TakerSet) {
 	if _, listed := w.movable[takers].Get(ref.Order); !listed {
 		w.movable[takers].Add(ref)
 	}
-}
-
-// endDelays lets the messages move whose delay has run, and returns when the next one's will have.
-func (w *worker) endDelays() time.Time {
-	now, delay := time.Now(), w.delay()
-	for ; len(w.timers) > 0; w.timers = w.timers[1:] {
-		t := w.timers[0]
-		if t.due.After(now) {
-			return t.due
-		}
-		// One whose delay was cancelled or restarted has no such start any more.
-		if w.delayedSince[t.ref.Order].Add(delay).Equal(t.due) {
-			w.makeMovable(t.ref, t.takers)
-		}
-	}
-	return time.Time{}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
 
@@ -61,22 +62,33 @@ func (r *Route) find(at Instance) int {
 }
 
 // Release unbinds the groups and the handles that are tied to some members, and returns how many groups.
-func (t *Table) Release(members []cluster.QMID) (groups int) {
-	t.released = append(t.released, members...)
+// If there are many groups, it releases the lock meanwhile.
+func (t *Table) Release(members []cluster.QMID) (groups int, err error) {
+	t.releases++
+	for _, member := range members {
+		t.releasedAt[member] = t.releases
+	}
+	looked := 0
 	for key, g := range t.groups {
 		if slices.Contains(members, g.Member) {
 			t.forgetGroup(key)
-			t.config.Store.CommitLazily()
 			groups++
 		}
+		looked++
+		if looked%store.UnitMessages == 0 {
+			if err := t.config.Store.Wait(); err != nil {
+				return groups, err
+			}
+		}
 	}
-	return groups
+	t.config.Store.CommitLazily()
+	return groups, nil
 }
 
 // followReleases has a handle choose again if it is bound to a member that has been released since its last put.
 func (h *Handle) followReleases() {
-	if released := h.table.released[h.releasesSeen:]; len(released) > 0 {
-		maps.DeleteFunc(h.bound, func(_ Target, at Instance) bool { return slices.Contains(released, at.Member) })
-		h.releasesSeen += len(released)
+	if t := h.table; h.releasesSeen != t.releases {
+		maps.DeleteFunc(h.bound, func(_ Target, at Instance) bool { return t.releasedAt[at.Member] > h.releasesSeen })
+		h.releasesSeen = t.releases
 	}
 }

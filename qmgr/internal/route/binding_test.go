@@ -18,7 +18,8 @@ func TestAHandleKeepsItsFirstChoiceUntilThatIsReleased(t *testing.T) {
 		Equal(w, "one handle", sequence(w, a, h, "1 2 3"), "B B B")
 		w.SetTier(b, cluster.Retrying)
 		Equal(w, "with its channel down", sequence(w, a, h, "4"), "B")
-		a.Routes.Release([]cluster.QMID{b.Self})
+		_, err := a.Routes.Release([]cluster.QMID{b.Self})
+		w.Must(err)
 		Equal(w, "after a release", sequence(w, a, h, "5 6"), "C C")
 	})
 }

@@ -34,7 +34,8 @@ func (t *Table) gatherCandidates(r *Route) {
 
 func (t *Table) addLocals(r *Route, locals []*queue.Queue) {
 	for _, q := range locals {
-		t.add(r, t.localCandidate(q.Definition.Clusters), q.Definition.Queue, q.Demand())
+		t.add(r, t.localCandidate(q.Definition.Clusters), q.Definition.Queue, localDemand(q))
+		t.addressOf[q.Definition.Name] = q.Definition.BoundTo()
 	}
 }
 
@@ -52,28 +53,28 @@ func (t *Table) addRemote(r *Route, a advertised) {
 		told := t.config.Channels.Demand(receiver.Name)
 		if a.queue.Kind != cluster.LocalQueue {
 			// What lies beyond an alias is for its own queue manager to judge.
-			t.add(r, c, a.queue, cluster.Demand{All: told != nil})
+			t.add(r, c, a.queue, Demand{All: told != nil, Selectors: &noSelectors})
 			continue
 		}
 		q, demand := a.queue, told[a.queue.Name]
 		if limit := receiver.MaxMessage; limit != 0 {
 			q.MaxSize, demand.MaxMessage = min(q.MaxSize, limit), min(demand.MaxMessage, limit)
 		}
-		t.add(r, c, q, demand)
+		t.add(r, c, q, t.compileDemand(demand))
 	}
 }
 
-func (t *Table) add(r *Route, c cluster.Candidate, q cluster.Queue, demand cluster.Demand) {
+func (t *Table) add(r *Route, c cluster.Candidate, q cluster.Queue, demand Demand) {
 	filter, err := t.config.Selectors.Compile(q.Filter)
 	// A filter that only a newer release understands must not let everything through.
 	c.PutDisabled = q.PutDisabled || err != nil
 	c.Queue, c.QueueRank, c.QueuePriority = r.deliverTo(&q), q.Rank, q.Priority
-	profile := Profile{q, filter, t.compileDemand(demand)}
 	r.Group.Candidates = append(r.Group.Candidates, c)
-	r.Profiles = append(r.Profiles, profile)
+	r.Profiles = append(r.Profiles, Profile{q, filter, demand})
 	r.limits = append(r.limits, cluster.Limits{Alias: q.Kind != cluster.LocalQueue, MaxSize: q.MaxSize, MaxDemanded: demand.MaxMessage})
 	r.hasFilter = r.hasFilter || filter != nil
-	r.hasSelector = r.hasSelector || len(profile.Demand.Selectors) > 0
+	r.hasSelector = r.hasSelector || demand.Selectors.Len() > 0
+	r.effort += len(q.Filter) + demand.Selectors.Effort()
 }
 
 // deliverTo is the name that an instance's queue manager is asked to deliver to.

@@ -10,24 +10,49 @@ import (
 
 // Demand is what an instance's consumers want, compiled.
 type Demand struct {
-	// All means that one of them has no selector. Otherwise Selectors has theirs.
+	// All means that one of them has no selector. Otherwise Selectors has theirs, by their text. It is never nil.
 	All       bool
-	Selectors []*selector.Selector
+	Selectors *selector.Index[string]
+	// MaxMessage is the size of the largest message that may be sent for them.
+	MaxMessage int
 }
 
+var noSelectors selector.Index[string]
+
 // Any reports whether there is a consumer.
-func (d Demand) Any() bool { return d.All || len(d.Selectors) > 0 }
+func (d Demand) Any() bool { return d.All || d.Selectors.Len() > 0 }
 
 // Matches reports whether a consumer wants a message. A nil subject matches no selector.
 func (d Demand) Matches(subject *selector.Subject) bool {
-	return d.All || subject != nil && slices.ContainsFunc(d.Selectors, func(s *selector.Selector) bool { return s.Matches(subject) })
+	_, selected := d.SelectorFor(subject)
+	return d.All || selected
+}
+
+// SelectorFor returns one of the selectors that match a message, if there is any.
+func (d Demand) SelectorFor(subject *selector.Subject) (text string, found bool) {
+	if subject == nil || d.Selectors.Len() == 0 {
+		return "", false
+	}
+	for text := range d.Selectors.Matching(subject) {
+		return text, true
+	}
+	return "", false
+}
+
+// localDemand shares the queue's own index, so its cost does not follow the number of consumers.
+func localDemand(q *queue.Queue) Demand {
+	d := Demand{All: q.Claimed(), Selectors: &noSelectors, MaxMessage: q.MaxMessage()}
+	if !d.All {
+		d.Selectors = q.Wanted()
+	}
+	return d
 }
 
 func (t *Table) compileDemand(told cluster.Demand) Demand {
-	d := Demand{All: told.All}
+	d := Demand{All: told.All, Selectors: &selector.Index[string]{}, MaxMessage: told.MaxMessage}
 	for _, text := range told.Selectors {
 		if s, _ := t.config.Selectors.Compile(text); s != nil {
-			d.Selectors = append(d.Selectors, s)
+			d.Selectors.Add(text, s)
 		}
 	}
 	return d
@@ -70,7 +95,7 @@ func targetsThatHave(q *cluster.Queue) []Target {
 }
 
 func (t *Table) followsDemand(target Target, address string, hostsOnDemand bool) bool {
-	locals := t.locals(target)
+	locals := t.Locals(target)
 	return t.policy(locals, address, hostsOnDemand).Mode == cluster.OnDemand ||
 		slices.ContainsFunc(locals, func(q *queue.Queue) bool { return t.config.Catalog.PolicyOf(q.Definition).Redistributes() })
 }

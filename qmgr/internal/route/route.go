@@ -21,12 +21,14 @@ type Route struct {
 	// Group has the candidates, in the order of their queue managers' names, and Profiles an entry for each.
 	Group    cluster.Group
 	Profiles []Profile
-	// Fingerprint changes whenever the outcome for some message could.
+	// Fingerprint changes whenever the outcome for some message could, unless that is through consumers with selectors.
 	Fingerprint uint64
 
 	limits []cluster.Limits // one for each candidate
 	// hasFilter means that an instance has a filter, and hasSelector that one has only consumers with selectors.
 	hasFilter, hasSelector bool
+	// effort is about how many bytes of those are evaluated for one message.
+	effort int
 	// outcome is that for every message, unless the route is selective.
 	outcome Outcome
 }
@@ -45,6 +47,12 @@ func (r *Route) Selective() bool {
 
 // TakersAreSelective is as Selective, for redistribution, which heeds consumers' selectors in any mode.
 func (r *Route) TakersAreSelective() bool { return r.hasFilter || r.hasSelector }
+
+// StepSize returns how many messages may be judged in one hold of the lock: the usual number, or fewer if the selectors are long or many.
+func (r *Route) StepSize(usual int) int {
+	const usualEffort = 256
+	return max(1, usual*usualEffort/max(usualEffort, r.effort))
+}
 
 // Consider sets the candidates' values for one message. A nil subject passes every filter and no selector.
 func (r *Route) Consider(subject *selector.Subject) {
@@ -85,7 +93,7 @@ func (t *Table) Route(target Target) *Route {
 	if r := t.routes[target]; r != nil {
 		return r
 	}
-	r := &Route{Target: target, Locals: t.locals(target)}
+	r := &Route{Target: target, Locals: t.Locals(target)}
 	r.Group = cluster.Group{Name: target.key(), MaxChannels: t.config.Catalog.Manager.MaxChannels, Draining: t.config.Directory.Draining()}
 	t.gatherCandidates(r)
 	if len(r.Profiles) == 0 {
@@ -102,7 +110,7 @@ func (t *Table) Route(target Target) *Route {
 	}
 	r.Fingerprint = r.hash()
 	if len(t.routes) >= maxCached {
-		t.Invalidate()
+		t.dropCaches()
 	}
 	t.routes[target] = r
 	return r
@@ -152,10 +160,11 @@ func (r *Route) hash() uint64 {
 	for i, p := range r.Profiles {
 		maphash.WriteComparable(&h, r.Group.Candidates[i])
 		maphash.WriteComparable(&h, p.Queue.Filter)
-		maphash.WriteComparable(&h, r.limits[i])
-		for _, s := range p.Demand.Selectors {
-			maphash.WriteComparable(&h, s.String())
+		limits := r.limits[i]
+		if !p.Demand.All {
+			limits.MaxDemanded = 0 // which comes and goes with the consumers
 		}
+		maphash.WriteComparable(&h, limits)
 	}
 	return h.Sum64()
 }

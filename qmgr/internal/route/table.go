@@ -3,7 +3,7 @@
 // message groups are bound to. It stores and sends no message.
 //
 // Routes are worked out when they are asked for, and cached. Whoever changes an input
-// of routing calls Invalidate, so a Route or Path is good only until the lock is released.
+// of routing says so (see changes.go), so a Route or Path is good only until the lock is released.
 // Callers hold the queue manager's lock.
 package route
 
@@ -51,8 +51,9 @@ type Config struct {
 	Directory *member.Directory
 	Selectors *selector.Cache
 	Channels  Channels
-	// Invalidated is called whenever the routes may have changed.
-	Invalidated func()
+	// Invalidated is called whenever any route may have changed, and TargetChanged when only that of one target may have.
+	Invalidated   func()
+	TargetChanged func(Target)
 }
 
 // Table is one queue manager's routes.
@@ -65,8 +66,10 @@ type Table struct {
 	config    Config
 	survivors []int // scratch
 	groups    map[GroupKey]*groupBinding
-	// released lists the members that an operator has released since the start, for handles to follow.
-	released []cluster.QMID
+	// releases counts the times that an operator has released members. For handles to
+	// follow, releasedAt has what that count became at each member's last release.
+	releases   int
+	releasedAt map[cluster.QMID]int
 	// avoided has the instances that have just refused a message, and until when others are preferred.
 	avoided map[Instance]time.Time
 
@@ -74,41 +77,30 @@ type Table struct {
 	routes     map[Target]*Route
 	paths      map[Name]*Path
 	advertised map[string][]advertised
+	// addressOf has the address of each local queue that has been in a route, as it then was.
+	addressOf map[string]string
 }
 
 // Load returns a table with the stored bindings of message groups.
 func Load(c Config) (*Table, error) {
 	t := &Table{
-		config: c, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{},
-		routes: map[Target]*Route{}, paths: map[Name]*Path{},
+		config: c, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{}, releasedAt: map[cluster.QMID]int{},
+		routes: map[Target]*Route{}, paths: map[Name]*Path{}, addressOf: map[string]string{},
 	}
 	return t, t.loadGroups()
-}
-
-// Invalidate has the routes worked out again, after a change to any of their inputs.
-func (t *Table) Invalidate() {
-	clear(t.routes)
-	clear(t.paths)
-	t.config.Invalidated()
-}
-
-// RecordsChanged is as Invalidate, for a change to what the members advertise.
-func (t *Table) RecordsChanged() {
-	t.advertised = nil
-	t.Invalidate()
 }
 
 // Avoid has other instances preferred, for a time, to one that has refused a message.
 func (t *Table) Avoid(at Instance, until time.Time) {
 	t.avoided[at] = until
-	t.Invalidate()
+	t.instanceChanged(at)
 }
 
 // StopAvoiding ends an avoidance, if there is one.
 func (t *Table) StopAvoiding(at Instance) {
 	if _, avoided := t.avoided[at]; avoided {
 		delete(t.avoided, at)
-		t.Invalidate()
+		t.instanceChanged(at)
 	}
 }
 

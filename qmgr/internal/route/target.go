@@ -69,8 +69,8 @@ func (at Instance) Held() bool { return at.Member == "" && at.Via == "" }
 // advertisedName is the instance's name in its member's record.
 func (at Instance) advertisedName() string { return at.Queue[strings.LastIndex(at.Queue, "@")+1:] }
 
-// locals returns a target's local instances, by name.
-func (t *Table) locals(target Target) (queues []*queue.Queue) {
+// Locals returns a target's local instances, by name.
+func (t *Table) Locals(target Target) (queues []*queue.Queue) {
 	names := []string{target.Queue}
 	if target.Queue == "" {
 		names = t.config.Catalog.BoundTo(target.Address)

@@ -26,8 +26,9 @@ const maxDepth = 200
 
 // Selector is a compiled selector. It is safe for concurrent use.
 type Selector struct {
-	text      string
-	condition node
+	text       string
+	condition  node
+	equalities []Equality
 }
 
 // Subject is a message as a selector sees it. The fields after Message are the
@@ -60,7 +61,7 @@ func Compile(text string) (*Selector, error) {
 	if c.err != nil {
 		return nil, withPosition(c.err)
 	}
-	return &Selector{text: text, condition: condition}, nil
+	return &Selector{text: text, condition: condition, equalities: condition.appendEqualities(nil)}, nil
 }
 
 // Matches reports whether the selector selects m. A nil selector selects everything.

@@ -41,8 +41,8 @@ type Channels interface {
 
 // Reallocator is the part that moves waiting messages to where routing sends them now.
 type Reallocator interface {
-	// Misplaced reports whether a lane may have messages that belong elsewhere. It sends none meanwhile.
-	Misplaced(*Lane) bool
+	// FirstUnchecked returns the order from which a lane's messages may belong elsewhere. It sends only those before it.
+	FirstUnchecked(*Lane) xmitq.Order
 	// Restored and Added follow a message's joining a lane: from the store, or from routing.
 	Restored(*Lane, xmitq.Ref)
 	Added(*Lane, route.Destination, xmitq.Ref)

@@ -60,9 +60,10 @@ func (s *sendingStream) wanted() bool {
 	return s.sender == s.lane.sender && s.link == s.sender.Link() && s.lane.canSend()
 }
 
-// mayNumber is false too while the lane has messages that routing now sends elsewhere.
+// mayNumber is false too while routing may send the lane's next message elsewhere.
 func (s *sendingStream) mayNumber() bool {
-	return s.wanted() && !s.lane.lanes.Reallocator.Misplaced(s.lane)
+	next, waits := s.lane.numbering.Waiting.First(0)
+	return s.wanted() && (!waits || next.Order < s.lane.lanes.Reallocator.FirstUnchecked(s.lane))
 }
 
 // InDoubt counts the lane's messages that the receiver has yet to confirm. The caller holds the lock.
@@ -140,7 +141,7 @@ func (s *sendingStream) collect(probed bool) (drafts []draft, mustProbe bool, er
 	hasWork := takesMoved && l.room.pending() || l.numbering.CanNumber() && s.mayNumber()
 	mustProbe = hasWork && !probed && !s.link.Fresh()
 	if hasWork && !mustProbe {
-		for _, ref := range l.numbering.Number(now.UnixMilli()) {
+		for _, ref := range l.numbering.NumberBefore(l.lanes.Reallocator.FirstUnchecked(l), now.UnixMilli()) {
 			l.expire(ref)
 		}
 		s.config.Store.Commit()
