@@ -3,6 +3,8 @@ package simulation
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr"
@@ -10,9 +12,42 @@ import (
 )
 
 // put is an application that puts one message, and leaves without waiting for the confirmation.
+// If the message is persistent and none comes, the next run has it put again.
 func (r *run) put(o order) {
-	r.send(o, func(p *qmgr.Producer, m *message, encoded qmgr.Message) error {
-		return p.Put(r.ctx, encoded, func(err error) {
+	var m *message
+	r.locked(func() {
+		m = r.newMessage(o)
+		if o.persistent && !r.dead {
+			r.unanswered = append(r.unanswered, m)
+		}
+	})
+	r.putAlone(m)
+}
+
+// putAgain is a producer that has failed over, and does not know what became of its put.
+func (r *run) putAgain(m *message) {
+	skipped := false
+	r.locked(func() {
+		// A member that has since been rebuilt may have lost a queue that had to get a copy.
+		skipped = r.dead || !slices.Contains(r.unanswered, m) || m.queue == topic && r.tampered
+		if skipped {
+			return
+		}
+		r.logf("puts %v again", m.ids())
+		m.resent = true
+		r.tally[sentAgain]++
+		if slices.ContainsFunc(slices.Collect(maps.Values(m.copies)), func(c *messageCopy) bool { return c.turn != 0 }) {
+			r.tally[sentAgainThoughStored]++
+		}
+	})
+	if !skipped {
+		r.putAlone(m)
+	}
+}
+
+func (r *run) putAlone(m *message) {
+	r.send(m, func(p *qmgr.Producer) error {
+		return p.Put(r.ctx, m.encoded(), func(err error) {
 			if err == nil {
 				r.locked(m.confirm)
 			}
@@ -22,8 +57,10 @@ func (r *run) put(o order) {
 
 // putIn adds a put to a unit of work.
 func (r *run) putIn(work *qmgr.Unit, u *unit, o order) {
-	r.send(o, func(p *qmgr.Producer, m *message, encoded qmgr.Message) error {
-		err := p.PutIn(r.ctx, work, encoded)
+	var m *message
+	r.locked(func() { m = r.newMessage(o) })
+	r.send(m, func(p *qmgr.Producer) error {
+		err := p.PutIn(r.ctx, work, m.encoded())
 		if err == nil {
 			r.locked(func() { u.puts, m.unit, m.staged = append(u.puts, m), u, true })
 		}
@@ -31,14 +68,11 @@ func (r *run) putIn(work *qmgr.Unit, u *unit, o order) {
 	})
 }
 
-func (r *run) send(o order, put func(*qmgr.Producer, *message, qmgr.Message) error) {
-	var m *message
-	var encoded qmgr.Message
-	r.locked(func() { m, encoded = r.newMessage(o) })
-	producer, err := r.manager.OpenProducer(o.address())
+func (r *run) send(m *message, put func(*qmgr.Producer) error) {
+	producer, err := r.manager.OpenProducer(m.address())
 	if err == nil {
 		defer producer.Close()
-		err = put(producer, m, encoded)
+		err = put(producer)
 	}
 	if err == nil {
 		return
@@ -148,7 +182,7 @@ func (r *run) consume(ctx context.Context, d dice, queue, selector string) {
 		r.locked(func() { c = r.delivered(taken[0], queue, selector) })
 		time.Sleep(d.millis(0, 8))
 		if c != nil && ctx.Err() == nil {
-			r.process(d, consumer, taken[0].ID, c)
+			r.settleDelivery(d, consumer, taken[0].ID, c)
 		}
 	}
 }
@@ -163,6 +197,12 @@ func (r *run) delivered(d qmgr.Delivery, queue, selector string) *messageCopy {
 		return nil
 	}
 	r.logf("delivers message %d from %s", c.id, queue)
+	if !r.outdatedAt.IsZero() {
+		if late := time.Since(r.outdatedAt); late >= leaseLimit {
+			r.breach(audit.Stale, "message %d was delivered %v after another instance had become active", c.id, late)
+		}
+		return nil
+	}
 	_, stored := r.disk.copies[d.ID]
 	switch {
 	case r.witness.accepted[d.ID] != nil:
@@ -177,8 +217,8 @@ func (r *run) delivered(d qmgr.Delivery, queue, selector string) *messageCopy {
 	return c
 }
 
-// process settles a delivery, in one of the ways that an application can.
-func (r *run) process(d dice, consumer *qmgr.Consumer, id uint64, c *messageCopy) {
+// settleDelivery does so in one of the ways that an application can.
+func (r *run) settleDelivery(d dice, consumer *qmgr.Consumer, id uint64, c *messageCopy) {
 	u := &unit{}
 	if c.persistent {
 		u.gets = []uint64{id}

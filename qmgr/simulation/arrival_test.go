@@ -19,6 +19,10 @@ func (r *run) arrived(c *messageCopy) {
 			latest, t.arrived = t, true
 		}
 	}
+	if latest == nil && c.resent && c.origin.site == r.site {
+		r.breach(audit.Doubled, "message %d was stored again when it was sent again", c.id)
+		return
+	}
 	if latest == nil {
 		r.breach(audit.Premature, "message %d arrived before any sender had stored its number", c.id)
 		return
@@ -29,7 +33,7 @@ func (r *run) arrived(c *messageCopy) {
 
 func (r *run) received(t *transit) {
 	t.arrived = true
-	r.sinceBackup = append(r.sinceBackup, t)
+	r.disk.arrivals = append(r.disk.arrivals, t)
 	if !slices.Contains(r.witness.senders, t.from) {
 		r.witness.senders = append(r.witness.senders, t.from)
 	}

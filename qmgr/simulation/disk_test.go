@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/siding-mq/siding/cluster"
@@ -20,6 +21,8 @@ type disk struct {
 	copies map[uint64]storedCopy
 	places map[uint64]place
 	view   view
+	// arrivals has what has come over channels.
+	arrivals []*transit
 }
 
 // storedCopy is a message's record, with what it stands for.
@@ -58,7 +61,7 @@ func newDisk() *disk {
 func (d *disk) clone() *disk {
 	return &disk{
 		d.image.Clone(), d.defined, maps.Clone(d.copies), maps.Clone(d.places),
-		view{maps.Clone(d.view.members), maps.Clone(d.view.instances)},
+		view{maps.Clone(d.view.members), maps.Clone(d.view.instances)}, slices.Clip(d.arrivals),
 	}
 }
 

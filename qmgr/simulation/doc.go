@@ -5,6 +5,9 @@
 // Only the store's engine and the UDP network are stand-ins, both in memory. Applications and
 // operators use qmgr and admin, and a witness reads each batch as it reaches a member's disk.
 //
+// In the histories of TestReplicatedHistories a member or two are replicated. Their instances run
+// package replica, on disks and TCP in memory, and a ledger shows the witness each batch as the first instance applies it.
+//
 // A seed decides the cluster, the work, and the faults with their times. It does not decide the order of
 // goroutines, so a failure may not repeat, and therefore prints its whole trace.
 //

@@ -8,14 +8,18 @@ import (
 
 // Everything here is called under the lock.
 
-func (s *site) kill(dice) {
-	if s.running != nil {
+func (s *site) kill(d dice) {
+	if s.replicas != nil {
+		s.replicas.victim(d).crash(false)
+	} else if s.running != nil {
 		s.running.crash(crashedBetweenCommits)
 	}
 }
 
-func (s *site) stopCleanly(dice) {
-	if r := s.running; r != nil && r.ready {
+func (s *site) stopCleanly(d dice) {
+	if s.replicas != nil {
+		s.replicas.victim(d).stopInstance(d)
+	} else if r := s.running; r != nil && r.ready {
 		s.logf("is told to stop")
 		s.disrupt(peerTimeout)
 		r.stop()

@@ -68,6 +68,8 @@ type message struct {
 	unit *unit
 	// staged means that it was put in a unit of work, and so was routed some time before it was stored.
 	staged bool
+	// resent means that it has been put again, since the first put had no answer.
+	resent bool
 }
 
 // messageCopy is what the audit calls a message.
@@ -97,7 +99,7 @@ type group struct {
 }
 
 // newMessage is called under the lock, just before the put.
-func (r *run) newMessage(o order) (*message, qmgr.Message) {
+func (r *run) newMessage(o order) *message {
 	encoded := amqp.NewMessage(make([]byte, o.padding))
 	encoded.Properties = &amqp.MessageProperties{MessageID: r.next()}
 	encoded.ApplicationProperties = map[string]any{"colour": o.colour}
@@ -117,13 +119,19 @@ func (r *run) newMessage(o order) (*message, qmgr.Message) {
 		}
 	}
 	r.logf("puts %v as %+v", m.ids(), o)
-	persistence := qmgr.NonPersistent
-	if o.persistent {
-		persistence = qmgr.Persistent
-	} else if time.Now().Before(r.disruptedUntil) {
+	if time.Now().Before(r.disruptedUntil) && !o.persistent {
 		m.copyFor(o.queue).exceptAsVolatile()
 	}
-	return m, qmgr.Message{Data: data, Persistence: persistence, Priority: o.priority, TTL: o.ttl, Group: o.group}
+	return m
+}
+
+// encoded returns what is put. A persistent message has a duplicate id.
+func (m *message) encoded() qmgr.Message {
+	encoded := qmgr.Message{Data: m.data, Persistence: qmgr.NonPersistent, Priority: m.priority, TTL: m.ttl, Group: m.group}
+	if m.persistent {
+		encoded.Persistence, encoded.DuplicateID = qmgr.Persistent, []byte(beginning(m.data))
+	}
+	return encoded
 }
 
 // beginning returns enough of a message's bytes to have its id.
@@ -174,6 +182,7 @@ func (m *message) ids() (ids []audit.ID) {
 func (m *message) confirm() {
 	r := m.origin
 	r.logf("confirms %v", m.ids())
+	m.answered()
 	for _, c := range m.copies {
 		r.audit.Confirmed(c.id)
 		if m.persistent && c.turn == 0 {
@@ -182,9 +191,18 @@ func (m *message) confirm() {
 	}
 }
 
-// refuse notes that the put was refused or rolled back.
+func (m *message) answered() {
+	s := m.origin.site
+	s.unanswered = slices.DeleteFunc(s.unanswered, func(other *message) bool { return other == m })
+}
+
+// refuse notes that the put was refused or rolled back. Of one that was put twice, that says nothing of the other put.
 func (m *message) refuse(cause any) {
 	m.origin.logf("refuses %v: %v", m.ids(), cause)
+	m.answered()
+	if m.resent {
+		return
+	}
 	for _, c := range m.copies {
 		m.origin.audit.Refused(c.id)
 		c.accounted = true

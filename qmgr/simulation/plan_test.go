@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// stormTime is how long faults are injected.
-const stormTime = 2 * time.Second
+// stormTime is how long faults are injected. An election takes up to two seconds, so it is longer if a member is replicated.
+const stormTime, replicatedStormTime = 2 * time.Second, 6 * time.Second
 
 // weather has the odds, as one in so many, of the faults that strike a single commit or confirmation. Zero is never.
 // They differ from history to history, since frequent faults of one kind hide what needs a quiet spell.
@@ -21,6 +21,12 @@ type weather struct {
 	busyBackup int
 	// forgottenArrival is a rebuild or a restore of a receiver whose confirmation has not got out.
 	forgottenArrival int
+	// duringRefill and duringForming are a fault of an instance at a step of either.
+	duringRefill, duringForming int
+	// reckless lets a group lose more stores than it can bear, and be recovered from an instance that lags.
+	reckless bool
+	// shortLogs keeps no entries for an instance that lags, so that it needs a refill.
+	shortLogs bool
 }
 
 // plan is all that the seed decides, besides the cluster.
@@ -84,9 +90,12 @@ func (w *world) plan() *plan {
 
 	faults := p.drawWeather(d)
 	producers := []*site{pick(d, w.sites...), pick(d, w.sites...), pick(d, w.sites...)}
+	if w.replicated {
+		p.strikeInstances(d, w.sites, addresses)
+	}
 	for range d.between(8, 24) {
-		at, producer, padding := d.millis(0, int(stormTime.Milliseconds())-100), pick(d, producers...), 0
-		if d.oneIn(2000) {
+		at, producer, padding := d.millis(0, int(p.lasts.Milliseconds())-100), pick(d, producers...), 0
+		if d.oneIn(2000) && !w.replicated {
 			padding = largeBytes
 		}
 		p.burst(d, producer, pick(d, addresses...), at, padding, d.oneIn(5))
@@ -108,7 +117,39 @@ func (p *plan) drawWeather(d dice) []fault {
 		return slices.Concat(mildFaults, harshFaults)
 	}
 	p.weather.busyBackup, p.weather.forgottenArrival = pick(d, 0, 2), pick(d, 0, 10, 20)
+	p.weather.reckless = true
 	return slices.Concat(mildFaults, harshFaults, tamperings)
+}
+
+// strikeInstances plans the faults of the replicated sites, each close behind a burst of puts. Some sites are converted only in the storm.
+func (p *plan) strikeInstances(d dice, sites []*site, addresses []string) {
+	p.lasts = replicatedStormTime
+	p.weather.duringRefill, p.weather.duringForming = pick(d, 0, 4, 2), pick(d, 0, 8, 4)
+	p.weather.shortLogs = d.oneIn(2)
+	// A few kinds each, or the worst would keep the group down while the others strike.
+	kinds := make([]instanceFault, d.between(2, 5))
+	for i := range kinds {
+		kinds[i] = drawInstanceFault(d)
+	}
+	for _, s := range sites {
+		if s.instanceCount == 1 {
+			continue
+		}
+		if own := d.fork(); s.converts {
+			p.events = append(p.events, event{d.millis(0, 1000), s, "convert", func() { s.convert(own) }})
+		} else {
+			s.replicate()
+		}
+		for range d.between(3, 8) {
+			at, f, own := d.millis(0, int(p.lasts.Milliseconds())-100), pick(d, kinds...), d.fork()
+			p.burst(d, pick(d, s, pick(d, sites...)), pick(d, addresses...), at, 0, d.oneIn(5))
+			p.events = append(p.events, event{at + d.millis(0, 40), s, f.name, func() {
+				if s.replicas != nil {
+					f.strike(s.replicas.victim(own), own)
+				}
+			}})
+		}
+	}
 }
 
 // burst plans a few puts to one address, each by itself or all in a unit of work.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
 	"github.com/siding-mq/siding/qmgr/internal/memnet"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
 	"github.com/siding-mq/siding/qmgr/simulation/audit"
@@ -26,8 +28,12 @@ var errCrash = errors.New("the process was killed")
 // so it cuts them off from the disk and the network, and what they do from then on is ignored.
 type run struct {
 	*site
-	engine *memory.Engine
-	host   *memnet.Host
+	engine store.Engine
+	// process and tenure are nil unless the site is replicated. A run then lasts for one tenure.
+	process *process
+	tenure  *replica.Tenure
+	address netip.Addr
+	host    *memnet.Host
 	// ctx ends when the applications are to leave.
 	ctx          context.Context
 	stop         context.CancelFunc
@@ -44,6 +50,8 @@ type run struct {
 	commitDice  dice
 	ready, dead bool
 	committing  bool
+	// outdatedAt is when an instance of a later term became active, or zero.
+	outdatedAt time.Time
 	// working counts the producers and operators that have yet to finish.
 	working int
 	// unitsCommitting counts the units of work whose commit has yet to be answered.
@@ -54,28 +62,40 @@ type run struct {
 	witness   witness
 }
 
-// start runs a queue manager on what the disk holds, unless one is running.
+// start runs a queue manager on what the disk holds, unless one is running. It starts the instances of a replicated one.
 func (s *site) start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.replicas != nil {
+		for _, i := range s.replicas.instances {
+			i.boot()
+		}
+		return
+	}
 	if s.running != nil || s.over {
 		return
 	}
 	s.logf("starts with %d messages", len(s.disk.copies))
-	r := &run{
-		site: s, host: s.network.Host(siteAddress(s.index)), console: make(chan struct{}, 1),
-		commitDice: s.dice.fork(), altering: 1, consumers: map[string]context.CancelFunc{}, witness: newWitness(),
-	}
+	r := s.newRun(context.Background(), instanceAddress(s.index, 0))
 	r.engine = memory.Open(s.disk.image, r.commit)
-	r.ctx, r.stop = context.WithCancel(context.Background())
 	s.running = r
 	s.tasks.Go(r.live)
+}
+
+// newRun returns one that lacks only its engine. The caller holds the lock.
+func (s *site) newRun(ctx context.Context, address netip.Addr) *run {
+	r := &run{
+		site: s, address: address, host: s.network.Host(address), console: make(chan struct{}, 1),
+		commitDice: s.dice.fork(), altering: 1, consumers: map[string]context.CancelFunc{}, witness: newWitness(),
+	}
+	r.ctx, r.stop = context.WithCancel(ctx)
+	return r
 }
 
 func (r *run) live() {
 	manager, err := qmgr.OpenOn(r.engine, qmgr.Config{
 		Name: r.name, Dir: r.folder, KeyFile: filepath.Join(r.folder, "cluster.key"),
-		Bind: siteAddress(r.index).String(), Port: listenerPort, Sockets: r.host, Log: slog.New(logReader{r}),
+		Bind: r.address.String(), Port: listenerPort, Sockets: r.host, Log: slog.New(logReader{r}),
 	})
 	if r.failed("open", err) {
 		return
@@ -84,6 +104,7 @@ func (r *run) live() {
 	if !r.failed("start", r.begin()) {
 		select {
 		case <-r.ctx.Done():
+		case <-r.yielding():
 		case <-manager.Failed():
 			r.failed("the store", manager.Err())
 		}
@@ -91,7 +112,11 @@ func (r *run) live() {
 	// Applications join under the lock, and none does once the context has ended.
 	r.locked(r.stop)
 	r.applications.Wait()
-	if !r.failed("close", manager.Close()) {
+	switch {
+	case r.failed("close", manager.Close()):
+	case r.process != nil:
+		r.locked(r.retire)
+	default:
 		r.locked(func() { r.crash(stopped) })
 	}
 }
@@ -123,17 +148,22 @@ func (r *run) begin() error {
 	for _, queue := range r.queues {
 		r.placeConsumer(queue)
 	}
+	for _, m := range r.unanswered {
+		r.launch(func(r *run) { r.putAgain(m) })
+	}
 	return nil
 }
 
-// failed reports whether there is an error. Unless the run has crashed, that is a breach, and ends it.
+// failed reports whether there is an error. It ends the run, and is a breach unless that has crashed or been deposed.
 func (r *run) failed(what string, err error) bool {
 	if err == nil {
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.dead {
+	if r.isDeposed() {
+		r.retire()
+	} else if !r.dead {
 		r.breach(audit.Unsettled, "%s failed: %v", what, err)
 		r.die()
 	}
@@ -157,9 +187,24 @@ func (r *run) crash(how happening) {
 }
 
 func (r *run) die() {
-	r.dead, r.running = true, nil
-	r.engine.Crash(errCrash)
+	if r.process != nil {
+		r.process.kill(false)
+		return
+	}
+	r.engine.(*memory.Engine).Crash(errCrash)
 	r.host.Unplug()
+	r.retire()
+}
+
+// retire has the run's applications leave, and what it does from now on ignored. The caller holds the lock.
+func (r *run) retire() {
+	if r.process != nil && !r.dead {
+		r.disrupt(peerTimeout)
+	}
+	if r.running == r {
+		r.running = nil
+	}
+	r.dead = true
 	r.stop()
 }
 
@@ -232,17 +277,27 @@ func (r *run) commit(b *store.Batch, write func()) error {
 		r.crash(crashedAfterCommit)
 		return errCrash
 	}
+	r.afterCommit()
+	return nil
+}
+
+// afterCommit draws the faults that meet what a batch sets off.
+func (r *run) afterCommit() {
 	for _, sender := range r.witness.senders {
 		r.maybeSpoilConfirmation(sender)
 	}
 	if leaving := r.witness.leaving; leaving != nil {
 		r.maybeDisableDestination(leaving)
 	}
-	return nil
 }
 
-// logReader puts a queue manager's log in the trace, and finds in it what must never happen.
-type logReader struct{ run *run }
+// logReader gives each line of a log to a run or a process, under the lock.
+type logReader struct {
+	reader interface {
+		locked(func())
+		readLog(record slog.Record, attributes []slog.Attr, cause string)
+	}
+}
 
 func (logReader) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 func (l logReader) WithAttrs([]slog.Attr) slog.Handler             { return l }
@@ -258,11 +313,14 @@ func (l logReader) Handle(_ context.Context, record slog.Record) error {
 		}
 		return true
 	})
-	r := l.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.dead {
-		return nil
+	l.reader.locked(func() { l.reader.readLog(record, attributes, cause) })
+	return nil
+}
+
+// readLog puts a queue manager's log in the trace, and finds in it what must never happen.
+func (r *run) readLog(record slog.Record, attributes []slog.Attr, cause string) {
+	if r.dead || r.isDeposed() {
+		return
 	}
 	r.logf("logs %q %v", record.Message, attributes)
 	rollback, refusal := strings.HasPrefix(record.Message, "rollback found"), record.Message == "the receiver refused a message"
@@ -276,5 +334,4 @@ func (l logReader) Handle(_ context.Context, record slog.Record) error {
 	case refusal && strings.Contains(cause, "(2051)"):
 		r.tally[refusedAsDisabled]++
 	}
-	return nil
 }

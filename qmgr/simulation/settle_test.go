@@ -105,7 +105,34 @@ func (w *world) await(complaint func() string) bool {
 	}
 }
 
+// replicaSets returns the instances of each replicated site.
+func (w *world) replicaSets() (all []*replicas) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.sites {
+		if s.replicas != nil {
+			all = append(all, s.replicas)
+		}
+	}
+	return all
+}
+
+// complaintOf returns the first that any replicated site has, or is blank. It asks them all.
+func (w *world) complaintOf(check func(*replicas) string) (first string) {
+	for _, g := range w.replicaSets() {
+		if what := check(g); what != "" && first == "" {
+			first = g.name + " " + what
+		}
+	}
+	return first
+}
+
+func (w *world) divergent() string { return w.complaintOf((*replicas).differs) }
+
 func (w *world) notRunning() string {
+	if what := w.complaintOf((*replicas).unwell); what != "" {
+		return what
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.sites {

@@ -24,11 +24,16 @@ import (
 // usualHistories are enough for every fault, and every path that the tally counts, to come up many times.
 const usualHistories = 200
 
+// A history with replicated members costs three times as much, so only a few are played unless more are asked for.
+// It takes thoroughReplicated of them for each of their faults and paths to come up.
+const usualReplicated, thoroughReplicated = 12, 600
+
 var (
-	histories = flag.Uint64("histories", usualHistories, "how many histories to play")
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
-	failures  = flag.Uint64("failures", 1, "how many histories may fail before the rest are given up")
-	showSteps = flag.Bool("steps", false, "print the trace of each history, not only of those that fail")
+	histories  = flag.Uint64("histories", usualHistories, "how many histories to play")
+	replicated = flag.Uint64("replicated", usualReplicated, "how many histories TestReplicatedHistories plays")
+	firstSeed  = flag.Uint64("seed", 1, "the seed of the first history")
+	failures   = flag.Uint64("failures", 1, "how many histories may fail before the rest are given up")
+	showSteps  = flag.Bool("steps", false, "print the trace of each history, not only of those that fail")
 )
 
 // hangLimit is the real time after which a history is taken to spin, or to have deadlocked on a mutex. Either stops the bubble's clock.
@@ -77,7 +82,7 @@ func play(t *testing.T, h history, folder string) (result outcome) {
 	if !result.report.OK() {
 		t.Errorf("history %+v failed:\n%v%v", h, steps, result.report)
 		if !h.brief {
-			t.Logf("for the same faults again: go test ./qmgr/simulation -run TestHistories -histories 1 -seed %d -count 100", h.seed)
+			t.Logf("for the same faults again: go test ./qmgr/simulation -run %s -histories 1 -replicated 1 -seed %d -count 100", t.Name(), h.seed)
 		}
 	} else if *showSteps {
 		t.Logf("history %+v:\n%v", h, steps)
@@ -101,8 +106,24 @@ func TestHistories(t *testing.T) {
 		"decisions checked for rank":    sum.report.Decisions,
 		"messages left for an operator": sum.report.Excepted[audit.Unresolved],
 	}
-	for h, count := range sum.tally {
-		reached[happeningNames[h]] = count
+	expectReached(t, reached, sum.tally, 0, elected)
+}
+
+func TestReplicatedHistories(t *testing.T) {
+	sum := playAll(t, *replicated, func(i uint64) history { return history{seed: *firstSeed + i, replicated: true} })
+	if t.Failed() {
+		return
+	}
+	t.Logf("%d histories from seed %d\n%v%v", *replicated, *firstSeed, sum.tally, sum.report)
+	if *replicated >= thoroughReplicated {
+		expectReached(t, map[string]int{}, sum.tally, elected, happenings)
+	}
+}
+
+// expectReached fails for each count that is zero: those given, and the tally's from one happening up to another.
+func expectReached(t *testing.T, reached map[string]int, counts tally, from, to happening) {
+	for h := from; h < to; h++ {
+		reached[happeningNames[h]] = counts[h]
 	}
 	for what, count := range reached {
 		if count == 0 {
@@ -126,7 +147,7 @@ func TestACrashOnEitherSideOfEveryCommit(t *testing.T) {
 
 func TestASeedRepeatsItsClusterWorkAndFaults(t *testing.T) {
 	planOf := func(seed uint64) string {
-		w := &world{history: history{seed: seed}, network: newNetwork()}
+		w := &world{history: history{seed: seed, replicated: seed%4 == 0}, network: newNetwork()}
 		p := w.plan()
 		var text strings.Builder
 		fmt.Fprintln(&text, p.weather)

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/simulation/audit"
@@ -40,13 +41,18 @@ type site struct {
 	queues   []string
 	// script defines the queue manager on an empty disk, and can be run again if it was cut short.
 	script []string
+	// instanceCount is 1 unless it is replicated: from the start, or if it converts, from some time in the storm.
+	instanceCount int
+	converts      bool
 
 	// The rest is under the world's lock.
 	dice         dice
 	running      *run // nil while it is down
 	disk, backup *disk
-	// sinceBackup has what has arrived since the backup.
-	sinceBackup []*transit
+	// replicas is nil while it has one instance.
+	replicas *replicas
+	// unanswered has the puts that their producers will send again to the next run.
+	unanswered []*message
 	// selectors has a selector, perhaps blank, for each queue that should have a consumer.
 	selectors map[string]string
 	// refusing has the queues that have been put-disabled.
@@ -58,7 +64,7 @@ type site struct {
 // build draws the cluster.
 func (w *world) build(d dice, multicast bool) {
 	count, repositories := pick(d, 3, 3, 3, 3, 3, 3, 4, 4, 4, d.between(minSites, maxSites)), pick(d, 1, 1, 2)
-	if w.brief {
+	if w.brief || w.replicated {
 		count = minSites
 	}
 	queues := anycastQueues
@@ -68,7 +74,7 @@ func (w *world) build(d dice, multicast bool) {
 	binding := pick(d, "NOTFIXED", "NOTFIXED", "NOTFIXED", "OPEN")
 	for i := range count {
 		s := &site{
-			world: w, index: i, name: fmt.Sprint("QM", i), dice: d.fork(), disk: newDisk(),
+			world: w, index: i, name: fmt.Sprint("QM", i), dice: d.fork(), disk: newDisk(), instanceCount: 1,
 			mode:     pick(d, "STRICT", "STRICT", "STRICT", "ON_DEMAND", "ON_DEMAND", "ON_DEMAND", "OFF_WITH_REDISTRIBUTION", "OFF"),
 			useLocal: d.oneIn(4), selectors: map[string]string{}, refusing: map[string]bool{},
 		}
@@ -78,10 +84,16 @@ func (w *world) build(d dice, multicast bool) {
 				s.defineQueue(d, name, binding)
 			}
 		}
-		s.defineChannels(d, repositories)
 		w.sites = append(w.sites, s)
 	}
+	if w.replicated {
+		for range pick(d, 1, 1, 1, 1, 2) {
+			s := pick(d, w.sites...)
+			s.instanceCount, s.converts = pick(d, 3, 3, 3, 3, 5), d.oneIn(4)
+		}
+	}
 	for _, from := range w.sites {
+		from.defineChannels(d, repositories)
 		for _, to := range w.sites {
 			w.network.change(from, to, func(p *path) { p.latency, p.dice = d.millis(1, 6), d.fork() })
 		}
@@ -120,13 +132,26 @@ func (s *site) defineQueue(d dice, name, binding string) {
 
 func (s *site) defineChannels(d dice, repositories int) {
 	const common = "CLUSTER(C) SHORTTMR(1) SHORTRTY(999) REPLACE"
+	// A member is replaced only at an address that its peers know. One that converts may be rebuilt before it has told them of its instances.
+	conname := " "
+	if s.converts {
+		conname = s.conname()
+	}
 	// With MRRTY(0), what finds a queue full is dead-lettered.
-	s.define("DEFINE CHANNEL(TO.%s) CHLTYPE(CLUSRCVR) CONNAME('%v(%d)') BATCHSZ(%d) CLWLWGHT(%d) MRRTY(%d) MRTMR(%d) %s",
-		s.name, siteAddress(s.index), listenerPort, pick(d, 1, 2, 50), pick(d, 10, 50, 99),
+	s.define("DEFINE CHANNEL(TO.%s) CHLTYPE(CLUSRCVR) CONNAME('%s') BATCHSZ(%d) CLWLWGHT(%d) MRRTY(%d) MRTMR(%d) %s",
+		s.name, conname, pick(d, 1, 2, 50), pick(d, 10, 50, 99),
 		pick(d, 0, 999999999, 999999999, 999999999, 999999999), retryAfter.Milliseconds(), common)
 	if repository := (s.index + 1) % repositories; repository != s.index {
-		s.define("DEFINE CHANNEL(TO.QM%d) CHLTYPE(CLUSSDR) CONNAME('%v(%d)') %s", repository, siteAddress(repository), listenerPort, common)
+		s.define("DEFINE CHANNEL(TO.QM%d) CHLTYPE(CLUSSDR) CONNAME('%s') %s", repository, s.sites[repository].conname(), common)
 	}
+}
+
+func (s *site) conname() string {
+	var entries []string
+	for number := range s.instanceCount {
+		entries = append(entries, fmt.Sprintf("%v(%d)", instanceAddress(s.index, number), listenerPort))
+	}
+	return strings.Join(entries, ",")
 }
 
 func (s *site) logf(format string, args ...any) { s.trace.add(s.name, format, args...) }

@@ -48,6 +48,32 @@ const (
 	returnedHome
 	handedOver
 	resolved
+	sentAgain
+	sentAgainThoughStored
+	// These need a replicated member.
+	elected
+	leaderOutdated
+	instanceKilled
+	instanceLostPower
+	allLostPower
+	instanceStopped
+	instanceFrozen
+	diskStalled
+	instancesSplit
+	instanceWiped
+	instanceDamaged
+	leadHandedOver
+	converted
+	recovered
+	rescued
+	recoveredWithLoss
+	instanceSuperseded
+	refilled
+	laggardRefilled
+	logCut
+	struckDuringRefill
+	struckDuringForming
+	statesCompared
 	happenings
 )
 
@@ -91,6 +117,31 @@ var happeningNames = [happenings]string{
 	returnedHome:          "redistributed messages that returned",
 	handedOver:            "backlogs that had to move",
 	resolved:              "messages discarded by an operator",
+	sentAgain:             "puts sent again",
+	sentAgainThoughStored: "puts sent again that had been stored",
+	elected:               "queue managers opened on an instance",
+	leaderOutdated:        "active instances that did not know of their successors",
+	instanceKilled:        "instances killed",
+	instanceLostPower:     "power cuts of an instance",
+	allLostPower:          "power cuts of all instances",
+	instanceStopped:       "clean stops of an instance",
+	instanceFrozen:        "instances frozen",
+	diskStalled:           "disks stalled",
+	instancesSplit:        "partitions between instances",
+	instanceWiped:         "instances wiped",
+	instanceDamaged:       "instances damaged",
+	leadHandedOver:        "handovers",
+	converted:             "members converted",
+	recovered:             "groups recovered",
+	rescued:               "groups recovered for want of a majority",
+	recoveredWithLoss:     "groups recovered with a loss",
+	instanceSuperseded:    "instances that found themselves superseded",
+	refilled:              "refills",
+	laggardRefilled:       "refills begun of a store that lagged",
+	logCut:                "logs cut back",
+	struckDuringRefill:    "faults during a refill",
+	struckDuringForming:   "faults during the forming of a group",
+	statesCompared:        "states of an instance compared with its group's",
 }
 
 // tally counts the faults, and how often the rarer paths were taken.

@@ -12,7 +12,7 @@ import (
 
 func (s *site) backUp(dice) {
 	s.logf("is backed up")
-	s.backup, s.sinceBackup = s.disk.clone(), nil
+	s.backup = s.disk.clone()
 }
 
 // maybeRewind may back the site up just before a batch in which a lane takes back messages in doubt,
@@ -38,11 +38,11 @@ func (s *site) rebuild(d dice) {
 	s.kill(d)
 	s.logf("is wiped")
 	s.tally[rebuilt]++
-	for _, stored := range s.disk.copies {
-		s.audit.Except(stored.copy.id, audit.Destroyed)
-	}
-	s.tampered, s.disk = true, newDisk()
+	s.goBackTo(newDisk())
 	s.backUp(d)
+	if s.replicas != nil {
+		s.replicas.formAnew(d)
+	}
 }
 
 // restore puts the backup in place of the disk.
@@ -50,25 +50,33 @@ func (s *site) restore(d dice) {
 	s.kill(d)
 	s.logf("is restored")
 	s.tally[restored]++
+	s.goBackTo(s.backup)
+	if s.replicas != nil {
+		s.replicas.formAnew(d)
+	}
+}
+
+// goBackTo puts a copy of an earlier disk in place of the site's. Producers send nothing again, since their ids may be forgotten.
+func (s *site) goBackTo(earlier *disk) {
 	for id, stored := range s.disk.copies {
-		if _, kept := s.backup.copies[id]; !kept {
+		if _, kept := earlier.copies[id]; !kept {
 			s.audit.Except(stored.copy.id, audit.Destroyed)
 		}
 	}
-	for id, stored := range s.backup.copies {
+	for id, stored := range earlier.copies {
 		if s.disk.copies[id] != stored {
 			s.audit.Except(stored.copy.id, audit.Revived)
 		}
 	}
 	// The site forgets that it had these, so a sender that never heard so may send them again.
-	for _, t := range s.sinceBackup {
+	for _, t := range s.disk.arrivals {
 		for _, stored := range t.from.disk.copies {
-			if stored.transit == t {
+			if stored.transit == t && !slices.Contains(earlier.arrivals, t) {
 				s.audit.Except(t.copy.id, audit.Revived)
 			}
 		}
 	}
-	s.tampered, s.disk, s.sinceBackup = true, s.backup.clone(), nil
+	s.tampered, s.disk, s.unanswered = true, earlier.clone(), nil
 }
 
 // overrule is RESOLVE CHANNEL on every channel, by an operator who guesses. It gives up on those that are down.

@@ -122,7 +122,7 @@ func (r *run) recorded(m store.Message) {
 	c := now.copy
 	r.logf("stores message %d on %v at %v, with flags %b", c.id, at, m.At, m.Ref.Flags)
 	switch {
-	case !known && c.turn == 0 && c.origin == r:
+	case !known && c.turn == 0 && c.origin.site == r.site:
 		r.entered(&now, at)
 	case !known:
 		r.arrived(c)

@@ -16,6 +16,8 @@ type history struct {
 	seed uint64
 	// brief asks for three members, a little work, and no fault but the one that crashAt gives.
 	brief bool
+	// replicated asks for three members, of which one or two have several instances.
+	replicated bool
 	// crashAt, unless it is zero, adds a crash at that commit, counted from 1 over all members once the
 	// cluster has formed: before it reaches the disk, or with crashAfter just after.
 	crashAt    int
@@ -83,6 +85,7 @@ func (h history) play(folder string, trace *trace) outcome {
 	}
 	if settled {
 		w.census()
+		w.await(w.divergent)
 	}
 	w.end()
 	return outcome{w.audit.Report(), w.tally}
@@ -93,7 +96,11 @@ func (w *world) end() {
 	w.locked(func() {
 		w.over = true
 		for _, s := range w.sites {
-			if s.running != nil {
+			if s.replicas != nil {
+				for _, i := range s.replicas.instances {
+					i.kill(false)
+				}
+			} else if s.running != nil {
 				s.running.die()
 			}
 		}

@@ -39,6 +39,8 @@ type Config struct {
 	// Disk and Network, unless they are nil, stand in for the folder and for TCP.
 	Disk    Disk
 	Network Network
+	// BeforeTick, unless it is nil, is called before each tick. A test that waits in it freezes the instance's clock.
+	BeforeTick func()
 }
 
 func (c Config) withDefaults() Config {
@@ -185,6 +187,9 @@ func (n *Node) tickUntilStopped() {
 	for {
 		select {
 		case <-ticker.C:
+			if n.config.BeforeTick != nil {
+				n.config.BeforeTick()
+			}
 			n.tick()
 		case <-n.running.Done():
 			return

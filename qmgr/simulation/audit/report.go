@@ -11,7 +11,8 @@ type Breach uint8
 
 // The breaches. Invented is a message that was met though it was refused or never put. Misrouted is one that met
 // the wrong consumer or left its group, and Torn a unit of work or a multicast put that took effect in part.
-// Premature is one that was confirmed, delivered or sent before it was stored.
+// Premature is one that was confirmed, delivered or sent before it was stored. Diverged is two instances of
+// a queue manager that hold different things at one index, and Stale one that answered after another had become active.
 const (
 	Lost Breach = iota
 	Doubled
@@ -22,10 +23,12 @@ const (
 	Torn
 	Premature
 	Unsettled
+	Diverged
+	Stale
 	breaches
 )
 
-var breachNames = [breaches]string{"lost", "doubled", "invented", "out of order", "outranked", "misrouted", "torn", "premature", "stuck"}
+var breachNames = [breaches]string{"lost", "doubled", "invented", "out of order", "outranked", "misrouted", "torn", "premature", "stuck", "diverged", "stale"}
 
 func (b Breach) String() string { return breachNames[b] }
 
