@@ -11,7 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -203,6 +205,9 @@ func (m *QueueManager) Start() error {
 		m.log.Info("queue manager created", "qmid", m.identity.QMID)
 	}
 	m.ports.Open()
+	if m.group != nil {
+		m.upkeep.workers.Go(func() { m.keepOpeningPorts(m.upkeep.ctx) })
+	}
 	return nil
 }
 
@@ -230,6 +235,11 @@ func (m *QueueManager) Sync() error { return m.change(func() error { return nil 
 // Applied returns the digest that a start-up file had when it was last applied, or "".
 func (m *QueueManager) Applied(file string) string {
 	return locked(m, func() string { return m.applied[file] })
+}
+
+// AllApplied returns what is recorded for every start-up file, in no order.
+func (m *QueueManager) AllApplied() []string {
+	return locked(m, func() []string { return slices.Collect(maps.Values(m.applied)) })
 }
 
 // SetApplied records that a start-up file has been applied.

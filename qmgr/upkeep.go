@@ -29,6 +29,7 @@ const (
 type upkeep struct {
 	due                 chores // under the lock
 	choresDue, tendsDue chan struct{}
+	ctx                 context.Context // ends at stop
 	stop                context.CancelFunc
 	workers             sync.WaitGroup
 }
@@ -59,7 +60,7 @@ func (m *QueueManager) startUpkeep() {
 	// The first put must find each lane counted on its own transmission queue.
 	m.lanes.Serve()
 	ctx, stop := context.WithCancel(context.Background())
-	m.upkeep.stop = stop
+	m.upkeep.ctx, m.upkeep.stop = ctx, stop
 	m.upkeep.workers.Go(func() { m.keepDoingChores(ctx) })
 	m.upkeep.workers.Go(func() { m.keepTending(ctx) })
 	m.upkeep.workers.Go(func() { m.keepSweeping(ctx) })

@@ -34,6 +34,13 @@ func newProgressMeter(cmd *cobra.Command, doing string) *progressMeter {
 }
 
 func (m *progressMeter) show(done, total maint.Tally) error {
+	// Counting a message as some bytes keeps the figure moving through many empty ones.
+	weight := func(t maint.Tally) uint64 { return t.Bytes + 100*t.Messages }
+	return m.say(func() string { return fmt.Sprintf("%d%% of %v", 100*weight(done)/max(1, weight(total)), total) })
+}
+
+// say asks for the progress only if a line is due.
+func (m *progressMeter) say(progress func() string) error {
 	if m.ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -41,9 +48,7 @@ func (m *progressMeter) show(done, total maint.Tally) error {
 	if now.Before(m.due) {
 		return nil
 	}
-	// Counting a message as some bytes keeps the figure moving through many empty ones.
-	weight := func(t maint.Tally) uint64 { return t.Bytes + 100*t.Messages }
-	line := fmt.Sprintf("%s: %d%% of %v", m.doing, 100*weight(done)/max(1, weight(total)), total)
+	line := m.doing + ": " + progress()
 	if m.terminal {
 		line, m.due = clearLine+line, now.Add(200*time.Millisecond)
 	} else {

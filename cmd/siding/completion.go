@@ -85,9 +85,10 @@ func complete(word string) cobra.CompletionFunc {
 
 // lookups has the commands that list the names for each word.
 var lookups = map[string][]string{
-	"QUEUE":   {"DISPLAY QLOCAL(*)", "DISPLAY QALIAS(*)"},
-	"ADDRESS": {"DISPLAY QLOCAL(*) ADDRESS", "DISPLAY QALIAS(*)", "DISPLAY QREMOTE(*)", "DISPLAY QCLUSTER(*) ADDRESS"},
-	"MEMBER":  {"DISPLAY CLUSQMGR(*)"},
+	"QUEUE":    {"DISPLAY QLOCAL(*)", "DISPLAY QALIAS(*)"},
+	"ADDRESS":  {"DISPLAY QLOCAL(*) ADDRESS", "DISPLAY QALIAS(*)", "DISPLAY QREMOTE(*)", "DISPLAY QCLUSTER(*) ADDRESS"},
+	"INSTANCE": {"DISPLAY QMSTATUS TYPE(NATIVEHA)"},
+	"MEMBER":   {"DISPLAY CLUSQMGR(*)"},
 }
 
 // liveNames asks a queue manager of this home. It dials no URL, since that could need a password.

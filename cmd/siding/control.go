@@ -19,7 +19,13 @@ func listCommand() *cobra.Command {
 			for _, folder := range folders {
 				status, err := folder.Status()
 				if err == nil {
-					_, err = fmt.Fprintf(cmd.OutOrStdout(), "%-57s STATUS(%s)\n", "QMNAME("+folder.Name()+")", status)
+					line := fmt.Sprintf("%-57s STATUS(%s)", "QMNAME("+folder.Name()+")", status)
+					all, unanswered := instancesIfRunning(cmd.Context(), folder, status)
+					if local := all.local(); local != nil {
+						line += fmt.Sprintf(" INSTANCE(%s) INSYNC(%s) QUORUM(%s)", local["INSTANCE"], word(local["INSYNC"]), all.quorum())
+					}
+					_, err = fmt.Fprintln(cmd.OutOrStdout(), line)
+					err = errors.Join(err, unanswered)
 				}
 				if !errors.Is(err, daemon.ErrNotFound) { // deleted since it was listed
 					failures = errors.Join(failures, err)

@@ -58,7 +58,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		drainCommand(), dlqCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
-		checkCommand(), backupCommand(), restoreCommand(),
+		checkCommand(), backupCommand(), restoreCommand(), instanceCommand(),
 	)
 	root.SetVersionTemplate(versionLine())
 	addCompletion(root)

@@ -20,6 +20,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
 // manualPages returns the text of each page by its name.
@@ -160,7 +163,7 @@ var (
 	// definition is a step that only sets a variable or defines a function.
 	definition = regexp.MustCompile(`^(\w+=\S+$|\w+\(\) |export )`)
 	// query is a step that changes nothing, and so may be repeated while the cluster catches up.
-	query        = regexp.MustCompile(`(?i)^((echo ["'])?dis|siding (list|doctor))`)
+	query        = regexp.MustCompile(`(?i)^(SIDING_HOME=\S+ )?((echo ["'])?dis|siding (list|doctor|instance list))`)
 	runLine      = regexp.MustCompile(`^(\w+=\S+ )?(siding run (\S+)[^&]*)`)
 	absolutePath = regexp.MustCompile(`([\s<>=])(/(?:[^d\s]|d[^e]))`)
 )
@@ -196,7 +199,11 @@ func (r *reader) run(s *story, b *block) {
 			r.definitions += command + "\n"
 		case runLine.MatchString(command):
 			parts := runLine.FindStringSubmatch(command)
-			r.launch(s, parts[3], parts[1]+"exec "+parts[2])
+			home, setsHome := strings.CutPrefix(strings.TrimSpace(parts[1]), "SIDING_HOME=")
+			if !setsHome {
+				home = ""
+			}
+			r.launch(s, home, parts[3], parts[1]+"exec "+parts[2])
 		default:
 			r.try(s, step, command)
 		}
@@ -212,13 +219,16 @@ func (r *reader) shell(ctx context.Context, s *story, command string) *exec.Cmd 
 }
 
 // launch gives siding run a terminal of its own, in place of any that the scene had started.
-func (r *reader) launch(s *story, name, command string) {
-	if earlier := s.latest[s.folder(name)]; earlier != nil {
+// The home is blank unless the command sets one.
+func (r *reader) launch(s *story, home, name, command string) {
+	folder, err := daemon.LocateIn(s.MkAbs(cmp.Or(home, s.Getenv("SIDING_HOME"))), name)
+	s.Check(err)
+	if earlier := s.latest[folder]; earlier != nil {
 		s.Check(earlier.terminate())
 	}
 	d, err := launch(name, r.shell(context.Background(), s, command))
 	s.Check(err)
-	s.daemons, s.latest[s.folder(name)] = append(s.daemons, d), d
+	s.daemons, s.latest[folder] = append(s.daemons, d), d
 	s.Check(d.awaitServing())
 }
 

@@ -27,7 +27,7 @@ type dspmqOptions struct {
 	active, instances, capitals bool
 }
 
-var dspmqSections = []string{"status", "default", "standby", "installation", "all"}
+var dspmqSections = []string{"status", "default", "standby", "installation", "nativeha", "all"}
 
 func dspmqCommand() *cobra.Command {
 	var o dspmqOptions
@@ -77,7 +77,7 @@ func (o dspmqOptions) run(cmd *cobra.Command) error {
 	for _, folder := range folders {
 		status, err := folder.Status()
 		if err == nil {
-			err = o.print(cmd, folder.Name(), status, only)
+			err = o.print(cmd, folder, status, only)
 		}
 		if !errors.Is(err, daemon.ErrNotFound) { // deleted since it was listed
 			failures = errors.Join(failures, err)
@@ -89,8 +89,19 @@ func (o dspmqOptions) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (o dspmqOptions) print(cmd *cobra.Command, name string, status daemon.Status, isDefault bool) error {
-	running := status == daemon.Running || status == daemon.Starting
+func (o dspmqOptions) shows(section string) bool {
+	return slices.Contains(o.show, section) || slices.Contains(o.show, "all")
+}
+
+func (o dspmqOptions) state(keyword, value string) string {
+	if o.capitals {
+		value = strings.ToUpper(value)
+	}
+	return keyword + "(" + value + ")"
+}
+
+func (o dspmqOptions) print(cmd *cobra.Command, folder daemon.Folder, status daemon.Status, isDefault bool) error {
+	running := status == daemon.Running || status == daemon.Starting || status == daemon.Replica
 	if o.active && !running {
 		return nil
 	}
@@ -101,11 +112,10 @@ func (o dspmqOptions) print(cmd *cobra.Command, name string, status daemon.Statu
 	if running {
 		standby = "Not permitted"
 	}
-	state := func(keyword, value string) string {
-		if o.capitals {
-			value = strings.ToUpper(value)
-		}
-		return keyword + "(" + value + ")"
+	var instances instanceRecords
+	var unanswered error
+	if o.shows("nativeha") {
+		instances, unanswered = instancesIfRunning(cmd.Context(), folder, status)
 	}
 	program, programErr := os.Executable()
 	host, hostErr := os.Hostname()
@@ -115,18 +125,25 @@ func (o dspmqOptions) print(cmd *cobra.Command, name string, status daemon.Statu
 	// Programs take a value to end at the first closing parenthesis.
 	version := strings.Trim(buildVersion(), "()")
 	sections := []string{
-		state("STATUS", string(status)), state("DEFAULT", defaults), state("STANDBY", standby),
+		o.state("STATUS", string(status)), o.state("DEFAULT", defaults), o.state("STANDBY", standby),
 		"INSTNAME(Siding) INSTPATH(" + mqsc.Printable(filepath.Dir(program)) + ") INSTVER(" + version + ")",
+		o.groupSection(folder, instances),
 	}
-	text := fmt.Sprintf("%-57s", "QMNAME("+name+")")
+	text := fmt.Sprintf("%-57s", "QMNAME("+folder.Name()+")")
 	for i, section := range sections {
-		if slices.Contains(o.show, dspmqSections[i]) || slices.Contains(o.show, "all") {
+		if o.shows(dspmqSections[i]) {
 			text += " " + section
 		}
 	}
-	if o.instances && running {
-		text += "\n    INSTANCE(" + mqsc.Printable(host) + ") " + state("MODE", "Active")
+	switch {
+	case !o.instances || !running:
+	case instances != nil:
+		for _, instance := range instances {
+			text += "\n" + o.instanceLine(instance)
+		}
+	case status != daemon.Replica:
+		text += "\n    INSTANCE(" + mqsc.Printable(host) + ") " + o.state("MODE", "Active")
 	}
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
-	return err
+	return errors.Join(err, unanswered)
 }

@@ -114,6 +114,7 @@ type daemonProcess struct {
 	ended   chan struct{}
 	exit    error // set before ended closes
 	killed  bool
+	frozen  bool
 
 	mu       sync.Mutex
 	output   bytes.Buffer
@@ -135,11 +136,12 @@ func launch(name string, cmd *exec.Cmd) (*daemonProcess, error) {
 
 func (d *daemonProcess) Write(p []byte) (int, error) {
 	const sign = `"queue manager running"`
+	const instanceSign = `"instance running"`
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	from := max(0, d.output.Len()-len(sign))
 	d.output.Write(p)
-	if bytes.Contains(d.output.Bytes()[from:], []byte(sign)) {
+	if fresh := d.output.Bytes()[from:]; bytes.Contains(fresh, []byte(sign)) || bytes.Contains(fresh, []byte(instanceSign)) {
 		d.announce.Do(func() { close(d.serving) })
 	}
 	return len(p), nil
@@ -162,6 +164,19 @@ func (d *daemonProcess) awaitServing() error {
 	}
 }
 
+func (d *daemonProcess) awaitFailure() error {
+	select {
+	case <-d.ended:
+	case <-time.After(patience):
+		return fmt.Errorf("%s still runs after %v", d.name, patience)
+	}
+	if d.cmd.ProcessState.ExitCode() != 1 {
+		return fmt.Errorf("%s ended with %v, want exit status 1", d.name, d.cmd.ProcessState)
+	}
+	d.killed = true // its failure has been accounted for
+	return nil
+}
+
 func (d *daemonProcess) running() bool {
 	select {
 	case <-d.ended:
@@ -169,6 +184,16 @@ func (d *daemonProcess) running() bool {
 	default:
 		return true
 	}
+}
+
+func (d *daemonProcess) freeze() error {
+	d.frozen = true
+	return d.cmd.Process.Signal(syscall.SIGSTOP)
+}
+
+func (d *daemonProcess) thaw() error {
+	d.frozen = false
+	return d.cmd.Process.Signal(syscall.SIGCONT)
 }
 
 func (d *daemonProcess) kill() error {

@@ -19,8 +19,11 @@ func runCommand() *cobra.Command {
 		Short: "Run a queue manager in the foreground, creating it on first use",
 		Long: `Run a queue manager in the foreground, creating it on first use.
 
-It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
-		Example: "  siding run QM1 --port 1414 --mqsc qm1.mqsc",
+It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.
+
+With --instance and --instances it runs one of the three or five instances of a
+replicated queue manager. Those two are stored, and need not be given again.`,
+		Example: "  siding run QM1 --port 1414 --mqsc qm1.mqsc\n  siding run QM1 --instance a --instances a=host1:9414,b=host2:9414,c=host3:9414",
 		Args:    operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Port < 0 || opts.Port > 65535 {
@@ -35,6 +38,12 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 			if _, err := netip.ParseAddr(opts.Bind); err != nil {
 				return fmt.Errorf("--bind %q is not an IP address; use one of this host's, or 0.0.0.0 for all", opts.Bind)
 			}
+			for _, name := range []string{"instance", "instances", "instance-bind"} {
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+				}
+			}
+			opts.Release = buildVersion()
 			folder, err := daemon.Locate(args[0])
 			if err != nil {
 				return err
@@ -60,6 +69,9 @@ It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.`,
 	flags.BoolVar(&opts.AMQPPlaintext, "amqp-plaintext", false, "open AMQP channels that have no TLS even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.HTTPPlaintext, "http-plaintext", false, "serve --http without TLS, even to other hosts; passwords then cross the network unencrypted")
 	flags.BoolVar(&opts.Isolated, "isolated", false, "open no network port and dial nobody")
+	flags.StringVar(&opts.Instance, "instance", "", "run the instance `NAME` of a replicated queue manager")
+	flags.StringVar(&opts.Instances, "instances", "", "all its instances and their TCP addresses, as a `LIST` such as a=host1:9414,b=host2:9414,c=host3:9414")
+	flags.StringVar(&opts.InstanceBind, "instance-bind", "", "listen for the other instances at `HOST:PORT` (default: its own address in --instances)")
 	flags.Var(&format, "log-format", "write the log as `text|json`")
 	return cmd
 }

@@ -74,8 +74,8 @@ func (s *story) host(args []string) {
 	name, queue := args[0], args[1]
 	s.mqsc(append([]string{name, "DEFINE QLOCAL(" + queue + ") CLUSTER(DEMO)"}, args[2:]...))
 	for folder, d := range s.latest {
-		if folder == s.folder(d.name) && d.running() {
-			s.await([]string{`CLUSQMGR\(` + name + `\)`, "mqsc", d.name, "DISPLAY QCLUSTER(" + queue + ") CLUSQMGR"})
+		if d.running() && folder == s.folder(folder.Name()) {
+			s.await([]string{`CLUSQMGR\(` + name + `\)`, "mqsc", folder.Name(), "DISPLAY QCLUSTER(" + queue + ") CLUSQMGR"})
 		}
 	}
 }
@@ -134,10 +134,12 @@ func (s *story) observe(command string, args []string) outcome {
 	switch {
 	case command == "log":
 		return outcome{stdout: s.daemon(args[0]).log()}
+	case command == "cli":
+		return s.siding("", args...)
 	case command == "exec" && args[0] == "siding":
 		return s.siding("", args[1:]...)
 	case command != "mqsc":
-		s.Fatalf("await repeats mqsc, log or exec siding, not %q", command)
+		s.Fatalf("await repeats mqsc, log, cli or exec siding, not %q", command)
 	}
 	// A mistyped command or a dead queue manager must not pass for -count=0.
 	o := s.runMQSC(args)

@@ -17,6 +17,17 @@
 //	certify STEM CN [ISSUER [SERIAL]]  write STEM.crt and STEM.key, signed by ISSUER.key or else as an authority
 //	log QM                      print the log of its latest run
 //
+//	instances QM [NAME...] [FLAG...]  run QM as the instances a, b and c and do insync, or run those named and wait
+//	                            only until they have started. In a flag {} is the name; -stored leaves out the list
+//	plan QM                     only set the variables that instances does: $QM_INSTANCES, $QM_ADDR with three
+//	                            addresses, and for each instance $QM_a_HOME, $QM_a_PORT and $QM_a_AT
+//	active QM                   wait until one serves, and name the instances in $ACTIVE, $REPLICA and $OTHER
+//	insync QM                   likewise, once all three are in sync
+//	alone QM                    from now on QM is again the one in $SIDING_HOME, which is also instance a's home
+//	[!] cli ARG...              exec siding ARG...
+//
+// In all these commands QM@a is one instance of a replicated QM, and a plain QM waits for the active one.
+//
 //	[!] mqsc QM WORD...         run one command, without echo; write " for MQSC's '
 //	[!] mqsc QM -f FILE         run a script, with $VARIABLES expanded
 //	join QM REPOS [ATTR...]     join cluster DEMO with the receiver TO.QM, and wait for REPOS to
@@ -40,8 +51,10 @@
 //	peak QM MIB                 demand that it has never had more memory, on Linux
 //	corrupt QM TEXT             change TEXT wherever it is in the files of one that has ended
 //
+//	ended QM                    wait until it has ended by itself, with a failure
+//
 //	await [-within=D] [-count=N] PATTERN COMMAND...
-//	                            repeat a mqsc, log or exec command until its output matches (N times;
+//	                            repeat a mqsc, log, cli or exec command until its output matches (N times;
 //	                            0 waits for the pattern to go); D is stretched under the race detector
 //	depth [-within=D] QM QUEUE N          wait until CURDEPTH is N
 //	repeat N COMMAND [; COMMAND]...       run commands from this list N times, with {} as 1 to N
@@ -61,7 +74,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -92,7 +104,7 @@ func storyParams(t *testing.T) testscript.Params {
 			return raceEnabled(), nil
 		},
 		Setup: func(env *testscript.Env) error {
-			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}, relays: map[string]*relay{}}
+			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}, relays: map[string]*relay{}, replicated: map[string]bool{}}
 			races := filepath.Join(env.WorkDir, ".race")
 			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("SIDING_HOME", filepath.Join(env.WorkDir, "home"))
@@ -117,6 +129,8 @@ type story struct {
 	relays   map[string]*relay
 	negated  bool // the current command was written with !
 	halfOpen halfOpenPeer
+	// replicated has the queue managers that have instances.
+	replicated map[string]bool
 }
 
 type storyCommand struct {
@@ -129,12 +143,19 @@ func storyCommands() map[string]storyCommand {
 	return map[string]storyCommand{
 		"start":     {run: (*story).start, minArgs: 1},
 		"broker":    {run: (*story).broker, minArgs: 2},
+		"instances": {run: (*story).instances, minArgs: 1},
+		"plan":      {run: (*story).planInstances, minArgs: 1},
+		"active":    {run: (*story).active, minArgs: 1},
+		"insync":    {run: (*story).inSync, minArgs: 1},
+		"alone":     {run: func(s *story, args []string) { delete(s.replicated, args[0]) }, minArgs: 1},
+		"cli":       {run: (*story).cli, minArgs: 1, negatable: true},
 		"port":      {run: (*story).port, minArgs: 1},
 		"amqpport":  {run: (*story).amqpPort, minArgs: 1},
 		"term":      {run: eachDaemon((*daemonProcess).terminate), minArgs: 1},
+		"ended":     {run: eachDaemon((*daemonProcess).awaitFailure), minArgs: 1},
 		"crash":     {run: eachDaemon((*daemonProcess).kill), minArgs: 1},
-		"freeze":    {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGSTOP) }), minArgs: 1},
-		"thaw":      {run: eachDaemon(func(d *daemonProcess) error { return d.cmd.Process.Signal(syscall.SIGCONT) }), minArgs: 1},
+		"freeze":    {run: eachDaemon((*daemonProcess).freeze), minArgs: 1},
+		"thaw":      {run: eachDaemon((*daemonProcess).thaw), minArgs: 1},
 		"save":      {run: (*story).save, minArgs: 2},
 		"restore":   {run: (*story).restore, minArgs: 2},
 		"wipe":      {run: (*story).wipe, minArgs: 1},
@@ -193,16 +214,21 @@ func (s *story) finish(races string) {
 }
 
 func (s *story) command(ctx context.Context, args ...string) *exec.Cmd {
+	home := s.Getenv("SIDING_HOME")
+	if i := slices.IndexFunc(args, func(arg string) bool { return s.replicated[strings.Split(arg, "@")[0]] }); i >= 0 {
+		args = slices.Clone(args)
+		home, args[i] = s.homeOf(args[i])
+	}
 	cmd := exec.CommandContext(ctx, s.binary, args...)
-	cmd.Dir = s.MkAbs(".")
-	for _, name := range []string{"SIDING_HOME", "SIDING_PASSWORD", "GORACE", "TMPDIR", "HOME"} {
+	cmd.Dir, cmd.Env = s.MkAbs("."), []string{"SIDING_HOME=" + home}
+	for _, name := range []string{"SIDING_PASSWORD", "GORACE", "TMPDIR", "HOME"} {
 		cmd.Env = append(cmd.Env, name+"="+s.Getenv(name))
 	}
 	return cmd
 }
 
 func (s *story) folder(name string) daemon.Folder {
-	folder, err := daemon.LocateIn(s.Getenv("SIDING_HOME"), name)
+	folder, err := daemon.LocateIn(s.homeOf(name))
 	s.Check(err)
 	return folder
 }
@@ -231,20 +257,29 @@ func (s *story) port(names []string) {
 	}
 }
 
-func (s *story) start(args []string) {
-	names, flags := args, []string(nil)
+func splitFlags(args []string) (operands, flags []string) {
 	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }); i >= 0 {
-		names, flags = args[:i], args[i:]
+		return args[:i], args[i:]
 	}
+	return args, nil
+}
+
+func (s *story) launch(name string, cmd *exec.Cmd) *daemonProcess {
+	d, err := launch(name, cmd)
+	s.Check(err)
+	s.daemons = append(s.daemons, d)
+	s.latest[s.folder(name)] = d
+	return d
+}
+
+func (s *story) start(args []string) {
+	names, flags := splitFlags(args)
 	for _, name := range names {
 		if s.Getenv(name+"_PORT") == "" {
 			s.port([]string{name})
 		}
 		run := append([]string{"run", name, "--port", s.Getenv(name + "_PORT")}, flags...)
-		d, err := launch(name, s.command(context.Background(), run...))
-		s.Check(err)
-		s.daemons = append(s.daemons, d)
-		s.latest[s.folder(name)] = d
+		s.launch(name, s.command(context.Background(), run...))
 	}
 	eachDaemon((*daemonProcess).awaitServing)(s, names)
 }
@@ -257,11 +292,7 @@ func (s *story) broker(args []string) {
 			cmd.Env = append(cmd.Env, property+"="+value)
 		}
 	}
-	d, err := launch(name, cmd)
-	s.Check(err)
-	s.daemons = append(s.daemons, d)
-	s.latest[s.folder(name)] = d
-	s.Check(d.awaitServing())
+	s.Check(s.launch(name, cmd).awaitServing())
 }
 
 func (s *story) save(args []string) {

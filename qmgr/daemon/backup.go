@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -22,7 +21,7 @@ const (
 )
 
 func (f Folder) maintFolder() maint.Folder {
-	return maint.Folder{Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile)}
+	return maint.Folder{Name: f.name, Dir: f.Dir(), KeyFile: f.keyFile()}
 }
 
 // serveBackups returns once ctx has ended, and with it every backup.

@@ -36,6 +36,9 @@ func (f Folder) Salvage(home string, report func(line string), progress maint.Pr
 		return findings, err
 	}
 	defer lock.release()
+	if err := f.refuseInstance("delete a damaged instance, and the others refill it; if none is whole, restore a backup"); err != nil {
+		return findings, err
+	}
 	_, err = to.buildAndMoveIn(false, func(draft maint.Folder) (err error) {
 		findings, err = maint.Salvage(f.maintFolder(), draft, report, progress)
 		return err

@@ -7,6 +7,7 @@
 //   - Only the process that holds a folder's lock changes the folder.
 //   - The folder and its sockets are for their owner alone.
 //   - No client is served before start-up is complete.
+//   - The store of a replicated queue manager's instance is opened only by package replica.
 package daemon
 
 import (
@@ -31,8 +32,9 @@ var (
 )
 
 const (
-	keyFile  = "cluster.key"
-	lockFile = "lock"
+	keyFile   = "cluster.key"
+	lockFile  = "lock"
+	tlsFolder = "tls"
 )
 
 var (
@@ -116,6 +118,8 @@ func (f Folder) Name() string { return f.name }
 func (f Folder) Dir() string { return filepath.Join(f.home, escaper.Replace(f.name)) }
 
 func (f Folder) path(file string) string { return filepath.Join(f.Dir(), file) }
+
+func (f Folder) keyFile() string { return filepath.Join(f.home, keyFile) }
 
 // exists goes by the lock file, so that a stranger's folder in the home is
 // never listed or deleted.

@@ -1,34 +1,31 @@
 package daemon
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
-	"path/filepath"
 
 	"github.com/siding-mq/siding/qmgr/web"
 )
 
-// listenHTTP opens the REST API's port, if there is to be one.
-func (p *process) listenHTTP(opts Options, dir string) error {
-	if opts.HTTP == 0 || opts.Isolated {
-		return nil
+// listenHTTP opens the REST API's port. It returns nil if there is to be none.
+func (r *running) listenHTTP(listen func(web.Config) (*web.Server, error)) (*web.Server, error) {
+	if r.opts.HTTP == 0 || r.opts.Isolated {
+		return nil, nil
 	}
-	host, err := netip.ParseAddr(cmp.Or(opts.Bind, "127.0.0.1"))
+	host, err := netip.ParseAddr(r.opts.bind())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	config := web.Config{Address: netip.AddrPortFrom(host, uint16(opts.HTTP)), Plaintext: opts.HTTPPlaintext}
-	p.web, err = web.Listen(config, p.manager, p.admin, p.log)
+	server, err := listen(web.Config{Address: netip.AddrPortFrom(host, uint16(r.opts.HTTP)), Plaintext: r.opts.HTTPPlaintext})
 	if errors.Is(err, web.ErrNeedsTLS) {
-		return fmt.Errorf("%w; put server.crt and server.key in %s, or go without by --http-plaintext", err, filepath.Join(dir, "tls"))
+		return nil, fmt.Errorf("%w; put server.crt and server.key in %s, or go without by --http-plaintext", err, r.path(tlsFolder))
 	}
-	return err
+	return server, err
 }
 
-func (p *process) closeHTTP() {
-	if p.web != nil {
-		p.web.Close()
+func closeHTTP(server *web.Server) {
+	if server != nil {
+		server.Close()
 	}
 }

@@ -20,7 +20,8 @@ import (
 // The file is one byte long from the end of start-up until a clean end.
 const (
 	ownerByte   = 0 // locked by whoever may change the folder
-	servingByte = 1 // locked too once start-up is complete
+	servingByte = 1 // locked too once start-up is complete, and on an instance only while it is active
+	standbyByte = 2 // locked by an instance once it has started
 )
 
 // Status says whether a queue manager runs, in the words of dspmq.
@@ -28,8 +29,10 @@ type Status string
 
 // The states of a queue manager.
 const (
-	Starting          Status = "Starting"
-	Running           Status = "Running"
+	Starting Status = "Starting"
+	Running  Status = "Running"
+	// Replica is an instance of a replicated queue manager that runs and is not active.
+	Replica           Status = "Replica"
 	EndedNormally     Status = "Ended normally"
 	EndedUnexpectedly Status = "Ended unexpectedly"
 )
@@ -74,8 +77,10 @@ func (f Folder) lock() (*lock, error) {
 	return nil, err
 }
 
-func (l *lock) take(offset int64) error {
-	return syscall.FcntlFlock(l.file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK, Start: offset, Len: 1})
+func (l *lock) take(offset int64) error { return l.set(offset, syscall.F_WRLCK) }
+
+func (l *lock) set(offset int64, kind int16) error {
+	return syscall.FcntlFlock(l.file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: kind, Start: offset, Len: 1})
 }
 
 // holder reports whether another process has locked a byte. The id is not
@@ -96,6 +101,10 @@ func (l *lock) isAt(path string) bool {
 
 func (l *lock) markServing() error { return errors.Join(l.file.Truncate(1), l.take(servingByte)) }
 
+func (l *lock) markStandingBy() error { return errors.Join(l.file.Truncate(1), l.take(standbyByte)) }
+
+func (l *lock) markNotServing() error { return l.set(servingByte, syscall.F_UNLCK) }
+
 func (l *lock) markEnded() error { return l.file.Truncate(0) }
 
 func (l *lock) release() { _ = l.file.Close() }
@@ -109,6 +118,9 @@ func (f Folder) Status() (Status, error) {
 	defer l.release()
 	if _, locked, err := l.holder(servingByte); err != nil || locked {
 		return Running, err
+	}
+	if _, locked, err := l.holder(standbyByte); err != nil || locked {
+		return Replica, err
 	}
 	if _, locked, err := l.holder(ownerByte); err != nil || locked {
 		return Starting, err

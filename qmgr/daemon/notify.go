@@ -7,7 +7,7 @@ import (
 )
 
 // notify tells systemd of a change, in the words of sd_notify(3), if it started this process with Type=notify.
-func (p *process) notify(state string) {
+func (r *running) notify(state string) {
 	socket := os.Getenv("NOTIFY_SOCKET")
 	if socket == "" {
 		return
@@ -19,6 +19,6 @@ func (p *process) notify(state string) {
 		_, err = conn.Write([]byte(state))
 	}
 	if err != nil {
-		p.log.Warn("cannot notify the service manager", "state", state, "cause", err)
+		r.opts.Log.Warn("cannot notify the service manager", "state", state, "cause", err)
 	}
 }

@@ -24,6 +24,9 @@ type Placed struct {
 
 // Restore makes the queue manager from a backup. Nothing that is there changes until all of the backup has been read.
 func (f Folder) Restore(in io.Reader, replace bool, progress maint.Progress) (summary maint.Summary, placed Placed, err error) {
+	if err := f.refuseRestore(); err != nil {
+		return summary, placed, err
+	}
 	if f.exists() && !replace {
 		return summary, placed, fmt.Errorf("queue manager %s exists; add --replace to move it aside", f.name)
 	}
@@ -32,6 +35,10 @@ func (f Folder) Restore(in io.Reader, replace bool, progress maint.Progress) (su
 		return err
 	})
 	return summary, placed, err
+}
+
+func (f Folder) refuseRestore() error {
+	return f.refuseInstance("to go back to a backup, stop every instance and delete each with siding delete, or move its folder away")
 }
 
 // buildAndMoveIn has fill write the queue manager into a temporary home within this one, and then
@@ -44,6 +51,9 @@ func (f Folder) buildAndMoveIn(replace bool, fill func(maint.Folder) error) (pla
 			return placed, err
 		}
 		defer lock.release()
+		if err := f.refuseRestore(); err != nil {
+			return placed, err
+		}
 	} else if !f.absentOrEmpty() {
 		return placed, fmt.Errorf("%q is in the way, and is not an empty folder; move it, or choose another home", f.Dir())
 	}

@@ -1,22 +1,20 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"sync"
 
 	"github.com/siding-mq/siding/qmgr"
-	"github.com/siding-mq/siding/qmgr/admin"
-	"github.com/siding-mq/siding/qmgr/amqp"
+	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/maint"
 	"github.com/siding-mq/siding/qmgr/web"
 )
 
-// Options say how a queue manager runs. None of them is stored.
+// Options say how a queue manager runs. Only Instance and Instances are stored.
 type Options struct {
 	Port      int      // the UDP port for channels; 0 leaves it to the definitions
 	Bind      string   // the address of every listener that names none
@@ -28,141 +26,142 @@ type Options struct {
 	HTTP          int  // the TCP port of the REST API; 0 for none
 	HTTPPlaintext bool // serve it without TLS, even beyond loopback
 	AMQPPlaintext bool // run every AMQP channel as if it had PLAINTXT(YES)
+
+	Instance     string // the name of this instance of a replicated queue manager
+	Instances    string // all its instances, as in a=host1:9414,b=host2:9414,c=host3:9414
+	InstanceBind string // where to listen for the other instances, if not at its own address
+	Release      string // the program's version, for the other instances to show
 }
 
-// Run runs the queue manager, creating it on first use, until ctx ends or its
-// store fails. It returns nil only after a clean end.
+func (o Options) bind() string { return cmp.Or(o.Bind, "127.0.0.1") }
+
+// Run runs the queue manager, or this instance of it, creating it on first use, until
+// ctx ends or its store fails. It returns nil only after a clean end.
 func (f Folder) Run(ctx context.Context, opts Options) error {
 	err := f.run(ctx, opts)
-	if maint.StoreIsDamaged(err) {
+	if maint.StoreIsDamaged(err) && !f.IsInstance() {
 		return fmt.Errorf("%w; to see what is lost and save the rest: siding check %s", err, f.name)
 	}
 	return err
 }
 
-func (f Folder) run(ctx context.Context, opts Options) error {
+// running is what a process has for as long as it runs a queue manager, or an instance of one.
+type running struct {
+	Folder
+	opts    Options
+	files   []startupFile
+	lock    *lock
+	sockets sockets
+}
+
+func (f Folder) run(ctx context.Context, opts Options) (err error) {
 	// Before anything is created, so that a mistake here leaves no trace.
-	files, err := f.readStartupFiles(opts)
+	r := &running{Folder: f, opts: opts}
+	if r.files, err = f.readStartupFiles(opts); err != nil {
+		return err
+	}
+	var config replica.Config
+	replicated := opts.Instance != "" || opts.Instances != "" || f.IsInstance()
+	if replicated {
+		config, err = f.replicaConfig(opts)
+		err = cmp.Or(err, checkSyntax(r.files))
+	} else if opts.InstanceBind != "" {
+		err = errors.New("--instance-bind needs --instance and --instances")
+	}
 	if err != nil {
 		return err
 	}
+
 	if err := f.create(); err != nil {
 		return err
 	}
-	lock, err := f.lock()
-	if err != nil {
+	if r.lock, err = f.lock(); err != nil {
 		return err
 	}
-	defer lock.release()
-
+	defer r.lock.release()
 	// The sockets open now and are served last, so that a client that comes
 	// during start-up waits in the kernel's backlog instead of being refused.
-	adminListener, err := f.listen(adminSocket)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = adminListener.Close() }()
-	amqpListener, err := f.listen(amqpSocket)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = amqpListener.Close() }()
-	backupListener, err := f.listen(backupSocket)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = backupListener.Close() }()
-
-	manager, err := qmgr.Open(qmgr.Config{
-		Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile),
-		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, AMQPPlaintext: opts.AMQPPlaintext, Log: opts.Log,
-	})
-	if err != nil {
-		return fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
-	}
-	p := &process{manager: manager, admin: admin.New(manager, opts.Log), amqp: amqp.NewServer(manager, opts.Log), log: opts.Log}
-
-	err = p.listenHTTP(opts, f.Dir())
-	if err == nil {
-		defer p.closeHTTP()
-		err = p.start(ctx, files)
-	}
-	if err == nil {
-		err = lock.markServing()
-	}
-	switch {
-	case err == nil:
-		if err = p.serve(ctx, f, adminListener, amqpListener, backupListener); err != nil {
-			err = fmt.Errorf("queue manager %s stopped: %w", f.name, err)
+	for door, name := range socketNames {
+		socket, err := f.listen(name)
+		if err != nil {
+			return err
 		}
-	case errors.Is(err, context.Canceled):
-		err = nil // told to end while starting
-	default:
-		err = fmt.Errorf("queue manager %s cannot start: %w", f.name, err)
+		defer func() { _ = socket.Close() }()
+		r.sockets[door] = socket
 	}
-	closeErr := manager.Close()
-	if err == nil && closeErr != nil {
-		err = fmt.Errorf("queue manager %s did not end cleanly: %w", f.name, closeErr)
-	} else if failure := manager.Err(); failure != nil && errors.Is(err, failure) {
-		// Closing repeats the failure, and may have traced damage to its file.
-		err = fmt.Errorf("queue manager %s stopped: %w", f.name, closeErr)
+
+	if replicated {
+		err = r.runInstance(ctx, config)
+	} else {
+		err = r.runAlone(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	opts.Log.Info("queue manager ended")
-	return lock.markEnded()
+	return r.lock.markEnded()
 }
 
-// A process is an open queue manager with its front doors.
-type process struct {
-	manager *qmgr.QueueManager
-	admin   *admin.Admin
-	amqp    *amqp.Server
-	web     *web.Server // nil without a port
-	log     *slog.Logger
-}
-
-func (p *process) start(ctx context.Context, files []startupFile) error {
-	for _, file := range files {
-		if err := p.applyIfChanged(ctx, file); err != nil {
-			return err
-		}
+func (r *running) managerConfig() qmgr.Config {
+	opts := r.opts
+	return qmgr.Config{
+		Name: r.name, Dir: r.Dir(), KeyFile: r.keyFile(),
+		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, AMQPPlaintext: opts.AMQPPlaintext, Log: opts.Log,
 	}
-	if err := ctx.Err(); err != nil {
+}
+
+func (f Folder) cannotStart(cause error) error {
+	return fmt.Errorf("queue manager %s cannot start: %w", f.name, cause)
+}
+
+// runAlone runs a queue manager that is not replicated.
+func (r *running) runAlone(ctx context.Context) error {
+	// Another process may have made it an instance before this one had the lock.
+	if err := r.refuseInstance("start it again"); err != nil {
 		return err
 	}
-	return p.manager.Start()
+	manager, err := qmgr.Open(r.managerConfig())
+	if err != nil {
+		return r.cannotStart(err)
+	}
+	p := r.newProcess(manager)
+
+	server, err := r.listenHTTP(func(c web.Config) (*web.Server, error) { return web.Listen(c, manager, p.admin, p.log) })
+	if err == nil {
+		defer closeHTTP(server)
+		err = p.start(ctx, r.files)
+	}
+	if err == nil {
+		err = r.lock.markServing()
+	}
+	switch {
+	case err == nil:
+		if err = r.serveAlone(ctx, p, server); err != nil {
+			err = fmt.Errorf("queue manager %s stopped: %w", r.name, err)
+		}
+	case errors.Is(err, context.Canceled):
+		err = nil // told to end while starting
+	default:
+		err = r.cannotStart(err)
+	}
+	closeErr := manager.Close()
+	if err == nil && closeErr != nil {
+		err = fmt.Errorf("queue manager %s did not end cleanly: %w", r.name, closeErr)
+	} else if failure := manager.Err(); failure != nil && errors.Is(err, failure) {
+		// Closing repeats the failure, and may have traced damage to its file.
+		err = fmt.Errorf("queue manager %s stopped: %w", r.name, closeErr)
+	}
+	return err
 }
 
-// serve returns once the doors have closed their connections, so that what
-// their clients settled is in the store before it closes.
-func (p *process) serve(ctx context.Context, f Folder, adminListener, amqpListener, backupListener *socketListener) error {
-	ctx, cancel := context.WithCancel(ctx)
-	var doors sync.WaitGroup
-	defer doors.Wait()
-	defer cancel()
-
-	ended := make(chan error, 3)
-	doors.Go(func() { ended <- p.admin.Serve(ctx, adminListener) })
-	doors.Go(func() { ended <- p.amqp.Serve(ctx, amqpListener) })
-	doors.Go(func() { p.serveBackups(ctx, f, backupListener) })
-	if p.web != nil {
-		doors.Go(func() { ended <- p.web.Serve(ctx) })
+func (r *running) serveAlone(ctx context.Context, p *process, server *web.Server) error {
+	doors := p.openDoors(ctx, r.Folder, r.sockets)
+	defer doors.close()
+	if server != nil {
+		doors.serve(server.Serve)
 	}
 	p.log.Info("queue manager running", "pid", os.Getpid())
-	p.notify("READY=1")
-	defer p.notify("STOPPING=1")
-
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-p.manager.Failed():
-		return p.manager.Err()
-	case err := <-ended:
-		if ctx.Err() != nil {
-			return nil
-		}
-		return fmt.Errorf("it can no longer take connections: %w", err)
-	}
+	r.notify("READY=1")
+	defer r.notify("STOPPING=1")
+	return doors.wait()
 }

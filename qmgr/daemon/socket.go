@@ -19,6 +19,18 @@ const (
 	maxSocketPath = 103
 )
 
+// The sockets that lead to an open queue manager.
+const (
+	adminDoor = iota
+	amqpDoor
+	backupDoor
+	doorCount
+)
+
+type sockets [doorCount]net.Listener
+
+var socketNames = [doorCount]string{adminDoor: adminSocket, amqpDoor: amqpSocket, backupDoor: backupSocket}
+
 // DialAdmin connects to the queue manager's MQSC socket.
 func (f Folder) DialAdmin() (net.Conn, error) { return f.dial(adminSocket) }
 

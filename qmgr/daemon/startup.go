@@ -44,10 +44,16 @@ func (f Folder) readStartupFiles(opts Options) ([]startupFile, error) {
 // applyIfChanged runs a file unless it has run with this content, so that neither
 // a restart nor an upgrade undoes what an operator changed since.
 func (p *process) applyIfChanged(ctx context.Context, file startupFile) error {
-	if p.unchanged(file) {
+	switch {
+	case p.unchanged(file):
 		p.log.Info("start-up file unchanged, so not applied", "file", file.name)
-	} else if err := p.apply(ctx, file); err != nil {
-		return err
+	case p.appliedBefore(file):
+		p.log.Info("start-up file not applied, since an instance has applied the same content before", "file", file.name)
+		return nil
+	default:
+		if err := p.apply(ctx, file); err != nil {
+			return err
+		}
 	}
 	if file.translation == nil {
 		return nil

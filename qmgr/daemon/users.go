@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
@@ -24,13 +23,19 @@ func (f Folder) Users(ctx context.Context, change *qmgr.UserChange) ([]qmgr.User
 }
 
 // lockUnreachable takes the lock for a command that has just failed to reach the queue manager's
-// socket. Whoever has the lock then has it only briefly, so the error says to try again.
+// socket, and will open the store by itself. Whoever has the lock then has it only briefly, so the error says to try again.
 func (f Folder) lockUnreachable() (*lock, error) {
 	lock, err := f.lock()
 	if _, busy := errors.AsType[*busyError](err); busy {
 		return nil, fmt.Errorf("queue manager %s is starting or ending, or in use by another command; try again", f.name)
+	} else if err != nil {
+		return nil, err
 	}
-	return lock, err
+	if err := f.refuseInstance(askTheActive); err != nil {
+		lock.release()
+		return nil, err
+	}
+	return lock, nil
 }
 
 func (f Folder) usersFromStore(change *qmgr.UserChange) ([]qmgr.User, error) {
@@ -39,7 +44,7 @@ func (f Folder) usersFromStore(change *qmgr.UserChange) ([]qmgr.User, error) {
 		return nil, err
 	}
 	defer lock.release()
-	manager, err := qmgr.Open(qmgr.Config{Name: f.name, Dir: f.Dir(), KeyFile: filepath.Join(f.home, keyFile), Isolated: true})
+	manager, err := qmgr.Open(qmgr.Config{Name: f.name, Dir: f.Dir(), KeyFile: f.keyFile(), Isolated: true})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open queue manager %s: %w", f.name, err)
 	}

@@ -142,6 +142,28 @@ func (ps *Ports) Open() {
 	}
 }
 
+// Retry tries again to open the ports that Open could not, and reports whether all are open.
+func (ps *Ports) Retry() (allOpen bool) {
+	ps.control.Lock()
+	defer ps.control.Unlock()
+	allOpen = true
+	for name, old := range maps.Clone(ps.started) {
+		if old.problem == "" || !ps.running {
+			continue
+		}
+		channel, _ := ps.definition(name)
+		p, err := ps.listen(channel)
+		if err != nil {
+			allOpen = false
+			continue
+		}
+		ps.config.Lock.Lock()
+		ps.started[name] = p
+		ps.config.Lock.Unlock()
+	}
+	return allOpen
+}
+
 func (ps *Ports) listen(channel mqsc.Object) (port, error) {
 	host, number := cmp.Or(channel.Text("LOCLADDR"), ps.config.Bind), channel.Int("PORT")
 	p := port{address: fmt.Sprintf("%s(%d)", host, number), since: time.Now()}

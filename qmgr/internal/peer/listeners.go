@@ -94,10 +94,22 @@ func (c *Channels) startListeners() error {
 	c.config.Lock.Unlock()
 	c.listeners.begun = true
 	err := c.syncPorts()
+	if err != nil && c.config.Group != nil {
+		// To fail would end each instance in turn, and none can be run isolated to mend a definition.
+		c.config.Log.Warn("no channel can come in yet", "cause", err)
+		return nil
+	}
 	if err != nil && (c.config.Port == 0 || c.listeners.open[c.config.Port] != nil) {
 		return fmt.Errorf("%w; to change the definition that names it, run with --isolated", err)
 	}
 	return err
+}
+
+// RetryPorts tries again to open those that it could not, and reports whether all are open. The caller does not hold the lock.
+func (c *Channels) RetryPorts() bool {
+	c.listeners.mu.Lock()
+	defer c.listeners.mu.Unlock()
+	return c.listeners.problem == nil || c.syncPorts() == nil
 }
 
 // StartListener starts a listener. The caller does not hold the lock.

@@ -99,6 +99,8 @@ func (c *core) closeStore() error {
 	if c == nil {
 		return nil
 	}
+	c.node.reading.Lock()
+	defer c.node.reading.Unlock()
 	c.node.mu.Lock()
 	engine := c.log.engine
 	c.log.engine = nil

@@ -20,7 +20,16 @@ func (n *Node) Handover(ctx context.Context, to string) (string, error) {
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	before := n.status()
+	// What this instance knows of the others is a moment old, so a refusal waits for newer reports.
+	var before Status
+	refuseAt := time.Now().Add(electionTime / 2)
+	if err := n.await(ctx, func() bool {
+		before = n.status()
+		_, refusal := before.successor(to)
+		return refusal == nil || time.Now().After(refuseAt)
+	}); err != nil {
+		return "", err
+	}
 	to, err := before.successor(to)
 	if err != nil {
 		return "", err

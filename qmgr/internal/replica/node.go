@@ -97,6 +97,8 @@ type Node struct {
 	closing         sync.Once
 	closeErr        error
 	wakeWriter      chan struct{}
+	// reading is held by Records, so that the store is not closed under it. It is taken before mu.
+	reading sync.RWMutex
 
 	mu   sync.Mutex
 	seat seat
@@ -244,6 +246,22 @@ func (n *Node) AwaitLead(ctx context.Context) (*Tenure, error) {
 	n.log.Info("this instance is active", "instance", n.seat.Self, "term", n.tenure.term)
 	n.sendReports()
 	return n.tenure, nil
+}
+
+// Records reads this instance's own copy, which may be behind the group's. It is part of store.RecordReader.
+func (n *Node) Records(prefix string, visit func(name string, value []byte) error) error {
+	n.reading.RLock()
+	defer n.reading.RUnlock()
+	var engine store.Engine
+	n.mu.Lock()
+	if n.core.isAlive() {
+		engine = n.core.log.engine
+	}
+	n.mu.Unlock()
+	if engine == nil {
+		return errors.New("this instance has no store")
+	}
+	return engine.Records(prefix, visit)
 }
 
 // Close hands the lead over if it has that, and stops the instance. End its tenure first.

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/daemon"
+)
+
+func instanceCommand() *cobra.Command {
+	group := &cobra.Command{
+		Use:   "instance",
+		Short: "See and steer the instances of a replicated queue manager",
+		Long: `A replicated queue manager runs as three or five instances, each started with
+siding run --instance. One is active, and the others can take over.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(listInstancesCommand(), handoverCommand(), recoverCommand())
+	return group
+}
+
+func dialInstance(folder daemon.Folder) (*admin.Client, error) {
+	conn, err := folder.DialInstance()
+	if err != nil {
+		return nil, err
+	}
+	return admin.NewClient(conn), nil
+}
+
+func handoverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "handover QM [INSTANCE]",
+		Short: "Make another instance the active one",
+		Long: `Make INSTANCE the active one, or else any replica that is in sync. Give it on any
+instance's host. Clients are disconnected, and nothing that was confirmed is lost.`,
+		Example: "  siding instance handover QM1\n  siding instance handover QM1 b",
+		Args: func(cmd *cobra.Command, args []string) error {
+			return operands(min(max(len(args), 1), 2))(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := daemon.Locate(args[0])
+			if err != nil {
+				return err
+			}
+			client, err := dialInstance(folder)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = client.Close() }()
+			to := ""
+			if len(args) > 1 {
+				to = args[1]
+			}
+			active, err := client.Handover(cmd.Context(), to)
+			if err != nil {
+				return fmt.Errorf("%s was not handed over: %w", folder.Name(), err)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Instance %s of %s is active.\n", active, folder.Name())
+			return err
+		},
+	}
+}
+
+const recoveryRisk = `Whatever the other instances confirmed without this one is lost: those puts and
+definitions are gone, and messages that were consumed then come back. Every
+message is marked as possibly delivered.`
+
+func recoverCommand() *cobra.Command {
+	var alone, force bool
+	cmd := &cobra.Command{
+		Use:   "recover QM",
+		Short: "Carry on from this instance's copy, when most instances are lost",
+		Long: `Carry on from this instance's copy, when most of the instances are lost for good.
+Stop every instance first, and choose the one whose log is longest.
+
+` + recoveryRisk + `
+
+Nothing is lost if this instance was active or in sync when the last was stopped.
+That is the way back to a queue manager that is not replicated, with --alone.`,
+		Example: "  siding instance recover QM1 --force\n  siding instance recover QM1 --alone --force",
+		Args:    operands(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := daemon.Locate(args[0])
+			if err != nil {
+				return err
+			}
+			if !force && folder.IsInstance() {
+				return errors.New(recoveryRisk + "\nNothing has been changed. To go ahead, add --force")
+			}
+			recovery, err := folder.Recover(alone)
+			if err != nil {
+				return fmt.Errorf("%s was not recovered: %w", folder.Name(), err)
+			}
+			next := "Start this instance. On each of the others, run siding delete " + folder.Name() + " and start it with its flags."
+			if alone {
+				next = "It is no longer replicated. Start it with no --instance, and run siding delete " + folder.Name() + " on the other hosts."
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Recovered %s as group %s, which supersedes %s.\nIts log is kept whole, up to entry %d. Of those entries, %d were not known to be confirmed, and now take effect.\n%s\n%s\n",
+				folder.Name(), recovery.Group, recovery.Predecessor, recovery.LastIndex, recovery.Uncommitted, recoveryRisk, next)
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&alone, "alone", false, "make it a queue manager that is not replicated")
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead, although messages may be lost or repeated")
+	return cmd
+}
