@@ -264,6 +264,7 @@ func (c *core) adopt(next *membership) {
 		signal(n.wakeWriter)
 	}
 	c.log.membership = next
+	c.remember(next)
 	n.announceMove()
 }
 

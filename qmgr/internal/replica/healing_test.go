@@ -157,3 +157,19 @@ func TestRecoveryResumesFromAMinorityAndSupersedesTheRest(t *testing.T) {
 		g.settle()
 	})
 }
+
+func TestOnceAllAreInSyncAnyStoreMayBeLostInAPowerCut(t *testing.T) {
+	for _, lost := range []string{"a", "b", "c"} {
+		t.Run(lost, func(t *testing.T) {
+			inFormedGroup(t, "abc", func(g *group, _ string, replicas []string) {
+				g.wipe(replicas[0])
+				g.start(replicas[0])
+				g.settle()
+				g.each("abc", g.cutPower)
+				g.wipe(lost)
+				g.each("abc", g.start)
+				g.settle()
+			})
+		})
+	}
+}

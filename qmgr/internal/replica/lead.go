@@ -167,7 +167,24 @@ func (l *lead) standings() (all []standing) {
 		}
 		all = append(all, s)
 	}
+	l.holdBackNewVoters(all)
 	return all
+}
+
+// holdBackNewVoters keeps an instance from being in sync until all that are would count its vote after a restart.
+// Until then, the loss of another store could leave no majority.
+func (l *lead) holdBackNewVoters(all []standing) {
+	for _, witness := range slices.Clone(all) {
+		voters := l.log.remembered.confState().Voters
+		if r := l.node.others[witness.Name].freshReport(); r != nil {
+			voters = r.Voters
+		}
+		for i := range all {
+			if witness.InSync && !slices.Contains(voters, uint64(all[i].ID)) {
+				all[i].InSync = false
+			}
+		}
+	}
 }
 
 // groupSpare is the most that a majority of the instances that it hears from has room for.

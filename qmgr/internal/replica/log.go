@@ -25,8 +25,8 @@ type raftLog struct {
 	state raftState
 	// synced and applied are indexes of Raft's.
 	synced, applied uint64
-	// membership is that of the last entry applied.
-	membership *membership
+	// membership is that of the last entry applied, and remembered the one that a restart would find.
+	membership, remembered *membership
 
 	// recent ends with the entry that was synced last.
 	recent      []*raftpb.Entry
@@ -52,6 +52,7 @@ func openLog(disk Disk, state *raftState) (*raftLog, error) {
 	if err == nil {
 		// A crash may have come between the noting of entries and their sync. Others will take their indexes.
 		l.state.Terms, l.state.Commit = state.Terms.between(0, l.synced), l.applied
+		l.remembered = l.membership
 		err = saveNote(disk, Live, &l.state)
 	}
 	if err != nil {

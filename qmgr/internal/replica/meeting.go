@@ -32,6 +32,7 @@ func (n *Node) ownReport() report {
 	}
 	r.ID, r.Lineage, r.Stalled, r.NoRoom = c.id, c.log.membership.lineage(), c.isStalled(), c.noRoom
 	r.Term, r.Synced, r.Applied = c.term, c.log.synced, c.log.applied
+	r.Voters = c.log.remembered.confState().Voters
 	if c.log.engine != nil {
 		r.Spare = c.log.engine.Spare()
 	}

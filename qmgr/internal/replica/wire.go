@@ -79,6 +79,8 @@ type report struct {
 	ID                    raftID
 	Lineage               Lineage `json:",omitempty"`
 	Term, Synced, Applied uint64
+	// Voters are the ids that it would count as voters after a restart.
+	Voters []uint64 `json:",omitempty"`
 	// Active says that it has a tenure, and Stalled that its disk has stopped.
 	Active, Stalled bool
 	// Spare is the disk space that puts may use. NoRoom says that it has refused a refill for want of that.

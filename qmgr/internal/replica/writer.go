@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type job struct {
 	term, commit uint64
 	vote         raftID
 	responses    []*raftpb.Message
+	// adopted, unless it is nil, is a membership that commit covers, and for whose sake that is saved.
+	adopted *membership
 }
 
 // enqueue gives the writer a MsgStorageAppend.
@@ -37,6 +40,13 @@ func (c *core) enqueue(m *raftpb.Message) {
 		return
 	}
 	c.jobs = append(c.jobs, j)
+	signal(c.node.wakeWriter)
+}
+
+// remember has the commit index saved once a change of membership is applied. Otherwise a restart would
+// go back to the voters before it, and an instance that had replaced one of them would not count.
+func (c *core) remember(adopted *membership) {
+	c.jobs = append(c.jobs, job{term: c.term, commit: c.commit, vote: c.vote, adopted: adopted})
 	signal(c.node.wakeWriter)
 }
 
@@ -90,7 +100,7 @@ func (c *core) writeJobs(jobs []job) {
 		if jobs[i].refill != nil {
 			// The entries of the jobs before it go with the store that it replaces.
 			for before := range i {
-				jobs[before].entries = nil
+				jobs[before].entries, jobs[before].adopted = nil, nil
 			}
 			state, err = c.installRefill(&jobs[i])
 		}
@@ -114,6 +124,7 @@ func (c *core) writeJobs(jobs []job) {
 	c.log.state = state
 	for _, j := range jobs {
 		c.log.noteSynced(j.entries)
+		c.log.remembered = cmp.Or(j.adopted, c.log.remembered)
 	}
 	for _, j := range jobs {
 		c.respond(j.responses)
@@ -129,7 +140,7 @@ func (c *core) writeEntries(j *job, state *raftState) error {
 	if engine == nil {
 		return nil // with no store it has no vote to remember
 	}
-	isDue := state.Term != before.Term || state.Vote != before.Vote
+	isDue := state.Term != before.Term || state.Vote != before.Vote || j.adopted != nil
 	if len(j.entries) > 0 {
 		last := j.entries[0].GetIndex() - 1
 		if state.toOwn(last) < engine.Last() {
