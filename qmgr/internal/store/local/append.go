@@ -79,12 +79,13 @@ func (e *Engine) awaitRoom(ctx context.Context, entryBytes int64) error {
 func (e *Engine) apply(entry wal.Entry, b *store.Batch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if b.DiscardStaged && e.unnamed != nil {
+	// On a replica, another instance's entries may have named some of those values since they were found.
+	if b.DiscardStaged && e.unnamed != nil && e.unnamedAt == e.recent.index {
 		e.recent.discard(*e.unnamed)
-		e.unnamed = nil
 	} else if b.DiscardStaged {
 		e.sweepThrough.Store(e.recent.lastID)
 	}
+	e.unnamed = nil
 	e.recent.apply(entry, b)
 	e.accounts.recent.Store(e.recent.unsavedBytes())
 	if fullness := e.fullness(); fullness >= 1 || e.frozen != nil && fullness >= graceFullness {

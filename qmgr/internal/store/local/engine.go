@@ -61,8 +61,9 @@ type Engine struct {
 	mu sync.Mutex
 	// frozen is nil unless a checkpoint is unfinished.
 	recent, frozen *layer
-	// unnamed is what Messages found, for the writer's first batch to discard, or nil.
-	unnamed *unnamed
+	// unnamed is what Messages found, for the writer's first batch to discard, or nil. It holds as of the entry with index unnamedAt.
+	unnamed   *unnamed
+	unnamedAt uint64
 	// unapplied is the entries of a replica's log that follow the recent layer.
 	unapplied []wal.Entry
 

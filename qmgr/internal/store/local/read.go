@@ -128,6 +128,6 @@ func (e *Engine) Messages(visit func(store.Message) error) error {
 	found, err := v.load(visit)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.unnamed = &found
+	e.unnamed, e.unnamedAt = &found, v.changes.index
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 func openReplica(t *testing.T, dir string, committed uint64) *Engine {
@@ -128,6 +129,25 @@ func TestAStoreThatIsFilledFromAnExportCanFollowTheLog(t *testing.T) {
 	images[len(entries)].LastID = own.Ref.ID
 	expectImage(t, target, images[len(entries)])
 	check(t, target.Close())
+}
+
+func TestWhatADeposedWriterFoundStagedIsNotDiscardedOnceItIsNamed(t *testing.T) {
+	e := openReplica(t, t.TempDir(), 0)
+	message := store.Message{Place: 1, Ref: xmitq.Ref{ID: 1, Size: 4, Flags: xmitq.Persistent}}
+	commit := func(b store.Batch) {
+		b.LastID = 1
+		check(t, e.Append(t.Context(), &b))
+	}
+	// The writer here is slow to load, and by then its successor has staged a body.
+	commit(store.Batch{DiscardStaged: true, Messages: []store.MessageChange{{Message: message, Action: store.SetBody, Data: []byte("body")}}})
+	check(t, e.Messages(func(store.Message) error { return nil }))
+	commit(store.Batch{Messages: []store.MessageChange{{Message: message, Action: store.SetMessage}}})
+	commit(store.Batch{DiscardStaged: true})
+	check(t, e.sweep())
+	if body, err := e.Body(message.Ref, nil); string(body) != "body" {
+		t.Errorf("got %q and %v", body, err)
+	}
+	check(t, e.Close())
 }
 
 func TestTheStoreOfAnInstanceIsNotOpenedAlone(t *testing.T) {
