@@ -15,6 +15,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
 	"github.com/siding-mq/siding/qmgr/simulation/audit"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 // ledger is one group's log. An entry goes into it, and to the witness, when the first instance
@@ -91,6 +92,10 @@ func sameButForGroup(a, b *memory.Image) bool {
 	a, b = a.Clone(), b.Clone()
 	for _, image := range []*memory.Image{a, b} {
 		maps.DeleteFunc(image.Records, func(name string, _ []byte) bool { return name == membershipRecord || name == lineageRecord })
+		for id, m := range image.Messages {
+			m.Ref.Flags &^= xmitq.MaybeDelivered
+			image.Messages[id] = m
+		}
 	}
 	return reflect.DeepEqual(a, b)
 }

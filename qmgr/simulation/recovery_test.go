@@ -151,7 +151,7 @@ func (g *replicas) recoverGroup(d dice) {
 
 // runRecover may cut the power at one of the first steps, and then does it again. It takes no time, since the lock is held.
 func (i *instance) runRecover(d dice) {
-	for _, stepsLeft := range []int{d.IntN(6), -1} {
+	for _, stepsLeft := range []int{d.IntN(7), -1} {
 		i.storage.Await = func() error {
 			stepsLeft--
 			if stepsLeft == -1 {

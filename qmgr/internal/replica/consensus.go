@@ -118,6 +118,10 @@ func (c *core) tick() {
 	if c.writing {
 		c.writingTicks++
 	}
+	if c.log.damage != nil {
+		c.node.log.Error("an old entry of the log is damaged, so an instance that needs it is refilled", "cause", c.log.damage)
+		c.log.damage = nil
+	}
 	c.raft.Tick()
 	c.process()
 	if c.lead != nil {

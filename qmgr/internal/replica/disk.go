@@ -30,6 +30,9 @@ const (
 	Damaged Slot = "store.damaged"
 )
 
+// wholeLog has Disk.Open take every entry as committed.
+const wholeLog = 1<<64 - 1
+
 // Disk is where an instance keeps its copy. What a method has done outlasts a power cut, but Remove may be cut short.
 type Disk interface {
 	// Has reports whether a slot has a store, or what is left of one.

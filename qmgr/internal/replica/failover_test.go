@@ -83,6 +83,45 @@ func TestAPowerCutOfAllLosesNothingConfirmed(t *testing.T) {
 	})
 }
 
+func TestAPowerCutAndAPauseLeaveTheInstancesEqual(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+		g.isolate(replicas[0])
+		g.put(3)
+		g.cutPower(replicas[1])
+		g.isolate(active)
+		g.start(replicas[1])
+		g.network.Cut(replicas[0], replicas[1], false)
+		g.network.Cut(replicas[1], replicas[0], false)
+		g.put(3)
+		g.network.Heal()
+		g.settle()
+	})
+}
+
+func TestEveryPendingCommitIsAnsweredAtAChangeOfLeader(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, _ []string) {
+		const writers = 8
+		confirmed := make(chan []uint64, writers)
+		for range writers {
+			go func() {
+				var ids []uint64
+				for id, err := g.instances[active].put(); err == nil; id, err = g.instances[active].put() {
+					ids = append(ids, id)
+				}
+				confirmed <- ids
+			}()
+		}
+		time.Sleep(20 * time.Millisecond)
+		g.isolate(active)
+		g.eventually("every writer to have its answer", func() bool { return len(confirmed) == writers })
+		for range writers {
+			g.confirmed = append(g.confirmed, <-confirmed...)
+		}
+		// The successor has them all from the moment that it is active.
+		g.expectConfirmedAt(g.active().name)
+	})
+}
+
 func TestTheLeadSettlesWithOneLinkCut(t *testing.T) {
 	for name, ways := range map[string][2]bool{"from the active": {true, false}, "to the active": {false, true}, "both ways": {true, true}} {
 		t.Run(name, func(t *testing.T) {

@@ -62,6 +62,31 @@ func TestFormingOutlastsACrashAtAnyMoment(t *testing.T) {
 	}
 }
 
+// slowInstall holds up the installation of a snapshot until resume is closed.
+type slowInstall struct {
+	replica.Disk
+	begun, resume chan struct{}
+}
+
+func (d slowInstall) Move(from, to replica.Slot) error {
+	close(d.begun)
+	<-d.resume
+	return d.Disk.Move(from, to)
+}
+
+func TestNoSecondGroupIsFoundedWhileASnapshotOfTheFirstIsArriving(t *testing.T) {
+	inGroup(t, "abc", func(g *group) {
+		disk := slowInstall{g.instances["b"].disk, make(chan struct{}), make(chan struct{})}
+		defer close(disk.resume)
+		g.startWith("b", func(c *replica.Config) { c.Disk = disk })
+		g.each("ac", g.start)
+		<-disk.begun
+		g.each("ac", g.wipe)
+		g.each("ac", g.start)
+		g.never("a has founded another group", func() bool { return g.image("a") != nil })
+	})
+}
+
 func (g *group) expectRefusal(name, want string) {
 	g.Helper()
 	if err := g.failure(name); err == nil || !strings.Contains(err.Error(), want) {

@@ -233,6 +233,12 @@ func (g *group) activeOf(names ...string) *instance {
 
 func (g *group) anyIsActive() bool { return g.activeOf(g.list.Names()...) != nil }
 
+// allAreInSync goes by what the active instance says.
+func (g *group) allAreInSync() bool {
+	active := g.activeOf(g.list.Names()...)
+	return active != nil && new(active.node.Status()).InSync() == len(g.list)
+}
+
 func (g *group) active() *instance {
 	g.Helper()
 	g.eventually("an active instance", g.anyIsActive)
@@ -286,7 +292,12 @@ func (g *group) settle() {
 		}
 		return true
 	})
-	image := g.image(g.active().name)
+	g.expectConfirmedAt(g.active().name)
+}
+
+func (g *group) expectConfirmedAt(name string) {
+	g.Helper()
+	image := g.image(name)
 	for _, id := range g.confirmed {
 		if _, ok := image.Messages[id]; !ok || string(image.Bodies[id]) != fmt.Sprint("message ", id) {
 			g.Fatalf("message %d was confirmed, and is lost", id)

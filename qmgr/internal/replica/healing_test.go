@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 func TestAReplicaThatLagsCatchesUp(t *testing.T) {
@@ -77,19 +78,65 @@ func TestEachInstanceInTurnCanBeWipedOrDamaged(t *testing.T) {
 	}
 }
 
-func TestAWipedInstanceAndOneThatLagsElectNobody(t *testing.T) {
-	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
-		g.kill(replicas[0])
-		g.put(3)
-		g.kill(active)
-		g.wipe(replicas[1])
-		g.start(replicas[0])
-		g.start(replicas[1])
-		g.never("the lagging instance was served", g.anyIsActive)
-		if why := g.instances[replicas[0]].node.Status().Waiting; !strings.Contains(why, "no majority") {
-			g.Errorf("it says %q", why)
+func TestAnInstanceThatHasLostItsStoreAndOneThatLagsElectNobody(t *testing.T) {
+	for name, lose := range map[string]func(*group, string){
+		"wiped":   (*group).wipe,
+		"damaged": func(g *group, name string) { g.kill(name); g.instances[name].disk.Damage() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+				g.kill(replicas[0])
+				g.put(3)
+				g.kill(active)
+				lose(g, replicas[1])
+				g.start(replicas[0])
+				g.start(replicas[1])
+				g.never("the lagging instance was served", g.anyIsActive)
+				if why := g.instances[replicas[0]].node.Status().Waiting; !strings.Contains(why, "no majority") {
+					g.Errorf("it says %q", why)
+				}
+				g.start(active)
+				g.settle()
+			})
+		})
+	}
+}
+
+func TestWipedInstancesFoundNoGroupWhileAnotherMayHoldOne(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, _ string, _ []string) {
+		g.kill("c")
+		g.each("ab", g.wipe)
+		g.each("ab", g.start)
+		g.never("an empty group was served while c was away", g.anyIsActive)
+		g.start("c")
+		g.never("a group was served with one store of three", g.anyIsActive)
+		if g.image("a") != nil {
+			g.Error("a has made a store")
 		}
-		g.start(active)
+	})
+}
+
+func TestALeaderAloneCannotReplaceItsPeers(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+		for _, name := range replicas {
+			g.wipe(name)
+			g.start(name)
+		}
+		g.never("a put was confirmed", func() bool {
+			_, err := g.instances[active].put()
+			return err == nil
+		})
+	})
+}
+
+func TestTheActiveInstanceCanBeLostAsSoonAsARefilledOneIsInSync(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, active string, replicas []string) {
+		g.wipe(replicas[0])
+		g.start(replicas[0])
+		g.eventually("its loss to show", func() bool { return !g.allAreInSync() })
+		g.eventually("it to be in sync", g.allAreInSync)
+		g.cutPower(active)
+		g.put(1)
 		g.settle()
 	})
 }
@@ -145,9 +192,17 @@ func TestRecoveryResumesFromAMinorityAndSupersedesTheRest(t *testing.T) {
 		if s := g.instances["b"].node.Status(); recovery.Predecessor != before || s.Group != recovery.Group || s.Group == before {
 			g.Errorf("group %v became %v by %+v", before, s.Group, recovery)
 		}
+		for id, m := range g.image("b").Messages {
+			if isOld := id <= g.confirmed[4]; m.Ref.Flags.Has(xmitq.MaybeDelivered) != isOld {
+				g.Errorf("message %d has the flags %v; it is from before the recovery: %v", id, m.Ref.Flags, isOld)
+			}
+		}
 		g.start("c")
 		if err := g.failure("c"); !errors.Is(err, replica.ErrSuperseded) {
 			g.Errorf("the old instance ended with %v", err)
+		}
+		if node, err := replica.Open(g.config("c")); !errors.Is(err, replica.ErrSuperseded) {
+			g.Fatalf("its next start gave %v", errors.Join(err, node.Close()))
 		}
 		g.wipe("c")
 		g.each("ac", g.start)

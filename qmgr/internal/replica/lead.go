@@ -111,9 +111,9 @@ func (l *lead) noteApplied(entries []*raftpb.Entry) {
 	}
 	if !l.established && entries[len(entries)-1].GetTerm() == l.term {
 		l.established, changed = true, true
-		l.ask()
 	}
 	if changed {
+		l.ask() // its heartbeats also tell the others of the commit
 		l.changeMembership()
 		l.node.announceChange()
 	}

@@ -1,7 +1,9 @@
 package replica
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -45,3 +47,31 @@ func (l Lineage) encode() []byte {
 
 // Supersedes reports whether a group is one of the predecessors.
 func (l Lineage) Supersedes(id GroupID) bool { return slices.Index(l, id) > 0 }
+
+// supersededError is the ErrSuperseded of an instance that has met one of a later group.
+type supersededError struct {
+	queueManager string
+	by           GroupID
+}
+
+func (e supersededError) Error() string {
+	return fmt.Sprintf("%v: another instance is in group %v, which has replaced this one's; to join it, run siding delete %s here, and start again with --instance and --instances",
+		ErrSuperseded, e.by, e.queueManager)
+}
+
+func (supersededError) Unwrap() error { return ErrSuperseded }
+
+// noteIfSuperseded keeps a superseded instance from starting again. Two of them could
+// otherwise elect a leader before they hear of the later group. The writer has stopped.
+func (n *Node) noteIfSuperseded() error {
+	superseded, is := errors.AsType[supersededError](context.Cause(n.health))
+	if !is {
+		return nil
+	}
+	state, err := loadNote[raftState](n.disk, Live)
+	if state == nil {
+		return err
+	}
+	state.SupersededBy = superseded.by
+	return saveNote(n.disk, Live, state)
+}

@@ -33,6 +33,10 @@ type raftLog struct {
 	recentBytes int
 	// failure is why an entry could not be read. Raft has then been given a blank one, and must no longer be heeded.
 	failure error
+	// lastDamaged is the index of the last entry that was found damaged after it had been applied, and damage says why until
+	// that has been logged. The store may well be sound, so the log is only taken to begin after it.
+	lastDamaged uint64
+	damage      error
 }
 
 // openLog opens the live store, which has that state.
@@ -74,7 +78,9 @@ func (l *raftLog) first() uint64 {
 }
 
 // FirstIndex is part of raft.Storage.
-func (l *raftLog) FirstIndex() (uint64, error) { return max(l.first(), l.firstTerm()+1), nil }
+func (l *raftLog) FirstIndex() (uint64, error) {
+	return max(l.first(), l.firstTerm()+1, l.lastDamaged+1), nil
+}
 
 // firstTerm is the lowest index whose term is known.
 func (l *raftLog) firstTerm() uint64 {
@@ -103,9 +109,13 @@ func (l *raftLog) Entries(from, to, maxBytes uint64) (entries []*raftpb.Entry, _
 	size := uint64(0)
 	for index := from; index < to; index++ {
 		entry, err := l.entry(index)
-		if errors.Is(err, store.ErrDropped) && index <= l.applied {
+		switch {
+		case errors.Is(err, store.ErrDropped) && index <= l.applied:
 			return nil, raft.ErrCompacted
-		} else if err != nil {
+		case errors.Is(err, store.ErrDamaged) && index <= l.applied:
+			l.lastDamaged, l.damage = index, err
+			return nil, raft.ErrCompacted
+		case err != nil:
 			// Raft panics at any other error.
 			l.failure, entry = err, &raftpb.Entry{Index: new(index), Term: new(l.state.Terms.at(index))}
 		}

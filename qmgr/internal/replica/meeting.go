@@ -84,8 +84,7 @@ func (n *Node) takeReport(o *other, r *report) {
 	i := slices.IndexFunc(r.Standings, func(s standing) bool { return s.Name == n.seat.Self })
 	switch {
 	case r.Lineage.Supersedes(own):
-		n.fail(fmt.Errorf("%w: instance %s is in group %v, which has replaced this one's, %v; to join it, run siding delete %s here, and start again with --instance and --instances",
-			ErrSuperseded, o.name, r.Lineage.Current(), own, n.config.QueueManager))
+		n.fail(supersededError{n.config.QueueManager, r.Lineage.Current()})
 	case i >= 0 && r.Lineage.Current() == own && r.Applied >= c.log.applied && r.Standings[i].ID != c.id:
 		c.failWith(fmt.Errorf("%w: it is an old copy, and another store has since taken its place in the group", store.ErrDamaged))
 	case c.lead != nil && (before == nil || before.ID != r.ID):
@@ -139,8 +138,12 @@ func (n *Node) mayFound() bool {
 	}
 	for _, o := range n.others {
 		r := o.freshReport()
+		// One that is being refilled is about to hold an earlier group's store, under the id by which a new group would know it.
+		if r == nil || !o.isLinked() || !o.clashedAt.IsZero() || r.Refill != nil {
+			return false
+		}
 		// A store that is brought, such as a restored one, may also take the place of a group that has lost all its stores.
-		if r == nil || !o.isLinked() || !o.clashedAt.IsZero() || r.Holds != holdsNothing && (r.Holds != holdsLost || !bringsStore) {
+		if r.Holds != holdsNothing && (r.Holds != holdsLost || !bringsStore) {
 			return false
 		}
 	}
@@ -194,7 +197,7 @@ func foundGroup(ctx context.Context, disk Disk, m *membership, self member) (*ra
 
 // beginLineage applies the whole log of the live store, and commits a new group id with the records that go with it. It returns that entry's index.
 func beginLineage(ctx context.Context, disk Disk, records func(next Lineage, index uint64) []store.RecordChange) (index uint64, err error) {
-	engine, err := disk.Open(Live, 1<<64-1)
+	engine, err := disk.Open(Live, wholeLog)
 	if err != nil {
 		return 0, err
 	}

@@ -161,6 +161,8 @@ func (n *Node) openStore() error {
 	case err != nil:
 	case state != nil && state.Recovering:
 		return fmt.Errorf("its recovery was cut short; do it again: siding instance recover %s", n.config.QueueManager)
+	case state != nil && state.SupersededBy != 0:
+		return supersededError{n.config.QueueManager, state.SupersededBy}
 	case state != nil:
 		n.joined = true
 		log, err = openLog(n.disk, state)
@@ -277,7 +279,7 @@ func (n *Node) Close() error {
 			c.failWith(store.ErrClosed)
 		}
 		n.mu.Unlock()
-		n.closeErr = errors.Join(listenErr, c.closeStore())
+		n.closeErr = errors.Join(listenErr, n.noteIfSuperseded(), c.closeStore())
 	})
 	return n.closeErr
 }

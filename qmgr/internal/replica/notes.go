@@ -39,6 +39,8 @@ type raftState struct {
 	Terms terms
 	// Recovering marks a store that Recover has begun to change.
 	Recovering bool `json:",omitempty"`
+	// SupersededBy is zero unless the store's group has been found to have a successor.
+	SupersededBy GroupID `json:",omitempty"`
 }
 
 // newRaftState is that of a store whose last entry, which is applied, has an index and a term in Raft.

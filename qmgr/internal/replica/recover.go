@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 var errNotReplicated = errors.New("it is not an instance of a replicated queue manager")
@@ -21,7 +22,8 @@ type Recovery struct {
 }
 
 // Recover makes a stopped instance the only voter of a new group, with all that its log has, or with alone a queue manager
-// that is not replicated. It refuses while another instance answers. It may be done again if it is cut short.
+// that is not replicated. It marks every message as possibly delivered.
+// It refuses while another instance answers. It may be done again if it is cut short.
 func Recover(c Config, alone bool) (Recovery, error) {
 	c = c.withDefaults()
 	if err := tidy(c.Disk); err != nil {
@@ -41,6 +43,9 @@ func Recover(c Config, alone bool) (Recovery, error) {
 		return Recovery{}, err
 	}
 	recovery, m, err := beginRecovery(c.Disk)
+	if err == nil {
+		err = markAsMaybeDelivered(c.Disk)
+	}
 	switch {
 	case errors.Is(err, store.ErrDamaged) && alone:
 		return Recovery{}, releaseDamaged(c.Disk)
@@ -106,6 +111,32 @@ func beginRecovery(disk Disk) (Recovery, *membership, error) {
 	}
 	recovery.Predecessor, state.Recovering = m.Lineage.Current(), true
 	return recovery, m, saveNote(disk, Live, state)
+}
+
+// markAsMaybeDelivered applies the whole log and marks every message, since the others may have delivered any after this log ends.
+func markAsMaybeDelivered(disk Disk) error {
+	const batchMessages = 10_000
+	engine, err := disk.Open(Live, wholeLog)
+	if err != nil {
+		return err
+	}
+	var batch store.Batch
+	commit := func() error {
+		defer func() { batch.Messages = batch.Messages[:0] }()
+		return engine.Append(context.Background(), &batch)
+	}
+	err = engine.Messages(func(m store.Message) error {
+		m.Ref.Flags |= xmitq.MaybeDelivered
+		batch.Messages = append(batch.Messages, store.MessageChange{Message: m, Action: store.SetMessage})
+		if len(batch.Messages) < batchMessages {
+			return nil
+		}
+		return commit()
+	})
+	if err == nil {
+		err = commit()
+	}
+	return errors.Join(err, engine.Close())
 }
 
 func leaveGroup(disk Disk) error {
