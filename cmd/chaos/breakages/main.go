@@ -22,7 +22,7 @@ import (
 	"time"
 )
 
-// A check is one test of one package.
+// A check is one test of one package. Flags may follow the test's name.
 type check struct{ pkg, test string }
 
 func (c check) String() string { return c.pkg + " " + c.test }
@@ -147,7 +147,9 @@ func (b breakage) judge(output []byte, failure error) (string, error) {
 }
 
 func (c check) run(root string, env ...string) ([]byte, error) {
-	cmd := exec.Command("go", "test", "-count=1", "-vet=off", "-run", "^"+strings.ReplaceAll(c.test, "/", "$/^")+"$", c.pkg)
+	words := strings.Fields(c.test)
+	args := []string{"test", "-count=1", "-vet=off", "-run", "^" + strings.ReplaceAll(words[0], "/", "$/^") + "$", c.pkg}
+	cmd := exec.Command("go", append(args, words[1:]...)...)
 	// A check that is skipped would seem to pass.
 	cmd.Dir, cmd.Env = root, append(append(os.Environ(), "SIDING_TEST_STRACE=required", "SIDING_TEST_POWER=required"), env...)
 	return cmd.CombinedOutput()

@@ -2,12 +2,15 @@ package main
 
 var (
 	simulation = check{"./qmgr/simulation", "TestHistories"}
+	replicated = check{"./qmgr/simulation", "TestReplicatedHistories -replicated 100"}
 	chaos      = check{"./cmd/chaos", "TestAFewFaultsBreakNoPromise"}
 	slowDisk   = check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_put"}
 	syncOrder  = check{"./cmd/chaos", "TestNamesAreSyncedBeforeAnythingRestsOnThem"}
 )
 
 func powerCut(when string) check { return check{"./qmgr/internal/store/local", "TestAPowerCut" + when} }
+
+func instances(test string) check { return check{"./qmgr/internal/replica", test} }
 
 // What the checks say of each breach.
 const (
@@ -184,5 +187,30 @@ var breakages = []breakage{
 		name:  "a channel's confirmation does not wait for the sync",
 		files: "xmitq/inlet.go", old: "in.store.After(", new: "func(now func()) { now() }(",
 		check: check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_channel's_confirmation"}, symptom: tooSoon,
+	},
+	{
+		name:  "an active instance confirms before a majority has the commit",
+		files: "qmgr/internal/replica/*.go", old: "t.lead.log.applied >= proposed", new: "t.lead.log.synced >= proposed",
+		check: replicated, symptom: `premature: .*confirmed before the group had committed it`,
+	},
+	{
+		name:  "a wiped instance votes under its old id",
+		files: "qmgr/internal/replica/*.go", old: "l.state.ID = newRaftID()", new: "l.state.ID = raftID(n.seat.Self[0])",
+		check: instances("TestAnInstanceThatHasLostItsStoreAndOneThatLagsElectNobody"), symptom: `the lagging instance was served`,
+	},
+	{
+		name:  "a wiped instance votes before it is refilled",
+		files: "qmgr/internal/replica/*.go", old: "a.CaughtUp && m.Former == 0 && !m.Votes", new: "m.Former == 0 && !m.Votes",
+		check: replicated, symptom: `premature: .*votes before it has been refilled`,
+	},
+	{
+		name:  "a deposed instance answers without asking a majority",
+		files: "qmgr/internal/replica/*.go", old: "asked = t.lead.ask()", new: "",
+		check: replicated, symptom: `stale: .*passed a barrier.*`,
+	},
+	{
+		name:  "a deposed instance goes on delivering",
+		files: "qmgr/internal/replica/*.go", old: "t.lead.confirmed + leaseTime", new: "t.lead.confirmed + time.Hour",
+		check: instances("TestADeliveryWaitsOnceNoMajorityHasLatelyAnswered"), symptom: `the check before a delivery gave <nil>`,
 	},
 }
