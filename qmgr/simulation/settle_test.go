@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr"
@@ -94,6 +95,8 @@ func (w *world) settle() bool { return w.await(w.unsettled) }
 func (w *world) await(complaint func() string) bool {
 	for deadline := time.Now().Add(patience); ; {
 		time.Sleep(glance)
+		// What happens at this very instant must first get as far as the disk, or nothing would show that it is under way.
+		synctest.Wait()
 		what := complaint()
 		if what == "" {
 			return true
