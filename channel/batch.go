@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/xmitq"
@@ -30,6 +32,12 @@ type Message struct {
 // Size is the length of the message as its producer sent it, which is what limits and credit count.
 func (m Message) Size() int { return len(m.Data) - int(m.OriginSize) }
 
+// messageOverhead is about the memory that a message in transit takes besides its bytes.
+const messageOverhead = 256
+
+// Memory returns the memory that a batch takes if its messages have so many bytes in all.
+func Memory(messages, bytes int) int { return messages*messageOverhead + bytes }
+
 // Batch is a run of one lane's messages. Each persistent one takes the next number.
 type Batch struct {
 	// After is the sender's epoch, and the number that the batch follows.
@@ -40,6 +48,7 @@ type Batch struct {
 const (
 	positionBytes      = 16
 	batchHeaderBytes   = positionBytes + 2 // and the message count
+	batchSizeBytes     = 4                 // the bytes of all its messages and notes, which follow from boundsVersion on
 	messageHeaderBytes = 28                // size, milliseconds to live, flags, attempts, size of the note, priority, hops, milliseconds until due
 	originSizeBytes    = 1                 // which follow them, from originVersion on
 	receiptBytes       = 37                // four counts, reason, refused; the text follows
@@ -65,24 +74,91 @@ func appendBool(dst []byte, set bool) []byte {
 	return append(dst, 0)
 }
 
-func appendBatch(dst []byte, b Batch, version int) []byte {
-	header := byteOrder.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
-	dst = appendFrame(dst, frameBatch, header)
-	for _, m := range b.Messages {
-		dst = byteOrder.AppendUint64(byteOrder.AppendUint32(dst, uint32(m.Size())), uint64(m.TTL.Milliseconds()))
-		dst = byteOrder.AppendUint16(byteOrder.AppendUint16(byteOrder.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
-		dst = byteOrder.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
-		data := m.Data[:m.Size()]
-		if version >= originVersion {
-			dst, data = append(dst, m.OriginSize), m.Data
+// writeBatches writes the batches together. It copies no large message, and keeps no buffer, since there may be many streams.
+func writeBatches(w io.Writer, batches []Batch, version int) error {
+	size := 0
+	for _, b := range batches {
+		size += frameHeaderBytes + batchHeaderBytes + batchSizeBytes
+		for _, m := range b.Messages {
+			size += messageHeaderBytes + originSizeBytes + len(m.Note)
+			if len(m.Data) < BatchBytes {
+				size += len(m.Data)
+			}
 		}
-		dst = append(append(dst, m.Note...), data...)
 	}
-	return dst
+	buffer := make([]byte, 0, size)
+	var parts net.Buffers
+	for _, b := range batches {
+		buffer = appendBatchHeader(buffer, b, version)
+		for _, m := range b.Messages {
+			buffer = appendMessageHeader(buffer, m, version)
+			data := m.Data
+			if version < originVersion {
+				data = data[:m.Size()]
+			}
+			if len(m.Data) < BatchBytes {
+				buffer = append(buffer, data...)
+				continue
+			}
+			parts = append(parts, buffer, data)
+			buffer = buffer[len(buffer):]
+		}
+	}
+	parts = append(parts, buffer)
+	_, err := parts.WriteTo(w)
+	return err
 }
 
-// readBatch gives each message memory of its own, since each is freed on its own.
-func readBatch(r io.Reader, version int) (Batch, error) {
+func appendBatchHeader(dst []byte, b Batch, version int) []byte {
+	header := byteOrder.AppendUint16(appendPosition(nil, b.After), uint16(len(b.Messages)))
+	if version >= boundsVersion {
+		size := 0
+		for _, m := range b.Messages {
+			size += len(m.Note) + len(m.Data)
+		}
+		header = byteOrder.AppendUint32(header, uint32(size))
+	}
+	return appendFrame(dst, frameBatch, header)
+}
+
+// appendMessageHeader appends all that comes before the message's data.
+func appendMessageHeader(dst []byte, m Message, version int) []byte {
+	dst = byteOrder.AppendUint64(byteOrder.AppendUint32(dst, uint32(m.Size())), uint64(m.TTL.Milliseconds()))
+	dst = byteOrder.AppendUint16(byteOrder.AppendUint16(byteOrder.AppendUint16(dst, uint16(m.Flags)), m.Attempts), uint16(len(m.Note)))
+	dst = byteOrder.AppendUint64(append(dst, m.Priority, m.Hops), uint64(m.Delay.Milliseconds()))
+	if version >= originVersion {
+		dst = append(dst, m.OriginSize)
+	}
+	return append(dst, m.Note...)
+}
+
+// reservation is the memory that has been reserved for the rest of a batch.
+type reservation struct {
+	reserve func(bytes int) error
+	// declared is what the batch's header says that it needs, until that has been reserved.
+	declared, unused int
+}
+
+// use accounts for a message of some bytes, which is followed by so many more.
+func (r *reservation) use(bytes, following int) error {
+	need := Memory(1, bytes)
+	if need > r.unused {
+		more := max(need, r.declared)
+		if r.declared == 0 {
+			// The best guess is that the rest are a little larger than this one.
+			more += Memory(following, min(following*(bytes+bytes/8), BatchBytes))
+		}
+		if err := r.reserve(more); err != nil {
+			return err
+		}
+		r.declared, r.unused = 0, r.unused+more
+	}
+	r.unused -= need
+	return nil
+}
+
+// readBatch gives each message memory of its own, since each is freed on its own. It calls reserve before it takes any.
+func readBatch(r io.Reader, version int, reserve func(bytes int) error) (Batch, error) {
 	header, err := expectFrame(r, frameBatch, batchHeaderBytes)
 	if err != nil {
 		return Batch{}, err
@@ -91,14 +167,18 @@ func readBatch(r io.Reader, version int) (Batch, error) {
 	if count > MaxBatch {
 		return Batch{}, protocolError("a batch with too many messages")
 	}
-	b := Batch{After: parsePosition(header), Messages: make([]Message, count)}
+	memory := reservation{reserve: reserve}
+	if len(header) >= batchHeaderBytes+batchSizeBytes {
+		memory.declared = Memory(count, int(min(byteOrder.Uint32(header[batchHeaderBytes:]), maxMessageBytes+BatchBytes)))
+	}
+	b := Batch{After: parsePosition(header)}
 	var fields [messageHeaderBytes + originSizeBytes]byte
 	sent := fields[:]
 	if version < originVersion {
 		sent = fields[:messageHeaderBytes]
 	}
 	size := 0
-	for i := range b.Messages {
+	for following := count - 1; following >= 0; following-- {
 		if _, err := io.ReadFull(r, sent); err != nil {
 			return Batch{}, err
 		}
@@ -110,21 +190,25 @@ func readBatch(r io.Reader, version int) (Batch, error) {
 		if m.Priority > 9 || max(byteOrder.Uint64(fields[4:]), byteOrder.Uint64(fields[20:])) > maxMilliseconds || size >= BatchBytes {
 			return Batch{}, protocolError("a batch with a bad priority, expiry or size")
 		}
-		if size := byteOrder.Uint16(fields[16:]); size > 0 {
-			if m.Note, err = readBytes(r, uint32(size), maxSmallFrame); err != nil {
-				return Batch{}, err
-			}
-		}
-		producers := byteOrder.Uint32(fields[:])
+		producers, noteSize := byteOrder.Uint32(fields[:]), uint32(byteOrder.Uint16(fields[16:]))
 		if producers > maxMessageBytes {
 			return Batch{}, tooLong(producers, maxMessageBytes)
 		}
-		m.Data = make([]byte, producers+uint32(m.OriginSize))
+		dataSize := producers + uint32(m.OriginSize)
+		if err := memory.use(int(noteSize+dataSize), following); err != nil {
+			return Batch{}, err
+		}
+		if noteSize > 0 {
+			if m.Note, err = readBytes(r, noteSize, maxSmallFrame); err != nil {
+				return Batch{}, err
+			}
+		}
+		m.Data = make([]byte, dataSize)
 		if _, err := io.ReadFull(r, m.Data); err != nil {
 			return Batch{}, err
 		}
 		size += m.Size()
-		b.Messages[i] = m
+		b.Messages = append(slices.Grow(b.Messages, following+1), m)
 	}
 	return b, nil
 }

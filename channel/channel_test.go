@@ -159,17 +159,17 @@ func TestBatchesAndReceiptsSurviveTheWire(t *testing.T) {
 	batch := Batch{After: xmitq.Position{Epoch: 1 << 63, Number: 9}, Messages: []Message{
 		{Data: []byte("one"), Note: []byte("why"), Attempts: 2, Hops: 3, OriginSize: 1, Delay: time.Minute, Priority: 9, Flags: xmitq.Persistent, TTL: time.Hour}, {Data: []byte{}},
 	}}
-	wire := appendBatch(nil, batch, newestVersion)
-	if got, err := readBatch(bytes.NewReader(wire), newestVersion); err != nil || !reflect.DeepEqual(got, batch) {
+	wire := batches(newestVersion).bytes(batch)
+	if got, err := batches(newestVersion).read(bytes.NewReader(wire)); err != nil || !reflect.DeepEqual(got, batch) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for size := range len(wire) {
-		if _, err := readBatch(bytes.NewReader(wire[:size]), newestVersion); err == nil {
+		if _, err := batches(newestVersion).read(bytes.NewReader(wire[:size])); err == nil {
 			t.Errorf("a batch cut to %d bytes was read", size)
 		}
 	}
 	batch.Messages[0].Priority = 10
-	if _, err := readBatch(bytes.NewReader(appendBatch(nil, batch, newestVersion)), newestVersion); err == nil {
+	if _, err := batches(newestVersion).read(bytes.NewReader(batches(newestVersion).bytes(batch))); err == nil {
 		t.Error("priority 10 was read")
 	}
 	receipt := xmitq.Receipt{Accepted: 1, MaxMessages: 2, MaxBytes: 3, MaxMoved: 4, Reason: 2053, Text: "full", Refused: true}

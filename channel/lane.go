@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	"github.com/quic-go/quic-go"
@@ -11,7 +12,10 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-const laneBuffer = 32 << 10
+// laneBuffer is small because each end of each stream has one. Larger reads bypass it.
+const laneBuffer = 4 << 10
+
+var errNoMemory = errors.New("the host has no memory for the batch")
 
 // Outbox is the host's side of a lane's stream at the sender.
 type Outbox interface {
@@ -37,6 +41,14 @@ type Inbox interface {
 	Closed()
 }
 
+// BoundedInbox is an Inbox that limits the memory of the batches on their way to it.
+type BoundedInbox interface {
+	Inbox
+	// Reserve is asked, once or more for each batch, before so many bytes are read into memory. It may wait, but only
+	// briefly, since unread bytes hold up the whole connection. After false, the rest of the stream is read and dropped.
+	Reserve(ctx context.Context, bytes int) bool
+}
+
 // Carry opens a stream for the lane to a queue, and feeds it from out until
 // either end stops, or cut is called.
 func (l *Link) Carry(queue string, out Outbox) (cut func()) {
@@ -60,7 +72,7 @@ func (l *Link) Carry(queue string, out Outbox) (cut func()) {
 		}, func(r *bufio.Reader) error {
 			return readReceipts(r, out)
 		}, func(ctx context.Context) error {
-			return l.writeBatches(ctx, stream, out)
+			return l.sendBatches(ctx, stream, out)
 		})
 	})
 	return cancel
@@ -81,22 +93,42 @@ func readReceipts(r *bufio.Reader, out Outbox) error {
 	}
 }
 
-func (l *Link) writeBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
-	var buffer []byte
+func (l *Link) sendBatches(ctx context.Context, stream *quic.Stream, out Outbox) error {
 	for {
 		batches, err := out.Next(ctx)
+		if err == nil {
+			err = writeBatches(stream, batches, l.version)
+		}
 		if err != nil {
 			return err
 		}
-		for _, b := range batches {
-			buffer = appendBatch(buffer, b, l.version)
+	}
+}
+
+func (l *Link) receiveBatches(r *bufio.Reader, in Inbox) error {
+	bounded, isBounded := in.(BoundedInbox)
+	reserve := func(bytes int) error {
+		l.unread.Add(1)
+		defer l.unread.Add(-1)
+		if isBounded && !bounded.Reserve(l.ctx, bytes) {
+			return errNoMemory
 		}
-		if _, err := stream.Write(buffer); err != nil {
+		return nil
+	}
+	for {
+		b, err := readBatch(r, l.version, reserve)
+		if errors.Is(err, errNoMemory) {
+			_, err = io.Copy(io.Discard, r)
 			return err
 		}
-		buffer = buffer[:0]
-		if cap(buffer) > 4*BatchBytes {
-			buffer = nil
+		if err != nil {
+			return err
+		}
+		l.unread.Add(1)
+		err = in.Deliver(b)
+		l.unread.Add(-1)
+		if err != nil {
+			return protocolError(err.Error())
 		}
 	}
 }
@@ -117,15 +149,7 @@ func (l *Link) receiveLane(stream *quic.Stream, session ReceiverSession) {
 		}
 		return writeFrame(stream, frameStated, appendPosition(nil, stated))
 	}, func(r *bufio.Reader) error {
-		for {
-			b, err := readBatch(r, l.version)
-			if err != nil {
-				return err
-			}
-			if err := in.Deliver(b); err != nil {
-				return protocolError(err.Error())
-			}
-		}
+		return l.receiveBatches(r, in)
 	}, func(ctx context.Context) error {
 		for {
 			receipt, err := in.Receipt(ctx)

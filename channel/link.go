@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/quic-go/quic-go"
-
-	"github.com/siding-mq/siding/xmitq"
 )
 
 const (
@@ -50,10 +48,17 @@ type Link struct {
 	opened    time.Time
 	lastHeard atomic.Int64 // when bytes last came from the peer, as the time since opened
 	heartbeat atomic.Int64 // HBINT
+	// spoke means that a frame has gone to the control stream since watchLiveness last looked.
+	spoke atomic.Bool
+	// unread counts the streams whose bytes wait for this end's memory or disk. They may keep all others from arriving.
+	unread atomic.Int32
+	// laneLimit is the receiver's, or zero until it has said.
+	laneLimit atomic.Uint32
 
 	mu          sync.Mutex
 	outgoing    []byte        // frames that wait to be written to the control stream
 	lastPing    uint64        // the last number sent
+	pingWaits   bool          // that ping is still in outgoing
 	lastPong    uint64        // the last number answered
 	pongArrived chan struct{} // closed and replaced at each pong
 	wake        chan struct{} // signalled when outgoing has grown
@@ -65,6 +70,8 @@ func (n *Network) newLink(parent context.Context, conn *quic.Conn, control *quic
 		pongArrived: make(chan struct{}), wake: make(chan struct{}, 1),
 	}
 	l.ctx, l.end = context.WithCancelCause(parent)
+	// Otherwise a ping would wait for a packet from each busy lane, which on a slow link takes longer than the timeout.
+	control.SetPriority(0, true)
 	return l
 }
 
@@ -79,11 +86,6 @@ func (l *Link) Send(payload []byte) { l.sendFrame(frameControl, payload) }
 
 // Hold tells the sender why no messages are taken, or, with "", that they are again.
 func (l *Link) Hold(why string) { l.sendFrame(frameHold, []byte(why)) }
-
-// Retire tells the receiver that a lane, settled at that position, has been forgotten.
-func (l *Link) Retire(queue string, last xmitq.Position) {
-	l.sendFrame(frameRetire, append(appendPosition(nil, last), queue...))
-}
 
 // Close ends the connection and tells the peer why.
 func (l *Link) Close(cause error) { l.end(cause) }
@@ -114,26 +116,36 @@ func (l *Link) Ping(ctx context.Context) error {
 	}
 }
 
+// ping returns the number of a ping that has yet to leave. Lanes that probe at once share one.
 func (l *Link) ping() uint64 {
 	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.pingWaits {
+		return l.lastPing
+	}
 	l.lastPing++
-	number := l.lastPing
-	l.mu.Unlock()
+	l.pingWaits = true
 	payload := make([]byte, pingBytes)
-	byteOrder.PutUint64(payload, number)
-	l.sendFrame(framePing, payload)
-	return number
+	byteOrder.PutUint64(payload, l.lastPing)
+	l.queueFrame(framePing, payload)
+	return l.lastPing
 }
 
 // sendFrame hands a frame to writeControl, and never waits.
 func (l *Link) sendFrame(kind frameKind, payload []byte) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queueFrame(kind, payload)
+}
+
+// queueFrame is sendFrame for a caller that holds l.mu.
+func (l *Link) queueFrame(kind frameKind, payload []byte) {
 	if len(l.outgoing) > 4*maxControlFrame {
 		l.end(errors.New("the peer does not read its control stream"))
 	} else {
 		l.outgoing = appendFrame(l.outgoing, kind, payload)
 	}
-	l.mu.Unlock()
+	l.spoke.Store(true)
 	signal(l.wake)
 }
 
@@ -178,7 +190,6 @@ func (l *Link) run(session Session) error {
 
 func (l *Link) readControl(session Session) error {
 	r := bufio.NewReader(livenessReader{l, l.control})
-	receiver, receives := session.(ReceiverSession)
 	for {
 		kind, payload, err := readFrame(r, maxControlFrame)
 		if err != nil {
@@ -191,8 +202,6 @@ func (l *Link) readControl(session Session) error {
 			}
 		case kind == frameHold:
 			session.Held(string(payload))
-		case kind == frameRetire && receives && len(payload) > positionBytes:
-			receiver.Retired(string(payload[positionBytes:]), parsePosition(payload))
 		case kind == framePing && len(payload) >= 8:
 			l.sendFrame(framePong, payload[:8])
 		case kind == framePong && len(payload) >= 8:
@@ -202,7 +211,9 @@ func (l *Link) readControl(session Session) error {
 			l.pongArrived = make(chan struct{})
 			l.mu.Unlock()
 		default:
-			return protocolError(fmt.Sprintf("frame %d on the control stream", kind))
+			if !l.readLaneNews(kind, payload, session) {
+				return protocolError(fmt.Sprintf("frame %d on the control stream", kind))
+			}
 		}
 	}
 }
@@ -216,7 +227,7 @@ func (l *Link) writeControl() error {
 		}
 		l.mu.Lock()
 		frames := l.outgoing
-		l.outgoing = nil
+		l.outgoing, l.pingWaits = nil, false
 		l.mu.Unlock()
 		if _, err := l.control.Write(frames); err != nil {
 			return err
@@ -225,21 +236,25 @@ func (l *Link) writeControl() error {
 }
 
 // watchLiveness pings a quiet peer and gives up on a silent one. Each end watches for
-// itself, so the two need not agree on a timeout.
+// itself, so the two need not agree on a timeout. An end that has had nothing to say pings too: it may be
+// receiving slowly, with no batch complete enough to confirm, and the peer's pings held up behind them.
 func (l *Link) watchLiveness() error {
 	for {
 		limit := l.network.silenceLimit(time.Duration(l.heartbeat.Load()))
 		interval, silence := min(limit/5, time.Second), l.silence()
-		if silence >= limit {
+		if silence >= limit && l.unread.Load() == 0 {
 			return fmt.Errorf("nothing heard from %s for %v", l.Peer.Name, limit)
 		}
-		if silence >= interval/2 {
+		if spoke := l.spoke.Swap(false); !spoke || silence >= interval/2 {
 			l.ping()
+		}
+		if silence < limit {
+			interval = min(interval, limit-silence)
 		}
 		select {
 		case <-l.ctx.Done():
 			return nil
-		case <-time.After(min(interval, limit-silence)):
+		case <-time.After(interval):
 		}
 	}
 }

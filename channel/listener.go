@@ -46,7 +46,9 @@ func (n *Network) Listen(address *net.UDPAddr, host Receiver) (*Listener, error)
 	if err != nil {
 		return nil, err
 	}
-	accepting, err := transport.Listen(n.trust.config(), quicConfig(helloWait, maxLanes+1))
+	config := quicConfig(helloWait, maxLanes+1)
+	config.AllowConnectionWindowIncrease = n.windows.grow
+	accepting, err := transport.Listen(n.trust.config(), config)
 	if err != nil {
 		return nil, errors.Join(err, closeTransport(transport))
 	}
@@ -110,6 +112,7 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	if err != nil {
 		link.end(err)
 	}
+	defer n.windows.admit(conn)()
 	var lanes sync.WaitGroup
 	lanes.Go(func() {
 		for {

@@ -34,6 +34,7 @@ type Network struct {
 	stop     context.CancelCauseFunc
 	workers  sync.WaitGroup
 	incoming atomic.Int32 // incoming connections that are open
+	windows  windows
 
 	mu sync.Mutex
 	// senderSockets are shared by all senders. One is bound to loopback, for peers
@@ -49,6 +50,7 @@ func NewNetwork(self Identity, trust *Trust, timeout time.Duration) *Network {
 // NewNetworkOn is NewNetwork with the sockets and look-ups of the caller's choice.
 func NewNetworkOn(sockets Sockets, self Identity, trust *Trust, timeout time.Duration) *Network {
 	n := &Network{self: self, trust: trust, sockets: orSystem(sockets), senderSockets: map[netip.Addr]*quic.Transport{}}
+	n.windows.limit, n.windows.grown = usualWindowGrowth, map[*quic.Conn]int{}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.SetTimeout(timeout)
 	return n
@@ -135,9 +137,9 @@ func quicConfig(handshake time.Duration, streams int64) *quic.Config {
 		MaxIdleTimeout:                 2 * time.Hour,
 		MaxIncomingStreams:             streams,
 		MaxIncomingUniStreams:          -1,
-		InitialStreamReceiveWindow:     2 << 20,
+		InitialStreamReceiveWindow:     firstStreamWindow,
 		MaxStreamReceiveWindow:         16 << 20,
-		InitialConnectionReceiveWindow: 8 << 20,
+		InitialConnectionReceiveWindow: firstConnectionWindow,
 		MaxConnectionReceiveWindow:     64 << 20,
 	}
 }

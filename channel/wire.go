@@ -14,24 +14,31 @@ const (
 
 	// originVersion is the first in which a message has its origin.
 	originVersion = 2
+	// boundsVersion is the first in which a batch says how large it is, and a receiver limits and retires lanes.
+	boundsVersion = 2
 )
 
 // frameKind opens each frame, followed by the payload's length in four bytes.
 type frameKind byte
 
 const (
-	frameHello   frameKind = iota + 1 // JSON Hello
-	frameAnswer                       // JSON Answer
-	framePing                         // a number, padded
-	framePong                         // the highest ping number seen
-	frameControl                      // the host's bytes
-	frameHold                         // why the receiver takes no messages; empty when it does again
-	frameLane                         // the queue that a lane's stream is for
-	frameStated                       // the receiver's position
-	frameBatch                        // a header, followed by its messages
-	frameReceipt                      // counts, credit and any refusal
-	frameRetire                       // the last position and the name of a lane that its sender has forgotten
+	frameHello     frameKind = iota + 1 // JSON Hello
+	frameAnswer                         // JSON Answer
+	framePing                           // a number, padded
+	framePong                           // the highest ping number seen
+	frameControl                        // the host's bytes
+	frameHold                           // why the receiver takes no messages; empty when it does again
+	frameLane                           // the queue that a lane's stream is for
+	frameStated                         // the receiver's position
+	frameBatch                          // a header, followed by its messages
+	frameReceipt                        // counts, credit and any refusal
+	frameRetire                         // the last position and the name of a lane that its sender has forgotten
+	frameRetired                        // the answer: the position that the receiver has kept, or zero, and the lane's name
+	frameQueueGone                      // the position and the name of a lane whose queue the receiver does not have
+	frameLaneLimit                      // how many lanes may have a stream at once
 )
+
+const frameHeaderBytes = 5
 
 // Limits on what a peer may send.
 const (
@@ -115,7 +122,7 @@ func writeFrame(w io.Writer, kind frameKind, payload []byte) error {
 }
 
 func readFrame(r io.Reader, limit int) (frameKind, []byte, error) {
-	var header [5]byte
+	var header [frameHeaderBytes]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return 0, nil, err
 	}

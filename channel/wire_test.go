@@ -41,11 +41,18 @@ func pin[T any](name string, want []byte, value T, write func(io.Writer, T) erro
 type batches int
 
 func (version batches) write(w io.Writer, b Batch) error {
-	_, err := w.Write(appendBatch(nil, b, int(version)))
-	return err
+	return writeBatches(w, []Batch{b}, int(version))
 }
 
-func (version batches) read(r io.Reader) (Batch, error) { return readBatch(r, int(version)) }
+func (version batches) read(r io.Reader) (Batch, error) {
+	return readBatch(r, int(version), func(int) error { return nil })
+}
+
+func (version batches) bytes(b Batch) []byte {
+	var wire bytes.Buffer
+	_ = version.write(&wire, b) // a buffer takes everything
+	return wire.Bytes()
+}
 
 func readHello(r io.Reader) (Hello, error)   { return readJSON[Hello](r, frameHello) }
 func readAnswer(r io.Reader) (Answer, error) { return readJSON[Answer](r, frameAnswer) }
@@ -66,7 +73,7 @@ func pinnedFrames() []pinned {
 				{Data: []byte("hi"), Note: []byte("n"), Attempts: 3, Priority: 7, Hops: 2, Flags: xmitq.Persistent | xmitq.DeadLetter, TTL: time.Second, Delay: 2 * time.Second},
 				{Data: []byte{}},
 			}}, batches(1).write, batches(1).read),
-		pin("batch of version 2", unhex(`09 00000012 0000000000000001 0000000000000002 0001
+		pin("batch of version 2", unhex(`09 00000016 0000000000000001 0000000000000002 0001 00000006
 			00000002 0000000000000000 0009 0000 0001 00 00 0000000000000000 03 6e 6869 776f68`),
 			Batch{After: xmitq.Position{Epoch: 1, Number: 2}, Messages: []Message{
 				{Data: []byte("hiwoh"), OriginSize: 3, Note: []byte("n"), Flags: xmitq.Persistent | xmitq.DeadLetter},
@@ -106,10 +113,23 @@ func TestVersion1IsEncodedAsItAlwaysWas(t *testing.T) {
 	}
 }
 
+func TestOnlyVersion2HasTheReceiversNewsOfLanes(t *testing.T) {
+	for version, want := range map[int][]byte{1: nil, 2: unhex(`0c 00000011 0000000000000000 0000000000000000 51
+		0d 00000011 0000000000000001 0000000000000002 51  0e 00000004 00000020`)} {
+		l := &Link{version: version}
+		l.AnswerRetire("Q", xmitq.Position{})
+		l.QueueGone("Q", xmitq.Position{Epoch: 1, Number: 2})
+		l.LimitLanes(32)
+		if !bytes.Equal(l.outgoing, want) {
+			t.Errorf("in version %d the control stream has\n%x, not\n%x", version, l.outgoing, want)
+		}
+	}
+}
+
 func TestVersion1CarriesAMessageWithoutItsOrigin(t *testing.T) {
 	with := Batch{Messages: []Message{{Data: []byte("hiwho"), OriginSize: 3}}}
 	without := Batch{Messages: []Message{{Data: []byte("hi")}}}
-	if got, want := appendBatch(nil, with, 1), appendBatch(nil, without, 1); !bytes.Equal(got, want) {
+	if got, want := batches(1).bytes(with), batches(1).bytes(without); !bytes.Equal(got, want) {
 		t.Errorf("it is written as\n%x, not\n%x", got, want)
 	}
 }

@@ -72,6 +72,8 @@ type Queue struct {
 	Filter    string `json:",omitempty"`
 	// Temporary means that it goes, with its messages, when its creator does.
 	Temporary bool `json:",omitempty"`
+	// Serial tells a subscription from an earlier one of the same name. An older release neither sets nor relays it.
+	Serial uint64 `json:",omitempty"`
 	// Mode is its owner's. Members with no instance follow it if it is OnDemand.
 	Mode Mode `json:",omitempty"`
 

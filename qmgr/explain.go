@@ -1,6 +1,8 @@
 package qmgr
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -28,7 +30,13 @@ type (
 )
 
 // Transmissions describes each destination that messages wait for, by channel and queue.
-func (m *QueueManager) Transmissions() []TransmitStatus { return locked(m, m.explain.Transmissions) }
+func (m *QueueManager) Transmissions() []TransmitStatus {
+	all := locked(m, m.explain.Transmissions)
+	slices.SortFunc(all, func(a, b TransmitStatus) int {
+		return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Manager, b.Manager))
+	})
+	return all
+}
 
 // Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
 func (m *QueueManager) Backlog(name string) (d Diagnosis) {

@@ -230,6 +230,28 @@ func TestTextFromAPeerCannotSteerATerminal(t *testing.T) {
 	}
 }
 
+func TestTheDoctorTellsOnceOfManyLanesThatWaitAlike(t *testing.T) {
+	c := start(t, 2, strict)
+	c[0].run("STOP CHANNEL(TO.N1)")
+	parked := func() (explanations []string) {
+		findings, _ := c[0].Examine(t.Context(), false)
+		for _, f := range findings {
+			if f.Check == "parked" {
+				explanations = append(explanations, f.Explanation)
+			}
+		}
+		return explanations
+	}
+	for i := range 20 {
+		c[0].put(fmt.Sprintf("Q%d@N1", i), 2, plain)
+	}
+	must(t, differs("findings", len(parked()), 20))
+	c[0].put("LAST@N1", 1, plain)
+	if got := parked(); len(got) != 1 || !strings.Contains(got[0], "41 messages") || !strings.Contains(got[0], "and 20 other destinations") {
+		t.Errorf("the doctor says %q", got)
+	}
+}
+
 // BenchmarkStatus gives each status command's median time on clusters with no message parked, one and a
 // million, and as many again on a local queue. They take turns, so that a busy machine slows them alike.
 func BenchmarkStatus(b *testing.B) {

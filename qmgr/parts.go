@@ -50,7 +50,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
 		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Directory: m.directory, Selectors: &m.selectors, Trust: trust, Guard: guard{m}, Log: c.Log,
 		Port: c.Port, Bind: c.Bind, Isolated: c.Isolated, Sockets: c.Sockets, Group: m.group,
-		LocalDemand: m.queues.Demand, Changed: m.channelsChanged,
+		WindowBytes: m.budget.LanesReceiving / 2, LocalDemand: m.queues.Demand, Changed: m.channelsChanged,
 	})
 	m.routes, errs[2] = route.Load(route.Config{
 		Name: c.Name, Self: self, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
@@ -58,7 +58,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	})
 	m.lanes, errs[3] = transmit.Load(transmit.Config{
 		Name: c.Name, Self: self, Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
-		Routes: m.routes, Channels: m.channels, Log: c.Log,
+		Routes: m.routes, Channels: m.channels, Selectors: &m.selectors, Budget: m.budget, Log: c.Log,
 	})
 	m.arrivals, errs[4] = transmit.LoadArrivals(m.lanes, m.clients.MayPut)
 	rebalancing := rebalance.Config{
@@ -72,7 +72,8 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	}
 
 	m.queues.Watcher = queueWatcher{m, m.redistributor, m.lanes}
-	m.channels.Arrivals = m.arrivals
+	m.directory.Serial = m.queues.Serial
+	m.channels.Arrivals, m.channels.Lanes = m.arrivals, m.lanes
 	m.routes.Waiting = m.reallocator
 	m.lanes.Reallocator = m.reallocator
 	return errors.Join(errs[:]...)

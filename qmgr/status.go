@@ -66,11 +66,11 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	}
 	status := q.Status()
 	status.Depth += m.lanes.Depth(name)
-	if q.Definition.Transmission {
-		status.Oldest = m.lanes.Oldest(name)
-	}
 	if name == catalog.TransmitQueue {
 		status.Held = m.lanes.Held()
+	}
+	if q.Definition.Transmission {
+		status.Oldest = m.lanes.Oldest(name)
 	}
 	return status, true
 }

@@ -9,14 +9,15 @@ import (
 	"unicode"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
 const (
-	durablePrefix   = "SUB.D."
-	temporaryPrefix = "SUB.T."
+	durablePrefix   = catalog.DurablePrefix
+	temporaryPrefix = catalog.TemporaryPrefix
 	// maxDurable bounds what clients can leave behind them.
 	maxDurable = 10_000
 )

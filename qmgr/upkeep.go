@@ -57,7 +57,6 @@ func (u *upkeep) tendSoon() { queue.Signal(u.tendsDue) }
 func (m *QueueManager) startUpkeep() {
 	m.lanes.Restored()
 	m.recordsChanged()
-	// The first put must find each lane counted on its own transmission queue.
 	m.lanes.Serve()
 	ctx, stop := context.WithCancel(context.Background())
 	m.upkeep.ctx, m.upkeep.stop = ctx, stop
@@ -119,10 +118,9 @@ func (m *QueueManager) keepTending(ctx context.Context) {
 	for await(ctx, m.upkeep.tendsDue, ticker.C) {
 		m.mu.Lock()
 		now := time.Now()
-		more := m.lanes.Expire(now)
+		more := m.lanes.Tend(now)
 		m.selectors.Tend(now)
 		m.routes.Tend(now)
-		m.lanes.Serve()
 		m.reallocator.Tend()
 		m.channels.Tend(now)
 		m.arrivals.Tend()

@@ -103,12 +103,27 @@ func (t *Intake) Accept(after Position, count int, place func(i int) (Ref, *Refu
 	if in.position != before {
 		in.store.SaveProgress(in.id, Progress{Settled: in.position})
 	}
+	t.sayAfterCommit(receipt)
+	return nil
+}
+
+// Refuse ends the stream in place of accepting its next batch, which need not have been read.
+func (t *Intake) Refuse(why Refusal) {
+	if t.refused {
+		return
+	}
+	t.refused = true
+	t.sayAfterCommit(Receipt{Refused: true, Reason: why.Reason, Text: why.Text})
+}
+
+// sayAfterCommit completes a receipt, and has it sent once all that it covers is on disk.
+func (t *Intake) sayAfterCommit(receipt Receipt) {
 	receipt.Accepted, receipt.MaxBytes = t.taken, t.takenBytes+creditBytes
+	in := t.inlet
 	in.store.After(func() {
 		t.committedReceipt = receipt
 		t.wake()
 	})
-	return nil
 }
 
 // Receipt returns what may be said to the sender, given the room for more messages,

@@ -199,7 +199,8 @@ func (l *Lane) Break() {
 		return
 	}
 	l.stream = nil
-	kept := l.inDoubt[:0]
+	// A new list lets go of the room that a burst took, which an idle lane would otherwise keep.
+	var kept []numberedRef
 	for i, m := range l.inDoubt {
 		switch {
 		case m.Flags.Has(Persistent):

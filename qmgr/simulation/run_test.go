@@ -95,7 +95,7 @@ func (s *site) newRun(ctx context.Context, address netip.Addr) *run {
 func (r *run) live() {
 	manager, err := qmgr.OpenOn(r.engine, qmgr.Config{
 		Name: r.name, Dir: r.folder, KeyFile: filepath.Join(r.folder, "cluster.key"),
-		Bind: r.address.String(), Port: listenerPort, Sockets: r.host, Log: slog.New(logReader{r}),
+		Bind: r.address.String(), Port: listenerPort, Sockets: r.host, MemoryBytes: r.memoryBytes, Log: slog.New(logReader{r}),
 	})
 	if r.failed("open", err) {
 		return
@@ -250,6 +250,10 @@ func (r *run) commit(b *store.Batch, write func()) error {
 		delay = d.millis(50, 400)
 		r.tally[slowCommit]++
 	}
+	if r.memoryBytes != 0 && r.weather.stormy && len(b.Lanes) > 0 && d.oneIn(10) {
+		// The next batch to arrive waits for this one's memory until it is turned away.
+		delay = d.millis(600, 900)
+	}
 	r.committing = true
 	r.mu.Unlock()
 	time.Sleep(delay)
@@ -333,5 +337,7 @@ func (r *run) readLog(record slog.Record, attributes []slog.Attr, cause string) 
 		r.tally[refusedAsFull]++
 	case refusal && strings.Contains(cause, "(2051)"):
 		r.tally[refusedAsDisabled]++
+	case refusal && strings.Contains(cause, "waits its turn"):
+		r.tally[refusedForMemory]++
 	}
 }

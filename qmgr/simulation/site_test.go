@@ -11,6 +11,8 @@ import (
 const (
 	minSites, maxSites = 3, 7
 
+	scarceMemory = 16 << 10
+
 	// peerTimeout is PEERTMO, and retryAfter is MRTMR.
 	peerTimeout = time.Second
 	retryAfter  = 300 * time.Millisecond
@@ -38,7 +40,9 @@ type site struct {
 
 	mode     string
 	useLocal bool
-	queues   []string
+	// memoryBytes, if not zero, is so little that its lanes share one stream, one batch at a time, and are retired whenever they are idle.
+	memoryBytes int64
+	queues      []string
 	// script defines the queue manager on an empty disk, and can be run again if it was cut short.
 	script []string
 	// instanceCount is 1 unless it is replicated: from the start, or if it converts, from some time in the storm.
@@ -77,6 +81,9 @@ func (w *world) build(d dice, multicast bool) {
 			world: w, index: i, name: fmt.Sprint("QM", i), dice: d.fork(), disk: newDisk(), instanceCount: 1,
 			mode:     pick(d, "STRICT", "STRICT", "STRICT", "ON_DEMAND", "ON_DEMAND", "ON_DEMAND", "OFF_WITH_REDISTRIBUTION", "OFF"),
 			useLocal: d.oneIn(4), selectors: map[string]string{}, refusing: map[string]bool{},
+		}
+		if !w.brief && d.oneIn(3) {
+			s.memoryBytes = scarceMemory
 		}
 		s.defineManager(d, i < repositories)
 		for q, name := range queues {

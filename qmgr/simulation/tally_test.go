@@ -37,6 +37,8 @@ const (
 	multicastShared
 	refusedAsFull
 	refusedAsDisabled
+	refusedForMemory
+	laneRetired
 	awaitedDemand
 	foundArrived
 	expiredOnArrival
@@ -106,6 +108,8 @@ var happeningNames = [happenings]string{
 	multicastShared:       "multicast puts with two copies",
 	refusedAsFull:         "refusals by a full queue",
 	refusedAsDisabled:     "refusals by a disabled queue",
+	refusedForMemory:      "refusals for want of memory",
+	laneRetired:           "lanes forgotten by their receivers",
 	awaitedDemand:         "messages that waited for a consumer anywhere",
 	foundArrived:          "messages in doubt found to have arrived",
 	expiredOnArrival:      "messages that expired as they arrived",

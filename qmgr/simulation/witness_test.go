@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr"
@@ -60,6 +61,9 @@ func (r *run) observe(b *store.Batch) {
 	w.batchNotes = batchNotes{batch: r.next()}
 	for _, c := range b.Records {
 		r.disk.notePlace(c)
+		if c.Value == nil && strings.HasPrefix(c.Name, "inlet ") && !r.tampered {
+			r.tally[laneRetired]++
+		}
 	}
 	for _, c := range b.Messages {
 		switch id := c.Ref.ID; c.Action {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 )
 
@@ -13,9 +14,16 @@ const (
 	TransmitQueue = "SYSTEM.CLUSTER.TRANSMIT.QUEUE"
 	// DynamicPrefix starts the name of each queue that an application makes from a model.
 	DynamicPrefix = "AMQ."
+	// DurablePrefix and TemporaryPrefix start the names of the queues of clients' subscriptions.
+	DurablePrefix, TemporaryPrefix = "SUB.D.", "SUB.T."
 	// TransmitModel is what DEFCLXQ(CHANNEL) makes each channel's queue from.
 	TransmitModel = "SYSTEM.CLUSTER.TRANSMIT.MODEL.QUEUE"
 )
+
+// EndsWithItsMessages reports whether a queue is temporary or a client's subscription. What is sent to one has no use once it has gone.
+func EndsWithItsMessages(q *cluster.Queue) bool {
+	return q.Temporary || q.Multicast && strings.HasPrefix(q.Name, DurablePrefix)
+}
 
 // TransmitQueueFor names a cluster sender's transmission queue: the one whose
 // CLCHNAME fits it most closely, or else as DEFCLXQ says. That one may not exist yet.

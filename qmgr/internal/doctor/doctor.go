@@ -58,7 +58,7 @@ type examination struct {
 	findings []*Finding
 }
 
-// Examine runs the checks that need a queue manager's own definitions and state.
+// Examine runs the checks that need a queue manager's own definitions and state. It may release the lock.
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -8,8 +10,12 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
-// highestMaxDepth is the highest MAXDEPTH.
-const highestMaxDepth = 999999999
+const (
+	// highestMaxDepth is the highest MAXDEPTH.
+	highestMaxDepth = 999999999
+	// mostParkedAlike is how many lanes that wait for one reason get a finding each.
+	mostParkedAlike = 20
+)
 
 func (f *Finding) setDiagnosis(d explain.Diagnosis) {
 	f.Why, f.Advice, f.Commands = d.Why, d.Advice, d.Commands
@@ -20,17 +26,44 @@ func age(since time.Time) time.Duration { return max(0, time.Since(since)).Trunc
 
 // parked finds the messages that are stuck on transmission queues.
 func (e *examination) parked() {
-	for _, s := range e.Transmissions() {
-		if !s.Parked() {
+	type cause struct {
+		channel, manager string
+		why              explain.Why
+	}
+	alike := map[cause][]*explain.TransmitStatus{}
+	all := e.Transmissions()
+	for i := range all {
+		if s := &all[i]; s.Parked() {
+			c := cause{s.Channel, s.Manager, s.Why}
+			alike[c] = append(alike[c], s)
+		}
+	}
+	for _, lanes := range alike {
+		if len(lanes) > mostParkedAlike {
+			e.parkedTogether(lanes)
 			continue
 		}
-		severity := Problem
-		if s.Why == explain.WhyNoConsumer {
-			severity = Warning // waiting for one is what ON_DEMAND is for
+		for i := range lanes {
+			e.parkedTogether(lanes[i : i+1])
 		}
-		to := strings.TrimSuffix(s.Queue+"@"+s.Manager, "@")
-		e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(s.Total()), to, age(s.Oldest)).setDiagnosis(s.Diagnosis)
 	}
+}
+
+// parkedTogether makes one finding of lanes that wait for the same reason. It explains the one that has waited longest.
+func (e *examination) parkedTogether(lanes []*explain.TransmitStatus) {
+	s := slices.MinFunc(lanes, func(a, b *explain.TransmitStatus) int { return a.Oldest.Compare(b.Oldest) })
+	severity := Problem
+	if s.Why == explain.WhyNoConsumer {
+		severity = Warning // waiting for one is what ON_DEMAND is for
+	}
+	to, total := strings.TrimSuffix(s.Queue+"@"+s.Manager, "@"), 0
+	for _, l := range lanes {
+		total += l.Total()
+	}
+	if len(lanes) > 1 {
+		to += fmt.Sprintf(" and %d other destinations that DISPLAY XMITSTAT(*) lists", len(lanes)-1)
+	}
+	e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(total), to, age(s.Oldest)).setDiagnosis(s.Diagnosis)
 }
 
 // backlogs finds the local queues that are full, and those whose messages the consumers that exist cannot get.

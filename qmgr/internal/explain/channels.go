@@ -10,13 +10,13 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
 
-// ChannelStatuses returns the channels that are active, stopped or have messages, by name.
+// ChannelStatuses returns the channels that are active, stopped or have messages, by name. It may release the lock.
 func (v *View) ChannelStatuses() []peer.Status {
 	senders := map[string]peer.Status{}
 	for s := range v.Channels.Senders() {
 		senders[s.Name()] = s.Status()
 	}
-	for l := range v.Lanes.All() {
+	for l := range v.Lanes.AllInSteps() {
 		if l.Channel() == "" || l.To().Via != "" && l.Sender() == nil && l.Unresolved()+l.InDoubt() == 0 {
 			continue
 		}

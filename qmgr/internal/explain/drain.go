@@ -33,7 +33,7 @@ type Remainder struct {
 	Why      string
 }
 
-// Remainders accounts for every message on a draining queue manager. It reads counters only.
+// Remainders accounts for every message on a draining queue manager. It reads counters only, and may release the lock.
 func (v *View) Remainders() (all []Remainder) {
 	if !v.Directory.Draining() {
 		return nil
@@ -41,6 +41,15 @@ func (v *View) Remainders() (all []Remainder) {
 	add := func(name string, messages int, prospect Prospect, why string) {
 		if messages > 0 {
 			all = append(all, Remainder{name, messages, prospect, why})
+		}
+	}
+	// The lanes come first, so that a message which moves while the lock is released is found by what follows.
+	onLanes := map[string]int{}
+	for l := range v.Lanes.AllInSteps() {
+		if l.Len() > 0 {
+			prospect, why := v.laneProspect(l)
+			add(l.TransmitQueue(), l.Len(), prospect, why)
+			onLanes[l.TransmitQueue()] += l.Len()
 		}
 	}
 	for q := range v.Queues.All() {
@@ -52,14 +61,6 @@ func (v *View) Remainders() (all []Remainder) {
 		add(name, q.Depth()-q.Bound()-s.Unsettled-s.Staged, prospect, why)
 		add(name, q.Bound(), Stuck, fmt.Sprintf("They are bound here by their message group; consume them, or unbind them with RELEASE CLUSQMGR('%s').", v.Name))
 		add(name, s.Unsettled+s.Staged, Waiting, fmt.Sprintf("An application has yet to settle or commit them; see DISPLAY QSTATUS('%s') TYPE(HANDLE).", name))
-	}
-	onLanes := map[string]int{}
-	for l := range v.Lanes.All() {
-		if l.Len() > 0 {
-			prospect, why := v.laneProspect(l)
-			add(l.TransmitQueue(), l.Len(), prospect, why)
-			onLanes[l.TransmitQueue()] += l.Len()
-		}
 	}
 	for name, depth := range v.Lanes.Depths() {
 		add(name, depth-onLanes[name], Waiting, "An application has yet to commit them; see DISPLAY CONN(*).")

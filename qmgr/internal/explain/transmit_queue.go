@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
@@ -35,16 +34,13 @@ func (s TransmitStatus) Total() int { return s.Waiting + s.InDoubt + s.Unresolve
 // Parked reports whether something keeps the messages waiting.
 func (s TransmitStatus) Parked() bool { return s.Why != WhySending }
 
-// Transmissions describes each lane that has messages, by channel and queue. It looks at no more than a few of them.
+// Transmissions describes each lane that has messages, in no order. It looks at no more than a few of them, and may release the lock.
 func (v *View) Transmissions() (all []TransmitStatus) {
-	for l := range v.Lanes.All() {
+	for l := range v.Lanes.AllInSteps() {
 		if l.Len() > 0 {
 			all = append(all, v.transmitStatus(l))
 		}
 	}
-	slices.SortFunc(all, func(a, b TransmitStatus) int {
-		return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Manager, b.Manager))
-	})
 	return all
 }
 

@@ -44,6 +44,9 @@ type Watcher interface {
 
 // Directory is the records that one queue manager holds.
 type Directory struct {
+	// Serial returns a number that no earlier local queue of that name had. It must be set before Publish.
+	Serial func(queue string) uint64
+
 	name    string
 	self    cluster.QMID
 	store   *store.Store
@@ -54,6 +57,8 @@ type Directory struct {
 
 	records map[cluster.Key]*cluster.Record
 	updated map[cluster.Key]time.Time
+	// changedQueues has the names of the queues that have changed in any record, until TakeChangedQueues.
+	changedQueues []string
 	// refused holds records that clash with a live one, in case that one goes.
 	refused  map[cluster.Key]*cluster.Record
 	problems map[cluster.QMID]string
@@ -134,10 +139,19 @@ func (d *Directory) forget(k cluster.Key) {
 func (d *Directory) write(k cluster.Key, change cluster.Change) {
 	for _, q := range change.Queues {
 		queueTable.Save(d.store, storedName(k)+" "+q.Name, q)
+		d.changedQueues = append(d.changedQueues, q.Name)
 	}
 	for _, queue := range change.Withdrawn {
 		queueTable.Delete(d.store, storedName(k)+" "+queue)
 	}
+	d.changedQueues = append(d.changedQueues, change.Withdrawn...)
+}
+
+// TakeChangedQueues returns the names of the queues that have come, changed or gone in any record since the last call.
+func (d *Directory) TakeChangedQueues() []string {
+	names := d.changedQueues
+	d.changedQueues = nil
+	return names
 }
 
 // Live yields the records of the members of this queue manager's clusters, its own too.
@@ -196,6 +210,14 @@ func (d *Directory) Current(member cluster.QMID) (current cluster.QMID, removed 
 		member = last.Successor
 	}
 	return member, false
+}
+
+// Whole returns a live record, unless a block has dropped its queues. It may be nil.
+func (d *Directory) Whole(k cluster.Key) *cluster.Record {
+	if r := d.records[k]; r != nil && !r.Removed && !isStub(r) && slices.Contains(d.clusters, k.Cluster) {
+		return r
+	}
+	return nil
 }
 
 // Of returns a member's live records.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -60,6 +61,9 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 			advertised.Mode, advertised.DiscardsExpired = policy.Mode, policy.ExpiryQueue == ""
 			advertised.ChecksMessageID = policy.ChecksMessageID
 			advertised.MaxSize = min(q.MaxMessage, d.catalog.Manager.MaxMessage)
+			if catalog.EndsWithItsMessages(&advertised) {
+				advertised.Serial = d.Serial(q.Name)
+			}
 			next.Queues[q.Name] = advertised
 		}
 	}

@@ -135,3 +135,14 @@ func (m *Member) Discarded(why discard.Reason) uint64 {
 
 // StoredPieces counts the pieces of large and shared bodies that are on the disk.
 func (m *Member) StoredPieces() int { return len(m.image.Pieces) }
+
+// StoredLanes counts what is on the disk for lanes, at either end: their records, their numbering and their messages' targets.
+func (m *Member) StoredLanes() int {
+	count := len(m.image.Lanes)
+	for name := range m.image.Records {
+		if table, _, _ := strings.Cut(name, " "); table == "lane" || table == "inlet" || table == "target" {
+			count++
+		}
+	}
+	return count
+}

@@ -50,7 +50,7 @@ func (m *Member) load() {
 	m.Channels, err = peer.Load(peer.Config{
 		Self: channel.Identity{Name: m.Name, QMID: string(m.Self), Run: uint64(w.runs)},
 		Lock: &w.mu, Store: m.Store, Catalog: m.Catalog, Directory: m.Directory, Selectors: selectors, Trust: trust, Guard: joints, Log: log,
-		Port: port, Bind: m.address.String(), Sockets: m.host, Group: group, LocalDemand: m.Queues.Demand, Changed: m.channelsChanged,
+		Port: port, Bind: m.address.String(), Sockets: m.host, Group: group, WindowBytes: w.Budget.LanesReceiving / 2, LocalDemand: m.Queues.Demand, Changed: m.channelsChanged,
 	})
 	w.Must(err)
 	var channels route.Channels = m.Channels
@@ -64,7 +64,7 @@ func (m *Member) load() {
 	w.Must(err)
 	m.Lanes, err = transmit.Load(transmit.Config{
 		Name: m.Name, Self: m.Self, Lock: &w.mu, Store: m.Store, Catalog: m.Catalog, Queues: m.Queues, Directory: m.Directory,
-		Routes: m.Routes, Channels: m.Channels, Log: log,
+		Routes: m.Routes, Channels: m.Channels, Selectors: selectors, Budget: w.Budget, Log: log,
 	})
 	w.Must(err)
 	m.Arrivals, err = transmit.LoadArrivals(m.Lanes, mayNotPut)
@@ -77,6 +77,7 @@ func (m *Member) load() {
 	m.Reallocation, m.Redistribution = m.Reallocator, m.Redistributor
 	m.Queues.Watcher = queueWatcher{m, m.Redistributor, m.Lanes}
 	m.Channels.Arrivals, m.Routes.Waiting, m.Lanes.Reallocator = m.Arrivals, m.Reallocator, m.Reallocator
+	m.Directory.Serial, m.Channels.Lanes = m.Queues.Serial, m.Lanes
 	m.restore()
 
 	var ctx context.Context
@@ -109,9 +110,10 @@ func (m *Member) keepTending(ctx context.Context) {
 		m.Queues.Sweep(now)
 		m.Redistributor.Tend()
 		m.Redistributor.ConsiderAll()
-		m.Lanes.Expire(now)
 		m.Routes.Tend(now)
-		m.Lanes.Serve()
+		if m.Lanes.Tend(now) {
+			queue.Signal(m.tendsDue)
+		}
 		m.Reallocator.Tend()
 		m.Channels.Tend(now)
 		m.Arrivals.Tend()

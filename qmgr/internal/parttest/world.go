@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/memnet"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -28,6 +29,8 @@ type World struct {
 	*testing.T
 	// OnProbe, if set, stands for the answer of a channel in an offline cluster.
 	OnProbe func(channel string)
+	// Budget is for the members that are loaded from now on.
+	Budget budget.Sizes
 
 	mu      sync.Mutex
 	keyFile string
@@ -41,18 +44,24 @@ type World struct {
 	// It is nil in a cluster that has a network.
 	tiers map[string]cluster.Tier
 
-	cutMu sync.Mutex
-	cut   map[[2]netip.Addr]bool
+	cutMu     sync.Mutex
+	cut       map[[2]netip.Addr]bool
+	throttles map[[2]netip.Addr]*throttle
 }
 
 // Run runs a test in a world of its own, on a clock that moves only when everything waits.
 func Run(t *testing.T, test func(*World)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &World{T: t, keyFile: filepath.Join(t.TempDir(), "key"), members: map[string]*Member{}, labels: map[string]string{}, cut: map[[2]netip.Addr]bool{}}
+		w := &World{T: t, Budget: budget.For(0), keyFile: filepath.Join(t.TempDir(), "key"), members: map[string]*Member{}, labels: map[string]string{}, cut: map[[2]netip.Addr]bool{}}
+		w.throttles = map[[2]netip.Addr]*throttle{}
 		w.network = memnet.New(func(from, to netip.Addr) (time.Duration, bool) {
 			w.cutMu.Lock()
 			defer w.cutMu.Unlock()
-			return latency, w.cut[[2]netip.Addr{from, to}]
+			path := [2]netip.Addr{from, to}
+			if t := w.throttles[path]; t != nil && !w.cut[path] {
+				return t.next()
+			}
+			return latency, w.cut[path]
 		})
 		w.mu.Lock()
 		defer w.close()
@@ -128,6 +137,30 @@ func (w *World) Cut(from, to *Member) {
 	w.cutMu.Lock()
 	defer w.cutMu.Unlock()
 	w.cut[[2]netip.Addr{from.address, to.address}] = true
+}
+
+// throttle is a slow link with a router's queue before it.
+type throttle struct {
+	packetTime time.Duration
+	freeAt     time.Time
+}
+
+// next returns the delay of one more packet, or that the queue is full.
+func (t *throttle) next() (delay time.Duration, lost bool) {
+	const queuePackets = 30
+	wait := max(0, time.Until(t.freeAt))
+	if wait > queuePackets*t.packetTime {
+		return 0, true
+	}
+	t.freeAt = time.Now().Add(wait + t.packetTime)
+	return wait + t.packetTime, false
+}
+
+// Throttle has each packet from one member to another take up the link for so long. 10 ms is about 1 Mbit/s.
+func (w *World) Throttle(from, to *Member, packetTime time.Duration) {
+	w.cutMu.Lock()
+	defer w.cutMu.Unlock()
+	w.throttles[[2]netip.Addr{from.address, to.address}] = &throttle{packetTime: packetTime}
 }
 
 // Mend undoes every Cut.

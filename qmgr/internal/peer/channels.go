@@ -30,8 +30,14 @@ import (
 type Arrivals interface {
 	// Open opens the receiving end of a lane, and shuts out its earlier stream.
 	Open(over *Receiver, lane string) channel.Inbox
-	// Retired says that a member has forgotten a lane, which it last knew at that position.
-	Retired(from cluster.QMID, lane string, last xmitq.Position)
+	// Retired says that a sender has forgotten a lane, which it last knew at that position.
+	Retired(over *Receiver, lane string, last xmitq.Position)
+}
+
+// Lanes takes what the receivers say of this queue manager's lanes. See channel.SenderSession.
+type Lanes interface {
+	RetireAnswered(over *channel.Link, lane string, kept xmitq.Position)
+	QueueGone(over *channel.Link, lane string, at xmitq.Position)
 }
 
 // Config is what the channels are made from.
@@ -53,6 +59,8 @@ type Config struct {
 	Bind string
 	// Isolated opens no port and dials nobody.
 	Isolated bool
+	// WindowBytes is how far the receive windows of all incoming channels together may grow.
+	WindowBytes int
 	// LocalDemand returns the consumers of this queue manager's cluster queues.
 	LocalDemand func() map[string]cluster.Demand
 	// Changed is called when a sender's state has changed, or whether it may start.
@@ -61,8 +69,9 @@ type Config struct {
 
 // Channels is one queue manager's senders, receivers and listeners.
 type Channels struct {
-	// Arrivals must be set before Start.
+	// Arrivals and Lanes must be set before Start.
 	Arrivals Arrivals
+	Lanes    Lanes
 
 	config  Config
 	self    cluster.QMID
@@ -97,6 +106,7 @@ func Load(config Config) (*Channels, error) {
 		listeners: listeners{started: map[string]ListenerStatus{}, namesAddress: map[string]bool{}, open: map[int]*port{}},
 		network:   channel.NewNetworkOn(config.Sockets, config.Self, config.Trust, config.Catalog.Manager.PeerTimeout),
 	}
+	c.network.SetWindowGrowth(config.WindowBytes)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	if config.Group != nil {
 		c.term = config.Group.Term()

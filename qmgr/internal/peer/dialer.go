@@ -11,6 +11,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/xmitq"
 )
 
 var errStopped = errors.New("the channel was stopped")
@@ -181,6 +182,20 @@ func (session *senderSession) Held(why string) {
 		s.pause = why
 		s.announce()
 	}
+}
+
+// RetireAnswered passes on whether the receiver has forgotten a lane.
+func (session *senderSession) RetireAnswered(lane string, kept xmitq.Position) {
+	session.channels.config.Lock.Lock()
+	defer session.channels.config.Lock.Unlock()
+	session.channels.Lanes.RetireAnswered(session.link, lane, kept)
+}
+
+// QueueGone passes on that the receiver has no use for a lane.
+func (session *senderSession) QueueGone(lane string, at xmitq.Position) {
+	session.channels.config.Lock.Lock()
+	defer session.channels.config.Lock.Unlock()
+	session.channels.Lanes.QueueGone(session.link, lane, at)
 }
 
 // Closed ends the exchange of records. Failed follows, unless the sender was stopped.

@@ -40,6 +40,9 @@ type Receiver struct {
 // Member returns the QMID of the queue manager that sends.
 func (r *Receiver) Member() cluster.QMID { return r.member }
 
+// Link returns its connection.
+func (r *Receiver) Link() *channel.Link { return r.link }
+
 // Definition returns the channel's, or nil if it has been deleted.
 func (r *Receiver) Definition() *catalog.Channel { return r.channels.config.Catalog.Receivers[r.name] }
 
@@ -60,6 +63,16 @@ func (c *Channels) HearsFrom(member cluster.QMID) bool {
 		}
 	}
 	return false
+}
+
+// ReceiverFrom returns one that a queue manager is connected to, with a cluster sender or with another kind. It may be nil.
+func (c *Channels) ReceiverFrom(member cluster.QMID, clustered bool) *Receiver {
+	for key, r := range c.receivers {
+		if key.member == member && r.Clustered() == clustered {
+			return r
+		}
+	}
+	return nil
 }
 
 // isConnected reports whether any sender is connected to a receiver channel.
@@ -221,7 +234,10 @@ func (r receiverSession) Inbox(lane string) channel.Inbox {
 func (r receiverSession) Retired(lane string, last xmitq.Position) {
 	r.channels.config.Lock.Lock()
 	defer r.channels.config.Lock.Unlock()
-	r.channels.Arrivals.Retired(r.member, lane, last)
+	// On a connection that has been replaced it is out of date: the sender may have begun the lane again.
+	if r.channels.receivers[r.receiverKey] == r.Receiver {
+		r.channels.Arrivals.Retired(r.Receiver, lane, last)
+	}
 }
 
 // Held does nothing, since only a receiver pauses a channel.

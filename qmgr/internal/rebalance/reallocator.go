@@ -73,12 +73,15 @@ func (r *Reallocator) Run(ctx context.Context) {
 
 // stepDueLanes takes one step on each in turn, so that a large backlog delays no other. It releases the lock meanwhile.
 func (r *Reallocator) stepDueLanes(ctx context.Context) {
-	lanes := maps.Keys(r.due)
 	if r.allDue {
-		lanes, r.homeless = r.config.Lanes.All(), false
+		r.homeless = false
+		for l := range r.config.Lanes.Routed() {
+			r.due[l] = struct{}{}
+		}
 	}
+	lanes := slices.Collect(maps.Keys(r.due))
 	r.due, r.allDue = laneSet{}, false
-	for i, l := range slices.Collect(lanes) {
+	for i, l := range lanes {
 		if ctx.Err() != nil || r.stepLane(l) && r.config.Store.Wait() != nil {
 			return
 		}

@@ -1,9 +1,12 @@
 package transmit
 
 import (
+	"cmp"
+
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
 // Sender returns the channel that the lane should use, or nil if there is none.
@@ -34,21 +37,45 @@ func (l *Lane) canSend() bool {
 // transmission queue that its messages count on. Since that is only a count, a
 // change of DEFCLXQ or CLCHNAME moves no message and can strand none.
 func (l *Lane) chooseChannel() {
-	c, r := &l.lanes.config, &l.record
-	if r.Via != "" {
-		l.sender = c.Channels.SenderFrom(r.Via)
-	} else {
-		l.sender = c.Channels.Sender(c.Routes.BestChannel(r.Instance, r.Channel))
-	}
+	r := &l.record
+	l.useSender(l.lanes.bestSender(r.Instance, r.Channel))
 	if l.sender != nil && l.sender.Name() != r.Channel {
 		r.Channel = l.sender.Name()
 		l.save()
 	}
-	if r.Via == "" && r.Channel != "" {
-		l.count(-l.Len())
-		l.transmitQueue = l.lanes.transmitQueueFor(r.Channel)
-		l.count(l.Len())
+	l.chooseTransmitQueue()
+}
+
+// bestSender returns the channel for messages to an instance, or nil. It keeps the current one unless another is better.
+func (ls *Lanes) bestSender(to route.Instance, current string) *peer.Sender {
+	if to.Via != "" {
+		return ls.config.Channels.SenderFrom(to.Via)
 	}
+	return ls.config.Channels.Sender(ls.config.Routes.BestChannel(to, current))
+}
+
+func (l *Lane) chooseTransmitQueue() {
+	ls := l.lanes
+	if l.record.Via != "" || l.record.Channel == "" {
+		return
+	}
+	name := ls.transmitQueueFor(l.record.Channel)
+	if l.counted > 0 {
+		ls.depths[l.transmitQueue] -= l.counted
+		ls.depths[name] += l.counted
+	}
+	l.transmitQueue = name
+}
+
+// transmitQueueTo names the one that a message for an instance would count on. It makes no lane, since the put may be refused.
+func (ls *Lanes) transmitQueueTo(to route.Instance) string {
+	if l := ls.byInstance[to]; l != nil {
+		return l.transmitQueue
+	}
+	if s := ls.bestSender(to, ""); s != nil && to.Via == "" {
+		return ls.transmitQueueFor(s.Name())
+	}
+	return cmp.Or(to.Via, catalog.TransmitQueue)
 }
 
 // transmitQueueFor names a cluster sender's transmission queue, which it makes if DEFCLXQ calls for one.

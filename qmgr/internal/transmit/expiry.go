@@ -14,16 +14,20 @@ import (
 // A message that expires on a lane goes to this queue manager's EXPIRYQ for its address. If there
 // is none, its destination may have one, so it stays on a lane, marked Overdue, and expires on arrival.
 
-// Expire disposes of a bounded number of the waiting messages whose time is up, and reports whether there may be more.
-func (ls *Lanes) Expire(now time.Time) (more bool) {
-	for _, l := range ls.byInstance {
-		expired := l.numbering.Waiting.Expire(now.UnixMilli(), xmitq.MaxInDoubt)
-		for _, ref := range expired {
-			l.expire(ref)
-		}
-		more = more || len(expired) == xmitq.MaxInDoubt
+// expireDue disposes of up to limit waiting messages whose time is up, and returns how many.
+func (l *Lane) expireDue(now time.Time, limit int) int {
+	expired := l.numbering.Waiting.Expire(now.UnixMilli(), limit)
+	for _, ref := range expired {
+		l.expire(ref)
 	}
-	return more
+	l.visitAtExpiry()
+	return len(expired)
+}
+
+func (l *Lane) visitAtExpiry() {
+	if earliest := l.numbering.Waiting.EarliestExpiry(); earliest != 0 {
+		l.visitIn(time.Until(time.UnixMilli(earliest)))
+	}
 }
 
 // expire disposes of a message that the numbering has dropped because its time is up.
@@ -50,7 +54,7 @@ func (l *Lane) expiresAt(ref xmitq.Ref) (route.Instance, bool) {
 	if l.lanes.Target(ref.Target).Home != "" || c.Catalog.Policy(l.AddressOf(ref)).ExpiryQueue != "" {
 		return route.Instance{}, false
 	}
-	if !to.Held() && !l.removed {
+	if !to.Held() && !l.Removed() {
 		discards := func(r *cluster.Record) bool { return r.Queues[to.Queue].DiscardsExpired }
 		return to, !slices.ContainsFunc(c.Directory.Of(to.Member), discards)
 	}

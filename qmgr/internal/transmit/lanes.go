@@ -5,30 +5,34 @@
 // A message on a lane is waiting, in doubt or unresolved, and counts on exactly one
 // transmission queue. Only a waiting one may be taken off it.
 //
-// It follows state, not events: Serve brings every lane into line with what is true
-// now, so nothing is left half done by a crash or a missed notice.
+// It follows state, not events: Tend brings the lanes into line with what is true
+// now, a step at a time, so nothing is left half done by a crash or a missed notice.
 // Callers hold the queue manager's lock, unless a method says otherwise.
 package transmit
 
 import (
+	"container/list"
 	"errors"
 	"iter"
 	"log/slog"
 	"maps"
+	"runtime"
 	"sync"
+	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
-
-// maxLanes bounds the destinations that a queue manager has ever sent to and still knows.
-const maxLanes = 1 << 16
 
 // Channels is what the lanes need to know of the channels.
 type Channels interface {
@@ -37,6 +41,8 @@ type Channels interface {
 	SenderFrom(transmitQueue string) *peer.Sender
 	// HearsFrom reports whether a member has a channel connected to this queue manager.
 	HearsFrom(cluster.QMID) bool
+	// ReceiverFrom returns one that it is connected to, with a cluster sender or with another kind. It may be nil.
+	ReceiverFrom(member cluster.QMID, clustered bool) *peer.Receiver
 }
 
 // Reallocator is the part that moves waiting messages to where routing sends them now.
@@ -64,6 +70,8 @@ type Config struct {
 	Directory *member.Directory
 	Routes    *route.Table
 	Channels  Channels
+	Selectors *selector.Cache
+	Budget    budget.Sizes
 	Log       *slog.Logger
 }
 
@@ -73,23 +81,50 @@ type Lanes struct {
 	Reallocator Reallocator
 
 	config     Config
+	limits     limits
+	memory     *memory
 	byInstance map[route.Instance]*Lane
-	byID       map[uint64]*Lane
-	targets    targets
-	// total counts all messages on lanes, and depths those of each transmission queue, staged ones included.
-	total  int
-	depths map[string]int
-	// channelsChanged means that lanes may belong on other channels now.
+	// byID is for Restore, and nil afterwards.
+	byID    map[uint64]*Lane
+	targets targets
+	// bySubscription has the lanes that have had messages for a subscription, by the name of its queue.
+	bySubscription map[string]map[*Lane]struct{}
+	// remotes has the lanes by their way, and replaced those of the remotes whose member has been rebuilt.
+	remotes  map[route.Instance]*remote
+	replaced map[*remote]struct{}
+	carriers map[*peer.Sender]*carrier
+	// idle has the lanes that are kept with nothing on them, from the one that has been so longest.
+	idle list.List
+
+	// agenda has the lanes that have asked for a visit from Tend, and visits counts those made.
+	agenda   *btree.BTreeG[visit]
+	loadedAt time.Time
+	visits   int
+	// channelsChanged means that the channels may not be as Tend last saw them.
 	channelsChanged bool
-	// streams counts the open ones at both ends, and quiet is signalled when the last one closes.
+
+	// total counts all messages on lanes, held those that wait for a consumer, and loaded the lanes that have any.
+	total, held, loaded int
+	// depths counts the messages of each transmission queue, staged ones included.
+	depths map[string]int
+	// sendingStreams counts those that lanes have, and carrying the channels that those are on.
+	sendingStreams, carrying int
+	// streams counts those at both ends that have yet to close, and quiet is signalled when the last one does.
 	streams int
 	quiet   chan struct{}
 }
 
 // Load reads the stored lanes. Give it the stored messages next, then call Restored.
 func Load(c Config) (*Lanes, error) {
-	ls := &Lanes{config: c, byInstance: map[route.Instance]*Lane{}, byID: map[uint64]*Lane{}, depths: map[string]int{}, quiet: make(chan struct{}, 1)}
-	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, sendingTable, func(r record, p xmitq.Progress) { ls.newLane(r, p) }))
+	ls := &Lanes{
+		config: c, limits: limitsFor(c.Budget), memory: newMemory(c.Budget.LanesSending, sendingChannelBytes),
+		byInstance: map[route.Instance]*Lane{}, byID: map[uint64]*Lane{}, bySubscription: map[string]map[*Lane]struct{}{},
+		remotes: map[route.Instance]*remote{}, replaced: map[*remote]struct{}{}, carriers: map[*peer.Sender]*carrier{},
+		agenda: btree.NewBTreeGOptions(visit.before, btree.Options{NoLocks: true}), loadedAt: time.Now(),
+		depths: map[string]int{}, quiet: make(chan struct{}, 1),
+	}
+	load := func(r record, p xmitq.Progress) { ls.byID[r.ID] = ls.newLane(r, p) }
+	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, sendingTable, load))
 }
 
 // Restore takes a stored message, and reports whether it belongs to a lane.
@@ -106,10 +141,39 @@ func (ls *Lanes) Restore(stored store.Message) bool {
 }
 
 // Restored follows the last Restore.
-func (ls *Lanes) Restored() { ls.targets.forgetUnused() }
+func (ls *Lanes) Restored() {
+	ls.byID = nil
+	ls.targets.forgetUnused()
+	for _, l := range ls.byInstance {
+		// The first put must find each lane counted on its own transmission queue.
+		l.chooseTransmitQueue()
+		l.restoreSubscription()
+	}
+	for _, r := range ls.remotes {
+		r.reviewAll()
+	}
+}
 
 // All yields the lanes.
 func (ls *Lanes) All() iter.Seq[*Lane] { return maps.Values(ls.byInstance) }
+
+// AllInSteps is as All, but lets others have the lock after every few hundred. A lane that comes or goes meanwhile may be left out.
+func (ls *Lanes) AllInSteps() iter.Seq[*Lane] {
+	return func(yield func(*Lane) bool) {
+		seen := 0
+		for l := range ls.All() {
+			if !yield(l) {
+				return
+			}
+			seen++
+			if seen%stepLanes == 0 {
+				ls.config.Lock.Unlock()
+				runtime.Gosched()
+				ls.config.Lock.Lock()
+			}
+		}
+	}
+}
 
 // Len counts the lanes.
 func (ls *Lanes) Len() int { return len(ls.byInstance) }
@@ -125,35 +189,36 @@ func (ls *Lanes) To(to route.Instance) *Lane {
 	if l := ls.byInstance[to]; l != nil {
 		return l
 	}
-	l := ls.newLane(record{Instance: to, ID: ls.config.Store.NextID()}, xmitq.Progress{})
-	l.save()
+	l := ls.predecessor(to)
+	if l != nil {
+		// It is handed over now, so that no new message gets there first.
+		l.followMember()
+	} else {
+		l = ls.newLane(record{Instance: to, ID: ls.config.Store.NextID()}, xmitq.Progress{})
+		l.save()
+	}
 	l.chooseChannel()
+	l.visitIn(0)
 	return l
 }
 
-// ChannelsChanged has the next Serve choose each lane's channel again.
+// ChannelsChanged says that the senders or their states have changed. Call Tend soon.
 func (ls *Lanes) ChannelsChanged() { ls.channelsChanged = true }
 
 // QueueChanged follows a change to a queue's definition, which matters if it is or was a transmission queue.
 func (ls *Lanes) QueueChanged(name string) {
-	_, counted := ls.depths[name]
-	if q := ls.config.Catalog.Queues[name]; counted || q != nil && q.Transmission {
-		ls.ChannelsChanged()
-		ls.Serve()
+	depth, counted := ls.depths[name]
+	q := ls.config.Catalog.Queues[name]
+	if !counted && (q == nil || !q.Transmission) && ls.remotes[route.Instance{Via: name}] == nil {
+		return
 	}
-}
-
-// Serve gives each lane the channel and the stream that it should have, and retires those that are done with.
-func (ls *Lanes) Serve() {
-	for _, l := range ls.byInstance {
-		if ls.channelsChanged {
-			l.chooseChannel()
-		}
-		l.Serve()
-		l.retire()
+	if q == nil && depth == 0 {
+		delete(ls.depths, name)
 	}
-	ls.channelsChanged = false
-	ls.config.Store.CommitLazily()
+	for _, r := range ls.remotes {
+		r.reviewAll()
+	}
+	ls.Serve()
 }
 
 // Quiet returns a channel that is signalled once no stream is open at either end.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -21,9 +22,7 @@ const endlessRetries = 999999999
 
 // localQueue returns the queue that the lane names, and whether it names a local queue at all, defined or not.
 func (s *receivingStream) localQueue() (q *queue.Queue, isLocal bool) {
-	// A cluster sender has chosen this instance. Any other must name this queue manager, or its message is routed again.
-	forHere := s.to.Manager == s.config.Name || s.to.Manager == "" && s.receiver.Clustered()
-	if !forHere || s.config.Catalog.Aliases[s.to.Queue] != nil {
+	if !s.arrivals.namesLocalQueue(s.to, s.receiver.Clustered()) {
 		return nil, false
 	}
 	return s.config.Queues.Get(s.to.Queue), true
@@ -65,12 +64,16 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 		s.config.Queues.ExpireArrival(s.save(message, now), name)
 	case target == nil:
 		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", s.config.Name)
+	case !s.subscriptionWants(target, message, now):
+		refusal = reason.UnknownObject.Refuse("put to "+name, "the subscription that it was for has been replaced")
 	default:
 		if refusal = target.Check(message.Size()); refusal == nil {
 			target.Add(s.save(message, now))
 		}
 	}
-	if refusal != nil {
+	if why, ended := endedWithItsQueue(name, message.Flags, refusal); ended {
+		s.config.Queues.Discards.Add(why, 1)
+	} else if refusal != nil {
 		if message.Flags.Has(xmitq.Redistributed) || !s.shouldDeadLetter(refusal.Code, definition, message.Flags.Has(xmitq.Bound), now) {
 			return refusal
 		}
@@ -90,6 +93,30 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 	}
 	s.end.fullSince = time.Time{}
 	return nil
+}
+
+// subscriptionWants is false if the queue is a subscription whose selector the message fails. It was then sent to an earlier one of that name.
+func (s *receivingStream) subscriptionWants(q *queue.Queue, message *arrival, now time.Time) bool {
+	d := q.Definition
+	// A temporary subscription that is not shared has a name that no other ever has.
+	replaceable := strings.HasPrefix(d.Name, catalog.DurablePrefix) || strings.HasPrefix(d.Name, catalog.TemporaryPrefix) && !d.Exclusive
+	if d.Filter == "" || !replaceable || message.Flags.Has(xmitq.Redistributed) {
+		return true
+	}
+	filter, err := s.config.Selectors.Compile(d.Filter)
+	return err != nil || filter.Matches(queue.Subject(arrivedRef(message.Message, now), message.Data, d.BoundTo()))
+}
+
+// endedWithItsQueue reports whether a message that has found its queue gone, and has nowhere else
+// to go, is to be discarded: it is a subscription's copy, or a non-persistent reply.
+func endedWithItsQueue(name string, flags xmitq.Flags, refusal *reason.Error) (why discard.Reason, ended bool) {
+	if refusal == nil || refusal.Code != reason.UnknownObject || !flags.Has(xmitq.Bound) || flags.Has(xmitq.Redistributed) {
+		return why, false
+	}
+	if strings.HasPrefix(name, catalog.DurablePrefix) {
+		return discard.Unsubscribed, true
+	}
+	return discard.TemporaryEnded, strings.HasPrefix(name, catalog.TemporaryPrefix) || isDynamic(name) && !flags.Has(xmitq.Persistent)
 }
 
 func (s *receivingStream) save(message *arrival, now time.Time) xmitq.Ref {

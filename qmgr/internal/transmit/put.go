@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -94,10 +95,10 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.B
 			refusal = c.Queues.Get(to.Queue).Check(size)
 		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
 			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
-		case ls.Len() >= maxLanes && ls.Find(to.Instance) == nil:
-			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has lanes to %d remote queues", c.Name, maxLanes)
+		case ls.loaded >= maxLanes && !ls.hasMessagesFor(to.Instance):
+			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has messages waiting for %d remote queues", c.Name, maxLanes)
 		default:
-			transmitQueue := ls.To(to.Instance).transmitQueue
+			transmitQueue := ls.transmitQueueTo(to.Instance)
 			refusal = queue.CheckLimits(c.Catalog.Queues[transmitQueue], ls.depths[transmitQueue]+remote, size)
 			remote++
 		}
@@ -106,6 +107,11 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.B
 		}
 	}
 	return nil
+}
+
+func (ls *Lanes) hasMessagesFor(to route.Instance) bool {
+	l := ls.byInstance[to]
+	return l != nil && l.Len() > 0
 }
 
 // newCopy completes the reference to a copy whose body has been saved, and stores its note.
@@ -131,13 +137,18 @@ func (ls *Lanes) place(to route.Destination, ref xmitq.Ref) {
 
 // Requeue puts a message that has been taken off one lane on another, in its old order.
 func (ls *Lanes) Requeue(to route.Destination, ref xmitq.Ref) {
-	ls.To(to.Instance).enqueue(to, ref, false)
+	if !ls.discardIfEnded(to.Defaults.Name, ref) {
+		ls.To(to.Instance).enqueue(to, ref, false)
+	}
 }
 
 func (l *Lane) enqueue(to route.Destination, ref xmitq.Ref, ready bool) {
 	if to.Defaults.Temporary && !l.record.Temporary {
 		l.record.Temporary = true
 		l.save()
+	}
+	if catalog.EndsWithItsMessages(to.Defaults) {
+		l.noteSubscription(to.Defaults.Name)
 	}
 	ref.Target = 0
 	if !ref.Flags.Has(xmitq.Bound) {
@@ -155,6 +166,8 @@ type Staged struct {
 	// Room is kept for it on one of these.
 	local         *queue.Queue
 	transmitQueue string
+	// subscription is what a remote copy is for, if it ends with that.
+	subscription subscription
 }
 
 // Stage is as Put, but only keeps room for the copies until End.
@@ -171,7 +184,10 @@ func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Mess
 			s.local = ls.config.Queues.Get(c.To.Queue)
 			s.local.Stage()
 		} else {
-			s.transmitQueue = ls.To(c.To.Instance).transmitQueue
+			s.transmitQueue = ls.transmitQueueTo(c.To.Instance)
+			if catalog.EndsWithItsMessages(c.To.Defaults) {
+				s.subscription, _ = ls.findSubscription(c.To.Defaults.Name, c.To.Member)
+			}
 			ls.depths[s.transmitQueue]++
 		}
 		staged[i] = s
@@ -196,11 +212,13 @@ func (ls *Lanes) End(s Staged, commit bool) {
 			s.to.Member = successor
 		}
 	}
-	switch {
+	switch _, ended := ls.judge(s.subscription); {
 	case !commit:
 		ls.config.Store.DeleteMessage(s.ref)
 	case !queueExists:
 		ls.config.Queues.Discard(s.ref, discard.TemporaryEnded)
+	case ended && (s.to.Flags.Has(xmitq.Bound) || s.to.Route.Target.Queue != ""):
+		ls.config.Queues.Discard(s.ref, s.subscription.discardReason())
 	default:
 		to := ls.config.Routes.BehindItsGroup(s.to)
 		// The cluster may have changed since the put, so reallocation looks at it before it is sent.

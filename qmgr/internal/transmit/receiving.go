@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"time"
+	"weak"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
@@ -12,7 +13,7 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// receivingStream takes one stream of a lane. It is a channel.Inbox, and package channel calls those methods without the lock.
+// receivingStream takes one stream of a lane. It is a channel.BoundedInbox, and package channel calls those methods without the lock.
 type receivingStream struct {
 	arrivals *Arrivals
 	config   *Config
@@ -25,6 +26,13 @@ type receivingStream struct {
 	// news is signalled when the next receipt may differ from lastReceipt.
 	news        chan struct{}
 	lastReceipt xmitq.Receipt
+
+	// loans are the memory of the batch that is being read.
+	loans []*loan
+	// keptLoan is for the turnedAwayBytes of the lane's last stream, until keptLoanTimer repays it.
+	turnedAwayBytes int
+	keptLoan        *loan
+	keptLoanTimer   *time.Timer
 }
 
 // Open opens the receiving end of a lane, and shuts out its earlier stream.
@@ -32,15 +40,22 @@ func (a *Arrivals) Open(over *peer.Receiver, lane string) channel.Inbox {
 	to, _ := parseWireName(lane)
 	s := &receivingStream{
 		arrivals: a, config: a.config, end: a.end(over.Member(), lane), receiver: over,
-		to: to, onward: a.config.Routes.NewForwarder(to, route.AnyRouting), news: make(chan struct{}, 1),
+		to: to, onward: a.config.Routes.NewForwarder(to, route.AnyRouting),
 	}
-	s.numbering = s.end.numbering.Open(func() { queue.Signal(s.news) })
-	a.lanes.streams++
+	end := s.end
+	s.news, s.turnedAwayBytes = end.spareNews, end.turnedAwayBytes
+	if s.news == nil {
+		s.news = make(chan struct{}, 1)
+	}
+	end.spareNews, end.turnedAwayBytes, end.toldGone = nil, 0, weak.Pointer[peer.Receiver]{}
+	s.numbering = end.numbering.Open(func() { queue.Signal(s.news) })
+	a.streamOpened(over)
 	return s
 }
 
 // Position states where the lane stands, once that is on disk.
-func (s *receivingStream) Position(context.Context) (xmitq.Position, error) {
+func (s *receivingStream) Position(ctx context.Context) (xmitq.Position, error) {
+	s.awaitTurn(ctx)
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
 	position := s.end.numbering.Position()
@@ -68,6 +83,8 @@ func (s *receivingStream) Deliver(batch channel.Batch) (err error) {
 	if err != nil {
 		return fmt.Errorf("a batch for %s: %w", s.end.record.Queue, err)
 	}
+	loans := s.takeLoans()
+	s.config.Store.After(func() { repay(loans) })
 	s.config.Store.Commit()
 	s.receiver.CountBatch(count, bytes, now)
 	return nil
@@ -119,8 +136,10 @@ func (s *receivingStream) currentReceipt() (r xmitq.Receipt, isNew bool, again t
 
 // Closed notes the end of the stream.
 func (s *receivingStream) Closed() {
+	repay(append(s.takeLoans(), s.keptLoan))
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
 	s.numbering.Close()
-	s.arrivals.lanes.streamClosed()
+	s.end.spareNews = s.news
+	s.arrivals.streamClosed(s.receiver)
 }

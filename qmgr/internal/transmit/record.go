@@ -28,6 +28,11 @@ type record struct {
 	Temporary bool `json:",omitempty"`
 	// Peer is who last answered for a lane with Via.
 	Peer string `json:",omitempty"`
+	// Retiring means that the receiver may have forgotten the lane, having been asked to.
+	Retiring bool `json:",omitempty"`
+	// Subscription is what its messages are for, if they end with that. Those whose arrival number is below EndedBefore have.
+	Subscription subscription `json:",omitzero"`
+	EndedBefore  uint64       `json:",omitempty"`
 }
 
 func (r record) storedName() string { return strconv.FormatUint(r.ID, 10) }

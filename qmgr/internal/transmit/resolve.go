@@ -13,9 +13,14 @@ import (
 // many. Found is false if no lane has used that channel. It releases the lock meanwhile.
 func (ls *Lanes) Resolve(channel string, arrived bool) (total int, found bool, err error) {
 	lanes := slices.DeleteFunc(slices.Collect(ls.All()), func(l *Lane) bool { return l.Channel() != channel })
-	for _, l := range lanes {
+	for i, l := range lanes {
+		if i%stepLanes == stepLanes-1 {
+			if err := ls.config.Store.Wait(); err != nil {
+				return total, true, err
+			}
+		}
 		// A lane whose channel runs will learn the truth about what is in doubt by itself.
-		if l.stream == nil && !l.canSend() {
+		if l.InDoubt() > 0 && l.stream == nil && !l.canSend() {
 			l.settle(l.numbering.GiveUp)
 		}
 		for l.Unresolved() > 0 {

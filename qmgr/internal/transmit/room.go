@@ -51,6 +51,7 @@ func (l *Lane) AskRoom(wake chan<- struct{}, now time.Time) (Room, time.Time) {
 	refused := now.Before(q.refusedUntil)
 	if takes && !refused && l.stream.wanted() && l.stream.link.Fresh() {
 		q.askedAt = time.Time{}
+		l.stream.keepFor(turn)
 		return HasRoom, time.Time{}
 	}
 	if !slices.Contains(q.waiters, wake) {
@@ -83,4 +84,8 @@ func (l *Lane) MayHaveRoom() bool {
 func (l *Lane) AddMoved(ref xmitq.Ref, by route.Target) {
 	ref.Target = l.lanes.targets.number(by)
 	l.add(ref, true)
+	if l.numbering.Waiting.Len() > 0 {
+		// Its stream has gone to another lane since.
+		l.recheck()
+	}
 }

@@ -1,6 +1,7 @@
 package transmit
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,6 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// shortestRetry keeps MRTMR(0), or a stream that keeps breaking, from spinning.
-const shortestRetry = 100 * time.Millisecond
-
 // sentFlags are those of a message that mean the same at the other end, and so go with it.
 const sentFlags = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
 
@@ -28,10 +26,20 @@ type sendingStream struct {
 	lane        *Lane
 	config      *Config
 	sender      *peer.Sender
+	carrier     *carrier
+	listed      *list.Element // among the carrier's streams
 	link        *channel.Link
 	closeStream func()
 	work        chan struct{}
-	lastUse     time.Time
+	// loan is the memory of the batches that are being written. Only Next and Closed touch it.
+	loan *loan
+
+	// keepUntil is when another lane may take its place, if it is resting.
+	openedAt, lastUse, keepUntil time.Time
+	// answered means that a receipt has come, and used that a batch has gone.
+	answered, used bool
+	// yielding means that it is to end, for the sake of other lanes, once nothing is in doubt.
+	yielding bool
 	// accepted is how many messages the receiver has confirmed on it.
 	accepted uint64
 }
@@ -44,26 +52,41 @@ func (l *Lane) openStream() {
 		l.save()
 		l.settle(l.numbering.Abandon)
 	}
-	s := &sendingStream{lane: l, config: &l.lanes.config, sender: l.sender, link: link, work: make(chan struct{}, 1), lastUse: time.Now()}
-	l.stream = s
+	now := time.Now()
+	s := &sendingStream{
+		lane: l, config: &l.lanes.config, sender: l.sender, carrier: l.carrier, link: link,
+		work: make(chan struct{}, 1), openedAt: now, lastUse: now,
+	}
+	l.stream, l.unwanted, l.retiringOver = s, false, nil
+	l.leaveIdle()
 	l.lanes.streams++
-	s.sender.Attach(s)
+	s.carrier.attach(s)
 	s.closeStream = link.Carry(wireName(l.To()), s)
 }
 
 func (s *sendingStream) wake() { queue.Signal(s.work) }
 
+func (s *sendingStream) keepFor(d time.Duration) {
+	if until := time.Now().Add(d); until.After(s.keepUntil) {
+		s.keepUntil = until
+	}
+}
+
 func (s *sendingStream) current() bool { return s.lane.stream == s }
 
 // wanted reports whether the lane should go on using this stream.
 func (s *sendingStream) wanted() bool {
-	return s.sender == s.lane.sender && s.link == s.sender.Link() && s.lane.canSend()
+	return s.sender == s.lane.sender && s.link == s.sender.Link() && s.lane.canSend() && !s.yielding
 }
 
-// mayNumber is false too while routing may send the lane's next message elsewhere.
+// mayNumber is false too while the lane has messages that have ended, or lacks earlier ones, or routing may send its next one elsewhere.
 func (s *sendingStream) mayNumber() bool {
-	next, waits := s.lane.numbering.Waiting.First(0)
-	return s.wanted() && (!waits || next.Order < s.lane.lanes.Reallocator.FirstUnchecked(s.lane))
+	l := s.lane
+	if !s.wanted() || l.discarding || l.inheriting() {
+		return false
+	}
+	next, waits := l.numbering.Waiting.First(0)
+	return !waits || next.Order < l.lanes.Reallocator.FirstUnchecked(l)
 }
 
 // InDoubt counts the lane's messages that the receiver has yet to confirm. The caller holds the lock.
@@ -72,12 +95,14 @@ func (s *sendingStream) InDoubt() int { return s.lane.InDoubt() }
 // End ends the stream. Non-persistent messages that have been sent on it are given up. The caller holds the lock.
 func (s *sendingStream) End() {
 	l := s.lane
-	before := l.Len()
-	l.settle(l.numbering.Break)
-	s.config.Queues.Discards.Add(discard.ChannelBroke, before-l.Len())
 	l.stream, l.streamEndedAt = nil, time.Now()
+	l.settle(func() {
+		before := l.Len()
+		l.numbering.Break()
+		s.config.Queues.Discards.Add(discard.ChannelBroke, before-l.Len())
+	})
 	l.room.answer()
-	s.sender.Detach(s)
+	s.carrier.detach(s)
 	s.closeStream()
 }
 
@@ -85,18 +110,23 @@ func (s *sendingStream) End() {
 func (s *sendingStream) Opened(stated xmitq.Position) {
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
-	if !s.current() {
-		return
+	if s.current() {
+		s.lane.settleAgainst(stated, s.link, s.wake)
 	}
-	l := s.lane
+}
+
+// settleAgainst opens the lane's numbering at the position that the receiver has stated over a link.
+func (l *Lane) settleAgainst(stated xmitq.Position, over *channel.Link, wake func()) {
+	c := &l.lanes.config
 	var found xmitq.Finding
-	l.settle(func() { found = l.numbering.Open(stated, newEpoch(), s.wake) })
-	// A transient lane may have been retired at one end only.
-	if !found.Diverged || l.Transient() && found.Unresolved == 0 {
-		return
+	l.settle(func() { found = l.numbering.Open(stated, newEpoch(), wake) })
+	// A lane may have been retired at one end only: for a time, or with an older release for good.
+	expected := l.Transient() || l.record.Retiring && stated.Number == 0
+	l.stopRetiring()
+	if found.Diverged && (!expected || found.Unresolved > 0) {
+		c.Log.Warn("rollback found; new messages flow under a new epoch", "channel", l.record.Channel, "queue", l.record.Queue,
+			"cause", rollbackCause(c.Name, over.Peer.Name, stated, found), "unresolved", found.Unresolved)
 	}
-	s.config.Log.Warn("rollback found; new messages flow under a new epoch", "channel", s.sender.Name(), "queue", l.record.Queue,
-		"cause", rollbackCause(s.config.Name, s.link.Peer.Name, stated, found), "unresolved", found.Unresolved)
 }
 
 // draft is a batch whose bodies have yet to be read.
@@ -105,8 +135,21 @@ type draft struct {
 	refs  []xmitq.Ref
 }
 
+// memoryFor returns what the bodies take, and the copy that is made of the small ones.
+func memoryFor(drafts []draft) (total int) {
+	for _, d := range drafts {
+		bytes := 0
+		for _, ref := range d.refs {
+			bytes += int(ref.BodySize())
+		}
+		total += channel.Memory(len(d.refs), bytes+min(bytes, channel.BatchBytes))
+	}
+	return total
+}
+
 // Next numbers what it may, and returns what is numbered and on disk.
 func (s *sendingStream) Next(ctx context.Context) ([]channel.Batch, error) {
+	s.loan.repay()
 	for probed := false; ; {
 		drafts, mustProbe, err := s.collect(probed)
 		probed = mustProbe
@@ -114,6 +157,9 @@ func (s *sendingStream) Next(ctx context.Context) ([]channel.Batch, error) {
 		case err != nil:
 			return nil, err
 		case len(drafts) > 0:
+			if s.loan = s.lane.lanes.memory.borrow(ctx, s.link, memoryFor(drafts), 0); s.loan == nil {
+				return nil, ctx.Err()
+			}
 			return s.read(drafts)
 		case mustProbe:
 			if err := s.link.Ping(ctx); err != nil {
@@ -160,7 +206,10 @@ func (s *sendingStream) collect(probed bool) (drafts []draft, mustProbe bool, er
 		}
 		drafts = append(drafts, draft{after, refs})
 		total += bytes
-		s.lastUse = now
+		if s.accepted > 0 {
+			s.keepUntil = now.Add(reuseWait)
+		}
+		s.lastUse, s.used = now, true
 		s.sender.CountBatch(bytes)
 	}
 	return drafts, mustProbe, nil
@@ -220,11 +269,16 @@ func (s *sendingStream) unreadable(err error) error {
 
 // Closed notes a stream that broke.
 func (s *sendingStream) Closed() {
+	s.loan.repay()
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
 	if s.current() {
 		s.End()
-		s.lane.retryAt = time.Now().Add(shortestRetry)
+		s.lane.leaveRetryLine()
+		s.lane.retry.at = time.Now().Add(shortestRetry)
+	} else if s.yielding {
+		s.lane.Serve()
 	}
+	s.carrier.admit()
 	s.lane.lanes.streamClosed()
 }

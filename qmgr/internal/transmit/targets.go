@@ -1,6 +1,8 @@
 package transmit
 
 import (
+	"iter"
+	"maps"
 	"strconv"
 
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -18,6 +20,8 @@ type targets struct {
 	last  uint32
 	// lanes has, for each target, the lanes that may have messages for it.
 	lanes map[uint32]map[*Lane]struct{}
+	// routed has the lanes that may have messages for any target.
+	routed map[*Lane]struct{}
 }
 
 // Target returns what a waiting message is routed by, given the number in its Ref.
@@ -32,8 +36,14 @@ func (ls *Lanes) WithTarget(t route.Target) (uint32, map[*Lane]struct{}) {
 	return id, ls.targets.lanes[id]
 }
 
+// Routed yields the lanes that may have messages with a target. A change of routes can move nothing on the others.
+func (ls *Lanes) Routed() iter.Seq[*Lane] { return maps.Keys(ls.targets.routed) }
+
 func (ts *targets) load(s *store.Store) error {
-	*ts = targets{store: s, byID: map[uint32]route.Target{}, ids: map[route.Target]uint32{}, lanes: map[uint32]map[*Lane]struct{}{}}
+	*ts = targets{
+		store: s, byID: map[uint32]route.Target{}, ids: map[route.Target]uint32{},
+		lanes: map[uint32]map[*Lane]struct{}{}, routed: map[*Lane]struct{}{},
+	}
 	return targetTable.Load(s, func(name string, t route.Target) {
 		id, _ := strconv.ParseUint(name, 10, 32) // a name that is no number leaves its messages with no target, which Restore reports
 		ts.byID[uint32(id)], ts.ids[t], ts.last = t, uint32(id), max(ts.last, uint32(id))
@@ -64,14 +74,16 @@ func (ts *targets) addLane(id uint32, l *Lane) {
 	if ts.lanes[id] == nil {
 		ts.lanes[id] = map[*Lane]struct{}{}
 	}
-	ts.lanes[id][l] = struct{}{}
+	ts.lanes[id][l], ts.routed[l] = struct{}{}, struct{}{}
+	l.targets = append(l.targets, id)
 }
 
 // removeLane forgets a lane, and the targets that no other has.
 func (ts *targets) removeLane(l *Lane) {
-	for id, lanes := range ts.lanes {
-		delete(lanes, l)
-		if len(lanes) == 0 {
+	delete(ts.routed, l)
+	for _, id := range l.targets {
+		delete(ts.lanes[id], l)
+		if len(ts.lanes[id]) == 0 {
 			ts.forget(id)
 		}
 	}

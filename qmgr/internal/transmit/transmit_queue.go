@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,19 +24,15 @@ func (ls *Lanes) Depth(transmitQueue string) int { return ls.depths[transmitQueu
 func (ls *Lanes) Depths() iter.Seq2[string, int] { return maps.All(ls.depths) }
 
 // Held returns the number of messages that wait for a consumer.
-func (ls *Lanes) Held() (count int) {
-	for to, l := range ls.byInstance {
-		if to.Held() {
-			count += l.Len()
-		}
-	}
-	return count
-}
+func (ls *Lanes) Held() int { return ls.held }
 
-// Oldest returns when the oldest message on a transmission queue was put, or zero if it has none.
+// Oldest returns when the oldest message on a transmission queue was put, or zero if it has none. It may release the lock.
 func (ls *Lanes) Oldest(transmitQueue string) (since time.Time) {
-	for _, l := range ls.byInstance {
-		if l.transmitQueue == transmitQueue {
+	if ls.depths[transmitQueue] == 0 {
+		return since
+	}
+	for l := range ls.AllInSteps() {
+		if l.counted > 0 && l.transmitQueue == transmitQueue {
 			since = xmitq.Earlier(since, l.Oldest())
 		}
 	}
@@ -43,25 +40,48 @@ func (ls *Lanes) Oldest(transmitQueue string) (since time.Time) {
 }
 
 // Outbound returns up to limit of a transmission queue's messages, in any state, in their order from a place in it.
-func (ls *Lanes) Outbound(transmitQueue string, from xmitq.Order, limit int) (found []queue.Outbound) {
+func (ls *Lanes) Outbound(transmitQueue string, from xmitq.Order, limit int) []queue.Outbound {
+	type entry struct {
+		ref  xmitq.Ref
+		lane *Lane
+	}
+	var found []entry
+	// Nothing at or after end is among the first so many.
+	end := xmitq.Order(math.MaxUint64)
+	keepFirst := func() {
+		slices.SortFunc(found, func(a, b entry) int { return cmp.Compare(a.ref.Order, b.ref.Order) })
+		if len(found) > limit {
+			found, end = found[:limit], found[limit].ref.Order
+		}
+	}
 	for _, l := range ls.byInstance {
-		if l.transmitQueue != transmitQueue || l.Len() == 0 {
+		if l.counted == 0 || l.transmitQueue != transmitQueue {
 			continue
 		}
-		name := l.Destination()
-		to := strings.TrimSuffix(name.Queue+"@"+name.Manager, "@")
 		for ref := range l.numbering.Sent() {
-			if ref.Order >= from {
-				found = append(found, queue.Outbound{Ref: ref, Destination: to})
+			if ref.Order >= from && ref.Order < end {
+				found = append(found, entry{ref, l})
 			}
 		}
-		for _, ref := range l.numbering.Waiting.Page(from, limit) {
-			found = append(found, queue.Outbound{Ref: ref, Destination: to})
+		taken := 0
+		for ref := range l.numbering.Waiting.From(from) {
+			if ref.Order >= end || taken == limit {
+				break
+			}
+			found = append(found, entry{ref, l})
+			taken++
 		}
-		slices.SortFunc(found, func(a, b queue.Outbound) int { return cmp.Compare(a.Order, b.Order) })
-		found = found[:min(limit, len(found))]
+		if len(found)/2 >= limit {
+			keepFirst()
+		}
 	}
-	return found
+	keepFirst()
+	outbound := make([]queue.Outbound, len(found))
+	for i, e := range found {
+		name := e.lane.Destination()
+		outbound[i] = queue.Outbound{Ref: e.ref, Destination: strings.TrimSuffix(name.Queue+"@"+name.Manager, "@")}
+	}
+	return outbound
 }
 
 // Destination names the queue and queue manager that the lane leads to, or the address that it holds messages for.
@@ -95,7 +115,7 @@ func (l *Lane) Route() *route.Route {
 // left. Those in doubt or unresolved stay.
 func (ls *Lanes) ClearWaiting(transmitQueue string, limit int) bool {
 	for _, l := range ls.byInstance {
-		if l.transmitQueue != transmitQueue {
+		if l.counted == 0 || l.transmitQueue != transmitQueue {
 			continue
 		}
 		limit -= l.discardWaiting(limit, discard.Cleared)

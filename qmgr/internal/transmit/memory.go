@@ -1,0 +1,171 @@
+package transmit
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/siding-mq/siding/channel"
+)
+
+// The most that a small and a medium batch take. The default MAXMSGL makes a medium one.
+const (
+	smallBytes  = 1 << 20
+	mediumBytes = 5 << 20
+)
+
+// memory is the budget for the batches that are under way in one direction. Batches of each size have a pool
+// of their own, so that a large one on a slow link holds up no small ones. It needs no lock of the caller's.
+type memory struct{ small, medium, large pool }
+
+// newMemory shares out a budget. A channel borrows more from a pool only while it has under channelBytes of it.
+func newMemory(bytes, channelBytes int) *memory {
+	return &memory{
+		small:  pool{limit: bytes / 4, channelLimit: channelBytes},
+		medium: pool{limit: bytes / 2, channelLimit: channelBytes},
+		large:  pool{limit: bytes / 4, channelLimit: channelBytes},
+	}
+}
+
+func (m *memory) poolFor(bytes int) *pool {
+	switch {
+	case bytes <= smallBytes:
+		return &m.small
+	case bytes <= mediumBytes:
+		return &m.medium
+	}
+	return &m.large
+}
+
+// borrow waits for its turn, and returns nil if the context ends first, or its patience does. Zero is endless patience.
+func (m *memory) borrow(ctx context.Context, link *channel.Link, bytes int, patience time.Duration) *loan {
+	l, granted := m.poolFor(bytes).ask(link, bytes)
+	if granted == nil {
+		return l
+	}
+	var tooLate <-chan time.Time
+	if patience > 0 {
+		tooLate = time.After(patience)
+	}
+	select {
+	case <-granted:
+		return l
+	case <-tooLate:
+	case <-ctx.Done():
+	}
+	l.repay()
+	return nil
+}
+
+// pool lends bytes to channels. Those that wait take turns, and each serves its own lanes in order.
+// What is lent never passes the limit, except that a batch which is larger is lent the whole pool.
+type pool struct {
+	limit, channelLimit int
+
+	mu        sync.Mutex
+	lent      int
+	borrowers map[*channel.Link]*borrower
+	// turns has the borrowers that wait.
+	turns list.List
+}
+
+// borrower is a channel that has a loan from a pool, or waits for one.
+type borrower struct {
+	link    *channel.Link
+	lent    int
+	waiting list.List // of loans
+	turn    *list.Element
+}
+
+// loan is some bytes of a pool.
+type loan struct {
+	pool     *pool
+	borrower *borrower // nil once repaid
+	bytes    int
+	// waiting is its place in line, until granted is closed.
+	waiting *list.Element
+	granted chan struct{}
+}
+
+// ask returns a loan and, unless it is granted at once, what to wait for.
+func (p *pool) ask(link *channel.Link, bytes int) (*loan, <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.borrowers == nil {
+		p.borrowers = map[*channel.Link]*borrower{}
+	}
+	b := p.borrowers[link]
+	if b == nil {
+		b = &borrower{link: link}
+		p.borrowers[link] = b
+	}
+	l := &loan{pool: p, borrower: b, bytes: max(1, bytes), granted: make(chan struct{})}
+	l.waiting = b.waiting.PushBack(l)
+	if b.turn == nil {
+		b.turn = p.turns.PushBack(b)
+	}
+	p.lend()
+	if l.waiting == nil {
+		return l, nil
+	}
+	return l, l.granted
+}
+
+// lend grants the loans whose turn it is. One that does not fit yet is not passed over, or it might never fit.
+func (p *pool) lend() {
+	// Some is always left for a channel that has yet to ask.
+	share := min(p.channelLimit, p.limit/(len(p.borrowers)+1))
+	for turn := p.turns.Front(); turn != nil; {
+		b := turn.Value.(*borrower)
+		l := b.waiting.Front().Value.(*loan)
+		switch {
+		case b.lent > 0 && b.lent+l.bytes > share:
+			turn = turn.Next()
+			continue
+		case p.lent > 0 && p.lent+l.bytes > p.limit:
+			return
+		}
+		p.lent += l.bytes
+		b.lent += l.bytes
+		p.turns.MoveToBack(turn)
+		l.leaveLine()
+		close(l.granted)
+		turn = p.turns.Front()
+	}
+}
+
+func (l *loan) leaveLine() {
+	b := l.borrower
+	b.waiting.Remove(l.waiting)
+	l.waiting = nil
+	if b.waiting.Len() == 0 {
+		l.pool.turns.Remove(b.turn)
+		b.turn = nil
+	}
+}
+
+// repay gives the bytes back, or gives up waiting for them. It does nothing for a nil loan, or a second time.
+func (l *loan) repay() {
+	if l == nil {
+		return
+	}
+	p := l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b := l.borrower
+	switch {
+	case b == nil:
+		return
+	case l.waiting != nil:
+		l.leaveLine()
+	default:
+		p.lent -= l.bytes
+		b.lent -= l.bytes
+	}
+	l.borrower = nil
+	if b.lent == 0 && b.turn == nil {
+		delete(p.borrowers, b.link)
+	}
+	p.lend()
+}
