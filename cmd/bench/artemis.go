@@ -82,7 +82,7 @@ func parseJournals(list string) (journals []journal, err error) {
 	return journals, nil
 }
 
-// journalsFor gives the settings to try on some traffic: the user's, or else the quickest of those that docs/performance.md lists.
+// journalsFor gives the settings to try on some traffic: the user's, or else those that were quickest where docs/performance.md was measured.
 func (b *bench) journalsFor(t traffic) []journal {
 	switch {
 	case b.artemis == "":
