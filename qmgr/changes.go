@@ -2,6 +2,7 @@ package qmgr
 
 import (
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -13,10 +14,24 @@ import (
 
 // queueChanged follows a change to a queue's definition.
 func (m *QueueManager) queueChanged(name string) {
+	m.localQueueChanged(name)
+	m.upkeep.schedule(publishRecords | advertiseDemand | findDemandSources)
+}
+
+// queueCameOrWent is as queueChanged, for a queue that applications make and end, perhaps once for each request.
+// It schedules nothing for one that the cluster has no part in.
+func (m *QueueManager) queueCameOrWent(q *catalog.Queue) {
+	if len(q.Clusters) > 0 || m.routes.IsAdvertised(q.Name) || m.routes.IsAdvertised(q.BoundTo()) {
+		m.queueChanged(q.Name)
+	} else {
+		m.localQueueChanged(q.Name)
+	}
+}
+
+func (m *QueueManager) localQueueChanged(name string) {
 	m.redistributor.QueueChanged(name)
 	m.routes.QueueChanged(name)
 	m.lanes.QueueChanged(name)
-	m.upkeep.schedule(publishRecords | advertiseDemand | findDemandSources)
 }
 
 // definitionsChanged follows a change to the definition of anything but a queue.
@@ -81,5 +96,7 @@ type queueWatcher struct {
 
 func (w queueWatcher) DemandChanged(q *queue.Queue) {
 	w.m.routes.DemandChanged(q)
-	w.m.upkeep.schedule(advertiseDemand)
+	if len(q.Definition.Clusters) > 0 {
+		w.m.upkeep.schedule(advertiseDemand)
+	}
 }

@@ -83,9 +83,10 @@ func (m *QueueManager) fromModel(name, manager string) *Dynamic {
 // create defines a local queue. The definition is on disk before any message for it.
 func (m *QueueManager) create(o mqsc.Object) *Dynamic {
 	m.queues.Create(o)
-	m.queueChanged(o.Name)
+	q := m.queues.Get(o.Name)
+	m.queueCameOrWent(q.Definition)
 	m.store.Commit()
-	return &Dynamic{m: m, name: o.Name, queue: m.queues.Get(o.Name)}
+	return &Dynamic{m: m, name: o.Name, queue: q}
 }
 
 // Name returns the queue's name.
@@ -119,7 +120,7 @@ func (d *Dynamic) close() error {
 	if m.queues.Get(d.name) == q {
 		m.catalog.Delete(mqsc.FamilyQueue, d.name)
 		m.queues.Redefine(d.name)
-		m.queueChanged(d.name)
+		m.queueCameOrWent(q.Definition)
 		m.store.Commit()
 	}
 	return nil

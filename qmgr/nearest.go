@@ -2,11 +2,14 @@ package qmgr
 
 import (
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -15,9 +18,12 @@ func (m *QueueManager) NearestDestinations(address string, visible func(string) 
 	return mqsc.Nearest(address, locked(m, func() []string { return m.namesLike(address, ForPut) }), visible)
 }
 
-// namesLike lists what could be opened for a use, written in the same form as an address.
+// namesLike lists what could be opened for a use, written in the same form as an address. It releases the lock meanwhile.
 func (m *QueueManager) namesLike(address string, use HandleUse) (names []string) {
 	name, manager, named := strings.Cut(address, "@")
+	if strings.HasPrefix(name, catalog.DynamicPrefix) {
+		return nil // nobody types such a name, and late replies to them are common
+	}
 	add := func(q *cluster.Queue) {
 		switch {
 		case named && manager != m.Name():
@@ -35,10 +41,10 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 			names = append(names, q.Name)
 		}
 	}
-	for _, q := range m.catalog.Queues {
-		add(&q.Queue)
+	for q := range m.queues.AllInSteps() {
+		add(&q.Definition.Queue)
 	}
-	for _, a := range m.catalog.Aliases {
+	for a := range pace.InSteps(&m.mu, maps.Values(m.catalog.Aliases)) {
 		add(&a.Queue)
 	}
 	if use != ForPut || manager == m.Name() {
@@ -49,7 +55,7 @@ func (m *QueueManager) namesLike(address string, use HandleUse) (names []string)
 			names = append(names, name+"@"+record.Name)
 		}
 	}
-	for q := range m.routes.Advertised {
+	for q := range pace.InSteps(&m.mu, m.routes.Advertised) {
 		add(q)
 	}
 	return names

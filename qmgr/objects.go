@@ -2,6 +2,7 @@ package qmgr
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -21,7 +22,7 @@ func (m *QueueManager) Object(family mqsc.Family, name string) (mqsc.Object, boo
 
 // Objects returns a family's definitions, sorted by name.
 func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
-	return locked(m, func() []mqsc.Object { return m.catalog.Objects(family) })
+	return slices.Collect(locked(m, func() iter.Seq[mqsc.Object] { return m.catalog.Snapshot(family) }))
 }
 
 // Define creates or replaces an object, whose values must be valid. A queue keeps its messages.

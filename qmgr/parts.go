@@ -67,7 +67,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	}
 	m.reallocator, m.redistributor = rebalance.NewReallocator(rebalancing), rebalance.NewRedistributor(rebalancing)
 	m.explain = &explain.View{
-		Name: c.Name, Self: self, Catalog: m.catalog, Queues: m.queues, Directory: m.directory, Routes: m.routes,
+		Name: c.Name, Self: self, Lock: &m.mu, Catalog: m.catalog, Queues: m.queues, Directory: m.directory, Routes: m.routes,
 		Channels: m.channels, Lanes: m.lanes, Reallocation: m.reallocator, Redistribution: m.redistributor,
 	}
 

@@ -94,10 +94,12 @@ func (m *QueueManager) Members() []MemberStatus { return locked(m, m.explain.Mem
 
 // ClusterQueues returns the advertised instances of queues, local ones included, by name.
 func (m *QueueManager) ClusterQueues() []ClusterQueue {
-	return locked(m, func() []ClusterQueue {
+	all := locked(m, func() []ClusterQueue {
 		m.publishIfDue()
 		return m.explain.ClusterQueues()
 	})
+	slices.SortStableFunc(all, func(a, b ClusterQueue) int { return cmp.Compare(a.Queue.Name, b.Queue.Name) })
+	return all
 }
 
 // Listeners returns the listeners that have been started, by name, and then the ports that are open without one.

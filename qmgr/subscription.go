@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	durablePrefix   = catalog.DurablePrefix
-	temporaryPrefix = catalog.TemporaryPrefix
 	// maxDurable bounds what clients can leave behind them.
 	maxDurable = 10_000
 )
@@ -41,9 +39,9 @@ type Subscriber struct {
 }
 
 func (s Subscription) queueName() string {
-	prefix := temporaryPrefix
+	prefix := catalog.TemporaryPrefix
 	if s.Durable {
-		prefix = durablePrefix
+		prefix = catalog.DurablePrefix
 	} else if !s.Shared {
 		return prefix + rand.Text()
 	}
@@ -155,8 +153,8 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 		return refuseUndeclared(action, s.Address)
 	case len(m.routes.RoutesOf(s.Address)) >= store.UnitMessages:
 		return reason.ResourceProblem.Refuse(action, "an address may have at most %d subscriptions", store.UnitMessages)
-	case s.Durable && m.queues.Get(name) == nil && m.countDurable() >= maxDurable:
-		return reason.ResourceProblem.Refuse(action, "%s has its limit of %d durable subscriptions; DISPLAY QLOCAL(%s*) lists them", m.Name(), maxDurable, durablePrefix)
+	case s.Durable && m.queues.Get(name) == nil && m.catalog.Durable >= maxDurable:
+		return reason.ResourceProblem.Refuse(action, "%s has its limit of %d durable subscriptions; DISPLAY QLOCAL(%s*) lists them", m.Name(), maxDurable, catalog.DurablePrefix)
 	}
 	if err := m.unsubscribe(action, name); err != nil {
 		return err
@@ -173,15 +171,6 @@ func sharing(shared bool) string {
 		return "is shared"
 	}
 	return "is not shared"
-}
-
-func (m *QueueManager) countDurable() (count int) {
-	for name := range m.catalog.Queues {
-		if strings.HasPrefix(name, durablePrefix) {
-			count++
-		}
-	}
-	return count
 }
 
 func (m *QueueManager) subscriptionValues(s Subscription, user string) map[mqsc.Attr]string {

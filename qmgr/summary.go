@@ -14,11 +14,11 @@ type QueueSummary struct {
 	Clustered, Transmission bool
 }
 
-// QueueSummaries returns every local queue's, by name, as of one moment. It reads only counters.
+// QueueSummaries returns every local queue's, by name. It reads only counters.
 func (m *QueueManager) QueueSummaries() []QueueSummary {
 	all := locked(m, func() []QueueSummary {
 		all := make([]QueueSummary, 0, len(m.catalog.Queues))
-		for q := range m.queues.All() {
+		for q := range m.queues.AllInSteps() {
 			d, s := q.Definition, q.Status()
 			all = append(all, QueueSummary{
 				Name: d.Name, Description: d.Description, Clustered: len(d.Clusters) > 0, Transmission: d.Transmission,
@@ -29,5 +29,6 @@ func (m *QueueManager) QueueSummaries() []QueueSummary {
 		return all
 	})
 	slices.SortFunc(all, func(a, b QueueSummary) int { return strings.Compare(a.Name, b.Name) })
-	return all
+	// A queue that was deleted and defined again meanwhile may have been seen twice.
+	return slices.CompactFunc(all, func(a, b QueueSummary) bool { return a.Name == b.Name })
 }

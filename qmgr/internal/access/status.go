@@ -3,10 +3,12 @@ package access
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -35,7 +37,7 @@ type HandleStatus struct {
 func (cs *Clients) Connections() []ConnectionStatus {
 	var all []ConnectionStatus
 	cs.config.Lock.Lock()
-	for c := range cs.connections {
+	for c := range pace.InSteps(cs.config.Lock, maps.Keys(cs.connections)) {
 		all = append(all, c.status())
 	}
 	cs.config.Lock.Unlock()

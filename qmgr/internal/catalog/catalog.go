@@ -6,9 +6,11 @@
 package catalog
 
 import (
-	"cmp"
-	"maps"
+	"iter"
 	"slices"
+	"strings"
+
+	"github.com/tidwall/btree"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -38,9 +40,11 @@ type Catalog struct {
 	Receivers map[string]*Channel
 	Senders   map[string]*Channel
 	Listeners map[string]*Listener
+	// Durable counts the queues of durable subscriptions.
+	Durable int
 
 	store   *store.Store
-	objects map[key]mqsc.Object
+	objects map[mqsc.Family]*btree.Map[string, mqsc.Object]
 	// queuesByAddress has the names of the queues of each address, sorted.
 	queuesByAddress map[string][]string
 	// channelPatterns has the CLCHNAME of each transmission queue that has one.
@@ -56,7 +60,7 @@ type Catalog struct {
 func Load(s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
-		Listeners: map[string]*Listener{}, store: s, objects: map[key]mqsc.Object{},
+		Listeners: map[string]*Listener{}, store: s, objects: map[mqsc.Family]*btree.Map[string, mqsc.Object]{},
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
@@ -69,14 +73,15 @@ func Load(s *store.Store) (*Catalog, error) {
 	}
 	for _, o := range mqsc.SystemObjects() {
 		k := keyOf(o)
-		if c.objects[k].IsOutdated() && c.objects[k].Text("ALTDATE") == "" {
+		stored, taken := c.Object(k.family, k.name)
+		if stored.IsOutdated() && stored.Text("ALTDATE") == "" {
 			c.Set(o)
 		}
 		if supplied[k.String()] {
 			continue
 		}
 		suppliedTable.Save(s, k.String(), true)
-		if _, taken := c.objects[k]; !taken {
+		if !taken {
 			c.Set(o)
 		}
 	}
@@ -85,20 +90,29 @@ func Load(s *store.Store) (*Catalog, error) {
 
 // Object returns a definition.
 func (c *Catalog) Object(family mqsc.Family, name string) (mqsc.Object, bool) {
-	o, ok := c.objects[key{family, name}]
-	return o, ok
+	return c.family(family).Get(name)
+}
+
+func (c *Catalog) family(family mqsc.Family) *btree.Map[string, mqsc.Object] {
+	objects := c.objects[family]
+	if objects == nil {
+		objects = &btree.Map[string, mqsc.Object]{}
+		c.objects[family] = objects
+	}
+	return objects
 }
 
 // Objects returns a family's definitions, sorted by name.
 func (c *Catalog) Objects(family mqsc.Family) []mqsc.Object {
-	var objects []mqsc.Object
-	for o := range maps.Values(c.objects) {
-		if o.Kind.Family() == family {
-			objects = append(objects, o)
-		}
+	return slices.Collect(c.Snapshot(family))
+}
+
+// Snapshot is as Objects, but costs the same however many there are. What it returns needs no lock, and follows no later change.
+func (c *Catalog) Snapshot(family mqsc.Family) iter.Seq[mqsc.Object] {
+	objects := c.family(family).Copy()
+	return func(yield func(mqsc.Object) bool) {
+		objects.Scan(func(_ string, o mqsc.Object) bool { return yield(o) })
 	}
-	slices.SortFunc(objects, func(a, b mqsc.Object) int { return cmp.Compare(a.Name, b.Name) })
-	return objects
 }
 
 // BoundTo returns the names of an address's local queues, sorted. The caller must not change them.
@@ -126,16 +140,18 @@ func (c *Catalog) Delete(family mqsc.Family, name string) {
 
 // rebuildNamelistViews rebuilds the view of each object that names a namelist.
 func (c *Catalog) rebuildNamelistViews() {
-	for _, o := range slices.Collect(maps.Values(c.objects)) {
-		if o.Text("CLUSNL") != "" || o.Text("REPOSNL") != "" {
-			c.unindex(keyOf(o))
-			c.index(o)
+	for family := range c.objects {
+		for o := range c.Snapshot(family) {
+			if o.Text("CLUSNL") != "" || o.Text("REPOSNL") != "" {
+				c.unindex(keyOf(o))
+				c.index(o)
+			}
 		}
 	}
 }
 
 func (c *Catalog) index(o mqsc.Object) {
-	c.objects[keyOf(o)] = o
+	c.family(o.Kind.Family()).Set(o.Name, o)
 	switch {
 	case o.Kind == mqsc.KindQMgr:
 		c.Manager = c.managerOf(o)
@@ -145,6 +161,9 @@ func (c *Catalog) index(o mqsc.Object) {
 	case o.Kind == mqsc.KindQLocal:
 		if channelPattern := o.Text("CLCHNAME"); channelPattern != "" && o.Text("USAGE") == "XMITQ" {
 			c.channelPatterns[o.Name] = channelPattern
+		}
+		if strings.HasPrefix(o.Name, DurablePrefix) {
+			c.Durable++
 		}
 		q := c.queueOf(o)
 		i, _ := slices.BinarySearch(c.queuesByAddress[q.BoundTo()], q.Name)
@@ -163,10 +182,13 @@ func (c *Catalog) index(o mqsc.Object) {
 }
 
 func (c *Catalog) unindex(k key) {
-	delete(c.objects, k)
+	c.family(k.family).Delete(k.name)
 	switch k.family {
 	case mqsc.FamilyQueue:
 		if q := c.Queues[k.name]; q != nil {
+			if strings.HasPrefix(q.Name, DurablePrefix) {
+				c.Durable--
+			}
 			address := q.BoundTo()
 			c.queuesByAddress[address] = slices.DeleteFunc(c.queuesByAddress[address], func(name string) bool { return name == q.Name })
 			if len(c.queuesByAddress[address]) == 0 {

@@ -56,7 +56,8 @@ func matchesCLCHNAME(channelPattern, name string) bool {
 func (c *Catalog) Copy(from, name string, values map[mqsc.Attr]string) mqsc.Object {
 	now := time.Now()
 	date, clock := now.Format(time.DateOnly), now.Format("15.04.05")
-	o := c.objects[key{mqsc.FamilyQueue, from}].With(map[mqsc.Attr]string{"CRDATE": date, "CRTIME": clock, "ALTDATE": date, "ALTTIME": clock})
+	original, _ := c.Object(mqsc.FamilyQueue, from)
+	o := original.With(map[mqsc.Attr]string{"CRDATE": date, "CRTIME": clock, "ALTDATE": date, "ALTTIME": clock})
 	maps.Copy(o.Values, values)
 	o.Kind, o.Name = mqsc.KindQLocal, name
 	return o

@@ -112,7 +112,8 @@ func advertisedOf(o mqsc.Object, kind cluster.QueueKind) cluster.Queue {
 func (c *Catalog) clusters(o mqsc.Object, one, list mqsc.Attr) []string {
 	names := o.Text(one)
 	if names == "" && o.Text(list) != "" {
-		names = c.objects[key{mqsc.FamilyNamelist, o.Text(list)}].Text("NAMES")
+		namelist, _ := c.Object(mqsc.FamilyNamelist, o.Text(list))
+		names = namelist.Text("NAMES")
 	}
 	if o.IsTemplate() {
 		return nil

@@ -7,11 +7,14 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
@@ -83,6 +86,11 @@ func (p Patient) run(checks ...func(*examination)) (findings []Finding) {
 		findings = append(findings, *f)
 	}
 	return findings
+}
+
+// definitions yields a family's, by name. It releases the lock now and then.
+func (e *examination) definitions(family mqsc.Family) iter.Seq[mqsc.Object] {
+	return pace.InSteps(e.Lock, e.Catalog.Snapshot(family))
 }
 
 // find adds a finding about this queue manager, for the caller to complete.

@@ -43,7 +43,7 @@ func (m mention) alter(value string) string {
 // mentions returns the definitions of some families by the value that they give an attribute.
 func (e *examination) mentions(into map[string][]mention, attr mqsc.Attr, families ...mqsc.Family) map[string][]mention {
 	for _, family := range families {
-		for _, o := range e.Catalog.Objects(family) {
+		for o := range e.definitions(family) {
 			if name := o.Text(attr); name != "" && !o.IsTemplate() {
 				into[name] = append(into[name], mention{o, attr})
 			}

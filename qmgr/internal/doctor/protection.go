@@ -3,6 +3,8 @@ package doctor
 import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
+	"slices"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 func (e *examination) protections() {
 	// Many objects may share one setting, so those with the same text make one finding.
 	byText := map[string][]mqsc.Lapse{}
-	for _, o := range e.definitionsInUse() {
+	for o := range pace.InSteps(e.Lock, slices.Values(e.definitionsInUse())) {
 		for _, lapse := range o.Lapses() {
 			byText[lapse.Text] = append(byText[lapse.Text], lapse)
 		}
@@ -43,7 +45,7 @@ func (e *examination) protections() {
 // the default objects, which only lend their values, and each AUTHINFO that CONNAUTH does not name.
 func (e *examination) definitionsInUse() (objects []mqsc.Object) {
 	for _, family := range []mqsc.Family{mqsc.FamilyQMgr, mqsc.FamilyQueue, mqsc.FamilyChannel, mqsc.KindTopic.Family(), mqsc.FamilyPolicy} {
-		for _, o := range e.Catalog.Objects(family) {
+		for o := range e.definitions(family) {
 			if !o.IsTemplate() {
 				objects = append(objects, o)
 			}

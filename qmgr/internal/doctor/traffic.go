@@ -68,7 +68,7 @@ func (e *examination) parkedTogether(lanes []*explain.TransmitStatus) {
 
 // backlogs finds the local queues that are full, and those whose messages the consumers that exist cannot get.
 func (e *examination) backlogs() {
-	for q := range e.Queues.All() {
+	for q := range e.Queues.AllInSteps() {
 		name := q.Definition.Name
 		if depth := q.Depth() + e.Lanes.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
 			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth)

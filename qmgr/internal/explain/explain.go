@@ -2,10 +2,13 @@
 // in, why messages wait, and where one would go. The words and the advice are all here.
 //
 // It has no state and changes none. It reads definitions and counters, never a stored
-// message, so an answer costs the same whatever the backlog. Callers hold the queue manager's lock.
+// message, so an answer costs the same whatever the backlog. Callers hold the queue manager's lock,
+// which an answer about every queue or lane releases now and then.
 package explain
 
 import (
+	"sync"
+
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
@@ -35,6 +38,7 @@ type View struct {
 	// Name and Self are this queue manager's.
 	Name           string
 	Self           cluster.QMID
+	Lock           sync.Locker
 	Catalog        *catalog.Catalog
 	Queues         *queue.Set
 	Directory      *member.Directory

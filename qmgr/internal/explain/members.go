@@ -2,11 +2,13 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
@@ -75,15 +77,14 @@ type ClusterQueue struct {
 	Consumers int
 }
 
-// ClusterQueues returns the advertised instances, this queue manager's included, by name.
+// ClusterQueues returns the advertised instances, this queue manager's included, by member.
 func (v *View) ClusterQueues() []ClusterQueue {
 	var all []ClusterQueue
 	for _, r := range v.Directory.Sorted() {
-		for _, q := range r.Queues {
+		for q := range pace.InSteps(v.Lock, maps.Values(r.Queues)) {
 			all = append(all, ClusterQueue{r.Cluster, r.Name, string(r.Member), q, v.Directory.Updated(r.Key), v.consumers(r, q.Name)})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ClusterQueue) int { return cmp.Compare(a.Queue.Name, b.Queue.Name) })
 	return all
 }
 

@@ -56,7 +56,7 @@ type Member struct {
 // Add returns a new queue manager that is in no cluster and has not started its channels.
 func (w *World) Add(name string) *Member {
 	m := &Member{world: w, address: w.newAddress()}
-	m.Name, w.members[name] = name, m
+	m.Name, m.Lock, w.members[name] = name, &w.mu, m
 	m.Rebuild()
 	return m
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/xmitq"
@@ -199,8 +200,17 @@ func (c *Consumer) Close() error {
 
 // failUnsettled counts what is unsettled as Failed. If that is much, it releases the lock meanwhile.
 func (c *Consumer) failUnsettled() {
+	lock := c.queue.set.lock
+	ids := slices.Collect(pace.InSteps(lock, maps.Keys(c.unsettled)))
 	// Ids rise with arrival, so what is backed out keeps its order.
-	for i, id := range slices.Sorted(maps.Keys(c.unsettled)) {
+	if len(ids) > stepMessages {
+		lock.Unlock()
+		slices.Sort(ids)
+		lock.Lock()
+	} else {
+		slices.Sort(ids)
+	}
+	for i, id := range ids {
 		c.settle(id, Failed)
 		if (i+1)%stepMessages == 0 {
 			_ = c.queue.set.store.Wait() // a failure lasts, so Close reports it

@@ -245,7 +245,11 @@ func (q *Queue) first() (xmitq.Ref, bool) {
 
 // Clear deletes as many ready or delayed messages as fit one unit, and reports whether the queue is empty.
 func (q *Queue) Clear(why discard.Reason) bool {
-	for range store.UnitMessages {
+	left := store.UnitMessages
+	if q.deleting {
+		left -= q.discardUnsettled(left, why)
+	}
+	for range left {
 		ref, ok := q.first()
 		if !ok {
 			break

@@ -20,6 +20,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -140,6 +141,9 @@ func (s *Set) getThroughAlias(name string) *Queue {
 
 // All yields the queues.
 func (s *Set) All() iter.Seq[*Queue] { return maps.Values(s.byName) }
+
+// AllInSteps is as All, but releases the lock now and then.
+func (s *Set) AllInSteps() iter.Seq[*Queue] { return pace.InSteps(s.lock, s.All()) }
 
 // Demand returns the consumers of the clustered queues that have any.
 func (s *Set) Demand() map[string]cluster.Demand {

@@ -47,24 +47,32 @@ func (e Enlisted) End(commit bool) {
 	}
 }
 
-// BeginDelete starts the deletion of a temporary queue, whoever has it open. It takes no more puts, its
-// consumers are ended, and its messages that are unsettled or in a unit of work are deleted.
+// BeginDelete starts the deletion of a temporary queue, whoever has it open. It takes no more puts, and its
+// consumers are ended. From then on Clear also deletes the messages that are unsettled or in a unit of work.
 func (q *Queue) BeginDelete() {
 	q.deleting, q.staged = true, 0
 	for c := range q.consumers {
-		q.discardUnsettled(c.unsettled)
 		c.wake()
 	}
-	q.discardUnsettled(q.enlisted)
 }
 
-// discardUnsettled empties a set of deliveries from a temporary queue that is being deleted.
-func (q *Queue) discardUnsettled(deliveries map[uint64]xmitq.Ref) {
-	for _, ref := range deliveries {
-		q.unsettled--
-		q.set.Discard(ref, discard.TemporaryEnded)
-		q.set.store.CommitLazily()
+// discardUnsettled deletes up to limit of the messages that have been delivered, and returns how many.
+func (q *Queue) discardUnsettled(limit int, why discard.Reason) (count int) {
+	discardFrom := func(deliveries map[uint64]xmitq.Ref) {
+		for id, ref := range deliveries {
+			if count == limit {
+				return
+			}
+			delete(deliveries, id)
+			q.set.Discard(ref, why)
+			count++
+		}
 	}
-	clear(deliveries)
+	for c := range q.consumers {
+		discardFrom(c.unsettled)
+	}
+	discardFrom(q.enlisted)
+	q.unsettled -= count
 	q.endLease()
+	return count
 }

@@ -8,10 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	. "github.com/siding-mq/siding/qmgr/internal/parttest"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/qmgr/internal/store"
 )
 
 // mostInOneHold is the most messages that a long job may deal with before others have the lock.
@@ -154,5 +156,21 @@ func TestClosingAConsumerReturnsWhatItHadInSteps(t *testing.T) {
 		if largest > 2*mostInOneHold {
 			w.Errorf("%d returned between two commits", largest)
 		}
+	})
+}
+
+func TestDeletingAQueueDiscardsWhatIsUnsettledInSteps(t *testing.T) {
+	const unsettled = 2*store.UnitMessages + 1
+	Run(t, func(w *World) {
+		a, q := withQueue(w)
+		putMany(w, a, unsettled, func(*route.Message) {})
+		Equal(w, "taken", len(take(w, consume(w, q, ""), unsettled)), unsettled)
+		q.BeginDelete()
+		steps := 1
+		for !q.Clear(discard.TemporaryEnded) && steps < 10 {
+			steps++
+		}
+		Equal(w, "steps", steps, 3)
+		Equal(w, "depth", q.Depth(), 0)
 	})
 }

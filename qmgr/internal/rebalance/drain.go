@@ -3,7 +3,7 @@ package rebalance
 // A drain is redistribution on an operator's word: in any mode, with no delay, and
 // whether or not anyone consumes, here or there.
 
-// Drain starts or ends a drain. The caller commits.
+// Drain starts or ends a drain. It may release the lock. The caller commits.
 func (r *Redistributor) Drain(draining bool) {
 	c := &r.config
 	if draining == c.Directory.Draining() {
@@ -13,6 +13,7 @@ func (r *Redistributor) Drain(draining bool) {
 	r.endWorkers()
 	c.Channels.Publish()
 	c.Routes.Invalidate()
+	c.Store.Commit()
 	r.ConsiderAll()
 	if draining {
 		c.Log.Info("draining: the clusters send elsewhere and the backlog moves, until RESUME QMGR")

@@ -96,9 +96,9 @@ func (r *Redistributor) Consider(q *queue.Queue) {
 	r.running.Go(w.run)
 }
 
-// ConsiderAll follows a change that may have turned redistribution on.
+// ConsiderAll follows a change that may have turned redistribution on. It releases the lock meanwhile.
 func (r *Redistributor) ConsiderAll() {
-	for q := range r.config.Queues.All() {
+	for q := range r.config.Queues.AllInSteps() {
 		r.Consider(q)
 	}
 }

@@ -41,6 +41,9 @@ func (t *Table) index() map[string][]advertised {
 // remote returns the other members' instances that have a name or are bound to it.
 func (t *Table) remote(name string) []advertised { return t.index()[name] }
 
+// IsAdvertised reports whether another member has an instance that has a name or is bound to it.
+func (t *Table) IsAdvertised(name string) bool { return len(t.remote(name)) > 0 }
+
 // Advertised yields an instance for each name that other members advertise.
 func (t *Table) Advertised(yield func(*cluster.Queue) bool) {
 	for _, instances := range t.index() {

@@ -16,7 +16,6 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
-	"runtime"
 	"sync"
 	"time"
 
@@ -26,6 +25,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -159,20 +159,7 @@ func (ls *Lanes) All() iter.Seq[*Lane] { return maps.Values(ls.byInstance) }
 
 // AllInSteps is as All, but lets others have the lock after every few hundred. A lane that comes or goes meanwhile may be left out.
 func (ls *Lanes) AllInSteps() iter.Seq[*Lane] {
-	return func(yield func(*Lane) bool) {
-		seen := 0
-		for l := range ls.All() {
-			if !yield(l) {
-				return
-			}
-			seen++
-			if seen%stepLanes == 0 {
-				ls.config.Lock.Unlock()
-				runtime.Gosched()
-				ls.config.Lock.Lock()
-			}
-		}
-	}
+	return pace.InSteps(ls.config.Lock, ls.All())
 }
 
 // Len counts the lanes.
