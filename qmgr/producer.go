@@ -8,6 +8,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/dupid"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -170,6 +171,17 @@ func (p *Producer) Close() {
 		// A failure of the store shows in Failed, and the next start deletes the queue.
 		_ = p.dynamic.close()
 	}
+}
+
+// Intake returns the budgets that the front doors share for the messages that they take in.
+func (m *QueueManager) Intake() *intake.Intake { return m.intake }
+
+// afterCommit calls f, under the lock, once all the work so far is safe. If that fails, the queue manager ends and f is not called.
+func (m *QueueManager) afterCommit(f func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.store.After(f)
+	m.store.CommitLazily()
 }
 
 // orNil keeps a nil *Refusal from becoming an error that is not nil.

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/dupid"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
@@ -60,7 +62,7 @@ type Config struct {
 	AMQPPlaintext bool
 	// Isolated opens no port and dials nobody.
 	Isolated bool
-	// MemoryBytes, if not zero, is the most memory that the process may use. The budgets are sized from it.
+	// MemoryBytes is what the budgets are sized from. The default is the Go runtime's memory limit.
 	MemoryBytes int64
 	Log         *slog.Logger
 	// Sockets, if not nil, stands in for the operating system as the channels' network.
@@ -75,6 +77,7 @@ type QueueManager struct {
 	started  time.Time
 	log      *slog.Logger
 	budget   budget.Sizes
+	intake   *intake.Intake
 	closing  sync.Once
 	closeErr error
 	// group is nil unless the queue manager is replicated. It is set before anything is loaded.
@@ -136,6 +139,7 @@ func OpenOn(engine store.Engine, c Config) (*QueueManager, error) {
 func open(c Config, group replica.Group, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Bind = cmp.Or(c.Bind, "127.0.0.1")
+	c.MemoryBytes = cmp.Or(c.MemoryBytes, debug.SetMemoryLimit(-1))
 	trust, err := channel.LoadTrust(c.KeyFile, c.Name)
 	if err != nil {
 		return nil, err
@@ -144,6 +148,8 @@ func open(c Config, group replica.Group, openStore func(sync.Locker, *slog.Logge
 	if m.store, err = openStore(&m.mu, c.Log); err != nil {
 		return nil, err
 	}
+	m.store.SetBudget(m.budget)
+	m.intake = intake.New(intake.Config{Budget: m.budget, Dir: c.Dir, SpareDisk: m.store.Spare, AfterCommit: m.afterCommit})
 	if m.load(c, trust) != nil {
 		return nil, m.store.Close() // which reports the failure
 	}

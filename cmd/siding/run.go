@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/netip"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/siding-mq/siding/qmgr/daemon"
@@ -50,6 +51,7 @@ replicated queue manager. Those two are stored, and need not be given again.`,
 			}
 			opts.Log = format.logger(cmd.ErrOrStderr()).With("qmgr", folder.Name())
 			slog.SetDefault(opts.Log) // for the libraries that write to package log
+			fitContainer(memlimit.FromCgroup, opts.Log)
 			paceCollector()
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()

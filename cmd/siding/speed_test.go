@@ -39,7 +39,11 @@ func (r rig) command(args ...string) *exec.Cmd {
 }
 
 func (r rig) start(name string, port int) *daemonProcess {
-	d, err := launch(name, r.command("run", name, "--port", strconv.Itoa(port)))
+	return r.startAs(name, r.command("run", name, "--port", strconv.Itoa(port)))
+}
+
+func (r rig) startAs(name string, cmd *exec.Cmd) *daemonProcess {
+	d, err := launch(name, cmd)
 	r.check(err)
 	r.Cleanup(func() { r.check(d.terminate()) })
 	r.check(d.awaitServing())
@@ -71,8 +75,10 @@ func (r rig) session(name string) *amqp.Session {
 	return session
 }
 
-func kibibyte() *amqp.Message {
-	return &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{make([]byte, 1024)}}
+func kibibyte() *amqp.Message { return durable(1024) }
+
+func durable(size int) *amqp.Message {
+	return &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{make([]byte, size)}}
 }
 
 // pump times b.N messages. send starts one; finish waits for the oldest.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 )
 
 // The socket carries JSON values, one to a line. The client sends a request;
@@ -60,7 +61,8 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 		_ = listener.Close()
 	})
 
-	slots := make(chan struct{}, maxSessions)
+	served, _ := budget.MQSC.Fit(maxSessions, 0)
+	slots := make(chan struct{}, served)
 	for {
 		conn, err := listener.Accept()
 		switch {
@@ -83,7 +85,7 @@ func (a *Admin) Serve(ctx context.Context, listener net.Listener) error {
 			})
 		default:
 			_ = conn.SetWriteDeadline(time.Now().Add(acceptPause))
-			_ = json.NewEncoder(conn).Encode(frame{Refusal: fmt.Sprintf("the limit of %d MQSC sessions is reached; end one", maxSessions)})
+			_ = json.NewEncoder(conn).Encode(frame{Refusal: fmt.Sprintf("the limit of %d MQSC sessions is reached; end one", served)})
 			_ = conn.Close()
 		}
 	}

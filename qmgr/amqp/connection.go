@@ -37,12 +37,11 @@ type connection struct {
 	qpidJMS   bool   // the client says that it is that library
 	leave     func() // gives up the container id
 
-	frames      frameReader
-	opened      bool          // the handshake is over
-	frameBytes  int           // the largest frame to send
-	heartbeat   time.Duration // how often the client must hear from us; 0 for never
-	closeCause  closeCause    // clientFailed until the client sends a close
-	stagedBytes int           // put in transactions since the reader last waited for the disk
+	frames     frameReader
+	opened     bool          // the handshake is over
+	frameBytes int           // the largest frame to send
+	heartbeat  time.Duration // how often the client must hear from us; 0 for never
+	closeCause closeCause    // clientFailed until the client sends a close
 
 	workers   sync.WaitGroup
 	wake      chan struct{} // the writer has work
@@ -82,7 +81,8 @@ func (s *Server) newConnection(ctx context.Context, e connectionSettings) *conne
 	return c
 }
 
-func (c *connection) run(overLimit bool) {
+// run serves the client, or tells it that it is surplus if that is not nil.
+func (c *connection) run(surplus *failure) {
 	defer c.cancel(nil)
 	defer func() { _ = c.socket.Close() }()
 	_ = c.socket.SetDeadline(time.Now().Add(c.limits.handshake))
@@ -93,7 +93,7 @@ func (c *connection) run(overLimit bool) {
 		c.logEnd(c.explain(err))
 		return
 	}
-	err := c.open(overLimit)
+	err := c.open(surplus)
 	c.workers.Go(c.write)
 	if err == nil {
 		c.opened = true

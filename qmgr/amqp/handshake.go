@@ -53,12 +53,12 @@ func (c *connection) negotiate() error {
 
 // open exchanges open frames. Ours is sent whatever the client's was, because
 // a close, with the reason for it, may only follow an open.
-func (c *connection) open(overLimit bool) error {
+func (c *connection) open(surplus *failure) error {
 	alone, err := c.readOpen()
 	switch {
 	case err != nil:
-	case overLimit:
-		err = failf(resourceLimit, "%s already has its limit of %d AMQP connections on this port; close one", c.manager.Name(), c.limits.connections)
+	case surplus != nil:
+		err = surplus
 	case c.client == nil: // it skipped SASL, which leaves its certificate or the channel's MCAUSER
 		err = c.logIn()
 	}

@@ -1,15 +1,10 @@
 package amqp
 
 import (
-	"bytes"
-	"sync"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
+	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
-
-// Frames are gathered into chunks of this size, so that tiny frames cost no more than their bytes.
-const chunkBytes = 32 << 10
-
-// Chunks are pooled: fresh memory for each would cost a large message more than copying it does.
-var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
 // inboundDelivery is a delivery from the client, whose frames are being gathered.
 type inboundDelivery struct {
@@ -17,46 +12,51 @@ type inboundDelivery struct {
 	settled     bool
 	transacted  bool
 	transaction []byte // its id
-	fromJMS     bool   // by its first frame, which is all that may be seen of an oversize message
-	chunks      [][]byte
+	fromJMS     bool   // by its first frame, which is all that may be seen of a message that is not kept
+	partial     intake.Partial
 	size        int
-	// maxBytes is the queue manager's MAXMSGL, for a message of several frames. Past it, bytes are only counted.
+	// maxBytes is the queue manager's MAXMSGL, for a message of several frames.
 	maxBytes int
+	// notKept is why the bytes could not be kept. After that, or past maxBytes, they are only counted.
+	notKept error
 }
 
 func (a *inboundDelivery) oversize() bool { return a.maxBytes > 0 && a.size > a.maxBytes }
 
 func (a *inboundDelivery) add(payload []byte) {
-	if a.maxBytes > 0 && a.size+len(payload) > a.maxBytes {
-		a.chunks, a.size = nil, a.size+len(payload)
-		return
+	a.size += len(payload)
+	if a.notKept == nil && !a.oversize() {
+		_, a.notKept = a.partial.Write(payload)
 	}
-	for len(payload) > 0 {
-		if a.size%chunkBytes == 0 {
-			var chunk []byte
-			if a.size+len(payload) >= chunkBytes {
-				chunk = spareChunks.Get().(*[chunkBytes]byte)[:0]
-			}
-			a.chunks = append(a.chunks, chunk)
-		}
-		last := &a.chunks[len(a.chunks)-1]
-		n := min(len(payload), chunkBytes-len(*last))
-		*last, payload, a.size = append(*last, payload[:n]...), payload[n:], a.size+n
+	if a.notKept != nil || a.oversize() {
+		a.partial.Drop()
 	}
 }
 
-// join returns the whole message in memory of its own, with that much spare capacity, and gives up the chunks.
-func (a *inboundDelivery) join(last []byte, spare int) []byte {
-	if a.chunks == nil && len(last) < chunkBytes {
-		return append(make([]byte, 0, len(last)+spare), last...)
+// join waits for the turn of a delivery whose last frame has come, and returns the whole
+// message, or sets a.notKept. The socket is not read meanwhile, which holds the client back.
+func (l *producerLink) join(a *inboundDelivery, last []byte) (data []byte, turn intake.Turn) {
+	c, size := l.session.conn, a.size+len(last)
+	defer a.partial.Drop()
+	if a.oversize() {
+		a.notKept = reason.TooBigForManager.Refuse("put to "+l.address, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR", size, c.manager.Name(), a.maxBytes)
 	}
-	// Unlike make, this does not clear the memory before it fills it.
-	whole := bytes.Join(append(a.chunks, last, make([]byte, spare)), nil)
-	for _, chunk := range a.chunks {
-		if cap(chunk) == chunkBytes {
-			spareChunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
+	if a.notKept != nil {
+		return nil, turn
+	}
+	spare := message.OriginBytes(c.client.User())
+	turn, atOnce := c.server.intake.TryTurn(size)
+	if atOnce && a.size == 0 {
+		data, a.notKept = a.partial.Join(nil, last, spare)
+		return data, turn
+	}
+	c.unlocked(func() {
+		if !atOnce {
+			turn, a.notKept = c.server.intake.AwaitTurn(c.ctx, size)
 		}
-	}
-	a.chunks = nil
-	return whole[:len(whole)-spare]
+		if a.notKept == nil {
+			data, a.notKept = a.partial.Join(nil, last, spare)
+		}
+	})
+	return data, turn
 }

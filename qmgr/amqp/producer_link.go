@@ -142,7 +142,7 @@ func (l *producerLink) receive(t transfer) error {
 	default:
 		l.credit--
 		l.deliveryCount++
-		l.arriving, l.current = true, inboundDelivery{id: t.deliveryID, format: t.format}
+		l.arriving, l.current = true, inboundDelivery{id: t.deliveryID, format: t.format, partial: l.session.conn.server.intake.Begin()}
 	}
 	l.current.settled = l.current.settled || t.settled
 	if id, _, ok := transactionalState(t.state); ok {
@@ -152,15 +152,14 @@ func (l *producerLink) receive(t transfer) error {
 	}
 
 	if t.aborted {
-		l.endDelivery()
+		l.dropDelivery()
 	} else if tooBig := l.checkSize(t); tooBig != nil {
 		l.session.conn.transactions[string(l.current.transaction)].setRollbackOnly(tooBig)
 		l.session.forceDetach(l.handle, tooBig)
 	} else if t.more {
 		l.gather(t.payload)
 	} else {
-		whole := l.endDelivery()
-		l.put(whole, whole.join(t.payload, message.OriginBytes(l.session.conn.client.User())))
+		l.put(l.endDelivery(), t.payload)
 	}
 	l.grantCredit()
 	return nil
@@ -196,10 +195,15 @@ func (l *producerLink) endDelivery() inboundDelivery {
 	return ended
 }
 
+func (l *producerLink) dropDelivery() inboundDelivery {
+	l.current.partial.Drop()
+	return l.endDelivery()
+}
+
 func (l *producerLink) close(how closeReason) error {
 	c := l.session.conn
 	l.closed = true
-	if cut := l.endDelivery(); cut.transacted {
+	if cut := l.dropDelivery(); cut.transacted {
 		c.transactions[string(cut.transaction)].setRollbackOnly(failf(illegalState, "a link ended part way through a message"))
 	}
 	if l.unconfirmed > 0 {

@@ -4,24 +4,33 @@ import (
 	"time"
 
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// put acts on a whole delivery.
-func (l *producerLink) put(a inboundDelivery, data []byte) {
+// put acts on a delivery whose last frame has come.
+func (l *producerLink) put(a inboundDelivery, last []byte) {
+	data, turn := l.join(&a, last)
+	defer func() { turn.End() }() // unless it has been passed on
+	if l.closed {
+		return
+	}
 	var in *transaction
 	var refused *failure
 	switch {
+	case l.coordinator != nil && a.notKept != nil:
+		refused = failureOf(a.notKept)
 	case l.coordinator != nil:
+		turn.Pass().End() // a discharge may wait long
 		refused = l.coordinator.control(a, data)
 	case a.transacted:
 		in, refused = l.session.conn.transaction(a.transaction)
 		if refused == nil {
-			refused = l.putMessage(a, in, data)
+			refused = l.putMessage(a, in, data, &turn)
 		}
 	default:
-		refused = l.putMessage(a, nil, data)
+		refused = l.putMessage(a, nil, data, &turn)
 	}
 	if refused == nil {
 		return
@@ -40,13 +49,12 @@ func (l *producerLink) put(a inboundDelivery, data []byte) {
 	l.session.forceDetach(l.handle, refused)
 }
 
-func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byte) *failure {
+func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byte, turn *intake.Turn) *failure {
 	if l.refused && l.stopAtRefusal {
 		return failf(preconditionFailed, "put to %s refused: an earlier message on this link was refused", l.address)
 	}
-	if a.oversize() {
-		return failureOf(reason.TooBigForManager.Refuse("put to "+l.address, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER QMGR",
-			a.size+len(data), l.session.conn.manager.Name(), a.maxBytes))
+	if a.notKept != nil {
+		return failureOf(a.notKept)
 	}
 	if a.format != 0 {
 		return failf(notImplemented, "put to %s refused: message format %#x is not supported", l.address, a.format)
@@ -68,9 +76,9 @@ func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byt
 	}
 	m := l.describe(&parsed, data)
 	if in != nil {
-		err = l.stage(a, in, producer, m)
+		err = l.stage(a, in, producer, m, turn.Pass())
 	} else {
-		err = l.submit(a, producer, m)
+		err = l.submit(a, producer, m, turn.Pass())
 	}
 	if err == nil {
 		return nil
@@ -98,17 +106,19 @@ func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Messa
 }
 
 // submit starts a put, which the writer answers once it is safe.
-func (l *producerLink) submit(a inboundDelivery, producer *qmgr.Producer, m qmgr.Message) (err error) {
+func (l *producerLink) submit(a inboundDelivery, producer *qmgr.Producer, m qmgr.Message, turn intake.Turn) (err error) {
 	c := l.session.conn
 	put := pendingPut{link: l, id: a.id, settled: a.settled, size: len(m.Data)}
 	l.unconfirmed++
 	c.unlocked(func() {
 		c.confirmed.reserve(put.size)
 		err = producer.Put(c.ctx, m, func(err error) {
+			turn.End()
 			c.confirmed.add(put, err)
 			c.wakeWriter()
 		})
 		if err != nil {
+			turn.End()
 			c.confirmed.release(put.size)
 		}
 	})
@@ -119,18 +129,12 @@ func (l *producerLink) submit(a inboundDelivery, producer *qmgr.Producer, m qmgr
 }
 
 // stage puts within a transaction, and answers at once: only the commit promises anything.
-func (l *producerLink) stage(a inboundDelivery, in *transaction, producer *qmgr.Producer, m qmgr.Message) (err error) {
+func (l *producerLink) stage(a inboundDelivery, in *transaction, producer *qmgr.Producer, m qmgr.Message, turn intake.Turn) (err error) {
 	c := l.session.conn
 	c.unlocked(func() {
-		// Puts in a transaction are answered at once, so nothing else keeps the client
-		// from outrunning the disk. Wait for it now and then.
-		c.stagedBytes += len(m.Data)
-		if c.stagedBytes > maxUnconfirmedBytes {
-			c.stagedBytes, err = len(m.Data), c.manager.Sync()
-		}
-		if err == nil {
-			err = producer.PutIn(c.ctx, in.unit, m)
-		}
+		err = producer.PutIn(c.ctx, in.unit, m)
+		// It is answered at once, so only its turn keeps the client from outrunning the disk.
+		c.server.intake.EndAfterCommit(turn)
 	})
 	if err == nil && !a.settled {
 		l.session.settle(roleReceiver, a.id, a.id, in.state(stateAccepted))

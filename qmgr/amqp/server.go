@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,8 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
@@ -114,19 +117,24 @@ var defaultLimits = limits{
 
 // Server is a queue manager's AMQP front door.
 type Server struct {
-	manager    *qmgr.QueueManager
-	log        *slog.Logger
-	limits     limits
-	numbered   atomic.Int64
-	containers containers
+	manager *qmgr.QueueManager
+	intake  *intake.Intake
+	// The clients of all ports together are counted in one, and those of the owner's socket in the other.
+	portSockets, ownerSockets sockets
+	log                       *slog.Logger
+	limits                    limits
+	numbered                  atomic.Int64
+	containers                containers
 }
 
 // NewServer returns a server that answers the queue manager's AMQP channels
 // whenever they are started. Call it before the queue manager's Start.
 func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
-	s := &Server{manager: manager, log: log, limits: defaultLimits}
+	s := &Server{manager: manager, intake: manager.Intake(), log: log, limits: defaultLimits}
+	s.portSockets.fit(budget.AMQPPorts)
+	s.ownerSockets.fit(budget.AMQPSocket)
 	manager.ServePorts(func(ctx context.Context, port qmgr.ClientPort) {
-		if err := s.accept(ctx, port, func(socket net.Conn) (connectionSettings, error) { return s.throughChannel(port, socket) }); err != nil {
+		if err := s.accept(ctx, port, &s.portSockets, func(socket net.Conn) (connectionSettings, error) { return s.throughChannel(port, socket) }); err != nil {
 			log.Error("AMQP channel takes no more clients", "channel", port.Channel, "cause", err)
 		}
 	})
@@ -137,7 +145,7 @@ func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
 // returns when every connection has ended. Each client may do anything, so the
 // listener must be one that only the queue manager's owner can reach.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	return s.accept(ctx, listener, func(socket net.Conn) (connectionSettings, error) {
+	return s.accept(ctx, listener, &s.ownerSockets, func(socket net.Conn) (connectionSettings, error) {
 		return connectionSettings{socket: socket, login: qmgr.Login{Door: qmgr.DoorOwner}, anonymous: true, limits: s.limits}, nil
 	})
 }
@@ -178,7 +186,15 @@ func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (connecti
 	return e, port.Admits(channel)
 }
 
-func (s *Server) accept(ctx context.Context, listener net.Listener, enter func(net.Conn) (connectionSettings, error)) error {
+// sockets counts the connections that have one share of the file descriptors.
+type sockets struct {
+	served, refusing int
+	open             atomic.Int64
+}
+
+func (s *sockets) fit(share budget.Share) { s.served, s.refusing = share.Fit(math.MaxInt, maxRefusing) }
+
+func (s *Server) accept(ctx context.Context, listener net.Listener, shared *sockets, enter func(net.Conn) (connectionSettings, error)) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -202,21 +218,31 @@ func (s *Server) accept(ctx context.Context, listener net.Listener, enter func(n
 			time.Sleep(acceptRetry)
 			continue
 		}
-		over := int(open.Load()) + 1 - s.limits.connections
-		if over > maxRefusing {
-			_ = socket.Close()
-			continue
+		overPort, overShare := int(open.Add(1))-s.limits.connections, int(shared.open.Add(1))-shared.served
+		leave := func() {
+			open.Add(-1)
+			shared.open.Add(-1)
 		}
-		open.Add(1)
+		var surplus *failure
+		switch {
+		case overPort > maxRefusing || overShare > shared.refusing:
+			_ = socket.Close()
+			leave()
+			continue
+		case overPort > 0:
+			surplus = failf(resourceLimit, "%s already has its limit of %d AMQP connections on this port; close one", s.manager.Name(), s.limits.connections)
+		case overShare > 0:
+			surplus = failf(resourceLimit, "%s already has the %d AMQP connections that its %d file descriptors allow; close one, or raise its ulimit -n", s.manager.Name(), shared.served, budget.Descriptors())
+		}
 		connections.Go(func() {
-			defer open.Add(-1)
+			defer leave()
 			e, err := enter(socket)
 			if err != nil {
 				s.log.Warn("AMQP client turned away", "channel", e.login.Channel, "address", e.login.Address, "why", err)
 				_ = socket.Close()
 				return
 			}
-			s.newConnection(ctx, e).run(over > 0)
+			s.newConnection(ctx, e).run(surplus)
 		})
 	}
 }

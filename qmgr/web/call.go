@@ -104,42 +104,63 @@ func (c *call) writeJSON(status int, value any) error {
 	return json.NewEncoder(c).Encode(value)
 }
 
-// readBody takes memory as bytes arrive, never for a length that is only claimed.
+// readBody reads a body that is not a message. It takes memory as bytes arrive, never for a length that is only claimed.
 func (c *call) readBody(limit int) ([]byte, error) {
+	body := &countedBody{call: c}
+	err := c.copyBody(body, limit)
+	return body.data, err
+}
+
+// countedBody is a body that counts towards the server's bodyBytes.
+type countedBody struct {
+	call *call
+	data []byte
+}
+
+func (b *countedBody) Write(data []byte) (int, error) {
+	c := b.call
+	c.bodyShare += int64(len(data))
+	if c.bodyBytes.Add(int64(len(data))) > c.limits.bodyBytes {
+		return 0, reason.ResourceProblem.Refuse("the request was", "the bodies of all requests together may have %d MiB", c.limits.bodyBytes>>20)
+	}
+	b.data = append(b.data, data...)
+	return len(data), nil
+}
+
+// copyBody writes the request's body, as it arrives, to a writer whose errors are refusals.
+func (c *call) copyBody(to io.Writer, limit int) error {
 	tooLong := func() error {
 		c.header().Set("Connection", "close")
 		return failf(http.StatusRequestEntityTooLarge, "the body is longer than the limit of %d bytes", limit)
 	}
 	switch length := c.request.ContentLength; {
 	case length == 0:
-		return nil, nil
+		return nil
 	case length > int64(limit):
-		return nil, tooLong()
+		return tooLong()
 	}
-	var body bytes.Buffer
-	for int64(body.Len()) != c.request.ContentLength {
+	for size, ended := int64(0), false; !ended; {
 		c.allowRead()
-		n, err := io.CopyN(&body, c.request.Body, paceBytes)
-		c.bodyShare += n
-		switch total := c.bodyBytes.Add(n); {
-		case body.Len() > limit:
-			return nil, tooLong()
-		case total > c.limits.bodyBytes:
-			return nil, reason.ResourceProblem.Refuse("the request was", "the bodies of all requests together may have %d MiB", c.limits.bodyBytes>>20)
-		case err == io.EOF:
-			return c.bodyEnded(&body)
+		stride := int64(paceBytes)
+		if c.request.ContentLength > 0 {
+			stride = min(stride, c.request.ContentLength-size) // which keeps the buffer small for a small body
+		}
+		n, err := io.CopyN(to, c.request.Body, stride)
+		size += n
+		ended = err == io.EOF || size == c.request.ContentLength
+		switch _, refused := errors.AsType[*reason.Error](err); {
+		case size > int64(limit):
+			return tooLong()
+		case refused:
+			return err
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, failf(http.StatusRequestTimeout, "the body stalled: each %d KiB must arrive within %v", paceBytes>>10, c.limits.stall)
-		case err != nil:
-			return nil, failf(http.StatusBadRequest, "cannot read the body: %v", err)
+			return failf(http.StatusRequestTimeout, "the body stalled: each %d KiB must arrive within %v", paceBytes>>10, c.limits.stall)
+		case err != nil && !ended:
+			return failf(http.StatusBadRequest, "cannot read the body: %v", err)
 		}
 	}
-	return c.bodyEnded(&body)
-}
-
-// bodyEnded lifts the deadline, which would otherwise end a long wait as if the client had gone.
-func (c *call) bodyEnded(body *bytes.Buffer) ([]byte, error) {
-	return body.Bytes(), c.control.SetReadDeadline(time.Time{})
+	// The deadline would otherwise end a long wait as if the client had gone.
+	return c.control.SetReadDeadline(time.Time{})
 }
 
 // readJSON refuses a field that it does not know, since ignoring one could widen a command.

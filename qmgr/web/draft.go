@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
@@ -118,10 +119,7 @@ func (d *draft) set(name, value string) (err error) {
 }
 
 // message returns the AMQP message. It has no header section, since each delivery is given one.
-func (d *draft) message(id codec.Value, user string, body []byte) (qmgr.Message, error) {
-	if d.contentType != binaryType && !utf8.Valid(body) {
-		return qmgr.Message{}, failf(http.StatusBadRequest, "the body is not UTF-8 text; send it as %s", binaryType)
-	}
+func (d *draft) message(id codec.Value, user string, body *intake.Partial) (qmgr.Message, error) {
 	now := time.Now()
 	fields := codec.Composite(nil, codec.Properties).Value(id).Binary([]byte(user)).Null().Null().
 		Value(d.replyTo).Value(d.correlationID).Symbol(d.contentType).Null()
@@ -136,7 +134,15 @@ func (d *draft) message(id codec.Value, user string, body []byte) (qmgr.Message,
 	if size := headerBytes(messageHeaders(head, 1)); size > maxMessageHeaderBytes {
 		return qmgr.Message{}, failf(http.StatusRequestHeaderFieldsTooLarge, "the message's ids, reply-to and properties take %d bytes as headers, and the limit is %d", size, maxMessageHeaderBytes)
 	}
+	head = appendSize(codec.Describe(head, codec.Data), codeBinary, body.Len())
+	data, err := body.Join(head, nil, message.OriginBytes(user))
+	if err != nil {
+		return qmgr.Message{}, err
+	}
+	if d.contentType != binaryType && !utf8.Valid(data[len(head):]) {
+		return qmgr.Message{}, failf(http.StatusBadRequest, "the body is not UTF-8 text; send it as %s", binaryType)
+	}
 	m := d.Message
-	m.Data = appendSized(codec.Describe(head, codec.Data), codeBinary, body)
+	m.Data, m.Spare = data, true
 	return m, nil
 }

@@ -42,7 +42,11 @@ const (
 )
 
 func appendSized(buf []byte, code byte, data []byte) codec.Value {
-	return append(binary.BigEndian.AppendUint32(append(buf, code), uint32(len(data))), data...)
+	return append(appendSize(buf, code, len(data)), data...)
+}
+
+func appendSize(buf []byte, code byte, size int) []byte {
+	return binary.BigEndian.AppendUint32(append(buf, code), uint32(size))
 }
 
 // newMessageID draws an id at random, unless the put has a duplicate id. Then it follows

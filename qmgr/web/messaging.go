@@ -50,14 +50,21 @@ func (c *call) put() error {
 	}
 	settings, _ := c.manager.Object(mqsc.FamilyQMgr, "")
 	limit := settings.Int("MAXMSGL")
-	body, err := c.readBody(limit)
+	body := c.manager.Intake().Begin()
+	defer body.Drop()
+	err = c.copyBody(&body, limit)
 	if f, ok := errors.AsType[*failure](err); ok && f.status == http.StatusRequestEntityTooLarge {
 		return reason.TooBigForManager.Refuse("the put was", "its MAXMSGL is %d bytes; raise it with ALTER QMGR", limit)
 	} else if err != nil {
 		return err
 	}
 	id := newMessageID(c.manager.Name(), producer.Address(), d.DuplicateID)
-	m, err := d.message(id, c.connection.User(), body)
+	turn, err := c.manager.Intake().AwaitTurn(c.ctx, body.Len())
+	if err != nil {
+		return err
+	}
+	defer turn.End()
+	m, err := d.message(id, c.connection.User(), &body)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/standby"
 )
 
@@ -48,15 +49,15 @@ const (
 type limits struct {
 	// connections bounds those that are served. Up to refusing more are told
 	// that the server is full, and the rest are just closed.
-	connections, refusing int64
-	// bodyBytes bounds all the request bodies in memory together.
+	connections, refusing int
+	// bodyBytes bounds the bodies of all requests together, apart from messages.
 	bodyBytes     int64
 	header, stall time.Duration
 	// scrapes bounds the requests for metrics, each of which holds every series in memory.
 	scrapes int64
 }
 
-var standardLimits = limits{connections: 1024, refusing: 256, bodyBytes: 512 << 20, header: 10 * time.Second, stall: 30 * time.Second, scrapes: 4}
+var standardLimits = limits{connections: 1024, refusing: 256, bodyBytes: 32 << 20, header: 10 * time.Second, stall: 30 * time.Second, scrapes: 4}
 
 // Config says where and how to listen.
 type Config struct {
@@ -121,6 +122,7 @@ func listen(config Config, serverTLS func() (*tls.Config, error), log *slog.Logg
 		return nil, fmt.Errorf("cannot listen for HTTP: %w", err)
 	}
 	s := &Server{log: log, listener: listener, limits: standardLimits, url: "http://" + listener.Addr().String()}
+	s.limits.connections, s.limits.refusing = budget.HTTP.Fit(s.limits.connections, s.limits.refusing)
 	if secure != nil {
 		s.listener, s.url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
 	}
@@ -179,7 +181,7 @@ func (s *Server) Serve(ctx context.Context) error {
 }
 
 func (s *Server) admit(conn net.Conn) clientConn {
-	over := s.connections.Add(1) - s.limits.connections
+	over := int(s.connections.Add(1)) - s.limits.connections
 	if over > s.limits.refusing {
 		_ = conn.Close()
 	}

@@ -115,12 +115,12 @@ func TestStallsMeetALimit(t *testing.T) {
 
 func TestSizesMeetALimit(t *testing.T) {
 	small := standardLimits
-	small.bodyBytes = 100 << 10
+	small.bodyBytes = 10 << 10
 	f := open(t).serve(small)
 	contains(t, f.startPut("Content-Length: 999999999999", ""), "413")
 	contains(t, f.startPut("X: "+strings.Repeat("x", 2*maxHeaderBytes), ""), "431")
 	contains(t, f.startPut("Transfer-Encoding: chunked", "2\r\nok\r\nnonsense\r\n"), "400")
-	equal(t, f.expect(503, "POST", queueURL, strings.Repeat("x", 101<<10)).problem().ReasonCode, 2102)
+	equal(t, f.expect(503, "DELETE", queueURL, strings.Repeat("x", 11<<10)).problem().ReasonCode, 2102)
 	f.until("no body is in memory", func() bool { return f.server.bodyBytes.Load() == 0 })
 	f.mqsc("ALTER QMGR MAXMSGL(32768)")
 	contains(t, f.startPut("Transfer-Encoding: chunked", "8001\r\n"+strings.Repeat("x", 32769)+"\r\n0\r\n\r\n"), "413")

@@ -1,4 +1,4 @@
-// Package budget shares out a queue manager's memory among the parts that hold messages.
+// Package budget shares out a queue manager's memory among the parts that hold messages, and its file descriptors among the front doors.
 //
 // Each budget is for the whole queue manager, however many connections, queues and lanes it has.
 // Together they take under half of the memory limit. The rest is for Badger, for the order of

@@ -4,16 +4,12 @@ import (
 	"sync"
 
 	"github.com/tidwall/btree"
+
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 )
 
-const (
-	// cacheBytes bounds the copies of stored bodies that spare a prompt consumer the disk.
-	cacheBytes = 32 << 20
-	// volatileBytes bounds the non-persistent bodies that skip the disk.
-	volatileBytes = 128 << 20
-	// bodyOverhead is about what a map entry and its allocation cost.
-	bodyOverhead = 64
-)
+// bodyOverhead is about what a map entry and its allocation cost.
+const bodyOverhead = 64
 
 // generation is a set of bodies and their size.
 type generation struct {
@@ -43,9 +39,17 @@ func (g *generation) remove(id uint64) bool {
 // last, because bodies are read without the queue manager's.
 type bodies struct {
 	mu                   sync.Mutex
+	budget               budget.Sizes
 	volatile, young, old generation
 	// shares is by the first id of each run.
 	shares btree.Map[uint64, *share]
+}
+
+// SetBudget bounds the bodies that are kept in memory from now on. It needs no lock.
+func (s *Store) SetBudget(sizes budget.Sizes) {
+	s.bodies.mu.Lock()
+	defer s.bodies.mu.Unlock()
+	s.bodies.budget = sizes
 }
 
 // keepVolatile keeps a body in memory alone, and reports whether the budget allowed it.
@@ -53,7 +57,7 @@ func (b *bodies) keepVolatile(id uint64, data []byte) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.volatile.remove(id)
-	if b.volatile.bytes+cap(data) > volatileBytes {
+	if b.volatile.bytes+cap(data) > b.budget.NonPersistent {
 		return false
 	}
 	b.volatile.add(id, data)
@@ -63,11 +67,11 @@ func (b *bodies) keepVolatile(id uint64, data []byte) bool {
 func (b *bodies) cache(id uint64, data []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if cap(data) > cacheBytes/2 {
+	if cap(data) > b.budget.Cache/2 {
 		return
 	}
 	b.young.remove(id)
-	if b.young.bytes+cap(data) > cacheBytes/2 {
+	if b.young.bytes+cap(data) > b.budget.Cache/2 {
 		b.old, b.young = b.young, generation{}
 	}
 	b.young.add(id, data)

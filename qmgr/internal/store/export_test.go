@@ -1,6 +1,8 @@
 package store
 
-const VolatileBytes = volatileBytes
+import "github.com/siding-mq/siding/qmgr/internal/budget"
+
+var VolatileBytes = budget.For(0).NonPersistent
 
 // EmptyCache makes the next read of each stored body go to the engine.
 func (s *Store) EmptyCache() {

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
 
@@ -58,6 +59,7 @@ type Store struct {
 // New starts a writer on an engine that has no other. Call LoadMessages before saving any message.
 func New(engine Engine, lock sync.Locker) *Store {
 	s := &Store{engine: engine, lock: lock, nextID: max(1, engine.LastID()), wake: make(chan struct{}, 1)}
+	s.SetBudget(budget.For(0))
 	s.health, s.fail = context.WithCancelCause(engine.Health())
 	s.lazy = time.AfterFunc(time.Hour, s.signal)
 	running, stop := context.WithCancel(context.Background())
