@@ -78,18 +78,19 @@ func BenchmarkUnwantedBacklog(b *testing.B) {
 	b.ReportMetric(100*(took["CLOGGED"].Seconds()/took["CLEAR"].Seconds()-1), "%-slower")
 }
 
+func usedCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // idleCPU is the percentage of one core used in the quietest of five seconds. The store tidies up in the first ones.
 func idleCPU(b *testing.B) float64 {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	least := time.Hour
 	for range 5 {
-		before := used()
+		before := usedCPU(b)
 		time.Sleep(time.Second)
-		least = min(least, used()-before)
+		least = min(least, usedCPU(b)-before)
 	}
 	return 100 * least.Seconds()
 }
