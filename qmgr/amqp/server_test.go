@@ -75,6 +75,9 @@ func startWith(t testing.TB, open func(qmgr.Config) (*qmgr.QueueManager, error),
 	r.stop = sync.OnceFunc(func() {
 		stopServing()
 		r.check(<-served)
+		if r.manager.Sync() == nil && !r.manager.Intake().Idle() {
+			t.Error("a client that has gone still has a part of a budget")
+		}
 	})
 	t.Cleanup(r.stop)
 	return r

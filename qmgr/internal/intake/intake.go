@@ -54,6 +54,21 @@ func New(c Config) *Intake {
 	return &Intake{config: c, spool: spool{dir: c.Dir, spare: c.SpareDisk}, small: newLine(c.Budget.SmallPuts), large: newLine(c.Budget.LargePuts)}
 }
 
+// Idle reports whether no message has any part of a budget or of the file. Tests use it to find leaks.
+func (in *Intake) Idle() bool {
+	in.spool.mu.Lock()
+	defer in.spool.mu.Unlock()
+	return in.arriving.Load() == 0 && in.spool.file == nil && in.small.idle() && in.large.idle()
+}
+
+func (l *line) idle() bool {
+	if !l.TryAcquire(l.bytes) {
+		return false
+	}
+	l.Release(l.bytes)
+	return true
+}
+
 // Turn is one message's part of a budget. The zero value has none.
 type Turn struct {
 	line  *line

@@ -21,7 +21,7 @@ func withDisk(t *testing.T, spare int64) *Intake {
 
 func wantNothingKept(t *testing.T, in *Intake) {
 	t.Helper()
-	if files, _ := os.ReadDir(in.config.Dir); in.arriving.Load() != 0 || in.spool.file != nil || len(files) > 0 {
+	if files, _ := os.ReadDir(in.config.Dir); !in.Idle() || len(files) > 0 {
 		t.Errorf("left: %d bytes in memory, the spool %v and the files %v", in.arriving.Load(), in.spool.file, files)
 	}
 }
