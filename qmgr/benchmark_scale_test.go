@@ -44,7 +44,7 @@ var scaledCases = []scaledCase{
 	}},
 	{"attach", 1000, func(b *testing.B, queues int) time.Duration {
 		n := withBusyQueues(b, queues)
-		return repeatedCPU(b, 1000, func() { must(b, n.open("Q", qmgr.ConsumerOptions{}).Close()) })
+		return repeatedCPU(b, 50_000, func() { must(b, n.open("Q", qmgr.ConsumerOptions{}).Close()) })
 	}},
 	{"temporary-queue", 1000, func(b *testing.B, queues int) time.Duration {
 		n := withBusyQueues(b, queues)
