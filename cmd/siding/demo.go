@@ -15,8 +15,9 @@ func demoCommand() *cobra.Command {
 	var serve bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a cluster of three route by rank, priority, weight and demand",
-		Long: `Watch a cluster of three route by rank, priority, weight and demand.
+		Short: "Watch a cluster of three route by rank, priority, weight and demand, and fail over",
+		Long: `Watch a cluster of three route by rank, priority, weight and demand. Then one
+member is replicated, and its active instance is killed under traffic.
 
 The queue managers are real processes, in a temporary home and on free loopback
 ports. Every count is read from them, and a wrong one fails the demo. Nothing is

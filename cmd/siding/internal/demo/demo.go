@@ -21,7 +21,7 @@ func Play(ctx context.Context, out io.Writer, serve bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 
-	for _, scene := range []func(*stage){buildCluster, rankParks, priorityFailsOver, weightsSplit, backlogFollows} {
+	for _, scene := range []func(*stage){buildCluster, rankParks, priorityFailsOver, weightsSplit, backlogFollows, replicaTakesOver} {
 		scene(s)
 	}
 	s.say("\nEvery count was right, in %.1f s.", time.Since(began).Seconds())

@@ -41,20 +41,20 @@ func (s *stage) serve() error {
 	password := strings.ToLower(rand.Text()[:12])
 	for name := range s.members {
 		if s.err == nil {
-			_, s.err = s.siding(password, "user", "add", name, user, "--admin")
+			_, s.err = s.siding(name, password, "user", "add", name, user, "--admin")
 		}
 	}
 	s.kill("QM4")
 
 	ctx, cancel := context.WithCancel(s.ctx)
-	t := &traffic{ctx: ctx, home: s.home}
+	t := &traffic{ctx: ctx, processes: s.processes()}
 	defer t.running.Wait()
 	defer cancel()
 	t.start()
 
 	s.say("\n== The cluster is running, with some traffic. Log in as %s, with the password %s\n", user, password)
-	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
-		s.say("   %s  http://127.0.0.1:%d/", name, s.members[name].port)
+	for _, m := range s.processes() {
+		s.say("   %s  http://127.0.0.1:%d/%s", m.manager, m.port, s.role(m))
 	}
 	s.say("\nStart with QM1, where payments park while QM4 is down. QM4 returns for %.0f s after each %.0f s.", upTime.Seconds(), downTime.Seconds())
 	s.say("For the command line: export SIDING_HOME=%s\nCtrl-C ends it all, and leaves nothing behind.\n", s.home)
@@ -82,9 +82,9 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 // traffic is the demo's applications.
 type traffic struct {
-	ctx     context.Context
-	home    string
-	running sync.WaitGroup
+	ctx       context.Context
+	processes []*member
+	running   sync.WaitGroup
 }
 
 func (t *traffic) start() {
@@ -106,16 +106,24 @@ func (t *traffic) start() {
 func (t *traffic) repeat(manager string, rest time.Duration, run func(*client.Client)) {
 	t.running.Go(func() {
 		for running := true; running; running = sleep(t.ctx, rest) {
-			folder, err := daemon.LocateIn(t.home, manager)
-			if err != nil {
-				continue
-			}
-			if c, err := client.DialFolder(t.ctx, folder); err == nil {
+			if c := t.connect(manager); c != nil {
 				run(c)
 				c.Close()
 			}
 		}
 	})
+}
+
+// connect returns nil if none of a queue manager's processes serves.
+func (t *traffic) connect(manager string) *client.Client {
+	for _, m := range t.processes {
+		if folder, err := daemon.LocateIn(m.home, m.manager); err == nil && m.manager == manager {
+			if c, err := client.DialFolder(t.ctx, folder); err == nil {
+				return c
+			}
+		}
+	}
+	return nil
 }
 
 // produce puts at a rate that swells and ebbs around perSecond.

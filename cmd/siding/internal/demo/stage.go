@@ -2,13 +2,13 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,38 +27,59 @@ type stage struct {
 	ctx           context.Context
 	out           io.Writer
 	program, home string
-	members       map[string]*member
+	// members has the process of each queue manager, and for the replicated one the instance that was last seen active.
+	members map[string]*member
+	// instances are those of the replicated one, which is the first of them until it is converted.
+	instances []*member
 	// consoles gives each member one, on the TCP port of the same number as its UDP port.
 	consoles bool
 	err      error
 }
 
+// A member is one siding run.
 type member struct {
-	port int
+	manager, home string
+	port          int
+	// instance is its name in a replicated queue manager, and instancePort where the other instances reach it.
+	instance     string
+	instancePort int
 	// These are nil while it is down. log may be read once ended is closed.
 	process *os.Process
 	ended   chan struct{}
 	log     *strings.Builder
 }
 
-func newStage(ctx context.Context, out io.Writer, consoles bool) (*stage, error) {
+func newStage(ctx context.Context, out io.Writer, consoles bool) (_ *stage, err error) {
 	s := &stage{ctx: ctx, out: out, consoles: consoles, members: map[string]*member{}}
 	for _, name := range []string{"QM1", "QM2", "QM3", "QM4"} {
-		socket, err := FreePort()
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = socket.Close() }() // kept open until all are chosen, so that they differ
-		s.members[name] = &member{port: socket.LocalAddr().(*net.UDPAddr).Port}
+		s.members[name] = &member{manager: name}
 	}
-	var err error
+	s.instances = []*member{s.members[replicated], {manager: replicated}, {manager: replicated}}
+	for _, m := range s.processes() {
+		for _, port := range []*int{&m.port, &m.instancePort} {
+			socket, err := FreePort()
+			if err != nil {
+				return nil, err
+			}
+			defer func() { _ = socket.Close() }() // kept open until all are chosen, so that they differ
+			*port = socket.LocalAddr().(*net.UDPAddr).Port
+		}
+	}
 	if s.program, err = os.Executable(); err != nil {
 		return nil, err
 	}
 	if s.home, err = os.MkdirTemp("", "siding-demo-"); err != nil {
 		return nil, err
 	}
+	for _, m := range s.members {
+		m.home = s.home
+	}
 	return s, nil
+}
+
+// processes returns each member and instance once, whether it runs or not.
+func (s *stage) processes() []*member {
+	return slices.Concat([]*member{s.members["QM1"]}, s.instances, []*member{s.members["QM3"], s.members["QM4"]})
 }
 
 // FreePort binds a loopback port that is free for both UDP and TCP. It looks below the range that the kernel
@@ -79,7 +100,7 @@ func FreePort() (socket *net.UDPConn, err error) {
 
 // close kills the members, since their data is about to be deleted.
 func (s *stage) close() error {
-	for _, m := range s.members {
+	for _, m := range s.processes() {
 		m.kill()
 	}
 	return os.RemoveAll(s.home)
@@ -93,22 +114,43 @@ func (m *member) kill() {
 	}
 }
 
+func (m *member) String() string {
+	if m.instance == "" {
+		return m.manager
+	}
+	return m.manager + ", instance " + m.instance
+}
+
+// is returns an error unless the process has one of the statuses.
+func (m *member) is(wanted ...daemon.Status) error {
+	folder, err := daemon.LocateIn(m.home, m.manager)
+	if err != nil {
+		return err
+	}
+	status, err := folder.Status()
+	if err == nil && !slices.Contains(wanted, status) {
+		err = fmt.Errorf("the status of %s is %s, and should be %s", m, status, wanted[0])
+	}
+	return err
+}
+
 func (s *stage) say(format string, args ...any) {
 	if s.err == nil {
 		_, s.err = fmt.Fprintf(s.out, format+"\n", args...)
 	}
 }
 
-func (s *stage) command(ctx context.Context, args ...string) *exec.Cmd {
+func (s *stage) command(ctx context.Context, m *member, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.program, args...)
-	cmd.Env = append(os.Environ(), "SIDING_HOME="+s.home)
+	cmd.Env = append(os.Environ(), "SIDING_HOME="+m.home)
 	return cmd
 }
 
-func (s *stage) siding(input string, args ...string) (string, error) {
+// siding runs a command on the host of a queue manager.
+func (s *stage) siding(name, input string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, waitLimit)
 	defer cancel()
-	cmd := s.command(ctx, args...)
+	cmd := s.command(ctx, s.locate(name), args...)
 	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
@@ -117,9 +159,9 @@ func (s *stage) siding(input string, args ...string) (string, error) {
 	return string(output), err
 }
 
-// until polls a queue manager until check returns nil.
-func (s *stage) until(name string, check func() error) {
-	m, deadline := s.members[name], time.Now().Add(waitLimit)
+// until polls a process until check returns nil.
+func (s *stage) until(m *member, check func() error) {
+	deadline := time.Now().Add(waitLimit)
 	for s.err == nil {
 		if err := check(); err == nil || time.Now().After(deadline) {
 			s.err = err
@@ -129,23 +171,24 @@ func (s *stage) until(name string, check func() error) {
 		case <-s.ctx.Done():
 			s.err = s.ctx.Err()
 		case <-m.ended:
-			s.err = fmt.Errorf("%s ended unexpectedly:\n%s", name, m.log)
+			s.err = fmt.Errorf("%s ended unexpectedly:\n%s", m, m.log)
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
 }
 
-func (s *stage) start(name string) {
-	m := s.members[name]
-	args := []string{"run", name, "--port", strconv.Itoa(m.port)}
+func (s *stage) start(name string) { s.run(s.members[name]) }
+
+func (s *stage) run(m *member, flags ...string) {
+	args := append([]string{"run", m.manager, "--port", strconv.Itoa(m.port)}, flags...)
 	if s.consoles {
 		args = append(args, "--http", strconv.Itoa(m.port))
 	}
-	s.say("$ siding %s &", strings.Join(args, " "))
+	s.say("$ %ssiding %s &", s.homeSetting(m), strings.Join(args, " "))
 	if s.err != nil {
 		return
 	}
-	cmd := s.command(s.ctx, args...)
+	cmd := s.command(s.ctx, m, args...)
 	m.log, m.ended = &strings.Builder{}, make(chan struct{})
 	cmd.Stderr = m.log
 	if s.err = cmd.Start(); s.err != nil {
@@ -156,21 +199,20 @@ func (s *stage) start(name string) {
 		_ = cmd.Wait() // its log says why it ended
 		close(m.ended)
 	}()
-	s.until(name, func() error {
-		folder, err := daemon.LocateIn(s.home, name)
-		if err != nil {
-			return err
-		}
-		if status, err := folder.Status(); err != nil || status != daemon.Running {
-			return errors.Join(fmt.Errorf("%s did not start", name), err)
-		}
-		return nil
-	})
+	s.until(m, func() error { return m.is(daemon.Running, daemon.Replica) })
+}
+
+// homeSetting is what a command on a member's host begins with, if the member has a home of its own.
+func (s *stage) homeSetting(m *member) string {
+	if m.home == s.home {
+		return ""
+	}
+	return "SIDING_HOME=" + filepath.Base(m.home) + " "
 }
 
 func (s *stage) kill(name string) {
 	if m := s.members[name]; s.err == nil {
-		s.say("$ kill -9 %d   # %s", m.process.Pid, name)
+		s.say("$ kill -9 %d   # %s", m.process.Pid, m)
 		m.kill()
 	}
 }
@@ -184,15 +226,15 @@ func (s *stage) mqsc(name string, commands ...string) {
 	for _, command := range commands {
 		s.say("%s> %s", name, command)
 		if s.err == nil {
-			_, s.err = s.siding(command, "mqsc", "-e", name)
+			_, s.err = s.siding(name, command, "mqsc", "-e", name)
 		}
 	}
 }
 
 // await repeats a DISPLAY command until its report holds each wanted item.
 func (s *stage) await(name, display string, wanted ...string) {
-	s.until(name, func() error {
-		report, err := s.siding(display, "mqsc", "-e", name)
+	s.until(s.members[name], func() error {
+		report, err := s.siding(name, display, "mqsc", "-e", name)
 		for _, item := range wanted {
 			if err == nil && !slices.Contains(strings.Fields(report), item) {
 				err = fmt.Errorf("%s on %s should show %s, but shows:\n%s", display, name, item, report)
@@ -210,7 +252,7 @@ func (s *stage) depth(name, queue string, want int) {
 func (s *stage) put(name, queue string, n int) {
 	s.say("$ seq %d | siding put %s %s", n, name, queue)
 	if s.err == nil {
-		_, s.err = s.siding(seq(n), "put", name, queue)
+		_, s.err = s.siding(name, seq(n), "put", name, queue)
 	}
 }
 
@@ -220,10 +262,10 @@ func (s *stage) get(name, queue string, n int, flags ...string) {
 	}
 	args := append([]string{"get", name, queue}, flags...)
 	var got string
-	if got, s.err = s.siding("", args...); s.err == nil && got != seq(n) {
+	if got, s.err = s.siding(name, "", args...); s.err == nil && got != seq(n) {
 		s.err = fmt.Errorf("%s on %s should hold 1 to %d in order, but held:\n%s", queue, name, n, got)
 	}
-	s.say("$ %-58s -> 1 to %d, once and in order", "siding "+strings.Join(args, " "), n)
+	s.say("$ %-58s -> 1 to %d, once and in order", s.homeSetting(s.members[name])+"siding "+strings.Join(args, " "), n)
 }
 
 func seq(n int) string {
