@@ -123,7 +123,7 @@ groups:
           action: "DISPLAY QMSTATUS TYPE(NATIVEHA) LASTERR"
 
       - alert: SidingElectionsRepeat
-        expr: max by (qmgr) (delta(siding_group_term[15m])) > 5
+        expr: max by (qmgr) (siding_group_term) - max by (qmgr) (siding_group_term offset 15m) > 5
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.qmgr }} keeps changing its active instance, and its clients reconnect each time"

@@ -68,7 +68,7 @@ be asked. A warning is for what may be intended, or will hurt only later.`,
 }
 
 func (o *doctorOptions) fetchFindings(ctx context.Context, target string) (findings []finding, examined []string, err error) {
-	client, _, err := (&mqscOptions{target: target, manager: target, remote: o.remote}).connect(ctx, io.Discard)
+	client, _, err := (&mqscOptions{target: target, manager: target, remote: o.remote, anyInstance: true}).connect(ctx, io.Discard)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -34,6 +34,8 @@ type mqscOptions struct {
 	// target is the name or URL as it was given, and manager is that without a login.
 	target string
 	remote remote.Options
+	// anyInstance is content with a replica if no host of a URL is active.
+	anyInstance bool
 }
 
 func mqscCommand() *cobra.Command { return (&mqscOptions{}).command("mqsc") }
@@ -191,7 +193,11 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 		return nil, "", err
 	}
 	if endpoints != nil {
-		client, err := endpoints.DialREST(ctx)
+		dial := endpoints.DialREST
+		if o.anyInstance {
+			dial = endpoints.DialAnyInstance
+		}
+		client, err := dial(ctx)
 		return client, "", err
 	}
 	folder, client, err := dialMQSC(o.manager)

@@ -24,8 +24,10 @@ func NewStandby(instance *standby.Instance, log *slog.Logger) *Admin {
 // AnswersOnStandby reports whether a command is one that a replica answers to a user who may display the queue manager.
 func AnswersOnStandby(text string) bool {
 	command, err := mqsc.Statement{Text: text}.Parse()
-	return err == nil && showsInstances(command)
+	return err == nil && (showsInstances(command) || showsHealth(command))
 }
+
+func showsHealth(c *mqsc.Command) bool { return c.Action() == "DISPLAY HEALTH" }
 
 func (a *Admin) runOnStandby(who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	var objects []mqsc.Object
@@ -33,7 +35,7 @@ func (a *Admin) runOnStandby(who caller, command *mqsc.Command, emit func(mqsc.M
 	switch group := a.standby.Status(); {
 	case showsInstances(command):
 		objects, err = instanceRecords(&group)
-	case command.Action() == "DISPLAY HEALTH":
+	case showsHealth(command):
 		objects = healthRecords(a.standby.Name, doctor.ExamineReplica(a.standby.Name, &group), []string{a.standby.Name})
 	default:
 		err = a.standby.Refusal()

@@ -30,6 +30,8 @@ type Remote struct {
 	Manager        string
 	User, Password string
 	TLS            *tls.Config
+	// OrReplica takes a replica too, although that only shows and examines the instances.
+	OrReplica bool
 }
 
 // Client runs commands on a queue manager through its REST API.
@@ -109,6 +111,9 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte,
 	request.Header.Set("Content-Type", jsonType)
 	request.Header.Set("User-Agent", "siding mqsc")
 	request.Header.Set(csrfHeader, "siding")
+	if c.remote.OrReplica {
+		request.Header.Set(replicaHeader, "yes")
+	}
 	if c.remote.User != "" {
 		request.SetBasicAuth(c.remote.User, c.remote.Password)
 	}

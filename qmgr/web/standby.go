@@ -14,6 +14,10 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/standby"
 )
 
+// replicaHeader asks a replica for the queue manager's name. Without it a client that looks for the
+// active instance is sent on at once, and its login is not judged by a copy that may be out of date.
+const replicaHeader = "Siding-Or-Replica"
+
 // ListenStandby is Listen for an instance of a replicated queue manager. The server
 // answers as a replica's, except during Activate. Only this module can make an instance.
 func ListenStandby(config Config, instance *standby.Instance, log *slog.Logger) (*Server, error) {
@@ -76,6 +80,7 @@ func (s *Server) byRole(active http.Handler) http.Handler {
 		monitors.Handle(r.method+" "+r.path, s.answer(latest, r.serve))
 	}
 	rest.Handle("POST /ibmmq/rest/{version}"+mqscPath, s.answer(latest, (*call).commandOnStandby))
+	rest.Handle("GET /ibmmq/rest/{version}"+managersPath, s.answer(latest, (*call).listOnStandby))
 	rest.Handle("/", s.answer(latest, func(*call) error { return s.standby.PublicRefusal() }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		t, replica := s.enterTenure(), monitors
@@ -140,6 +145,16 @@ func (c *call) metricsOnStandby() error {
 		r.readGroup(&group)
 		return r, nil
 	})
+}
+
+func (c *call) listOnStandby() error {
+	if c.request.Header.Get(replicaHeader) == "" {
+		return c.standby.PublicRefusal()
+	}
+	if err := c.admitOnStandby(); err != nil {
+		return err
+	}
+	return c.writeJSON(http.StatusOK, managerList{[]managerEntry{{c.standby.Name, "replica"}}})
 }
 
 func (c *call) commandOnStandby() error {

@@ -77,7 +77,8 @@ func TestAReplicaShowsItsGroupAndRefusesTheRest(t *testing.T) {
 		}
 	}
 	contains(t, f.expect(200, "POST", mqscURL, plain("DIS QMSTATUS TYPE(NATIVEHA)")).body, "HASTATUS(REBASING)")
-	for _, command := range []string{"PING QMGR", "DIS QMSTATUS", "DIS HEALTH", "DELETE QLOCAL(Q)"} {
+	contains(t, f.expect(200, "POST", mqscURL, plain("DIS HEALTH")).body, "is being refilled")
+	for _, command := range []string{"PING QMGR", "DIS QMSTATUS", "DELETE QLOCAL(Q)"} {
 		contains(t, f.expect(503, "POST", mqscURL, plain(command)).body, "the active instance is b, on host host-b")
 	}
 	f.user = ""
@@ -96,6 +97,8 @@ func TestAReplicaChecksLoginsAgainstItsCopy(t *testing.T) {
 		f.user = user
 		f.expect(status, "GET", "/metrics", "")
 		f.expect(status, "POST", mqscURL, plain("DIS QMSTATUS TYPE(NATIVEHA)"))
+		_, err := Dial(t.Context(), Remote{URL: f.server.URL(), User: user, Password: password, OrReplica: true})
+		equal(t, err == nil, status == 200)
 	}
 	f.check(f.manager.ChangeUser(qmgr.UserChange{Action: qmgr.RemoveUser, Name: "root"}))
 	f.user = "root"

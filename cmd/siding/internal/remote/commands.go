@@ -21,7 +21,7 @@ type Commander interface {
 
 // DialREST logs in to the REST API. With several hosts, each command then goes to the one that is active.
 func (all Endpoints) DialREST(ctx context.Context) (Commander, error) {
-	f := &follower{all: all, manager: all[0].manager}
+	f := &follower{all: all, manager: all[0].manager, orReplica: len(all) == 1}
 	client, err := f.find(ctx, ConnectTimeout)
 	if err != nil {
 		return nil, err
@@ -33,18 +33,34 @@ func (all Endpoints) DialREST(ctx context.Context) (Commander, error) {
 	return f, client.Close()
 }
 
+// DialAnyInstance logs in to the REST API of the active instance or, if none is soon found, of a replica, which can say why.
+func (all Endpoints) DialAnyInstance(ctx context.Context) (Commander, error) {
+	f := &follower{all: all, manager: all[0].manager, orReplica: len(all) == 1}
+	client, err := f.find(ctx, electionTime)
+	if err != nil && !f.orReplica && reasonOf(err) != NotAuthorized {
+		f.orReplica = true
+		client, err = f.find(ctx, ConnectTimeout)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
 // follower looks for the active instance before each command, so that none is sent to a host that has gone.
 type follower struct {
 	// all has the host that answered last first.
 	all     Endpoints
 	manager string
+	// orReplica is content with an instance that is not active.
+	orReplica bool
 }
 
 // Close has nothing to do, since each command has a connection of its own.
 func (f *follower) Close() error { return nil }
 
 func (f *follower) dial(ctx context.Context, e *Endpoint) (*web.Client, error) {
-	client, err := web.Dial(ctx, web.Remote{URL: e.URL.String(), Manager: f.manager, User: e.User, Password: e.Password, TLS: e.TLS})
+	client, err := web.Dial(ctx, web.Remote{URL: e.URL.String(), Manager: f.manager, User: e.User, Password: e.Password, TLS: e.TLS, OrReplica: f.orReplica})
 	return client, adviseOnTrust(err)
 }
 

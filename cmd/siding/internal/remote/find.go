@@ -18,6 +18,9 @@ const (
 	// SilenceTimeout is how long one of several hosts may say nothing before it is taken for lost.
 	SilenceTimeout = 10 * time.Second
 
+	// electionTime is long enough for instances that have a majority to choose an active one.
+	electionTime = 3 * time.Second
+
 	// headStart is how long each host has before the next is tried too, and retryDelay the pause between attempts on one.
 	headStart  = 100 * time.Millisecond
 	retryDelay = 50 * time.Millisecond
