@@ -11,6 +11,7 @@
 //	example [HEADING]
 //	                 run the MQSC in docs/amqp.md on A, then the library's program: the
 //	                 first of each, or those under a heading
+//	invoicer         likewise for docs/failover.md, in the background; mqN is 127.0.0.N
 //
 // NAME names a connection, link or transaction. The verbs and their keys are:
 //
@@ -33,7 +34,7 @@
 //	send       nonpersistent copies (of the body)
 //	receive    property (adds its value to the answer) annotation (likewise)
 //	detach     close a consumer, and keep its durable subscription
-//	flood      port address threads: send 1, 2, 3... in the background, with a failover: URL
+//	flood      hosts port address threads: send 1, 2, 3... in the background, with a failover: URL
 //	progress   wait until a flood has sent 100 more
 //	ebb        end it, and answer with its last number
 
@@ -158,6 +159,7 @@ func (l library) params(t *testing.T) testscript.Params {
 		"breakdisk": (*clientStory).breakDisk,
 		"client":    (*clientStory).client,
 		"example":   (*clientStory).example,
+		"invoicer":  (*clientStory).invoicer,
 		"vanish":    func(c *clientStory, _ *story, _ []string) { c.vanish() },
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, neg bool, args []string) {
@@ -222,19 +224,22 @@ func (c *clientStory) client(s *story, args []string) {
 	}
 }
 
-// example runs the page's MQSC and then its program, with only the port changed.
-func (c *clientStory) example(s *story, heading []string) {
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "amqp.md"))
+// exampleBlock returns a page's first block of a language after a heading, with only the port changed.
+func exampleBlock(s *story, page, heading, language string) string {
+	text, err := os.ReadFile(filepath.Join("..", "..", "docs", page+".md"))
 	s.Check(err)
-	block := func(heading, language string) string {
-		_, section, _ := strings.Cut(string(page), "# "+heading)
-		_, code, found := strings.Cut(section, "\n```"+language+"\n")
-		if !found {
-			s.Fatalf("docs/amqp.md has no block of %q under %q", language, heading)
-		}
-		code, _, _ = strings.Cut(code, "```")
-		return strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))
+	_, section, _ := strings.Cut(string(text), "# "+heading)
+	_, code, found := strings.Cut(section, "\n```"+language+"\n")
+	if !found {
+		s.Fatalf("docs/%s.md has no block of %q under %q", page, language, heading)
 	}
+	code, _, _ = strings.Cut(code, "```")
+	return strings.ReplaceAll(code, "5672", s.Getenv("A_AMQP"))
+}
+
+// example runs the page's MQSC and then its program.
+func (c *clientStory) example(s *story, heading []string) {
+	block := func(heading, language string) string { return exampleBlock(s, "amqp", heading, language) }
 	under := strings.Join(heading, " ")
 	s.report(s.siding(block(under, "mqsc"), "mqsc", "A"))
 	program := block(under, c.language)
@@ -250,7 +255,7 @@ func (c *clientStory) example(s *story, heading []string) {
 	cmd := exec.CommandContext(ctx, c.runner[0], append(c.runner[1:], file)...)
 	var stdout, stderr strings.Builder
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PASSWORD="+s.Getenv("PASSWORD")), &stdout, &stderr
-	err = cmd.Run()
+	err := cmd.Run()
 	s.report(outcome{stdout.String(), stderr.String(), err})
 }
 

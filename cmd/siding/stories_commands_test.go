@@ -80,6 +80,12 @@ func (s *story) host(args []string) {
 	}
 }
 
+func (s *story) user(args []string) {
+	const password = "a-long-password"
+	s.Setenv("SIDING_PASSWORD", password)
+	s.report(s.siding(password+"\n", append([]string{"user", "add"}, args...)...))
+}
+
 func (s *story) exits(args []string) {
 	got := 0
 	err := s.Exec(args[1], args[2:]...)
@@ -177,6 +183,15 @@ func (s *story) awaitDepth(limit time.Duration, queue string, want int, managers
 func (s *story) depth(args []string) {
 	limit, args := s.within(args)
 	s.awaitDepth(limit, args[1], s.number(args[2]), args[0])
+}
+
+func (s *story) reaches(args []string) {
+	s.Check(eventually(patience, func() error {
+		if got, want := s.depthOf(args[0], args[1]), s.number(args[2]); got < want {
+			return fmt.Errorf("%s on %s holds %d, want at least %d", args[1], args[0], got, want)
+		}
+		return nil
+	}))
 }
 
 // numbered expands a list such as 1-3,7 to one string for each number.

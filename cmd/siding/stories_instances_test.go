@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,21 @@ func (s *story) awaitActive(manager string) string {
 	return active[0]
 }
 
+// hosts gives each instance a loopback address of its own, so that clients tell them apart as they would real hosts.
+func (s *story) hosts(args []string) {
+	manager := args[0]
+	s.amqpPort([]string{manager})
+	var all []string
+	for i, instance := range instanceNames {
+		host := fmt.Sprint("127.0.0.", i+1)
+		s.Setenv(manager+"_"+instance+"_HOST", host)
+		all = append(all, host+":"+s.Getenv(manager+"_AMQP"))
+	}
+	s.Setenv(manager+"_HOSTS", strings.Join(all, ","))
+}
+
+func (s *story) hostOf(prefix string) string { return cmp.Or(s.Getenv(prefix+"_HOST"), "127.0.0.1") }
+
 // planInstances gives each instance its home, with the story's cluster key, and its ports.
 func (s *story) planInstances(args []string) {
 	manager, home := args[0], s.Getenv("SIDING_HOME")
@@ -72,7 +88,7 @@ func (s *story) planInstances(args []string) {
 		}
 		s.Setenv(prefix+"_HOME", own)
 		s.Setenv(prefix+"_AT", "127.0.0.1:"+reserveTCPPort(s.tb))
-		list, connames = append(list, instance+"="+s.Getenv(prefix+"_AT")), append(connames, "127.0.0.1("+s.Getenv(prefix+"_PORT")+")")
+		list, connames = append(list, instance+"="+s.Getenv(prefix+"_AT")), append(connames, s.hostOf(prefix)+"("+s.Getenv(prefix+"_PORT")+")")
 	}
 	s.Setenv(manager+"_INSTANCES", strings.Join(list, ","))
 	s.Setenv(manager+"_ADDR", strings.Join(connames, ","))
@@ -88,7 +104,7 @@ func (s *story) instances(args []string) {
 	}
 	for _, instance := range named {
 		name := manager + "@" + instance
-		run := []string{"run", name, "--port", s.Getenv(manager + "_" + instance + "_PORT")}
+		run := []string{"run", name, "--port", s.Getenv(manager + "_" + instance + "_PORT"), "--bind", s.hostOf(manager + "_" + instance)}
 		if !slices.Contains(flags, "-stored") {
 			run = append(run, "--instance", instance, "--instances", s.Getenv(manager+"_INSTANCES"))
 		}
@@ -119,6 +135,10 @@ func (s *story) inSync(args []string) {
 
 func (s *story) active(args []string) {
 	active := s.awaitActive(args[0])
+	if len(args) > 1 && args[1] != active {
+		s.cli([]string{"instance", "handover", args[0], args[1]})
+		active = s.awaitActive(args[0])
+	}
 	others := slices.DeleteFunc(slices.Clone(instanceNames), func(name string) bool { return name == active })
 	s.Setenv("ACTIVE", active)
 	s.Setenv("REPLICA", others[0])

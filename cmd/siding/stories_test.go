@@ -21,7 +21,8 @@
 //	                            only until they have started. In a flag {} is the name; -stored leaves out the list
 //	plan QM                     only set the variables that instances does: $QM_INSTANCES, $QM_ADDR with three
 //	                            addresses, and for each instance $QM_a_HOME, $QM_a_PORT and $QM_a_AT
-//	active QM                   wait until one serves, and name the instances in $ACTIVE, $REPLICA and $OTHER
+//	hosts QM                    before either, bind a, b and c to 127.0.0.1, .2 and .3; $QM_HOSTS has those, with the port $QM_AMQP
+//	active QM [NAME]            wait until one serves, hand over to NAME, and name the instances in $ACTIVE, $REPLICA and $OTHER
 //	insync QM                   likewise, once all three are in sync
 //	alone QM                    from now on QM is again the one in $SIDING_HOME, which is also instance a's home
 //	[!] cli ARG...              exec siding ARG...
@@ -33,6 +34,7 @@
 //	join QM REPOS [ATTR...]     join cluster DEMO with the receiver TO.QM, and wait for REPOS to
 //	                            answer; join QM QM makes QM a full repository
 //	host QM QUEUE [ATTR...]     define a queue in DEMO, and wait until all that run know of it
+//	user QM NAME [FLAG...]      add a user, whose password is then in $SIDING_PASSWORD
 //	exits N PROGRAM ARG...      like exec, and demand exit code N
 //	follow CHECK...             run the commands that siding doctor has just printed for those checks
 //
@@ -40,6 +42,10 @@
 //	get QM QUEUE NUMBERS        wait for that many, empty the queue, and demand exactly those, in order
 //	spread QUEUE NUMBERS QM...  likewise for several instances together, in any order
 //	lines FILE NUMBERS [WIDTH]  write numbered lines, padded to WIDTH bytes
+//
+//	background ARG...           start siding ARG..., with its input left open
+//	feed NUMBERS, tell WORD...  write to that, a line each millisecond, while the story goes on
+//	[!] foreground              close its input, and wait for it
 //
 //	relay QM                    from now on $QM_ADDR leads to QM through a relay
 //	mute QM BYTES, unmute QM    have the relay drop QM's answers once BYTES more have reached it
@@ -57,6 +63,7 @@
 //	                            repeat a mqsc, log, cli or exec command until its output matches (N times;
 //	                            0 waits for the pattern to go); D is stretched under the race detector
 //	depth [-within=D] QM QUEUE N          wait until CURDEPTH is N
+//	reaches QM QUEUE N                    wait until it is N or more
 //	repeat N COMMAND [; COMMAND]...       run commands from this list N times, with {} as 1 to N
 //
 // When a story ends, every queue manager still running must end cleanly. A data
@@ -129,6 +136,7 @@ type story struct {
 	relays   map[string]*relay
 	negated  bool // the current command was written with !
 	halfOpen halfOpenPeer
+	behind   backgroundCommand
 	// replicated has the queue managers that have instances.
 	replicated map[string]bool
 }
@@ -145,6 +153,7 @@ func storyCommands() map[string]storyCommand {
 		"broker":    {run: (*story).broker, minArgs: 2},
 		"instances": {run: (*story).instances, minArgs: 1},
 		"plan":      {run: (*story).planInstances, minArgs: 1},
+		"hosts":     {run: (*story).hosts, minArgs: 1},
 		"active":    {run: (*story).active, minArgs: 1},
 		"insync":    {run: (*story).inSync, minArgs: 1},
 		"alone":     {run: func(s *story, args []string) { delete(s.replicated, args[0]) }, minArgs: 1},
@@ -175,14 +184,21 @@ func storyCommands() map[string]storyCommand {
 		"peak":      {run: (*story).peak, minArgs: 2},
 		"corrupt":   {run: (*story).corrupt, minArgs: 2},
 		"follow":    {run: (*story).follow, minArgs: 1},
+		"user":      {run: (*story).user, minArgs: 2},
 		"exits":     {run: (*story).exits, minArgs: 2},
 		"put":       {run: (*story).put, minArgs: 3, negatable: true},
 		"get":       {run: (*story).get, minArgs: 3},
 		"spread":    {run: (*story).spread, minArgs: 3},
 		"lines":     {run: (*story).lines, minArgs: 2},
 		"await":     {run: (*story).await, minArgs: 3},
+		"reaches":   {run: (*story).reaches, minArgs: 3},
 		"depth":     {run: (*story).depth, minArgs: 3},
 		"repeat":    {run: (*story).repeat, minArgs: 2},
+
+		"background": {run: (*story).background, minArgs: 1},
+		"feed":       {run: (*story).feed, minArgs: 1},
+		"tell":       {run: (*story).tell, minArgs: 1},
+		"foreground": {run: (*story).foreground, negatable: true},
 	}
 }
 

@@ -49,7 +49,8 @@ public class Driver {
         volatile boolean ending;
 
         Flood(JSONObject r) {
-            var url = "failover:(amqp://127.0.0.1:" + r.getString("port") + ")?failover.maxReconnectDelay=50&failover.warnAfterReconnectAttempts=-1";
+            var servers = Arrays.stream(r.optString("hosts", "127.0.0.1").split(",")).map(host -> "amqp://" + host + ":" + r.getString("port"));
+            var url = "failover:(" + String.join(",", servers.toList()) + ")?failover.maxReconnectDelay=50&failover.warnAfterReconnectAttempts=-1";
             for (int i = 0; i < r.getInt("threads"); i++) {
                 var sender = new FutureTask<Void>(() -> send(url, r.getString("address")), null);
                 senders.add(sender);
