@@ -151,6 +151,10 @@ func (g *replicas) recoverGroup(d dice) {
 
 // runRecover may cut the power at one of the first steps, and then does it again. It takes no time, since the lock is held.
 func (i *instance) runRecover(d dice) {
+	// Opening syncs what a kill left in the cache. The ledger has been given that, so the cut may not take it.
+	if _, err := i.storage.Open(replica.Live, 0); err != nil {
+		panic(err)
+	}
 	for _, stepsLeft := range []int{d.IntN(7), -1} {
 		i.storage.Await = func() error {
 			stepsLeft--
