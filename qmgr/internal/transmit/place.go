@@ -107,10 +107,11 @@ func (s *receivingStream) subscriptionWants(q *queue.Queue, message *arrival, no
 	return err != nil || filter.Matches(queue.Subject(arrivedRef(message.Message, now), message.Data, d.BoundTo()))
 }
 
-// endedWithItsQueue reports whether a message that has found its queue gone, and has nowhere else
+// endedWithItsQueue reports whether a message that has found its queue gone or going, and has nowhere else
 // to go, is to be discarded: it is a subscription's copy, or a non-persistent reply.
 func endedWithItsQueue(name string, flags xmitq.Flags, refusal *reason.Error) (why discard.Reason, ended bool) {
-	if refusal == nil || refusal.Code != reason.UnknownObject || !flags.Has(xmitq.Bound) || flags.Has(xmitq.Redistributed) {
+	gone := refusal != nil && (refusal.Code == reason.UnknownObject || refusal.Code == reason.QueueDeleted)
+	if !gone || !flags.Has(xmitq.Bound) || flags.Has(xmitq.Redistributed) {
 		return why, false
 	}
 	if strings.HasPrefix(name, catalog.DurablePrefix) {
@@ -181,7 +182,7 @@ func (s *receivingStream) shouldDeadLetter(code reason.Code, c *catalog.Channel,
 	switch code {
 	case reason.NoSpace:
 		return false
-	case reason.UnknownObject, reason.PutInhibited:
+	case reason.UnknownObject, reason.QueueDeleted, reason.PutInhibited:
 		return nowhereElse
 	case reason.QueueFull:
 		if s.end.fullSince.IsZero() {

@@ -125,3 +125,18 @@ func TestCopiesUnderWayWhenTheirSubscriptionEndsAreNoDeadLetters(t *testing.T) {
 		})
 	}
 }
+
+// A deep temporary queue is emptied in steps before it is deleted.
+func TestCopiesThatArriveWhileTheirSubscriptionIsBeingEmptiedAreNoDeadLetters(t *testing.T) {
+	Run(t, func(w *World) {
+		a, b := w.Pair()
+		giveDeadQueue(b)
+		b.Do("DEFINE QLOCAL(SUB.T.ONE) CLUSTER(C) ADDRESS(NEWS) ROUTING(MULTICAST) DEFBIND(NOTFIXED)")
+		w.Settle()
+		b.Queues.Get("SUB.T.ONE").BeginDelete()
+		a.Put("NEWS", "1 2")
+		awaitEmpty(w, a)
+		Equal(w, "counted", b.Discarded(discard.TemporaryEnded), 2)
+		Equal(w, "dead letters", b.On("DEAD"), "")
+	})
+}
