@@ -26,16 +26,47 @@ const (
 type cluster struct {
 	members []*member
 	proxy   *proxy.Proxy
-	// addresses has the CONNAME of each member, which is a port of the proxy.
+	// addresses has the CONNAME of each member, which lists ports of the proxy.
 	addresses map[string]string
 }
 
-// add gives the cluster a member, which is not started.
-func (c *cluster) add(m *member) error {
+// add gives the cluster a member with so many instances, none of which is started.
+func (c *cluster) add(name string, instances int, scratch string, program []string, died func(error)) error {
+	m := &member{name: name}
 	c.members = append(c.members, m)
-	port, err := c.proxy.Front(m.name, m.port)
-	c.addresses[m.name] = fmt.Sprintf("CONNAME('127.0.0.1(%d)')", port)
-	return err
+	letters := []string{""}
+	if instances > 1 {
+		letters = strings.Split("abcde"[:instances], "")
+	}
+	var addresses []string
+	for _, letter := range letters {
+		i, err := newInstance(name, letter, scratch, program, died)
+		if err != nil {
+			return err
+		}
+		m.instances = append(m.instances, i)
+		port, err := c.proxy.Front(name, i.port)
+		if err != nil {
+			return err
+		}
+		addresses = append(addresses, fmt.Sprintf("127.0.0.1(%d)", port))
+	}
+	c.addresses[name] = "CONNAME('" + strings.Join(addresses, ",") + "')"
+	if m.isReplicated() {
+		return m.introduce(c.proxy)
+	}
+	return nil
+}
+
+func (c *cluster) instances() (all []*instance) {
+	for _, m := range c.members {
+		all = append(all, m.instances...)
+	}
+	return all
+}
+
+func (c *cluster) replicated() []*member {
+	return slices.DeleteFunc(slices.Clone(c.members), func(m *member) bool { return !m.isReplicated() })
 }
 
 func newCluster(seed uint64) *cluster {
@@ -45,9 +76,9 @@ func newCluster(seed uint64) *cluster {
 }
 
 func (c *cluster) close() {
-	for _, m := range c.members {
-		m.kill()
-		_ = m.portGuard.Close()
+	for _, i := range c.instances() {
+		i.kill()
+		_ = i.portGuard.Close()
 	}
 	c.proxy.Close()
 }
@@ -66,9 +97,9 @@ func (c *cluster) ownerOfPort(address netip.AddrPort) string {
 		if len(columns) <= inode || !strings.HasSuffix(columns[local], fmt.Sprintf(":%04X", address.Port())) {
 			continue
 		}
-		for _, m := range c.members {
-			if p := m.process.Load(); p != nil && hasOpen(p.Pid, "socket:["+columns[inode]+"]") {
-				return m.name
+		for _, i := range c.instances() {
+			if p := i.process.Load(); p != nil && hasOpen(p.Pid, "socket:["+columns[inode]+"]") {
+				return i.name
 			}
 		}
 	}
@@ -98,7 +129,7 @@ func (c *cluster) form(ctx context.Context, script func(*member) []string) error
 			commands = append(commands, "ALTER QMGR REPOS("+clusterName+")")
 		}
 		commands = append(commands, script(m)...)
-		if err := m.start(ctx); err != nil {
+		if err := startAll(ctx, m.instances); err != nil {
 			return err
 		}
 		own, err := m.run(ctx, append(commands, "DISPLAY QUEUE(*) CLUSTER")...)
@@ -118,7 +149,7 @@ func (c *cluster) form(ctx context.Context, script func(*member) []string) error
 }
 
 // unsettled lists what a settled cluster would not have: a message, a channel
-// in trouble, or members that disagree about the cluster.
+// in trouble, an instance that is not in sync, or members that disagree about the cluster.
 func (c *cluster) unsettled(ctx context.Context) (complaints []string, err error) {
 	var firstView []string
 	for _, m := range c.members {
@@ -129,12 +160,18 @@ func (c *cluster) unsettled(ctx context.Context) (complaints []string, err error
 		if err != nil {
 			return nil, err
 		}
+		if m.isReplicated() {
+			if err := m.checkInSync(ctx, nil); err != nil {
+				note("%v", err)
+			}
+		}
 		var view []string
 		for _, r := range records {
 			switch status := r["STATUS"]; {
 			case r["CLUSQMGR"] != "":
 				view = append(view, r["QUEUE"]+"@"+r["CLUSQMGR"]+" "+r["PUT"]+r["CLWLRANK"]+r["SUSPEND"])
-			case r.number("CURDEPTH")+r.number("UNCOM") > 0:
+			case r["QUEUE"] == standingQueue && r.number("CURDEPTH") == standingDepth:
+			case r["QUEUE"] == standingQueue, r.number("CURDEPTH")+r.number("UNCOM") > 0:
 				note("queue %s has CURDEPTH(%s) UNCOM(%s)", r["QUEUE"], r["CURDEPTH"], r["UNCOM"])
 			case status != "" && status != "RUNNING" && status != "INACTIVE", r.number("CURMSGS")+r.number("UNRESOLV") > 0:
 				note("channel %s is %s with CURMSGS(%s) LASTERR(%s)", r["CHANNEL"], status, r["CURMSGS"], r["LASTERR"])

@@ -23,52 +23,62 @@ type fault struct {
 	lasts         time.Duration
 	// severity is from 0 to 1.
 	severity float64
+
+	// during is what a replicated target is made to be doing when it strikes. Aim, from 0 to 1, picks the instance, and much else.
+	during phase
+	aim    float64
+	// These are set as it strikes.
+	instance *instance
+	network  *proxy.Proxy
+	tally    *tally
 }
 
-// A kind of fault either harms datagrams or acts on a member, which no other fault does meanwhile.
+// A kind of fault either harms traffic or acts on a member, which no other fault does meanwhile.
 type kind struct {
 	name   string
 	weight int
 	harm   func(fault) proxy.Harm
 	act    func(context.Context, fault) error
+	// ofCluster means that it has nothing to do with instances, and destroys that it may cost one its store.
+	ofCluster, destroys bool
 }
 
 const powerCut = "power cut"
 
 var kinds = []kind{
 	{name: "SIGKILL", weight: 5, act: func(ctx context.Context, f fault) error {
-		f.target.kill()
+		f.instance.kill()
 		sleep(ctx, f.lasts/2)
-		return f.target.start(ctx)
+		return f.instance.start(ctx)
 	}},
 	{name: "SIGKILL twice", weight: 1, act: func(ctx context.Context, f fault) error {
-		f.target.kill()
-		err := f.target.launch()
+		f.instance.kill()
+		err := f.instance.launch()
 		sleep(ctx, f.lasts/8) // so that the second often falls in the recovery
-		f.target.kill()
-		return errors.Join(err, f.target.start(ctx))
+		f.instance.kill()
+		return errors.Join(err, f.instance.start(ctx))
 	}},
 	{name: powerCut, weight: 3, act: func(ctx context.Context, f fault) error {
-		f.target.kill()
-		if err := f.target.disk.Cut(f.loss(), uint64(f.lasts)); err != nil {
+		f.instance.kill()
+		if err := f.instance.cutPower(f.loss(), uint64(f.lasts)); err != nil {
 			return err
 		}
 		sleep(ctx, f.lasts/2)
-		return f.target.start(ctx)
+		return f.instance.start(ctx)
 	}},
 	{name: "SIGSTOP", weight: 3, act: func(ctx context.Context, f fault) error {
-		err := f.target.signal(syscall.SIGSTOP)
-		sleep(ctx, f.lasts)
-		return errors.Join(err, f.target.signal(syscall.SIGCONT))
+		err := f.instance.signal(syscall.SIGSTOP)
+		sleep(ctx, f.silence())
+		return errors.Join(err, f.instance.signal(syscall.SIGCONT))
 	}},
 	{name: "SIGTERM", weight: 1, act: func(ctx context.Context, f fault) error {
-		if err := f.target.stop(); err != nil {
+		if err := f.instance.stop(); err != nil {
 			return err
 		}
 		sleep(ctx, f.lasts/2)
-		return f.target.start(ctx)
+		return f.instance.start(ctx)
 	}},
-	{name: "operator", weight: 4, act: func(ctx context.Context, f fault) error {
+	{name: "operator", weight: 4, ofCluster: true, act: func(ctx context.Context, f fault) error {
 		do, undo := f.commands()
 		if _, err := f.target.run(ctx, do); err != nil {
 			return err
@@ -77,38 +87,56 @@ var kinds = []kind{
 		_, err := f.target.run(ctx, undo)
 		return err
 	}},
-	{name: "partition", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 1} }},
-	{name: "one-way partition", weight: 3, harm: func(f fault) proxy.Harm {
+	{name: "partition", weight: 2, ofCluster: true, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 1} }},
+	{name: "one-way partition", weight: 3, ofCluster: true, harm: func(f fault) proxy.Harm {
 		outwards := f.lasts.Milliseconds()%2 == 0
 		return proxy.Harm{Paths: f.paths(outwards, !outwards), Loss: 1}
 	}},
-	{name: "loss", weight: 2, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 0.05 + f.severity/2} }},
-	{name: "delay", weight: 2, harm: func(f fault) proxy.Harm {
+	{name: "loss", weight: 2, ofCluster: true, harm: func(f fault) proxy.Harm { return proxy.Harm{Paths: f.paths(true, true), Loss: 0.05 + f.severity/2} }},
+	{name: "delay", weight: 2, ofCluster: true, harm: func(f fault) proxy.Harm {
 		return proxy.Harm{Paths: f.paths(true, true), Delay: time.Duration(f.severity * float64(f.lasts/2)), Jitter: f.lasts / 20, Repeat: 0.1}
 	}},
 }
 
 // drawFaults takes the kinds in shuffled sets that each have them all, so that even a short run meets every kind.
 func drawFaults(n int, c *cluster, random *rand.Rand) (faults []fault) {
-	for len(faults) < n {
+	for set := 0; len(faults) < n; set++ {
 		var pack []fault
-		for i := range kinds {
-			k := &kinds[i]
-			if k.name == powerCut && c.members[0].disk == nil {
+		for _, k := range c.kinds() {
+			weight := k.weight
+			if k.name == powerCut && c.instances()[0].disk == nil {
 				k = &kinds[0] // a kill is the nearest thing
 			}
-			for range kinds[i].weight {
+			for range weight {
 				two := random.Perm(len(c.members))
 				// Half outlast PEERTMO.
 				lasts := time.Duration(100+random.IntN(1900)) * time.Millisecond
-				pack = append(pack, fault{k, c.members[two[0]], c.members[two[1]], lasts, random.Float64()})
+				pack = append(pack, fault{kind: k, target: c.members[two[0]], other: c.members[two[1]], lasts: lasts, severity: random.Float64()})
 			}
+		}
+		if len(c.replicated()) > 0 {
+			drawPhases(pack, set)
 		}
 		random.Shuffle(len(pack), func(i, j int) { pack[i], pack[j] = pack[j], pack[i] })
 		faults = append(faults, pack...)
 	}
+	aimAtGroups(faults, c.replicated(), random)
 	return faults[:n]
 }
+
+// kinds returns those that can strike the cluster.
+func (c *cluster) kinds() (all []*kind) {
+	for i := range kinds {
+		all = append(all, &kinds[i])
+	}
+	for i := 0; i < len(groupKinds) && len(c.replicated()) > 0; i++ {
+		all = append(all, &groupKinds[i])
+	}
+	return all
+}
+
+// locks reports whether it needs its target's faultLock.
+func (f fault) locks() bool { return f.kind.act != nil || f.during != serving }
 
 func (f fault) loss() disk.Loss { return disk.Losses[int(f.severity*float64(len(disk.Losses)))] }
 
@@ -119,12 +147,17 @@ func (f fault) paths(out, in bool) (paths []proxy.Path) {
 		others = strings.ReplaceAll(members, f.target.name, "")
 	}
 	for _, other := range others {
-		if out {
-			paths = append(paths, proxy.Path{From: f.target.name, To: string(other)})
-		}
-		if in {
-			paths = append(paths, proxy.Path{From: string(other), To: f.target.name})
-		}
+		paths = append(paths, between(f.target.name, string(other), out, in)...)
+	}
+	return paths
+}
+
+func between(one, other string, out, in bool) (paths []proxy.Path) {
+	if out {
+		paths = append(paths, proxy.Path{From: one, To: other})
+	}
+	if in {
+		paths = append(paths, proxy.Path{From: other, To: one})
 	}
 	return paths
 }
@@ -156,7 +189,7 @@ func (f fault) commands() (do, undo string) {
 }
 
 func (f fault) String() string {
-	what := f.target.name
+	what := f.instance.String()
 	if f.kind.harm != nil {
 		var paths []string
 		for _, path := range f.kind.harm(f).Paths {
@@ -165,19 +198,29 @@ func (f fault) String() string {
 		what = strings.Join(paths, " ")
 	} else if f.kind.name == "operator" {
 		do, _ := f.commands()
-		what += ": " + do
-	} else if f.kind.name == powerCut {
+		what = f.target.name + ": " + do
+	} else if strings.HasPrefix(f.kind.name, powerCut) {
 		what += " loses " + string(f.loss())
+	}
+	if f.during != serving {
+		what += ", " + string(f.during)
 	}
 	return fmt.Sprintf("%-17s %s", f.kind.name, what)
 }
 
-// inflict returns when the fault is over.
-func (f fault) inflict(ctx context.Context, network *proxy.Proxy) error {
+// inflict returns when the fault is over. It calls strikes just before it does.
+func (f fault) inflict(ctx context.Context, strikes func(fault)) error {
+	f.instance = f.target.instances[0]
+	if f.target.isReplicated() && !f.kind.ofCluster {
+		if err := f.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	strikes(f)
 	if f.kind.act != nil {
 		return f.kind.act(ctx, f)
 	}
-	defer network.Inflict(f.kind.harm(f))()
-	sleep(ctx, f.lasts)
+	defer f.network.Inflict(f.kind.harm(f))()
+	sleep(ctx, f.silence())
 	return nil
 }

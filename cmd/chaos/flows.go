@@ -20,7 +20,11 @@ const (
 	expiredQueue = "EXPIRED"
 )
 
-const queueFull qmgr.Reason = 2053
+const (
+	backedOut    qmgr.Reason = 2003
+	queueFull    qmgr.Reason = 2053
+	notAvailable qmgr.Reason = 2059
+)
 
 // A flow is the traffic to one address. Its sets of members are strings of their names.
 type flow struct {

@@ -31,8 +31,10 @@ type ledger struct {
 	undecided                   [][]label
 	confirmed, deliveries       int
 	commits, rollbacks, unknown int
-	problems                    []string
-	problemCount                int
+	// repeatedPuts were sent again, and repeatedCommits are the transactions among them that turned out to have been committed.
+	repeatedPuts, repeatedCommits int
+	problems                      []string
+	problemCount                  int
 }
 
 type place struct{ host, queue string }
@@ -85,6 +87,17 @@ func (l *ledger) answered(confirmed bool, messages ...label) {
 				l.confirmed++
 			}
 		}
+	}
+}
+
+// sentAgain notes that puts which had not been answered were repeated, and confirmed.
+func (l *ledger) sentAgain(messages []label, wereCommitted bool) {
+	l.answered(true, messages...)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.repeatedPuts += len(messages)
+	if wereCommitted {
+		l.repeatedCommits++
 	}
 }
 
@@ -230,6 +243,9 @@ func (l *ledger) audits() string {
 	transient := l.transient.Report()
 	s := l.persistent.Report().String()
 	s += fmt.Sprintf("transactions:  committed %d, rolled back %d, commit unanswered %d\n", l.commits, l.rollbacks, l.unknown)
+	if l.repeatedPuts > 0 {
+		s += fmt.Sprintf("sent again:    %d puts with duplicate ids, among them %d transactions that had been committed\n", l.repeatedPuts, l.repeatedCommits)
+	}
 	s += fmt.Sprintf("non-persistent: put %d, arrived %d, doubled %d\n", transient.Unanswered, transient.Surfaced, transient.Breaches[audit.Doubled])
 	for _, example := range transient.Examples {
 		s += "  non-persistent, " + example + "\n"

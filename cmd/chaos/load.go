@@ -75,12 +75,17 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 	}
 }
 
-// reconnect does the work on one connection after another. A connection that breaks is a problem, unless its member was told to end.
+// reconnect does the work on one connection after another. A connection that breaks is a problem, unless its
+// instance was told to end. One of a group may also be deposed at any time, if only by a busy machine, but may refuse nothing.
 func (a *application) reconnect(ctx context.Context, work func(context.Context, *amqp.Client) error) {
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		pause = time.Duration(10+a.random.IntN(60)) * time.Millisecond
-		served := a.member.process.Load()
-		conn, err := a.member.connect()
+		active, err := a.member.active()
+		if err != nil {
+			continue
+		}
+		served := active.process.Load()
+		conn, err := active.connect()
 		if err != nil {
 			continue
 		}
@@ -88,11 +93,13 @@ func (a *application) reconnect(ctx context.Context, work func(context.Context, 
 			err = conn.Close()
 		}
 		conn.Drop()
-		switch about := fmt.Sprintf("a client of %s on %s", a.queue, a.member.name); {
+		switch about := fmt.Sprintf("a client of %s on %v", a.queue, active); {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			a.ledger.persistent.Stuck("%s had no answer in %v", about, waitLimit)
 			a.fail(errUnsettled)
-		case err != nil && !errors.Is(err, errVanished) && !served.toldToEnd.Load() && ctx.Err() == nil:
+		case err == nil, errors.Is(err, errVanished), served.toldToEnd.Load(), ctx.Err() != nil:
+		case a.member.isReplicated() && !isRefusal(err):
+		default:
 			a.ledger.problem("%s failed with no fault to explain it: %v", about, err)
 		}
 	}

@@ -2,9 +2,10 @@
 
 // Chaos runs a cluster of real queue managers under load, injects faults, and
 // audits every message. It needs Linux, and uses only loopback. As root it also cuts the power of
-// members, each of which then has its store in a disk image of its own, NAME.ext4.
+// instances, each of which then has its store in a disk image of its own, NAME.ext4.
 //
 //	go run ./cmd/chaos -faults 1000 -messages 1000000
+//	go run ./cmd/chaos -instances 3,1,3,5
 //
 // Each line gives the time, the messages confirmed so far, and a fault. The exit
 // status is 1 if a promise was broken, and the members' logs and stores are then kept.
@@ -21,6 +22,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"syscall"
 )
 
@@ -31,6 +33,7 @@ func main() {
 	flag.IntVar(&opts.messages, "messages", 50_000, "how many persistent messages must be confirmed meanwhile, at least")
 	flag.IntVar(&opts.round, "round", 20, "how many faults pass before the cluster must settle and is audited")
 	flag.IntVar(&opts.large, "large", 300, "one message in `N` has up to 7 MiB; 20 keeps the stores reclaiming space")
+	flag.Func("instances", "how many instances each of the four members has, as a `list` such as 3,1,3,5 (default 1,1,1,1)", opts.setInstances)
 	flag.StringVar(&opts.program, "siding", "", "the `binary` to run (default: built from this checkout)")
 	flag.Parse()
 	if flag.NArg() > 0 || min(opts.faults, opts.messages, opts.round, opts.large) < 1 {
@@ -42,6 +45,16 @@ func main() {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
 		os.Exit(1)
 	}
+}
+
+func (o *options) setInstances(list string) error {
+	if !regexp.MustCompile(`^[135](,[135]){3}$`).MatchString(list) {
+		return errors.New("give four numbers with commas between them, each 1, 3 or 5")
+	}
+	for i := range o.instances {
+		o.instances[i] = int(list[2*i] - '0')
+	}
+	return nil
 }
 
 func inScratch(opts options) (err error) {

@@ -61,7 +61,7 @@ func TestAFewFaultsBreakNoPromise(t *testing.T) {
 func TestASeedDecidesTheFaults(t *testing.T) {
 	c := &cluster{}
 	for _, name := range members {
-		c.members = append(c.members, &member{name: string(name), disk: &disk.Disk{}})
+		c.members = append(c.members, &member{name: string(name), instances: []*instance{{disk: &disk.Disk{}}}})
 	}
 	draw := func(seed uint64) []fault { return drawFaults(26, c, rand.New(rand.NewPCG(seed, 0))) }
 	if !slices.Equal(draw(1), draw(1)) || slices.Equal(draw(1), draw(2)) {
@@ -70,6 +70,29 @@ func TestASeedDecidesTheFaults(t *testing.T) {
 	for i := range kinds {
 		if !slices.ContainsFunc(draw(1), func(f fault) bool { return f.kind == &kinds[i] }) {
 			t.Errorf("26 faults have no %s", kinds[i].name)
+		}
+	}
+}
+
+func TestFourSetsOfFaultsBringEachKindInEachPhase(t *testing.T) {
+	c := &cluster{}
+	for _, name := range members {
+		c.members = append(c.members, &member{name: string(name), instances: []*instance{{disk: &disk.Disk{}}}})
+	}
+	group := c.members[2]
+	group.instances = make([]*instance, 3)
+	perSet, drawn := 0, map[strike]bool{}
+	for _, k := range c.kinds() {
+		perSet += k.weight
+	}
+	for _, f := range drawFaults(4*perSet, c, rand.New(rand.NewPCG(1, 0))) {
+		drawn[strike{f.kind, f.during}] = f.target == group
+	}
+	for _, k := range c.kinds() {
+		for _, during := range []phase{serving, refilling, forming} {
+			if !k.ofCluster && !drawn[strike{k, during}] {
+				t.Errorf("the group has no %s %s", k.name, during)
+			}
 		}
 	}
 }

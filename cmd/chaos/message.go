@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
 	"strconv"
@@ -25,9 +26,13 @@ type label struct {
 	From       byte
 	Priority   uint8
 	Persistent bool
+	// HasDuplicateID means that it may be sent again.
+	HasDuplicateID bool
 }
 
 func (l label) flow() *flow { return &flows[l.Flow] }
+
+const duplicateID = "_AMQ_DUPL_ID"
 
 // longMessages lets through the longest that encode makes.
 const longMessages = " MAXMSGL(8388608)"
@@ -59,8 +64,13 @@ func (l label) encode(random *rand.Rand, large int) ([]byte, error) {
 	if l.flow().together == byGroup {
 		m.Properties = &amqp.MessageProperties{GroupID: new(strconv.FormatUint(l.BindingID, 10))}
 	}
+	m.ApplicationProperties = map[string]any{}
 	if l.flow().selectors != nil {
-		m.ApplicationProperties = map[string]any{"n": random.Int32N(3)}
+		m.ApplicationProperties["n"] = random.Int32N(3)
+	}
+	if l.HasDuplicateID {
+		// Non-persistent messages are numbered apart.
+		m.ApplicationProperties[duplicateID] = fmt.Sprint(l.ID, l.Persistent)
 	}
 	if !l.flow().ordered && random.IntN(50) == 0 {
 		m.Annotations = amqp.Annotations{"x-opt-delivery-delay": random.Int64N(500)}

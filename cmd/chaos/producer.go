@@ -23,6 +23,7 @@ const (
 )
 
 // A producer puts batches of messages, a third of them in transactions.
+// On a replicated member it gives them duplicate ids, and sends again whatever was not answered.
 type producer struct {
 	application
 	flow uint8
@@ -31,7 +32,13 @@ type producer struct {
 	unfinished atomic.Int32
 	// bindingID is that of the open handle or the current group.
 	bindingID uint64
+	// inDoubt are the messages to send again, in one transaction if they were in one. Their batch counts as unfinished.
+	inDoubt       []label
+	wasTransacted bool
 }
+
+// sendsAgain leaves out a flow that may be refused: a message whose refusal was not heard would come after later ones.
+func (p *producer) sendsAgain() bool { return p.member.isReplicated() && flows[p.flow].mayRefuse == 0 }
 
 // requestBatch asks for a batch, unless maxRequests are waiting already.
 func (p *producer) requestBatch(size int) {
@@ -51,6 +58,9 @@ func (p *producer) produce(ctx context.Context, conn *amqp.Client) error {
 	if flows[p.flow].together == byHandle {
 		p.bindingID = p.lastBindingID.Add(1)
 	}
+	if p.inDoubt != nil {
+		err = p.sendAgain(conn)
+	}
 	for batches := 1 + p.random.IntN(20); batches > 0 && err == nil; batches-- {
 		select {
 		case <-ctx.Done():
@@ -62,10 +72,63 @@ func (p *producer) produce(ctx context.Context, conn *amqp.Client) error {
 				size = p.random.IntN(maxBurst)
 			}
 			err = p.putBatch(conn, size)
-			p.unfinished.Add(-1)
+			if p.inDoubt == nil {
+				p.unfinished.Add(-1)
+			}
 		}
 	}
 	return err
+}
+
+// keepInDoubt notes puts whose fate is not known.
+func (p *producer) keepInDoubt(labels []label, transacted bool) {
+	if p.sendsAgain() && len(labels) > 0 {
+		p.inDoubt, p.wasTransacted = labels, transacted
+	}
+}
+
+// sendAgain repeats the puts in doubt. However often that takes, each must then be confirmed, and be met once.
+func (p *producer) sendAgain(conn *amqp.Client) (err error) {
+	var t []byte
+	if p.wasTransacted {
+		if t, err = conn.Begin(); err != nil {
+			return err
+		}
+	}
+	ids := make([]uint32, len(p.inDoubt))
+	for i, l := range p.inDoubt {
+		if flows[p.flow].together == byHandle {
+			l.BindingID = 0 // it goes with the old handle's messages, or with the new one's
+		}
+		if ids[i], err = p.put(conn, l, t); err != nil {
+			return err
+		}
+	}
+	for _, id := range ids {
+		if err := conn.Confirmed(id); err != nil {
+			return err
+		}
+	}
+	wasDone := false
+	if t != nil {
+		err := conn.End(t, true)
+		refusal, refused := errors.AsType[*qmgr.Refusal](err)
+		if wasDone = refused && refusal.Code == backedOut; err != nil && !wasDone {
+			return err
+		}
+	}
+	p.ledger.sentAgain(p.inDoubt, wasDone)
+	p.inDoubt = nil
+	p.unfinished.Add(-1)
+	return nil
+}
+
+func (p *producer) put(conn *amqp.Client, l label, t []byte) (id uint32, err error) {
+	data, err := l.encode(p.random, p.large)
+	if err != nil {
+		return 0, err
+	}
+	return conn.Put(data, t)
 }
 
 func (p *producer) putBatch(conn *amqp.Client, size int) (err error) {
@@ -78,11 +141,10 @@ func (p *producer) putBatch(conn *amqp.Client, size int) (err error) {
 	labels, ids := make([]label, size), make([]uint32, size)
 	for i := range size {
 		labels[i] = p.nextLabel()
-		data, err := labels[i].encode(p.random, p.large)
-		if err == nil {
-			ids[i], err = conn.Put(data, t)
-		}
-		if err != nil {
+		if ids[i], err = p.put(conn, labels[i], t); err != nil {
+			if t == nil {
+				p.keepInDoubt(labels[:i+1], false)
+			}
 			return err
 		}
 	}
@@ -99,6 +161,8 @@ func (p *producer) putBatch(conn *amqp.Client, size int) (err error) {
 		case err != nil:
 			if t != nil {
 				p.ledger.transactionEnded(false, false, append(staged, labels[i:]...))
+			} else {
+				p.keepInDoubt(labels[i:], false)
 			}
 			return err
 		case t != nil:
@@ -106,12 +170,17 @@ func (p *producer) putBatch(conn *amqp.Client, size int) (err error) {
 		default:
 			p.ledger.answered(true, labels[i])
 			if i == 0 && p.vanishes() {
+				p.keepInDoubt(labels[1:], false)
 				return errVanished
 			}
 		}
 	}
-	if t != nil {
-		_, err = p.finish(conn, t, staged)
+	if t == nil {
+		return nil
+	}
+	commit, err := p.finish(conn, t, staged)
+	if commit && err != nil {
+		p.keepInDoubt(staged, true)
 	}
 	return err
 }
@@ -121,7 +190,7 @@ func (p *producer) nextLabel() label {
 	if flows[p.flow].together == byGroup && (p.bindingID == 0 || p.random.IntN(groupSize) == 0) {
 		p.bindingID = p.lastBindingID.Add(1)
 	}
-	l := label{BindingID: p.bindingID, Flow: p.flow, From: p.member.name[0], Priority: 4, Persistent: p.random.IntN(20) > 0}
+	l := label{BindingID: p.bindingID, Flow: p.flow, From: p.member.name[0], Priority: 4, Persistent: p.random.IntN(20) > 0, HasDuplicateID: p.sendsAgain()}
 	if p.random.IntN(8) == 0 {
 		l.Priority = uint8(p.random.IntN(10))
 	}

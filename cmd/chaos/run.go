@@ -8,10 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -25,9 +22,6 @@ const maxAtOnce = 3
 var (
 	errUnsettled = errors.New("the cluster did not settle, so what it still holds counts as lost")
 	errBreach    = errors.New("a promise was broken")
-
-	// unexpectedInLog matches the log lines that no fault of this program should cause.
-	unexpectedInLog = regexp.MustCompile(`(?m)^.*(level=ERROR|rollback found|DATA RACE|^panic:|^fatal error:).*$`)
 )
 
 type options struct {
@@ -36,21 +30,24 @@ type options struct {
 	large            int
 	// round is how many faults pass before the cluster must settle. Without such
 	// pauses, a later fault could free what an earlier one had left stuck, and hide it.
-	round   int
-	program string
-	home    string
+	round int
+	// instances has how many each member has. Zero stands for one.
+	instances [len(members)]int
+	program   string
+	home      string
 }
 
 // A run injects faults into a cluster under load. Traffic paces the faults, so a slow machine does the same work in more time.
 type run struct {
 	options
 	out      io.Writer
+	saying   sync.Mutex
 	began    time.Time
 	cluster  *cluster
 	ledger   ledger
 	load     load
 	segments segmentWatch
-	injected map[*kind]int
+	tally    *tally
 	// done counts the faults begun so far.
 	done int
 	// audited is the audit at the end of the last round.
@@ -61,15 +58,11 @@ type run struct {
 func execute(ctx context.Context, opts options, out io.Writer) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), injected: map[*kind]int{}, audited: "no round was audited\n"}
+	r := &run{options: opts, out: out, began: time.Now(), cluster: newCluster(opts.seed), tally: newTally(), audited: "no round was audited\n"}
 	r.load.ledger, r.load.fail, r.load.large = &r.ledger, fail, opts.large
 	defer r.cluster.close()
-	for _, name := range members {
-		m, err := newMember(string(name), opts.home, []string{opts.program}, fail)
-		if err == nil {
-			err = r.cluster.add(m)
-		}
-		if err != nil {
+	for i, name := range members {
+		if err := r.cluster.add(string(name), opts.instances[i], opts.home, []string{opts.program}, fail); err != nil {
 			return err
 		}
 	}
@@ -82,10 +75,15 @@ func execute(ctx context.Context, opts options, out io.Writer) (err error) {
 	if err := r.cluster.form(ctx, r.cluster.script); err != nil {
 		return err
 	}
+	for _, m := range r.cluster.replicated() {
+		if err := m.fillStandingQueue(ctx); err != nil {
+			return err
+		}
+	}
 
 	working, finish := context.WithCancel(ctx)
 	r.load.start(working, r.cluster, r.seed)
-	r.load.workers.Go(func() { r.segments.watch(working, r.cluster.members) })
+	r.load.workers.Go(func() { r.segments.watch(working, r.cluster.instances()) })
 	for round := range slices.Chunk(drawFaults(r.faults, r.cluster, rand.New(rand.NewPCG(r.seed, 3))), r.round) {
 		if err := r.playRound(ctx, round); err != nil {
 			fail(err)
@@ -101,8 +99,8 @@ func execute(ctx context.Context, opts options, out io.Writer) (err error) {
 	}
 	err = context.Cause(ctx)
 	if errors.Is(err, errUnsettled) {
-		for _, m := range r.cluster.members {
-			_ = m.end(syscall.SIGQUIT) // writes its goroutines to its log
+		for _, i := range r.cluster.instances() {
+			_ = i.end(syscall.SIGQUIT) // writes its goroutines to its log
 		}
 	}
 	r.cluster.close()
@@ -111,6 +109,8 @@ func execute(ctx context.Context, opts options, out io.Writer) (err error) {
 }
 
 func (r *run) say(format string, args ...any) {
+	r.saying.Lock()
+	defer r.saying.Unlock()
 	confirmed, _ := r.ledger.progress()
 	_, _ = fmt.Fprintf(r.out, "%s %9d  %s\n", time.Now().Format("15:04:05.000"), confirmed, fmt.Sprintf(format, args...))
 }
@@ -124,20 +124,23 @@ func (r *run) playRound(ctx context.Context, faults []fault) (err error) {
 	trickling.Go(func() { r.trickle(trickleCtx) })
 	for _, f := range faults {
 		slots <- struct{}{}
-		if f.kind.act != nil {
+		if f.locks() {
 			f.target.faultLock.Lock()
 		}
 		if err = r.flood(ctx, (r.done+1)*r.messages/r.faults); err != nil {
 			break
 		}
 		r.done++
-		r.injected[f.kind]++
-		r.say("%4d %v", r.done, f)
+		number := r.done
+		f.network, f.tally = r.cluster.proxy, r.tally
 		active.Go(func() {
-			if err := f.inflict(ctx, r.cluster.proxy); err != nil {
-				r.load.fail(err)
+			if err := f.inflict(ctx, func(f fault) {
+				r.tally.struck(f)
+				r.say("%4d %v", number, f)
+			}); err != nil {
+				r.load.fail(fmt.Errorf("fault %d: %w", number, err))
 			}
-			if f.kind.act != nil {
+			if f.locks() {
 				f.target.faultLock.Unlock()
 			}
 			<-slots
@@ -231,46 +234,20 @@ func (r *run) settle(ctx context.Context) error {
 
 // crashAllAndStop shows that nothing which was consumed comes back after a crash, and that all can stop cleanly.
 func (r *run) crashAllAndStop(ctx context.Context) (err error) {
-	for _, m := range r.cluster.members {
-		m.kill()
-	}
-	for _, m := range r.cluster.members {
-		if err := m.start(ctx); err != nil {
+	killAll(r.cluster.instances())
+	for _, m := range r.cluster.replicated() {
+		if _, err := m.compareStores(r.tally); err != nil {
 			return err
 		}
+	}
+	if err := startAll(ctx, r.cluster.instances()); err != nil {
+		return err
 	}
 	if err := r.settle(ctx); err != nil {
 		return err
 	}
-	for _, m := range r.cluster.members {
-		err = errors.Join(err, m.stop())
+	for _, i := range r.cluster.instances() {
+		err = errors.Join(err, i.stop())
 	}
 	return err
-}
-
-func (r *run) report(failure error) error {
-	for _, m := range r.cluster.members {
-		log, err := os.ReadFile(m.logFile())
-		failure = errors.Join(failure, err)
-		for _, line := range unexpectedInLog.FindAll(log, maxProblems) {
-			r.ledger.problem("%s logged: %s", m.name, line)
-		}
-	}
-	if !r.ledger.judge() && failure == nil {
-		failure = errBreach
-	}
-	audited := r.ledger.String()
-	if failure != nil && !errors.Is(failure, errBreach) && !errors.Is(failure, errUnsettled) {
-		// Messages that were still on their way would be reported as lost, so show the last whole audit.
-		audited = "the run was cut short; " + r.audited + r.ledger.otherProblems()
-	}
-	var counts []string
-	for i := range kinds {
-		counts = append(counts, fmt.Sprintf("%s %d", kinds[i].name, r.injected[&kinds[i]]))
-	}
-	datagrams := r.cluster.proxy.Counts()
-	_, err := fmt.Fprintf(r.out, "\nseed %d, %v\nfaults:        %d: %s\ndatagrams:     %d: lost %d, delayed %d, repeated %d\nlog segments:  %d used again after a checkpoint\n%v",
-		r.seed, time.Since(r.began).Round(time.Second), r.done, strings.Join(counts, ", "),
-		datagrams.Seen, datagrams.Lost, datagrams.Delayed, datagrams.Repeated, r.segments.reused, audited)
-	return errors.Join(failure, err)
 }

@@ -38,7 +38,7 @@ func underStrace(t *testing.T, trace string, options ...string) []string {
 }
 
 // attachStrace is as underStrace for a member that is running, so that its start is left alone. Detach ends it, and returns the trace.
-func attachStrace(t *testing.T, m *member, options ...string) (detach func() string) {
+func attachStrace(t *testing.T, m *instance, options ...string) (detach func() string) {
 	trace, pid := filepath.Join(t.TempDir(), "trace"), strconv.Itoa(m.process.Load().Pid)
 	strace := exec.Command("strace", append([]string{"-f", "-p", pid, "-o", trace, "--decode-fds=path", "-e", "signal=none", "-e", "trace=" + syncCalls}, options...)...)
 	stderr, err := strace.StderrPipe()
@@ -62,8 +62,8 @@ func attachStrace(t *testing.T, m *member, options ...string) (detach func() str
 }
 
 // alone starts a queue manager that hosts a queue of its own name.
-func alone(t *testing.T, program []string) *member {
-	m, err := newMember("QM", t.TempDir(), program, func(error) {})
+func alone(t *testing.T, program []string) *instance {
+	m, err := newInstance("QM", "", t.TempDir(), program, func(error) {})
 	must(t, err)
 	t.Cleanup(func() {
 		m.kill()
@@ -76,7 +76,7 @@ func alone(t *testing.T, program []string) *member {
 }
 
 // producerTo returns clients that can only put, to a member's own queue.
-func producerTo(t *testing.T, m *member, size int) clients {
+func producerTo(t *testing.T, m *instance, size int) clients {
 	producer, err := m.connect()
 	must(t, err)
 	t.Cleanup(producer.Drop)
@@ -116,7 +116,7 @@ func TestWhatAKillLeftIsSyncedBeforeItIsServed(t *testing.T) {
 	}
 }
 
-func hasEnded(m *member, within time.Duration) bool {
+func hasEnded(m *instance, within time.Duration) bool {
 	select {
 	case <-m.process.Load().ended:
 		return true
@@ -126,7 +126,7 @@ func hasEnded(m *member, within time.Duration) bool {
 }
 
 // expectFailure demands that a member stops by itself and says why, and then starts with all its confirmed puts.
-func expectFailure(t *testing.T, m *member, confirmed int) {
+func expectFailure(t *testing.T, m *instance, confirmed int) {
 	t.Helper()
 	if !hasEnded(m, waitLimit) || m.process.Load().exit == nil || !strings.Contains(readFile(t, m.logFile()), "input/output error") {
 		t.Fatalf("the queue manager did not fail with the cause:\n%s", readFile(t, m.logFile()))

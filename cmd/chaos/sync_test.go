@@ -20,7 +20,7 @@ const syncDelay = 80 * time.Millisecond
 // A slowDisk is a cluster of two, where strace delays the syncs of one. Each hosts a queue named as itself.
 type slowDisk struct {
 	*testing.T
-	slow, fast *member
+	slow, fast *instance
 }
 
 func newSlowDisk(t *testing.T) slowDisk {
@@ -28,12 +28,10 @@ func newSlowDisk(t *testing.T) slowDisk {
 	c, home, program := newCluster(0), t.TempDir(), sidingBinary(t)
 	t.Cleanup(c.close)
 	for name, command := range map[string][]string{"SLOW": slowed, "FAST": {program}} {
-		m, err := newMember(name, home, command, func(err error) { t.Error(err) })
-		must(t, err)
-		must(t, c.add(m))
+		must(t, c.add(name, 1, home, command, func(err error) { t.Error(err) }))
 	}
 	must(t, c.form(t.Context(), func(m *member) []string { return []string{"DEFINE QLOCAL(" + m.name + ") " + clustered} }))
-	return slowDisk{t, c.member("SLOW"), c.member("FAST")}
+	return slowDisk{t, c.member("SLOW").instances[0], c.member("FAST").instances[0]}
 }
 
 // clients are a producer and a consumer of one queue. The producer may be on another member than the queue.
@@ -43,7 +41,7 @@ type clients struct {
 	size               int
 }
 
-func connectClients(t *testing.T, through, host *member) clients {
+func connectClients(t *testing.T, through, host *instance) clients {
 	s := clients{T: t, size: 100}
 	var err error
 	s.producer, err = through.connect()
@@ -104,7 +102,7 @@ func TestNothingIsConfirmedBeforeItIsSynced(t *testing.T) {
 	// Each case times one action. It must start when the disk is idle, or an earlier sync could be what it waits for.
 	for _, c := range []struct {
 		name          string
-		through, host *member
+		through, host *instance
 		play          func(s clients, timed func(func()))
 	}{
 		{"a put", d.slow, d.slow, func(s clients, timed func(func())) {
@@ -190,7 +188,7 @@ func deliver(s clients, timed func(func())) {
 
 // idle returns when the slow member has nothing left to write: a consumer's close is answered only then.
 func (d slowDisk) idle() error {
-	for _, m := range []*member{d.slow, d.fast} {
+	for _, m := range []*instance{d.slow, d.fast} {
 		if err := eventually(d.Context(), func() error { return transmitted(d.T, m) }); err != nil {
 			return err
 		}
@@ -204,7 +202,7 @@ func (d slowDisk) idle() error {
 }
 
 // transmitted returns nil once the member's channels have had all its messages confirmed.
-func transmitted(t *testing.T, m *member) error {
+func transmitted(t *testing.T, m *instance) error {
 	records, err := m.run(t.Context(), "DISPLAY QLOCAL(SYSTEM.CLUSTER.TRANSMIT.QUEUE) CURDEPTH")
 	if err == nil && records[0]["CURDEPTH"] != "0" {
 		err = fmt.Errorf("%s has CURDEPTH(%s) on its transmission queue", m.name, records[0]["CURDEPTH"])

@@ -108,3 +108,15 @@ func loadNote[T seat | raftState](disk Disk, slot Slot) (*T, error) {
 	}
 	return note, nil
 }
+
+// Locator returns a function that gives the term and the index in Raft of an entry in the store of
+// a queue manager's folder. That is nil if the store is in no group. The instance is not running.
+func Locator(dir string) (func(ownIndex uint64) (term, index uint64), error) {
+	state, err := loadNote[raftState](folder{dir: dir}, Live)
+	if state == nil {
+		return nil, err
+	}
+	return func(ownIndex uint64) (term, index uint64) {
+		return state.Terms.at(state.toRaft(ownIndex)), state.toRaft(ownIndex)
+	}, nil
+}

@@ -41,4 +41,8 @@ type Contents interface {
 }
 
 // Snapshot is a store as it was between two units of work.
-type Snapshot struct{ Contents }
+type Snapshot struct {
+	Contents
+	// Index is that of the last entry of the log, if the snapshot is of a store that is not open.
+	Index uint64
+}

@@ -153,5 +153,5 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{contents}, nil
+	return &Snapshot{Contents: contents}, nil
 }

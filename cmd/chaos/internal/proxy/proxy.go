@@ -1,11 +1,13 @@
 // Package proxy carries UDP between loopback ports, and loses, delays and
 // repeats datagrams on request. Each direction between two members is a path of
-// its own, so a fault can be one-way.
+// its own, so a fault can be one-way. It carries TCP too, which can only be held up.
 package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -40,10 +42,13 @@ type Counts struct{ Seen, Lost, Delayed, Repeated int }
 type Proxy struct {
 	owner   func(netip.AddrPort) string
 	workers sync.WaitGroup
+	// open ends at Close.
+	open  context.Context
+	close context.CancelFunc
 
 	mu     sync.Mutex
 	random *rand.Rand
-	fronts []*net.UDPConn
+	fronts []io.Closer
 	harms  []*Harm
 	counts Counts
 }
@@ -51,7 +56,9 @@ type Proxy struct {
 // New returns a proxy with no ports. Owner names the member that sends from an
 // address, or returns "" to have the datagram ignored.
 func New(seed uint64, owner func(netip.AddrPort) string) *Proxy {
-	return &Proxy{owner: owner, random: rand.New(rand.NewPCG(seed, 0))}
+	p := &Proxy{owner: owner, random: rand.New(rand.NewPCG(seed, 0))}
+	p.open, p.close = context.WithCancel(context.Background())
+	return p
 }
 
 // Front opens a port that leads to a member's own, and returns it.
@@ -90,6 +97,7 @@ func (p *Proxy) Counts() Counts {
 
 // Close closes every port, and waits for the datagrams that are being delayed.
 func (p *Proxy) Close() {
+	p.close()
 	p.mu.Lock()
 	for _, front := range p.fronts {
 		_ = front.Close()
@@ -170,24 +178,33 @@ func (p *Proxy) carry(path Path, datagram []byte, deliver func([]byte)) {
 func (p *Proxy) fate(path Path) (copies int, delay time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	copies, delay = p.draw(path)
 	p.counts.Seen++
+	if copies == 0 {
+		p.counts.Lost++
+	} else {
+		p.counts.Repeated += copies - 1
+	}
+	if delay > 0 {
+		p.counts.Delayed++
+	}
+	return copies, delay
+}
+
+// draw applies the harms to one packet. The caller holds the lock.
+func (p *Proxy) draw(path Path) (copies int, delay time.Duration) {
 	copies = 1
 	for _, h := range p.harms {
 		if !slices.Contains(h.Paths, path) {
 			continue
 		}
 		if p.random.Float64() < h.Loss {
-			p.counts.Lost++
 			return 0, 0
 		}
 		if p.random.Float64() < h.Repeat {
 			copies = 2
 		}
 		delay += h.Delay + time.Duration(p.random.Float64()*float64(h.Jitter))
-	}
-	p.counts.Repeated += copies - 1
-	if delay > 0 {
-		p.counts.Delayed++
 	}
 	return copies, delay
 }

@@ -45,5 +45,5 @@ func Examine(dir string, report func(damage error)) (*store.Snapshot, error) {
 	if len(reported) > 0 {
 		v.changes.lastID += idMargin
 	}
-	return &store.Snapshot{Contents: v}, nil
+	return &store.Snapshot{Contents: v, Index: v.changes.index}, nil
 }
