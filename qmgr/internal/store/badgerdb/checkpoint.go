@@ -23,7 +23,7 @@ type Checkpoint struct {
 // NewCheckpoint begins one up to the entry with that index and last id. It waits for disk space until ctx is done.
 func (db *DB) NewCheckpoint(ctx context.Context, target, lastID uint64) *Checkpoint {
 	before := db.Header()
-	header := Header{LastID: max(lastID, before.LastID), Saved: before.Saved, Target: target}
+	header := Header{LastID: max(lastID, before.LastID), Saved: before.Saved, Target: target, Horizon: before.Horizon}
 	return &Checkpoint{ctx: ctx, transaction: transaction{db: db, header: header}, newFrom: before.LastID + 1}
 }
 
@@ -110,6 +110,9 @@ func (c *Checkpoint) turnTo(id uint64) error {
 	}
 	return c.page.open(c.db, first, first < c.newFrom)
 }
+
+// SetHorizon says up to which entry the deletions go that it has counted on. Call it before Finish.
+func (c *Checkpoint) SetHorizon(index uint64) { c.header.Horizon = index }
 
 // Finish writes the rest, and that the target has been reached. Call Sync before relying on that.
 func (c *Checkpoint) Finish() error {

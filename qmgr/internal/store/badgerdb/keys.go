@@ -72,16 +72,19 @@ type Header struct {
 	// Saved is the index of the log's entry up to which all is here. Target is that of
 	// the last checkpoint to be begun, so it is higher while one is unfinished.
 	Saved, Target uint64
+	// Horizon is the index up to which the log must be applied for the store to be whole. The last checkpoint
+	// to be finished has left out what those entries delete.
+	Horizon uint64
 }
 
 var headerKey = []byte{headerPrefix}
 
 func (h Header) encode() []byte {
-	return durable.AppendNumbers(nil, Format, h.LastID, h.Saved, h.Target)
+	return durable.AppendNumbers(nil, Format, h.LastID, h.Saved, h.Target, h.Horizon)
 }
 
 func decodeHeader(data []byte) (Header, error) {
-	var n [4]uint64
+	var n [5]uint64
 	rest, err := durable.CutNumbers(data, n[:1])
 	switch {
 	case err != nil:
@@ -90,9 +93,11 @@ func decodeHeader(data []byte) (Header, error) {
 	case n[0] == 1:
 		_, err = durable.CutNumbers(rest, n[1:2])
 	default:
-		_, err = durable.CutNumbers(rest, n[1:])
+		if rest, err = durable.CutNumbers(rest, n[1:4]); len(rest) > 0 {
+			_, err = durable.CutNumbers(rest, n[4:])
+		}
 	}
-	return Header{n[0], n[1], n[2], n[3]}, err
+	return Header{n[0], n[1], n[2], n[3], n[4]}, err
 }
 
 func encodeProgress(p xmitq.Progress) []byte {

@@ -74,7 +74,7 @@ func (e *Engine) save(ctx context.Context, frozen *layer) error {
 	defer log.Close()
 	e.accounts.frozen.Store(frozen.unsavedBytes())
 	s := saver{engine: e, frozen: frozen, log: log, to: e.db.NewCheckpoint(ctx, frozen.index, frozen.lastID)}
-	for _, step := range []func() error{s.records, s.lanes, s.values, s.messages, s.deletedValues, s.to.Finish} {
+	for _, step := range []func() error{s.records, s.lanes, s.values, s.messages, s.deletedValues, s.finish} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -95,10 +95,16 @@ func (s *saver) count(span wal.Span) {
 
 // goneSince reports whether a message or value has been deleted since the layer was frozen. It need not be
 // written: the entry that deletes it is synced, and stays in the log until a later checkpoint has applied it.
+// A replica may restart without knowing that entry to be committed, so finish records how far the log had been applied.
 func (s *saver) goneSince(id uint64) bool {
 	s.engine.mu.Lock()
 	defer s.engine.mu.Unlock()
 	return s.engine.recent.deletes(id)
+}
+
+func (s *saver) finish() error {
+	s.to.SetHorizon(s.engine.Applied())
+	return s.to.Finish()
 }
 
 // read borrows the data in a span, and gives nil for the zero Span.

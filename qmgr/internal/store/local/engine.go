@@ -193,7 +193,7 @@ func (e *Engine) replay() (err error) {
 	e.recent = newLayer(header.Saved, header.LastID)
 	var batch store.Batch
 	e.wal, err = wal.Open(logDir(e.dir), knownOfLog(header), func(entry wal.Entry) error {
-		if entry.Index > max(e.committedAtOpen, header.Target) {
+		if entry.Index > max(e.committedAtOpen, header.Target, header.Horizon) {
 			e.leaveUnapplied(entry)
 			return nil
 		}

@@ -55,7 +55,9 @@ func needsLog(format uint64, h badgerdb.Header) bool {
 }
 
 // knownOfLog rests on a checkpoint's target being an entry that has been synced.
-func knownOfLog(h badgerdb.Header) wal.Known { return wal.Known{Saved: h.Saved, Synced: h.Target} }
+func knownOfLog(h badgerdb.Header) wal.Known {
+	return wal.Known{Saved: h.Saved, Synced: max(h.Target, h.Horizon)}
+}
 
 // Exists reports whether dir holds a store, or what is left of one that Open would find damaged.
 func Exists(dir string) bool { return badgerfile.Exists(dir) || wal.Exists(logDir(dir)) }

@@ -30,7 +30,7 @@ func checkIsNoReplica(dir string) error {
 	return nil
 }
 
-// OpenReplica is Open for a store.ReplicaEngine. It applies the entries up to one that is known to be committed, and those that a checkpoint has.
+// OpenReplica is Open for a store.ReplicaEngine. It applies the entries up to one that is known to be committed, and those that a checkpoint has or counts on.
 func OpenReplica(dir string, log *slog.Logger, committed uint64) (*Engine, error) {
 	e := newEngine(dir, log, defaultLimits)
 	e.committedAtOpen = committed

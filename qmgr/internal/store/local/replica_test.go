@@ -157,3 +157,23 @@ func TestTheStoreOfAnInstanceIsNotOpenedAlone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAReplicaRestartsWithTheDeletionsThatItsCheckpointCountedOn(t *testing.T) {
+	entries, images := history(t, 5, 40)
+	dir, half := t.TempDir(), len(entries)/2
+	e := openReplica(t, dir, 0)
+	for i, entry := range entries {
+		check(t, errors.Join(e.Write(t.Context(), entry), e.Sync(), e.Apply(uint64(i+1))))
+		if i == half {
+			e.mu.Lock()
+			e.freeze()
+			e.mu.Unlock()
+		}
+	}
+	check(t, e.checkpoint(t.Context(), dueNow))
+	e.fail(errCrash)
+	_ = e.Close() // which says so
+	e = openReplica(t, dir, 0)
+	expectImage(t, e, images[e.Applied()])
+	check(t, e.Close())
+}
