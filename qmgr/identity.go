@@ -23,6 +23,20 @@ func checkStoreIsThere(c Config, dir string) error {
 	return nil
 }
 
+// CheckConvertible returns why a queue manager that is not replicated could not open, unless its folder has never had a store.
+// A group that was founded on such a store could not open it either, or would be empty for want of a disk that is not mounted.
+func CheckConvertible(c Config) error {
+	if dir := filepath.Join(c.Dir, "store"); !local.Exists(dir) {
+		return checkStoreIsThere(c, dir)
+	}
+	c.Isolated = true
+	m, err := Open(c)
+	if err != nil {
+		return err
+	}
+	return m.Close()
+}
+
 // markCreated writes createdFile. Call it only once the identity is on disk.
 func markCreated(c Config) error { return os.WriteFile(filepath.Join(c.Dir, createdFile), nil, 0o600) }
 

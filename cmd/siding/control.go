@@ -46,6 +46,7 @@ func stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warnIfStopEndsMajority(cmd, folder)
 			if err := folder.Stop(cmd.Context()); err != nil {
 				return err
 			}

@@ -66,8 +66,8 @@ instance's host. Clients are disconnected, and nothing that was confirmed is los
 }
 
 const recoveryRisk = `Whatever the other instances confirmed without this one is lost: those puts and
-definitions are gone, and messages that were consumed then come back. Every
-message is marked as possibly delivered.`
+definitions are gone, and messages that were consumed then come back. A put that
+was never answered may take effect. Every message is marked as possibly delivered.`
 
 func recoverCommand() *cobra.Command {
 	var alone, force bool
@@ -75,11 +75,11 @@ func recoverCommand() *cobra.Command {
 		Use:   "recover QM",
 		Short: "Carry on from this instance's copy, when most instances are lost",
 		Long: `Carry on from this instance's copy, when most of the instances are lost for good.
-Stop every instance first, and choose the one whose log is longest.
+Choose the one with the highest LOG in siding instance list, and stop them all.
 
 ` + recoveryRisk + `
 
-Nothing is lost if this instance was active or in sync when the last was stopped.
+Nothing is lost if the replicas were stopped first, and this one was the active one.
 That is the way back to a queue manager that is not replicated, with --alone.`,
 		Example: "  siding instance recover QM1 --force\n  siding instance recover QM1 --alone --force",
 		Args:    operands(1),
@@ -95,16 +95,31 @@ That is the way back to a queue manager that is not replicated, with --alone.`,
 			if err != nil {
 				return fmt.Errorf("%s was not recovered: %w", folder.Name(), err)
 			}
-			next := "Start this instance. On each of the others, run siding delete " + folder.Name() + " and start it with its flags."
-			if alone {
-				next = "It is no longer replicated. Start it with no --instance, and run siding delete " + folder.Name() + " on the other hosts."
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Recovered %s as group %s, which supersedes %s.\nIts log is kept whole, up to entry %d. Of those entries, %d were not known to be confirmed, and now take effect.\n%s\n%s\n",
-				folder.Name(), recovery.Group, recovery.Predecessor, recovery.LastIndex, recovery.Uncommitted, recoveryRisk, next)
+			_, err = fmt.Fprint(cmd.OutOrStdout(), describeRecovery(folder.Name(), recovery, alone))
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&alone, "alone", false, "make it a queue manager that is not replicated")
 	cmd.Flags().BoolVar(&force, "force", false, "go ahead, although messages may be lost or repeated")
 	return cmd
+}
+
+func describeRecovery(manager string, r daemon.Recovery, alone bool) string {
+	if r.Group == 0 {
+		return fmt.Sprintf("%s is no longer replicated, and its store is damaged. To see what is lost and save the rest: siding check %[1]s\n", manager)
+	}
+	next := "Start this instance. On each of the other hosts, run siding delete " + manager + " and then start that instance with its flags."
+	if alone {
+		next = "It is no longer replicated. Start it with no --instance, and run siding delete " + manager + " on the other hosts."
+	}
+	return fmt.Sprintf("Recovered %s as group %s, which supersedes %s.\nIts log is kept whole, up to entry %d.\n%s\n%s\n",
+		manager, r.Group, r.Predecessor, r.LastIndex, recoveryRisk, next)
+}
+
+// warnIfStopEndsMajority is silent if it cannot tell, since nothing may keep an instance from being stopped.
+func warnIfStopEndsMajority(cmd *cobra.Command, folder daemon.Folder) {
+	all, _ := readInstances(cmd.Context(), folder)
+	if all.local()["INSYNC"] == "YES" && len(all)-len(all.behind()) == len(all)/2+1 {
+		cmd.PrintErrf("siding: only %s instances were in sync, so %s confirms nothing until a majority is again\n", all.quorum(), folder.Name())
+	}
 }

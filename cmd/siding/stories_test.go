@@ -5,7 +5,8 @@
 // the cluster transmission queue. NUMBERS is a list such as 1-100,205. Beside
 // testscript's own commands there are these:
 //
-//	start QM... [FLAG...]       siding run on $QM_PORT, reserved if unset; waits until it serves
+//	start QM... [FLAG...]       siding run on $QM_PORT, reserved if unset; waits until it serves.
+//	                            $QM_BINARY may name another siding, such as $RELEASED, which is $SIDING_TEST_RELEASED
 //	broker QM FILE [FLAG...]    siding run --broker-xml with no --port; FILE may use ${A_PORT} and ${MODE}
 //	port NAME...                reserve a new UDP port as $NAME_PORT; $NAME_ADDR is its CONNAME
 //	amqpport NAME...            reserve a new TCP port as $NAME_AMQP
@@ -68,11 +69,13 @@
 //
 // When a story ends, every queue manager still running must end cleanly. A data
 // race in any process fails the story, and a failure shows the logs. The
-// condition [race] lets a story move fewer messages under the race detector.
+// condition [race] lets a story move fewer messages under the race detector,
+// and [released] says that $RELEASED is the binary of the first release.
 
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -105,16 +108,20 @@ func storyParams(t *testing.T) testscript.Params {
 		Cmds:               commands,
 		RequireUniqueNames: true,
 		Condition: func(name string) (bool, error) {
-			if name != "race" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "race":
+				return raceEnabled(), nil
+			case "released":
+				return os.Getenv("SIDING_TEST_RELEASED") != "", nil
 			}
-			return raceEnabled(), nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 		Setup: func(env *testscript.Env) error {
 			s := &story{tb: env.T().(testing.TB), binary: binary, latest: map[daemon.Folder]*daemonProcess{}, relays: map[string]*relay{}, replicated: map[string]bool{}}
 			races := filepath.Join(env.WorkDir, ".race")
 			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("SIDING_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("RELEASED", os.Getenv("SIDING_TEST_RELEASED"))
 			env.Setenv("XMITQ", "SYSTEM.CLUSTER.TRANSMIT.QUEUE")
 			env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+races)
 			env.Values[storyKey{}] = s
@@ -295,7 +302,9 @@ func (s *story) start(args []string) {
 			s.port([]string{name})
 		}
 		run := append([]string{"run", name, "--port", s.Getenv(name + "_PORT")}, flags...)
-		s.launch(name, s.command(context.Background(), run...))
+		cmd := s.command(context.Background(), run...)
+		cmd.Path = cmp.Or(s.Getenv(name+"_BINARY"), cmd.Path)
+		s.launch(name, cmd)
 	}
 	eachDaemon((*daemonProcess).awaitServing)(s, names)
 }

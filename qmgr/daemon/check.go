@@ -36,7 +36,7 @@ func (f Folder) Salvage(home string, report func(line string), progress maint.Pr
 		return findings, err
 	}
 	defer lock.release()
-	if err := f.refuseInstance("delete a damaged instance, and the others refill it; if none is whole, restore a backup"); err != nil {
+	if err := f.refuseInstance("start it, and the others refill it if it is damaged; if none is whole, see siding instance recover --alone"); err != nil {
 		return findings, err
 	}
 	_, err = to.buildAndMoveIn(false, func(draft maint.Folder) (err error) {

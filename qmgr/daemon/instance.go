@@ -30,6 +30,11 @@ type instance struct {
 func (r *running) runInstance(ctx context.Context, config replica.Config) (err error) {
 	i := &instance{running: r}
 	// Whatever else can fail does so before the node opens, which makes the folder an instance's.
+	if !r.IsInstance() {
+		if err := qmgr.CheckConvertible(r.managerConfig()); err != nil {
+			return r.cannotStart(err)
+		}
+	}
 	i.standby, err = standby.New(standby.Config{Name: r.name, CertificateDir: r.path(tlsFolder), KeyFile: config.KeyFile, Log: r.opts.Log})
 	if err != nil {
 		return r.cannotStart(err)

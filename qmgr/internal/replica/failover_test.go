@@ -205,7 +205,7 @@ func TestAHandoverThatCannotWorkIsRefused(t *testing.T) {
 		g.kill(replicas[0])
 		g.eventually("its absence to show", func() bool { return !g.statusOf(replicas[0], active).InSync })
 		writer := g.instances[active].serving()
-		for to, want := range map[string]string{replicas[0]: "Disconnected", active: "already", "z": "no instance"} {
+		for to, want := range map[string]string{replicas[0]: "Disconnected", "z": "no instance"} {
 			if _, err := g.instances[active].node.Handover(context.Background(), to); err == nil || !strings.Contains(err.Error(), want) {
 				g.Errorf("a handover to %s gave %v", to, err)
 			}

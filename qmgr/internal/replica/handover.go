@@ -31,8 +31,8 @@ func (n *Node) Handover(ctx context.Context, to string) (string, error) {
 		return "", err
 	}
 	to, err := before.successor(to)
-	if err != nil {
-		return "", err
+	if err != nil || to == before.Active {
+		return to, err
 	}
 	if before.Active == n.seat.Self {
 		n.core.lead.handOver(to)
@@ -69,9 +69,7 @@ func (s *Status) successor(wanted string) (string, error) {
 	switch i := slices.IndexFunc(s.Instances, func(i InstanceStatus) bool { return i.Name == wanted }); {
 	case i < 0:
 		return "", fmt.Errorf("there is no instance %.60q", wanted)
-	case wanted == s.Active:
-		return "", fmt.Errorf("instance %s is the active one already", wanted)
-	case !isFit(s.Instances[i]):
+	case wanted != s.Active && !isFit(s.Instances[i]):
 		return "", fmt.Errorf("instance %s cannot take over, since its status is %s", wanted, s.Instances[i].Condition)
 	}
 	return wanted, nil
