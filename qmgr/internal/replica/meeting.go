@@ -108,8 +108,10 @@ func (n *Node) reviewMeeting() {
 // obstacle returns why this instance, which has never been in a group, must not go on.
 func (n *Node) obstacle() error {
 	var refusals []error
+	isAccepted := false
 	for _, name := range slices.Sorted(maps.Keys(n.others)) {
 		o := n.others[name]
+		isAccepted = isAccepted || o.isLinked()
 		if o.problem != nil {
 			refusals = append(refusals, fmt.Errorf("instance %s: %w", name, o.problem))
 		}
@@ -123,8 +125,8 @@ func (n *Node) obstacle() error {
 				name, n.config.QueueManager)
 		}
 	}
-	// One that disagrees with all the others is the one at fault. The rest wait for it to be put right.
-	if len(refusals) == len(n.others) {
+	// One that two others refuse, and none accepts, is the one at fault. The rest wait for it to be put right.
+	if len(refusals) >= 2 && !isAccepted {
 		return errors.Join(refusals...)
 	}
 	return nil
