@@ -20,13 +20,13 @@ func (n *Node) Handover(ctx context.Context, to string) (string, error) {
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	// What this instance knows of the others is a moment old, so a refusal waits for newer reports.
+	// What this instance knows of the others is a moment old, so a refusal waits for newer reports, or for an election.
 	var before Status
-	refuseAt := time.Now().Add(electionTime / 2)
+	began := time.Now()
 	if err := n.await(ctx, func() bool {
 		before = n.status()
 		_, refusal := before.successor(to)
-		return refusal == nil || time.Now().After(refuseAt)
+		return refusal == nil || before.Active != "" && time.Since(began) > electionTime || time.Since(began) > 3*electionTime
 	}); err != nil {
 		return "", err
 	}
