@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -89,7 +88,7 @@ That is the way back to a queue manager that is not replicated, with --alone.`,
 				return err
 			}
 			if !force && folder.IsInstance() {
-				return errors.New(recoveryRisk + "\nNothing has been changed. To go ahead, add --force")
+				return fmt.Errorf("%s was not recovered, and nothing has been changed.\n%s\nTo go ahead, add --force", folder.Name(), recoveryRisk)
 			}
 			recovery, err := folder.Recover(alone)
 			if err != nil {
