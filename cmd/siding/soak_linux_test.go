@@ -15,8 +15,10 @@ import (
 )
 
 var (
-	soak     = flag.Bool("soak", false, "run TestSoak, which takes minutes and 6 GiB of disk")
-	soakWait = flag.Duration("soak.wait", 100*time.Millisecond, "the longest that a put on a quiet queue may wait in TestSoak; raise it on a busy machine")
+	soak         = flag.Bool("soak", false, "run TestSoak, which takes minutes and 6 GiB of disk")
+	soakExpiring = flag.Int("soak.expiring", 1_000_000, "how many messages expire during a stop in TestSoak")
+	soakTime     = flag.Duration("soak.time", 5*time.Minute, "how long the loads of TestSoak may take")
+	soakWait     = flag.Duration("soak.wait", 100*time.Millisecond, "the longest that a put on a quiet queue may wait in TestSoak; raise it on a busy machine")
 )
 
 const soakContainer = 512 * mib
@@ -25,7 +27,7 @@ const soakContainer = 512 * mib
 type soakRun struct {
 	rig
 	amqpPort string
-	// over is closed when the patterns that come to an end have.
+	// over is closed when the jobs are done, or their time is up.
 	over chan struct{}
 }
 
@@ -120,9 +122,24 @@ func TestSoak(t *testing.T) {
 	for _, p := range soakJobs {
 		start(&jobs, p)
 	}
-	jobs.Wait()
+	done := make(chan struct{})
+	go func() {
+		jobs.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(*soakTime):
+		t.Errorf("the loads were not done in %v", *soakTime)
+	}
 	close(s.over)
 	background.Wait()
+	if t.Failed() {
+		for _, d := range members {
+			_ = d.kill() // which ends the loads that are left; it may have died already
+		}
+	}
+	<-done
 }
 
 // prepare leaves the backlogs in place, QM1 just started, and its channel stopped.
@@ -161,7 +178,7 @@ func (s *soakRun) prepare() []*daemonProcess {
 	red, expiring := durable(100), durable(100)
 	red.ApplicationProperties, expiring.Header.TTL = map[string]any{"color": "red"}, lifetime
 	s.putAll("WANTED", 95_000, func(int) *amqp.Message { return red })
-	s.putAll("EXPIRING", 1_000_000, func(int) *amqp.Message { return expiring })
+	s.putAll("EXPIRING", *soakExpiring, func(int) *amqp.Message { return expiring })
 	allExpired := time.After(lifetime)
 	s.Logf("%d messages will expire during the stop", s.depth("QM1", "EXPIRING"))
 	s.check(first.terminate())
