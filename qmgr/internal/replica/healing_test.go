@@ -228,3 +228,21 @@ func TestOnceAllAreInSyncAnyStoreMayBeLostInAPowerCut(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInstanceThatHasJustJoinedIsNotTakenForAFullDisk(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, _ string, _ []string) {
+		g.each("ac", g.wipe)
+		g.kill("b")
+		_, err := replica.Recover(g.config("b"), false)
+		g.check(err)
+		g.start("b")
+		engine := g.active().serving().Engine()
+		g.start("a")
+		g.eventually("it to be in sync", func() bool {
+			if engine.Spare() == 0 {
+				g.Fatal("the group has no room")
+			}
+			return g.statusOf("a", "b").InSync
+		})
+	})
+}

@@ -191,7 +191,8 @@ func (l *lead) holdBackNewVoters(all []standing) {
 func (l *lead) groupSpare() int64 {
 	spares := []int64{l.log.engine.Spare()}
 	for _, m := range l.log.membership.Members {
-		if r := l.node.others[m.Name].freshReport(); r != nil && m.Votes && r.ID == m.ID {
+		// One that was between two stores when it reported has measured nothing.
+		if r := l.node.others[m.Name].freshReport(); r != nil && m.Votes && r.ID == m.ID && r.Holds == holdsGroup && r.Refill == nil {
 			spares = append(spares, r.Spare)
 		}
 	}
