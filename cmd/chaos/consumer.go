@@ -24,6 +24,10 @@ func (c *consumer) consume(ctx context.Context, conn *amqp.Client) error {
 	if c.intermittent && c.settling.Load() {
 		return nil
 	}
+	mayPrecede := 0
+	if _, deliveries := c.ledger.progress(); c.member.isReplicated() {
+		mayPrecede = deliveries + 1
+	}
 	err := conn.OpenReceiver(c.queue, c.selector)
 	if err == nil && c.forwardTo != "" {
 		err = conn.OpenSender(c.forwardTo)
@@ -39,7 +43,7 @@ func (c *consumer) consume(ctx context.Context, conn *amqp.Client) error {
 				c.fail(fmt.Errorf("a message from %s on %s is damaged: %w", c.queue, c.member.name, damage))
 				return nil
 			}
-			got[i].host, got[i].queue = c.member.name, c.queue
+			got[i].host, got[i].queue, got[i].mayPrecede = c.member.name, c.queue, mayPrecede
 			c.ledger.delivered(&got[i])
 		}
 		// If it leaves now, what it has just got is not acknowledged, and so must come again.

@@ -25,6 +25,8 @@ type ledger struct {
 	// marksDue has the queue on which each must come marked if it comes again, as an index of places from 1, or else 0.
 	marksDue []uint8
 	places   []place
+	// markedAs has the number of each one's last delivery if that was marked, or else 0.
+	markedAs []int
 	// hostOfBinding has where the messages of each binding have gone.
 	hostOfBinding map[uint64]string
 	// undecided are the puts of each transaction whose commit was not answered.
@@ -70,6 +72,7 @@ func (l *ledger) put(m *label) {
 		}
 		if m.Persistent {
 			l.seen, l.marksDue = append(l.seen, false), append(l.marksDue, 0)
+			l.markedAs = append(l.markedAs, 0)
 		}
 	}
 }
@@ -160,7 +163,13 @@ func (l *ledger) delivered(s *delivery) {
 	}
 	if l.follows(s.label) {
 		s.markWasDue = l.marksDue[s.ID-1]
-		if last := s.markWasDue; last != 0 && !s.marked && l.places[last-1].queue == s.queue {
+		// An instance that froze as it delivered may finish after its successor has delivered the message again.
+		isOvertaken := s.mayPrecede > 0 && l.markedAs[s.ID-1] >= s.mayPrecede
+		l.markedAs[s.ID-1] = 0
+		if s.marked {
+			l.markedAs[s.ID-1] = l.deliveries
+		}
+		if last := s.markWasDue; last != 0 && !s.marked && !isOvertaken && l.places[last-1].queue == s.queue {
 			wrong("not marked as delivered before, though it was, on " + l.places[last-1].host)
 		}
 		l.seen[s.ID-1], l.marksDue[s.ID-1] = true, l.placeNumber(place{s.host, s.queue})

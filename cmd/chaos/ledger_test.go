@@ -120,3 +120,20 @@ func TestAChangedBodyIsNoticed(t *testing.T) {
 		t.Error("a flipped bit passed")
 	}
 }
+
+func TestLedgerLetsOnlyAMarkedDeliveryOvertakeOneFromAFrozenInstance(t *testing.T) {
+	for _, c := range []struct {
+		marked     bool
+		mayPrecede int
+		want       bool
+	}{{true, 1, true}, {false, 1, false}, {true, 2, false}, {true, 0, false}} {
+		var h history
+		m := h.confirmedPut("SHARED", 0)
+		first := delivery{label: m, queue: "SHARED", host: "C", marked: c.marked}
+		h.delivered(&first)
+		h.delivered(&delivery{label: m, queue: "SHARED", host: "B", mayPrecede: c.mayPrecede})
+		if h.acknowledged(true, []delivery{first}); h.judge() != c.want {
+			t.Errorf("the verdict on %+v is wrong:\n%v", c, &h)
+		}
+	}
+}

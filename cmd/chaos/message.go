@@ -89,6 +89,8 @@ type delivery struct {
 	marked bool
 	// markWasDue is what the ledger's marksDue had for it until this delivery.
 	markWasDue uint8
+	// mayPrecede is zero unless it is from a replicated member. It is then the number of the ledger's next delivery when its connection began.
+	mayPrecede int
 }
 
 func decode(data []byte) (s delivery, err error) {
