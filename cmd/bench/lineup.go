@@ -81,8 +81,8 @@ func (b *bench) lineUpWithNATS(t traffic) (lineup, error) {
 	if err := errors.Join(err1, err2); err != nil {
 		return l, err
 	}
-	l.natsSynced = b.driving("JetStream, synced", t, b.throughNATS(synced), synced.process)
-	l.nats = b.driving("JetStream, not synced", t, b.throughNATS(unsynced), unsynced.process)
+	l.natsSynced = b.driving("JetStream, synced", t, synced.connect, synced.process)
+	l.nats = b.driving("JetStream, not synced", t, unsynced.connect, unsynced.process)
 	return l, nil
 }
 
@@ -122,7 +122,7 @@ func (b *bench) rabbitAlone(t traffic) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.driving("RabbitMQ quorum, go-amqp", t, b.throughAMQP(r.queue, r.queue), r.process), nil
+	return b.driving("RabbitMQ quorum, go-amqp", t, r.connect, r.process), nil
 }
 
 func (b *bench) rabbitShovelled(t traffic) (*contender, error) {

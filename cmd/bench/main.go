@@ -14,6 +14,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -30,6 +31,8 @@ type bench struct {
 	rounds  int
 	turn    time.Duration
 	backlog int
+	// endurance is how long the elections workload lasts.
+	endurance time.Duration
 	// baseline is nil unless a second binary is to be compared.
 	siding, baseline *build
 	// The peers' programs. One that takes no part is empty.
@@ -39,6 +42,7 @@ type bench struct {
 
 	dir     string // the workload's own
 	running []*process
+	opened  []io.Closer // sockets that last as long as the servers
 	results []result
 }
 
@@ -62,6 +66,7 @@ func measure() error {
 	flag.IntVar(&b.rounds, "rounds", 3, "give each contender `N` turns")
 	flag.DurationVar(&b.turn, "turn", 2*time.Second, "the length of a timed turn")
 	flag.IntVar(&b.backlog, "backlog", 1_000_000, "the number of messages in a backlog")
+	flag.DurationVar(&b.endurance, "endurance", 10*time.Minute, "how long to watch for needless elections")
 	flag.StringVar(&b.siding.path, "siding", "", "measure this `binary` instead of building the checkout")
 	flag.Func("baseline", "give this `binary` of Siding's turns too, and compare the two", func(path string) (err error) {
 		b.baseline = &build{b: b, label: "Baseline"}
@@ -77,13 +82,14 @@ func measure() error {
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run -C cmd/bench . [flags] [WORKLOAD...]")
 		listWorkloads("All workloads run if none is named. \"core\" names these:", coreWorkloads)
+		listWorkloads("\"replication\" names these:", replicationWorkloads)
 		listWorkloads("Further workloads:", furtherWorkloads)
 		fmt.Fprintln(os.Stderr, "\nFlags:")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if b.rounds < 1 || b.turn <= 0 || b.backlog < 100 {
-		return errors.New("-rounds and -turn must be above zero, and -backlog at least 100")
+	if b.rounds < 1 || b.turn <= 0 || b.endurance <= 0 || b.backlog < 100 {
+		return errors.New("-rounds, -turn and -endurance must be above zero, and -backlog at least 100")
 	}
 	workloads, err := chooseWorkloads(flag.Args())
 	if err != nil {

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
-	natsSettings = "listen: %q\nmax_payload: 2MB\nmax_pending: 256MB\njetstream { store_dir: %q, max_file_store: 20GB\n%s }\n"
+	natsSettings = "server_name: %q\nlisten: %q\nmax_payload: 2MB\nmax_pending: 256MB\njetstream { store_dir: %q, max_file_store: 20GB\n%s }\n%s"
 	natsSync     = "sync_interval: always"
 	natsSubject  = "Q"
 )
@@ -19,35 +20,58 @@ const (
 // natsNode has one work-queue stream in a file, with one durable pull consumer.
 type natsNode struct {
 	*process
-	address string
+	b                   *bench
+	name, address, file string
 }
 
 // startNATS starts a server, with a JetStream setting beyond the defaults if one is given.
 func (b *bench) startNATS(name, setting string) (*natsNode, error) {
-	n := new(natsNode)
-	n.address, _ = freeAddress()
-	file := filepath.Join(b.dir, name+".conf")
-	err := os.WriteFile(file, fmt.Appendf(nil, natsSettings, n.address, filepath.Join(b.dir, name), setting), 0o600)
+	n, err := b.newNATS(name, setting, "")
 	if err != nil {
 		return nil, err
 	}
-	if n.process, err = b.start(name, nil, b.nats, "-c", file); err != nil {
+	return n, n.createQueue(1)
+}
+
+// newNATS starts a server that has no stream yet.
+func (b *bench) newNATS(name, setting, cluster string) (*natsNode, error) {
+	n := &natsNode{b: b, name: name, file: filepath.Join(b.dir, name+".conf")}
+	n.address, _ = freeAddress()
+	if err := os.WriteFile(n.file, fmt.Appendf(nil, natsSettings, name, n.address, filepath.Join(b.dir, name), setting, cluster), 0o600); err != nil {
 		return nil, err
 	}
-	return n, b.await(n.process, func() error {
-		c := new(natsClient)
-		defer c.close()
-		js, err := c.dial(n.address)
-		if err != nil {
+	return n, n.restart()
+}
+
+func (n *natsNode) restart() (err error) {
+	n.process, err = n.b.start(n.name, nil, n.b.nats, "-c", n.file)
+	return err
+}
+
+func (n *natsNode) createQueue(copies int) error {
+	return n.b.await(n.process, func() error {
+		return n.manage(func(ctx context.Context, js jetstream.JetStream) error {
+			stream, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: natsSubject, Retention: jetstream.WorkQueuePolicy, Storage: jetstream.FileStorage, Replicas: copies})
+			if err != nil {
+				return err
+			}
+			_, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: natsSubject, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: -1, AckWait: patience})
 			return err
-		}
-		stream, err := js.CreateStream(b.ctx, jetstream.StreamConfig{Name: natsSubject, Retention: jetstream.WorkQueuePolicy, Storage: jetstream.FileStorage})
-		if err != nil {
-			return err
-		}
-		_, err = stream.CreateConsumer(b.ctx, jetstream.ConsumerConfig{Durable: natsSubject, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: -1, AckWait: patience})
-		return err
+		})
 	})
+}
+
+// manage gives up soon, since a cluster that has no leader does not answer.
+func (n *natsNode) manage(do func(context.Context, jetstream.JetStream) error) error {
+	ctx, cancel := context.WithTimeout(n.b.ctx, time.Second)
+	defer cancel()
+	c := new(natsClient)
+	defer c.close()
+	js, err := c.dial(n.address)
+	if err != nil {
+		return err
+	}
+	return do(ctx, js)
 }
 
 type natsClient struct {
@@ -56,19 +80,17 @@ type natsClient struct {
 	messages    jetstream.MessagesContext
 }
 
-func (b *bench) throughNATS(n *natsNode) func(traffic) (client, error) {
-	return func(t traffic) (client, error) {
-		c := new(natsClient)
-		err := c.open(b.ctx, n.address, t)
-		if err != nil {
-			c.close()
-		}
-		return c, err
+func (n *natsNode) connect(t traffic) (client, error) {
+	c := new(natsClient)
+	err := c.open(n.b.ctx, n.address, t)
+	if err != nil {
+		c.close()
 	}
+	return c, err
 }
 
 func (c *natsClient) open(ctx context.Context, address string, t traffic) (err error) {
-	if c.producer, err = c.dial(address); err != nil {
+	if c.producer, err = c.dial(address); err != nil || t.putOnly {
 		return err
 	}
 	js, err := c.dial(address)

@@ -8,7 +8,10 @@ import (
 
 // The workloads here compare Siding with its peers.
 
-var usual = traffic{bytes: 1024, inFlight: 256}
+var (
+	usual      = traffic{bytes: 1024, inFlight: 256}
+	oneAtATime = traffic{bytes: 1024, inFlight: 1}
+)
 
 func steady(b *bench) error {
 	l, err := b.lineUpWithNATS(usual)
@@ -29,7 +32,7 @@ func steady(b *bench) error {
 }
 
 func single(b *bench) error {
-	l, err := b.lineUpWithNATS(traffic{bytes: 1024, inFlight: 1})
+	l, err := b.lineUpWithNATS(oneAtATime)
 	if err != nil {
 		return err
 	}
@@ -103,39 +106,45 @@ func (b *bench) recordContext(work string, l lineup) {
 func (b *bench) slowRounds() int { return min(b.rounds, 3) }
 
 func restart(b *bench) error {
-	m, err := b.siding.startWithQueue()
+	ours, err := b.restartingSiding()
 	if err != nil {
 		return err
 	}
-	recovering := func(name string, queue amqpQueue, p **process, run func() error) *contender {
-		return &contender{name: name, run: func() (sample, error) {
-			b.kill(*p)
-			began := time.Now()
-			if err := run(); err != nil {
-				return sample{}, err
-			}
-			err := b.await(*p, func() error { return b.getOne(queue) })
-			return sample{p50: time.Since(began)}, err
-		}}
-	}
-	if err := m.fill("Q", b.backlog); err != nil {
-		return err
-	}
-	ours := recovering("Siding", m.queue("Q"), &m.process, func() error { return m.run(m.name) })
 	var theirs *contender
 	if b.rabbit != "" {
 		r, err := b.startRabbit("rabbit", nil)
 		if err != nil {
 			return err
 		}
-		if _, err := b.drive(traffic{bytes: 1024, inFlight: 1024, count: b.backlog, putOnly: true}, b.throughAMQP(r.queue, r.queue)); err != nil {
+		if _, err := b.drive(traffic{bytes: 1024, inFlight: 1024, count: b.backlog, putOnly: true}, r.connect); err != nil {
 			return err
 		}
-		theirs = recovering("RabbitMQ quorum", r.queue, &r.process, func() error { return r.run(b, r.name) })
+		theirs = b.restarting("RabbitMQ quorum", r.queue, &r.process, r.restart)
 	}
 	err = b.compare(fmt.Sprintf("From a start after a kill to the first of %d messages (as p50)", b.backlog), b.slowRounds(), ours, theirs)
 	if err == nil {
 		b.ratio("Backlog: time to serve again after a kill / RabbitMQ's", p50, ours, theirs, atMost(1))
 	}
 	return err
+}
+
+func (b *bench) restartingSiding() (*contender, error) {
+	m, err := b.siding.startWithQueue()
+	if err != nil {
+		return nil, err
+	}
+	return b.restarting("Siding", m.queue("Q"), &m.process, func() error { return m.run(m.name) }), m.fill("Q", b.backlog)
+}
+
+// restarting kills a server, and times it from its next start until it serves a message.
+func (b *bench) restarting(name string, queue amqpQueue, p **process, run func() error) *contender {
+	return &contender{name: name, run: func() (sample, error) {
+		b.kill(*p)
+		began := time.Now()
+		if err := run(); err != nil {
+			return sample{}, err
+		}
+		err := b.await(*p, func() error { return b.getOne(queue) })
+		return sample{p50: time.Since(began)}, err
+	}}
 }

@@ -52,8 +52,10 @@ func (b *bench) start(name string, env []string, program string, args ...string)
 	return p, nil
 }
 
+func (p *process) signal(s syscall.Signal) { _ = syscall.Kill(-p.cmd.Process.Pid, s) }
+
 func (b *bench) kill(p *process) {
-	_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
+	p.signal(syscall.SIGKILL)
 	<-p.ended
 	b.running = slices.DeleteFunc(b.running, func(other *process) bool { return other == p })
 }
@@ -62,6 +64,10 @@ func (b *bench) stopAll() {
 	for len(b.running) > 0 {
 		b.kill(b.running[len(b.running)-1])
 	}
+	for _, socket := range b.opened {
+		_ = socket.Close()
+	}
+	b.opened = nil
 }
 
 // await tries something until it works, or the process has ended.
@@ -117,6 +123,28 @@ func anonymousMiB(processes []*process) (total float64) {
 		}
 	}
 	return total
+}
+
+// watchMemory looks at the processes until peak is called, which gives the most anonymous MiB that any one had.
+func watchMemory(processes []*process) (peak func() float64) {
+	stop, most := make(chan struct{}), make(chan float64)
+	go func() {
+		for seen := 0.0; ; {
+			for i := range processes {
+				seen = max(seen, anonymousMiB(processes[i:i+1]))
+			}
+			select {
+			case <-time.After(20 * time.Millisecond):
+			case <-stop:
+				most <- seen
+				return
+			}
+		}
+	}()
+	return func() float64 {
+		close(stop)
+		return <-most
+	}
 }
 
 // bytesDirtied adds up the page cache that the processes have changed. The kernel counts it in whole units of

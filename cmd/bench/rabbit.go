@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -23,67 +24,101 @@ log.file = false
 "vhosts": [{"name": "/"}],
 "users": [{"name": %[1]q, "password": %[2]q, "tags": []}],
 "permissions": [{"user": %[1]q, "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"}],
-"queues": [{"name": "Q", "vhost": "/", "durable": true, "auto_delete": false, "arguments": {"x-queue-type": "quorum"}}],
-"parameters": [%[3]s]}`
+"queues": [%[3]s],
+"parameters": [%[4]s]}`
+	rabbitQueue  = `{"name": "Q", "vhost": "/", "durable": true, "auto_delete": false, "arguments": {"x-queue-type": "quorum"}}`
 	rabbitShovel = `{"component": "shovel", "vhost": "/", "name": "hop", "value": {
 "src-protocol": "amqp091", "src-uri": "amqp://", "src-queue": "Q", "src-prefetch-count": 1000,
 "dest-protocol": "amqp091", "dest-uri": "amqp://%s:%s@%s", "dest-queue": "Q", "ack-mode": "on-confirm", "reconnect-delay": 1}}`
 )
 
+// rabbitCookie lets the nodes of one run into each other, and nobody else.
+var rabbitCookie = rand.Text()
+
 // rabbitNode has one quorum queue, which syncs before it confirms.
 type rabbitNode struct {
 	*process
+	b     *bench
 	queue amqpQueue
 	env   []string
 	dir   string
+	// distribution is where it listens for other nodes, which it finds through a port mapper of its own.
+	distribution  string
+	mapper        *process
+	mapperAddress string
 }
+
+// rabbitSetup is what a node has beyond the usual settings and its user.
+type rabbitSetup struct{ settings, queue, shovel string }
+
+func erlangName(name string) string { return name + "@localhost" }
 
 // startRabbit starts a node, which shovels its queue to another's if one is given.
 func (b *bench) startRabbit(name string, shovelTo *rabbitNode) (*rabbitNode, error) {
-	address, _ := freeAddress()
-	_, distributionPort := freeAddress()
-	_, mapperPort := freeAddress()
-	n := &rabbitNode{queue: amqpQueue{address, "/queues/Q"}, dir: filepath.Join(b.dir, name)}
-	shovel, plugins := "", "[]."
+	setup := rabbitSetup{queue: rabbitQueue}
 	if shovelTo != nil {
-		shovel, plugins = fmt.Sprintf(rabbitShovel, user, password, shovelTo.queue.server), "[rabbitmq_shovel]."
+		setup.shovel = fmt.Sprintf(rabbitShovel, user, password, shovelTo.queue.server)
 	}
-	in := func(file string) string { return filepath.Join(n.dir, file) }
-	err := os.Mkdir(n.dir, 0o700)
-	for file, text := range map[string]string{
-		"rabbitmq.conf": fmt.Sprintf(rabbitSettings, address, in("definitions.json")), "advanced.config": rabbitAdvanced,
-		"definitions.json": fmt.Sprintf(rabbitDefinitions, user, password, shovel), "plugins": plugins,
-	} {
-		err = errors.Join(err, os.WriteFile(in(file), []byte(text), 0o600))
-	}
+	n, err := b.newRabbit(name)
 	if err != nil {
 		return nil, err
 	}
+	return n, n.boot(setup)
+}
+
+// newRabbit gives a node its ports, and starts only its port mapper.
+func (b *bench) newRabbit(name string) (_ *rabbitNode, err error) {
+	address, _ := freeAddress()
+	distribution, distributionPort := freeAddress()
+	mapperAddress, mapperPort := freeAddress()
+	n := &rabbitNode{b: b, queue: amqpQueue{address, "/queues/Q"}, dir: filepath.Join(b.dir, name), distribution: distribution, mapperAddress: mapperAddress}
 	n.env = []string{
 		"HOME=" + n.dir, "ERL_EPMD_ADDRESS=" + loopback, "ERL_EPMD_PORT=" + mapperPort,
-		"RABBITMQ_NODENAME=" + name + "@localhost", "RABBITMQ_DIST_PORT=" + distributionPort,
-		"RABBITMQ_CONFIG_FILE=" + in("rabbitmq.conf"), "RABBITMQ_ADVANCED_CONFIG_FILE=" + in("advanced.config"),
-		"RABBITMQ_ENABLED_PLUGINS_FILE=" + in("plugins"), "RABBITMQ_MNESIA_BASE=" + in("data"),
-		"RABBITMQ_LOG_BASE=" + in("log"), "RABBITMQ_PID_FILE=" + in("pid"),
+		"RABBITMQ_NODENAME=" + erlangName(name), "RABBITMQ_DIST_PORT=" + distributionPort,
+		"RABBITMQ_CONFIG_FILE=" + n.path("rabbitmq.conf"), "RABBITMQ_ADVANCED_CONFIG_FILE=" + n.path("advanced.config"),
+		"RABBITMQ_ENABLED_PLUGINS_FILE=" + n.path("plugins"), "RABBITMQ_MNESIA_BASE=" + n.path("data"),
+		"RABBITMQ_LOG_BASE=" + n.path("log"), "RABBITMQ_PID_FILE=" + n.path("pid"),
 	}
 	// Erlang would otherwise start its port mapper as a daemon that outlives us.
-	if _, err := b.start(name+"-epmd", n.env, "epmd", "-address", loopback, "-port", mapperPort); err != nil {
-		return nil, err
+	n.mapper, err = b.start(name+"-epmd", n.env, "epmd", "-address", loopback, "-port", mapperPort)
+	return n, err
+}
+
+func (n *rabbitNode) path(file string) string { return filepath.Join(n.dir, file) }
+
+// boot starts it for the first time, and waits until it takes clients.
+func (n *rabbitNode) boot(setup rabbitSetup) error {
+	plugins := "[]."
+	if setup.shovel != "" {
+		plugins = "[rabbitmq_shovel]."
 	}
-	if err := n.run(b, name); err != nil {
-		return nil, err
+	err := os.Mkdir(n.dir, 0o700)
+	for file, text := range map[string]string{
+		"rabbitmq.conf": fmt.Sprintf(rabbitSettings, n.queue.server, n.path("definitions.json")) + setup.settings, "advanced.config": rabbitAdvanced,
+		"definitions.json": fmt.Sprintf(rabbitDefinitions, user, password, setup.queue, setup.shovel), "plugins": plugins, ".erlang.cookie": rabbitCookie,
+	} {
+		err = errors.Join(err, os.WriteFile(n.path(file), []byte(text), 0o600))
 	}
-	return n, b.await(n.process, func() error {
-		if err := b.canPut(n.queue); err != nil {
+	if err = errors.Join(err, n.restart()); err != nil {
+		return err
+	}
+	return n.b.await(n.process, func() error {
+		c := new(amqpClient)
+		defer c.close()
+		_, err := c.dial(n.b.ctx, n.queue.server)
+		if err == nil && setup.queue != "" {
+			err = n.b.canPut(n.queue)
+		}
+		if err != nil {
 			return err
 		}
-		pid, err := os.ReadFile(in("pid"))
+		pid, err := os.ReadFile(n.path("pid"))
 		n.pid = number(pid)
 		return err
 	})
 }
 
-func (n *rabbitNode) run(b *bench, name string) (err error) {
-	n.process, err = b.start(name, n.env, b.rabbit)
+func (n *rabbitNode) restart() (err error) {
+	n.process, err = n.b.start(filepath.Base(n.dir), n.env, n.b.rabbit)
 	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -39,6 +40,14 @@ type result struct {
 	atCeiling bool
 	// missing says why there are no values, where that is not just an absent peer.
 	missing string
+}
+
+// shown tells a result of zero from one that was not measured.
+func (r result) shown() string {
+	if slices.Equal(r.values, []float64{0}) {
+		return "0"
+	}
+	return spread("%.2f", r.values)
 }
 
 func (r result) verdict() string {
@@ -95,7 +104,7 @@ func printResults(out io.Writer, results []result) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "\nResult\tmedian (least-most)\ttarget\t")
 	for _, r := range results {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.what, spread("%.2f", r.values), r.target, r.verdict())
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.what, r.shown(), r.target, r.verdict())
 	}
 	return table.Flush()
 }

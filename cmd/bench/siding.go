@@ -190,10 +190,10 @@ func share(cluster, queue, attributes string, sender *manager, hosts ...*manager
 	return sender.awaitRecords(len(hosts), "DISPLAY QCLUSTER("+queue+")")
 }
 
-// perf runs siding perf, which fails unless every message arrives once. Without a --count it takes one turn.
+// perf runs siding perf, which fails unless every message arrives once. Without a --count or a --time it takes one turn.
 func (m *manager) perf(queue string, flags ...string) (sample, error) {
 	args := append([]string{"perf", m.target(), queue, "--json", "--wait", "1m"}, flags...)
-	if !strings.Contains(strings.Join(flags, " "), "--count") {
+	if given := strings.Join(flags, " "); !strings.Contains(given, "--count") && !strings.Contains(given, "--time") {
 		args = append(args, "--time", m.b.turn.String())
 	}
 	out, err := m.output("", args...)

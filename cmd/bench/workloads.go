@@ -22,6 +22,19 @@ var coreWorkloads = []workload{
 	{"checkpoint", "puts while a checkpoint runs, against those without one", checkpoint},
 }
 
+var replicationWorkloads = []workload{
+	{"replicated", "three copies, with 256 in flight and with one, against RabbitMQ and JetStream", replicated},
+	{"kill", "from a kill of the leader to the next confirmed put, against the same", kill.against(atMost(1))},
+	{"freeze", "the same from a freeze", freeze.against(atMost(0.5))},
+	{"partition", "the same from a partition", partition.against(atMost(0.5))},
+	{"takeover", "what a backlog adds to a failover, against a plain restart", takeover},
+	{"refill", "traffic and memory while a wiped replica is refilled with a backlog", refill},
+	{"elections", "elections at full load with no fault", elections},
+}
+
+// workloadSets has the names that stand for several.
+var workloadSets = map[string][]workload{"core": coreWorkloads, "replication": replicationWorkloads}
+
 var furtherWorkloads = []workload{
 	{"waiting", "one producer that waits for each confirmation against 100", waiting},
 	{"release", "a parked and a redistributed backlog, against live forwarding", release},
@@ -35,13 +48,13 @@ var furtherWorkloads = []workload{
 }
 
 func chooseWorkloads(names []string) (chosen []workload, err error) {
-	all := slices.Concat(coreWorkloads, furtherWorkloads)
+	all := slices.Concat(coreWorkloads, replicationWorkloads, furtherWorkloads)
 	if len(names) == 0 {
 		return all, nil
 	}
 	for _, name := range names {
-		if name == "core" {
-			chosen = append(chosen, coreWorkloads...)
+		if set := workloadSets[name]; set != nil {
+			chosen = append(chosen, set...)
 			continue
 		}
 		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
