@@ -41,6 +41,9 @@ type bodies struct {
 	mu                   sync.Mutex
 	budget               budget.Sizes
 	volatile, young, old generation
+	// pending and committing have what the engine may not have yet, whatever the cache does. A lane
+	// shows a message before its commit. The batches hold these bytes anyway, so no budget counts them.
+	pending, committing generation
 	// shares is by the first id of each run.
 	shares btree.Map[uint64, *share]
 }
@@ -64,6 +67,26 @@ func (b *bodies) keepVolatile(id uint64, data []byte) bool {
 	return true
 }
 
+// keepUntilCommitted keeps a body until the next commit has ended.
+func (b *bodies) keepUntilCommitted(id uint64, data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pending.add(id, data)
+}
+
+// beginCommit is called as the pending writes are taken, and endCommit once the engine has them.
+func (b *bodies) beginCommit() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.committing, b.pending = b.pending, generation{}
+}
+
+func (b *bodies) endCommit() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.committing = generation{}
+}
+
 func (b *bodies) cache(id uint64, data []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -83,6 +106,8 @@ func (b *bodies) forget(id uint64) bool {
 	defer b.mu.Unlock()
 	b.young.remove(id)
 	b.old.remove(id)
+	b.pending.remove(id)
+	b.committing.remove(id)
 	return b.volatile.remove(id)
 }
 
@@ -93,7 +118,7 @@ func (b *bodies) find(id uint64) (data []byte, firstPiece uint64, inMemory bool)
 	if _, s := b.findShare(id); s != nil {
 		id, firstPiece = s.firstPiece, s.firstPiece
 	}
-	for _, g := range [...]*generation{&b.volatile, &b.young, &b.old} {
+	for _, g := range [...]*generation{&b.volatile, &b.young, &b.old, &b.pending, &b.committing} {
 		if data, ok := g.data[id]; ok {
 			return data, firstPiece, true
 		}

@@ -159,7 +159,9 @@ func (s *Store) commitPending(ctx context.Context) {
 	work.LastID = s.nextID
 	s.pending = s.spare
 	s.committing.Store(int64(work.bytes))
+	s.bodies.beginCommit()
 	s.lock.Unlock()
+	defer s.bodies.endCommit()
 	defer func() { s.spare = work.emptied() }()
 
 	var from mark

@@ -52,6 +52,7 @@ func (s *Store) saveBytes(action Action, id uint64, persistent bool, data []byte
 		return
 	}
 	s.bodies.cache(id, data)
+	s.bodies.keepUntilCommitted(id, data)
 	s.changeMessage(action, xmitq.Ref{ID: id &^ NoteBit}, data)
 }
 
@@ -111,7 +112,7 @@ func (s *Store) changeLane(c LaneChange) {
 // Progress reads a lane's numbering as of the last commit. It is zero if none was saved.
 func (s *Store) Progress(lane uint64) (xmitq.Progress, error) { return s.engine.Progress(lane) }
 
-// Body returns a committed message's bytes, which the caller must not change.
+// Body returns a message's bytes, which the caller must not change.
 // It may read the disk, and needs no lock.
 func (s *Store) Body(ref xmitq.Ref) ([]byte, error) {
 	data, firstPiece, inMemory := s.bodies.find(ref.ID)

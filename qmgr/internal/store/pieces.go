@@ -100,6 +100,7 @@ func (s *Store) savePieces(data []byte, persistent bool, saved func(bytes int)) 
 		return first
 	}
 	s.bodies.cache(first, data)
+	s.bodies.keepUntilCommitted(first, data)
 	for id, length := range pieces(first, uint32(len(data))) {
 		s.changeMessage(SetPiece, xmitq.Ref{ID: id}, data[:length:length])
 		data = data[length:]

@@ -163,3 +163,30 @@ func TestWhatWaitsToBeWrittenCountsAgainstTheSpace(t *testing.T) {
 		t.Error("it does not count what waits")
 	}
 }
+
+func TestABodyCanBeReadBeforeItsCommitWhateverTheCacheHolds(t *testing.T) {
+	var w *writer
+	var refs []xmitq.Ref
+	body, reads := []byte("body"), 0
+	readAll := func() {
+		w.EmptyCache()
+		for _, ref := range refs {
+			if got, err := w.Body(ref); err != nil || !bytes.Equal(got, body) {
+				t.Errorf("message %d has %q: %v", ref.ID, got, err)
+			}
+			reads++
+		}
+	}
+	w = open(t, memory.NewImage(), func(_ *store.Batch, apply func()) error {
+		readAll()
+		apply()
+		return nil
+	})
+	refs = append(w.put(body, xmitq.Persistent), w.put(body, xmitq.Persistent, xmitq.Persistent)...)
+	readAll()
+	check(t, w.Wait())
+	check(t, w.close())
+	if reads < 2*len(refs) {
+		t.Errorf("there were %d reads, so none during the commit", reads)
+	}
+}
