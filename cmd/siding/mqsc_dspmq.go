@@ -131,7 +131,8 @@ func (o dspmqOptions) print(cmd *cobra.Command, folder daemon.Folder, status dae
 	}
 	text := fmt.Sprintf("%-57s", "QMNAME("+folder.Name()+")")
 	for i, section := range sections {
-		if o.shows(dspmqSections[i]) {
+		// Scripts that read "all" of a queue manager that is not replicated expect its line to end with the installation.
+		if name := dspmqSections[i]; slices.Contains(o.show, name) || o.shows(name) && (name != "nativeha" || folder.IsInstance()) {
 			text += " " + section
 		}
 	}
