@@ -37,7 +37,7 @@ func (e *examination) instances() {
 	switch {
 	case group.Active == "":
 		f := e.find("majority", Problem, "No instance of %s is active, so it confirms nothing: %s.", e.name, strings.TrimSuffix(group.Waiting, "."))
-		f.Advice = "Start the instances that are down, or mend the network between them. If most are lost for good, see: siding instance recover --help"
+		f.Advice = "A majority must be running, in touch, and have their stores. If most of the stores are lost for good, see: siding instance recover --help"
 		f.Run(e.name, showInstances)
 	case group.InSync() <= group.Majority():
 		f := e.find("spare", Problem, "%s has no spare instance: %d of %d are in sync, so it stops if one more fails.", e.name, group.InSync(), len(group.Instances))

@@ -11,6 +11,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
+	"github.com/siding-mq/siding/qmgr/internal/store/space"
 )
 
 // Slot is a place on an instance's disk. Each has a note, and all but Home may have a store.
@@ -92,7 +93,12 @@ func (f folder) Note(slot Slot) ([]byte, error) {
 
 func (f folder) SetNote(slot Slot, note []byte) error {
 	if note != nil {
-		return durable.Replace(f.notePath(slot), note)
+		err := durable.Replace(f.notePath(slot), note)
+		// An instance must be able to vote with a full disk, so a note may draw on the store's reserve.
+		if errors.Is(err, syscall.ENOSPC) && space.NewGuard(f.path(Live), f.log).MakeRoom(int64(len(note))) == nil {
+			err = durable.Replace(f.notePath(slot), note)
+		}
+		return err
 	}
 	if !exists(f.notePath(slot)) {
 		return nil
@@ -100,7 +106,7 @@ func (f folder) SetNote(slot Slot, note []byte) error {
 	return errors.Join(os.Remove(f.notePath(slot)), durable.SyncPath(f.path(slot)))
 }
 
-// IsInstance reports whether a queue manager's folder is that of an instance which has been in a group.
+// IsInstance reports whether a queue manager's folder is that of an instance, and not a store that has yet to be brought to a group.
 func IsInstance(dir string) bool {
 	f := folder{dir: dir}
 	return exists(f.notePath(Home)) || exists(f.notePath(Live))

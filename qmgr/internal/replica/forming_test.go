@@ -93,7 +93,7 @@ func (g *group) expectRefusal(name, want string) {
 		g.Errorf("%s ended with %v, want %q", name, err, want)
 	}
 	for _, slot := range []replica.Slot{replica.Home, replica.Live} {
-		if note, _ := g.instances[name].disk.Note(slot); note != nil {
+		if note, _ := g.instances[name].disk.Note(slot); note != nil && !strings.Contains(string(note), `"IsNew":true`) {
 			g.Errorf("%s has written %s", name, note)
 		}
 	}

@@ -55,21 +55,20 @@ func (c Config) withDefaults() Config {
 }
 
 // seatOf returns the seat that the configuration gives, else the stored one, and whether the instance has been in a group.
-func (c Config) seatOf() (_ seat, isStored bool, err error) {
+func (c Config) seatOf() (_ seat, joined bool, err error) {
 	stored, err := loadNote[seat](c.Disk, Home)
-	given := seat{c.Self, c.Instances, c.Bind}
+	given := seat{Self: c.Self, Instances: c.Instances, Bind: c.Bind}
 	isDamaged := errors.Is(err, store.ErrDamaged)
 	switch _, isListed := c.Instances.Find(c.Self); {
 	case err != nil && !isDamaged:
 		return seat{}, false, err
 	case c.Self == "" && len(c.Instances) == 0 && stored != nil:
-		stored.Bind = cmp.Or(c.Bind, stored.Bind)
-		return *stored, true, nil
+		return seat{Self: stored.Self, Instances: stored.Instances, Bind: cmp.Or(c.Bind, stored.Bind)}, !stored.IsNew, nil
 	case c.Self == "" && len(c.Instances) == 0:
 		return seat{}, false, errors.Join(err, errors.New("it has no record of its instances; give --instance and --instances"))
 	case !isListed:
 		return seat{}, false, fmt.Errorf("instance %.60q is not among %s", c.Self, c.Instances)
-	case stored == nil:
+	case stored == nil || stored.IsNew:
 		return given, isDamaged, nil
 	case stored.Self != c.Self:
 		return seat{}, false, fmt.Errorf("this folder is that of instance %s, not %s", stored.Self, c.Self)
@@ -170,6 +169,11 @@ func (n *Node) openStore() error {
 		err = fmt.Errorf("%w: it has lost the record of its votes", store.ErrDamaged)
 	case n.disk.Has(Live):
 		return nil
+	case !n.joined:
+		// Or a start without the flags would make a second queue manager of this name.
+		first := n.seat
+		first.IsNew = true
+		err = saveNote(n.disk, Home, &first)
 	}
 	if errors.Is(err, store.ErrDamaged) {
 		log, err = &raftLog{}, n.setAside(err)

@@ -1,11 +1,15 @@
 package replica
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sort"
+	"syscall"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -18,11 +22,13 @@ type raftID uint64
 // newRaftID stays clear of the highest values, which Raft uses for itself.
 func newRaftID() raftID { return raftID(1 + rand.Uint64N(1<<62)) }
 
-// seat is the note of the Home slot. It is written once the instance has been in a group, and outlasts its store.
+// seat is the note of the Home slot. It outlasts the instance's store. One that brings a store has none until it is in a group.
 type seat struct {
 	Self      string
 	Instances Instances
 	Bind      string `json:",omitempty"`
+	// IsNew marks an instance that has had no store and been in no group. Its name and list may still be corrected.
+	IsNew bool `json:",omitempty"`
 }
 
 // raftState is the note of the Live slot: what Raft must remember beside the log.
@@ -94,6 +100,21 @@ func saveNote[T seat | raftState](disk Disk, slot Slot, note *T) error {
 		return fmt.Errorf("write %s/%s: %w", slot, local.ReplicaFile, err)
 	}
 	return nil
+}
+
+// saveNoteOnceThereIsRoom is saveNote, tried again for as long as the disk is full, or until ctx is done.
+func saveNoteOnceThereIsRoom[T seat | raftState](ctx context.Context, disk Disk, slot Slot, note *T) error {
+	for {
+		err := saveNote(disk, slot, note)
+		if !errors.Is(err, syscall.ENOSPC) {
+			return err
+		}
+		select {
+		case <-time.After(tickTime):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // loadNote returns nil if the slot has none.

@@ -130,7 +130,11 @@ func conditionOf(s *InstanceStatus, r *report, hasLeader bool) Condition {
 
 func (n *Node) whyWaiting(s *Status, m *membership, hasLeader bool) string {
 	var absent []string
-	voters := 0
+	voters, groupExists := 0, n.joined || hasLeader
+	for _, o := range n.others {
+		r := o.freshReport()
+		groupExists = groupExists || r != nil && r.Holds == holdsGroup
+	}
 	for _, instance := range s.Instances {
 		if !instance.Connected {
 			absent = append(absent, instance.Name)
@@ -143,7 +147,7 @@ func (n *Node) whyWaiting(s *Status, m *membership, hasLeader bool) string {
 		missing = "; it does not hear from " + strings.Join(absent, " and ")
 	}
 	switch {
-	case m == nil && !n.joined && !hasLeader:
+	case m == nil && !groupExists:
 		return "this instance is in no group yet, and one forms only when all its instances have met" + missing
 	case m == nil:
 		return "this instance has no store, and waits for a majority of the others to refill it" + missing

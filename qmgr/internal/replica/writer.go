@@ -158,7 +158,7 @@ func (c *core) writeEntries(j *job, state *raftState) error {
 	if isDue || !slices.Equal(state.Terms, before.Terms) {
 		state.Commit = j.commit
 		state.Terms = state.Terms.between(state.toRaft(max(engine.First()-1, state.toOwn(state.Base))), 1<<64-1)
-		if err := saveNote(c.node.disk, Live, state); err != nil {
+		if err := saveNoteOnceThereIsRoom(c.health, c.node.disk, Live, state); err != nil {
 			return err
 		}
 	}
@@ -218,7 +218,7 @@ func (n *Node) setAside(damage error) error {
 	seat := n.seat
 	n.mu.Unlock()
 	// The seat keeps an instance that has lost its store from founding an empty group.
-	if err := saveNote(n.disk, Home, &seat); err != nil || !n.disk.Has(Live) {
+	if err := saveNoteOnceThereIsRoom(n.running, n.disk, Home, &seat); err != nil || !n.disk.Has(Live) {
 		return err
 	}
 	if err := n.disk.Remove(Damaged); err != nil {
@@ -239,7 +239,7 @@ func (n *Node) keepHouse() error {
 	}
 	n.mu.Unlock()
 	if isStale {
-		if err := saveNote(n.disk, Home, &seat); err != nil {
+		if err := saveNoteOnceThereIsRoom(n.running, n.disk, Home, &seat); err != nil {
 			return err
 		}
 	}

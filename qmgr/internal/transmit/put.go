@@ -96,7 +96,7 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.B
 		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
 			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
 		case ls.loaded >= maxLanes && !ls.hasMessagesFor(to.Instance):
-			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has messages waiting for %d remote queues", c.Name, maxLanes)
+			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has messages waiting for %d remote queues; DISPLAY XMITSTAT(*) says why they wait", c.Name, maxLanes)
 		default:
 			transmitQueue := ls.transmitQueueTo(to.Instance)
 			refusal = queue.CheckLimits(c.Catalog.Queues[transmitQueue], ls.depths[transmitQueue]+remote, size)

@@ -91,7 +91,7 @@ func handshake(ctx context.Context, name string, socket net.Conn, options goamqp
 				"the login to %s was refused: not authorized (2035); give a user and password, or a certificate, that its channel admits", name)}
 		}
 		if errors.Is(err, io.EOF) && strings.HasPrefix(name, "amqp:") {
-			return nil, fmt.Errorf("%s hung up before the login (2059); if its channel has an SSLCIPH, use amqps://", name)
+			return nil, fmt.Errorf("%s hung up before the login (2059); if its channel has an SSLCIPH, use amqps://; if not, it may have too many connections", name)
 		}
 		return nil, fmt.Errorf("cannot connect to queue manager %s (2059): %w", c.name, err)
 	}
