@@ -21,7 +21,10 @@ var (
 	soakWait     = flag.Duration("soak.wait", 100*time.Millisecond, "the longest that a put on a quiet queue may wait in TestSoak; raise it on a busy machine")
 )
 
-const soakContainer = 512 * mib
+const (
+	soakContainer = 512 * mib
+	clockFormat   = "15:04:05.000"
+)
 
 // soakRun is two members of a cluster, neither with a DEADQ.
 type soakRun struct {
@@ -54,9 +57,12 @@ var soakJobs = []soakPattern{
 			return m
 		})
 	}},
-	{"expiry after a stop", func(s soakRun) {
+	// One after the other, since together they need a larger container. See docs/limits.md.
+	{"expiry after a stop, then twelve large messages", func(s soakRun) {
 		s.receive("QM1", "EXPIRING", "", 0)
 		s.awaitDepth("QM1", "EXPIRING", 0)
+		s.Log("all have expired at", time.Now().Format(clockFormat))
+		s.putAtOnce(12, 100_000_000)
 	}},
 	{"idle selectors", func(s soakRun) {
 		session := s.session("QM1")
@@ -69,9 +75,14 @@ var soakJobs = []soakPattern{
 		s.floodPort(s.amqpPort)
 		s.putAll("DELAYED", 20, func(int) *amqp.Message { return durable(mib) })
 	}},
-	{"twelve large messages", func(s soakRun) { s.putAtOnce(12, 100_000_000) }},
 	{"many names", func(s soakRun) {
-		s.putTo(70_000, func(i int) string { return fmt.Sprintf("AMQ.%016X@QM2", 1<<32+i) }, &amqp.MessageHeader{}, 10)
+		const atOnce = 5000
+		for first := 1 << 32; first < 1<<32+70_000; first += atOnce {
+			s.putTo(atOnce, func(i int) string { return fmt.Sprintf("AMQ.%016X@QM2", first+i) }, &amqp.MessageHeader{}, 10)
+			for s.depth("QM1", "SYSTEM.CLUSTER.TRANSMIT.QUEUE") > atOnce {
+				time.Sleep(time.Second)
+			}
+		}
 	}},
 }
 
@@ -262,10 +273,15 @@ func (s soakRun) putQuietly(member string) {
 	sender, err := s.session(member).NewSender(s.Context(), "QUIET", nil)
 	s.check(err)
 	var waits []time.Duration
+	slow := 0
 	s.every(10*time.Millisecond, func(int) {
 		began := time.Now()
 		s.check(sender.Send(s.Context(), kibibyte(), nil))
 		waits = append(waits, time.Since(began))
+		if wait := waits[len(waits)-1]; wait > *soakWait && slow < 20 {
+			slow++
+			s.Logf("a put on %s at %s waited %v", member, began.Format(clockFormat), wait)
+		}
 	})
 	slices.Sort(waits)
 	prompt, _ := slices.BinarySearch(waits, *soakWait)

@@ -5,8 +5,13 @@ import (
 	"os"
 	"sync"
 
+	"github.com/siding-mq/siding/qmgr/internal/durable"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
+
+// syncSlots is how many slots are taken between two syncs of the file. Nothing in it need be safe. But the
+// kernel would in the end write it all at once, and every commit would wait a second behind that.
+const syncSlots = 4 << 20 / chunkBytes
 
 // spool is the one file of all the chunks that did not fit in memory. It has no name, so a crash leaves
 // nothing behind. It is closed when its last slot is given back, and its disk space then returns.
@@ -18,6 +23,7 @@ type spool struct {
 	file  *os.File
 	bytes int64 // of all slots
 	free  []*slot
+	taken int
 }
 
 // slot is the place of one chunk in the file.
@@ -28,7 +34,22 @@ type slot struct {
 
 func (s *spool) take() (*slot, error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	taken, err := s.findSlot()
+	s.taken++
+	isDue := s.taken%syncSlots == 0
+	s.mu.Unlock()
+	if err != nil || !isDue {
+		return taken, err
+	}
+	if err := durable.SyncData(taken.file); err != nil {
+		s.give(taken)
+		return nil, refusal(err)
+	}
+	return taken, nil
+}
+
+// findSlot returns a slot that is free, or a new one. The caller holds s.mu.
+func (s *spool) findSlot() (*slot, error) {
 	if last := len(s.free) - 1; last >= 0 {
 		reused := s.free[last]
 		s.free = s.free[:last]

@@ -19,8 +19,11 @@ type Redistributor struct {
 	config  Config
 	workers map[string]*worker // by their queues' names
 	// turns has an entry for each worker that is at work.
-	turns   chan struct{}
-	stopped bool
+	turns chan struct{}
+	// stirred has the dormant workers that are to be looked at, and isLooking says that a goroutine does so.
+	stirred   []*worker
+	isLooking bool
+	stopped   bool
 	running sync.WaitGroup
 }
 
@@ -48,7 +51,7 @@ func (r *Redistributor) endWorkers() {
 func (r *Redistributor) Unclaimed(q *queue.Queue, ref xmitq.Ref) {
 	if w := r.workers[q.Definition.Name]; w != nil {
 		w.cancelDelay(ref.Order)
-		queue.Signal(w.wake)
+		r.wake(w)
 	} else {
 		r.Consider(q)
 	}
@@ -64,7 +67,7 @@ func (r *Redistributor) Claimed(q *queue.Queue) {
 // RoutesChanged has the workers follow a change of any route.
 func (r *Redistributor) RoutesChanged() {
 	for _, w := range r.workers {
-		queue.Signal(w.wake)
+		r.wake(w)
 	}
 }
 
@@ -72,7 +75,7 @@ func (r *Redistributor) RoutesChanged() {
 func (r *Redistributor) TargetChanged(t route.Target) {
 	for _, q := range r.config.Routes.Locals(t) {
 		if w := r.workers[q.Definition.Name]; w != nil {
-			queue.Signal(w.wake)
+			r.wake(w)
 		} else {
 			r.Consider(q)
 		}
@@ -93,7 +96,7 @@ func (r *Redistributor) Consider(q *queue.Queue) {
 	}
 	w := newWorker(r, q)
 	r.workers[q.Definition.Name] = w
-	r.running.Go(w.run)
+	r.wake(w)
 }
 
 // ConsiderAll follows a change that may have turned redistribution on. It releases the lock meanwhile.

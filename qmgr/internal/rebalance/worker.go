@@ -18,10 +18,11 @@ const linger = 5 * time.Second
 // worker redistributes one queue. It looks at each message once, and again after a change that may affect it. It
 // sorts those that can move by who wants them, so that a full taker, or none, blocks no other message.
 type worker struct {
-	owner  *Redistributor
-	config *Config
-	queue  *queue.Queue
-	wake   chan struct{}
+	owner    *Redistributor
+	config   *Config
+	queue    *queue.Queue
+	activity activity
+	wake     chan struct{}
 	// lastBusy is when its queue was last seen to have a message.
 	lastBusy time.Time
 
@@ -70,7 +71,7 @@ func (w *worker) run() {
 	}
 }
 
-// takeTurn takes a step, as step does, or ends the worker. The caller does not hold the lock.
+// takeTurn takes a step, as step does, or ends the worker, or leaves it dormant. The caller does not hold the lock.
 func (w *worker) takeTurn() (again time.Time, goesOn bool) {
 	w.owner.turns <- struct{}{}
 	defer func() { <-w.owner.turns }()
@@ -86,6 +87,10 @@ func (w *worker) takeTurn() (again time.Time, goesOn bool) {
 		w.end()
 		return again, false
 	}
+	if w.mayBeDormant() {
+		w.activity = dormant
+		return again, false
+	}
 	again = w.step()
 	if w.owner.Eligible(w.queue) == 0 {
 		again = w.lastBusy.Add(linger)
@@ -96,8 +101,7 @@ func (w *worker) takeTurn() (again time.Time, goesOn bool) {
 // step does a bounded amount of work, and returns when the next is due, or zero if only a change can bring one.
 func (w *worker) step() time.Time {
 	r := w.follow()
-	w.tidy()
-	if !w.mayHaveTakers(r) && len(w.delayedSince) == 0 {
+	if w.isIdle(r) {
 		return time.Time{}
 	}
 	w.sorted = false
@@ -119,6 +123,12 @@ func (w *worker) step() time.Time {
 		return time.Now()
 	}
 	return xmitq.Earlier(due, retry)
+}
+
+// isIdle reports whether no message need be looked at under a route.
+func (w *worker) isIdle(r *route.Route) bool {
+	w.tidy()
+	return !w.mayHaveTakers(r) && len(w.delayedSince) == 0
 }
 
 // follow returns the queue's route, and has the messages sorted again that a change of it may affect.
