@@ -183,7 +183,7 @@ func (m *QueueManager) emptyQueue(action, name string, purge bool, why discard.R
 		case m.queues.Get(name).Clear(why):
 			return nil
 		}
-		if err := m.store.Wait(); err != nil {
+		if err := m.store.Rest(); err != nil {
 			return err
 		}
 	}

@@ -95,7 +95,7 @@ func (m *QueueManager) keepDoingChores(ctx context.Context) {
 			m.channels.AdvertiseDemand()
 		}
 		if m.upkeep.take(findDemandSources) {
-			m.channels.NeedDemandOf(m.routes.DemandSources())
+			m.channels.NeedDemandOf(m.routes.DemandSources(&m.mu))
 			m.upkeep.tendSoon()
 		}
 		if m.upkeep.take(considerRedistribution) {
@@ -139,7 +139,7 @@ func (m *QueueManager) keepSweeping(ctx context.Context) {
 		m.mu.Lock()
 		m.redistributor.Tend()
 		for more := true; more; {
-			more = m.queues.Sweep(time.Now()) && m.store.Wait() == nil && ctx.Err() == nil
+			more = m.queues.Sweep(time.Now()) && m.store.Rest() == nil && ctx.Err() == nil
 		}
 		m.mu.Unlock()
 	}

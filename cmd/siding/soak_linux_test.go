@@ -18,6 +18,7 @@ var (
 	soak         = flag.Bool("soak", false, "run TestSoak, which takes minutes and 6 GiB of disk")
 	soakExpiring = flag.Int("soak.expiring", 1_000_000, "how many messages expire during a stop in TestSoak")
 	soakTime     = flag.Duration("soak.time", 5*time.Minute, "how long the loads of TestSoak may take")
+	soakRate     = flag.Int("soak.rate", 2000, "the most puts each second by each producer of TestSoak, which shares the members' processors; 0 for no limit")
 	soakWait     = flag.Duration("soak.wait", 100*time.Millisecond, "the longest that a put on a quiet queue may wait in TestSoak; raise it on a busy machine")
 )
 
@@ -30,6 +31,8 @@ const (
 type soakRun struct {
 	rig
 	amqpPort string
+	// putGap is the least time from one put of a load to the next, on average.
+	putGap time.Duration
 	// over is closed when the jobs are done, or their time is up.
 	over chan struct{}
 }
@@ -117,10 +120,13 @@ func TestSoak(t *testing.T) {
 	}
 	s := soakRun{rig: newRig(t), over: make(chan struct{})}
 	members := s.prepare()
+	if *soakRate > 0 {
+		s.putGap = time.Second / time.Duration(*soakRate)
+	}
 	var jobs, background sync.WaitGroup
 	start := func(group *sync.WaitGroup, p soakPattern) {
 		group.Go(func() {
-			t.Run(p.name, func(t *testing.T) { p.run(soakRun{rig{t, s.binary, s.home}, s.amqpPort, s.over}) })
+			t.Run(p.name, func(t *testing.T) { p.run(soakRun{rig{t, s.binary, s.home}, s.amqpPort, s.putGap, s.over}) })
 		})
 	}
 	for _, d := range members {
@@ -155,7 +161,7 @@ func TestSoak(t *testing.T) {
 
 // prepare leaves the backlogs in place, QM1 just started, and its channel stopped.
 func (s *soakRun) prepare() []*daemonProcess {
-	const lifetime = 20 * time.Second
+	const lifetime = 60 * time.Second
 	ports := map[string]int{"QM1": reservePort(s), "QM2": reservePort(s)}
 	channel := func(name, kind string) string {
 		return fmt.Sprintf("DEFINE CHANNEL(TO.%s) CHLTYPE(%s) REPLACE CLUSTER(C) CONNAME('127.0.0.1(%d)')\n", name, kind, ports[name])
@@ -198,7 +204,11 @@ func (s *soakRun) prepare() []*daemonProcess {
 }
 
 func (s soakRun) putAll(address string, count int, message func(int) *amqp.Message) {
-	s.check(trial{rig: s.rig}.putEach(address, count, message))
+	began := time.Now()
+	s.check(trial{rig: s.rig}.putEach(address, count, func(i int) *amqp.Message {
+		time.Sleep(time.Until(began.Add(time.Duration(i) * s.putGap)))
+		return message(i)
+	}))
 }
 
 func (s soakRun) putTo(count int, address func(int) string, header *amqp.MessageHeader, size int) {

@@ -154,7 +154,7 @@ type joints struct{ m *Member }
 func (j joints) RecordsChanged() {
 	j.m.Routes.RecordsChanged()
 	j.m.Lanes.FollowMembers()
-	j.m.Channels.NeedDemandOf(j.m.Routes.DemandSources())
+	j.m.Channels.NeedDemandOf(j.m.Routes.DemandSources(HeldLock{}))
 	j.m.Channels.SyncSenders()
 	j.m.channelsChanged()
 }
@@ -196,3 +196,12 @@ func (l queueLock) Unlock() {
 	}
 	l.m.world.mu.Unlock()
 }
+
+// HeldLock is for a long walk that a test makes in one go. It does nothing, so the real lock stays held.
+type HeldLock struct{}
+
+// Lock does nothing.
+func (HeldLock) Lock() {}
+
+// Unlock does nothing.
+func (HeldLock) Unlock() {}

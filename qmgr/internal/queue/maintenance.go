@@ -85,7 +85,7 @@ func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
 		q.announceRoom()
 		moved++
 		if moved%store.UnitMessages == 0 {
-			if err := q.set.store.Wait(); err != nil {
+			if err := q.set.store.Rest(); err != nil {
 				return moved, err
 			}
 		}
@@ -123,7 +123,7 @@ func (q *Queue) EachDead(ctx context.Context, bodies bool, visit func(Letter)) e
 				visit(letter)
 			}
 		}
-		if err := cmp.Or(q.set.store.Wait(), ctx.Err()); err != nil {
+		if err := cmp.Or(q.set.store.Rest(), ctx.Err()); err != nil {
 			return err
 		}
 	}

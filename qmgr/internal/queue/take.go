@@ -73,7 +73,7 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 		// Any number of expired messages may come before the first live one, so others are let in.
 		if expired >= stepMessages {
 			expired = 0
-			if err := q.set.store.Wait(); err != nil {
+			if err := q.set.store.Rest(); err != nil {
 				return nil, err
 			}
 		}

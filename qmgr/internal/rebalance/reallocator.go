@@ -82,7 +82,7 @@ func (r *Reallocator) stepDueLanes(ctx context.Context) {
 	lanes := slices.Collect(maps.Keys(r.due))
 	r.due, r.allDue = laneSet{}, false
 	for i, l := range lanes {
-		if ctx.Err() != nil || r.stepLane(l) && r.config.Store.Wait() != nil {
+		if ctx.Err() != nil || r.stepLane(l) && r.config.Store.Rest() != nil {
 			return
 		}
 		if (i+1)%stepLanes == 0 {

@@ -24,7 +24,7 @@ type Redistributor struct {
 	stirred   []*worker
 	isLooking bool
 	stopped   bool
-	running sync.WaitGroup
+	running   sync.WaitGroup
 }
 
 // NewRedistributor returns one with no workers. Stop it, and Wait, before the store closes.

@@ -99,7 +99,7 @@ func (r *Reallocator) releaseLane(l *transmit.Lane, done *Unbound) error {
 		}
 		from = refs[len(refs)-1].Order + 1
 		r.Recheck(l)
-		if err := c.Store.Wait(); err != nil {
+		if err := c.Store.Rest(); err != nil {
 			return err
 		}
 	}

@@ -17,16 +17,19 @@ type advertised struct {
 
 // index returns the other members' instances by name and by address, each list in the order of the members' names.
 func (t *Table) index() map[string][]advertised {
-	if t.advertised != nil {
+	if t.isIndexed {
 		return t.advertised
 	}
-	t.advertised = map[string][]advertised{}
+	others := slices.DeleteFunc(t.config.Directory.Sorted(), func(r *cluster.Record) bool { return r.Member == t.config.Self })
+	t.isIndexed = true
+	// A record never changes, and often it is only this member's own that has been replaced.
+	if slices.Equal(others, t.indexed) {
+		return t.advertised
+	}
+	t.advertised, t.indexed = map[string][]advertised{}, others
 	seen := map[cluster.QMID]int{}
-	for _, record := range t.config.Directory.Sorted() {
+	for _, record := range others {
 		seen[record.Member]++
-		if record.Member == t.config.Self {
-			continue
-		}
 		for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
 			a := advertised{record, record.Queues[name], seen[record.Member] > 1}
 			t.advertised[name] = append(t.advertised[name], a)

@@ -20,7 +20,7 @@ func (t *Table) dropCaches() { t.routes, t.paths = map[Target]*Route{}, map[Name
 
 // RecordsChanged is as Invalidate, for a change to what the members advertise.
 func (t *Table) RecordsChanged() {
-	t.advertised = nil
+	t.isIndexed = false
 	t.Invalidate()
 }
 

@@ -59,7 +59,7 @@ func TestTheHostsOnDemandModeFollowsConsumersAndTheirSelectors(t *testing.T) {
 	Run(t, func(w *World) {
 		a, b, c := hosted(w, "CLWLMODE(ON_DEMAND)")
 		h := a.Open("Q")
-		Equal(w, "members whose demand is needed", len(a.Routes.DemandSources()), 2)
+		Equal(w, "members whose demand is needed", len(a.Routes.DemandSources(HeldLock{})), 2)
 		Equal(w, "with no consumer", sequence(w, a, h, "red"), "held")
 		b.Consume("Q", "kind = 'r'")
 		c.Consume("Q", "kind = 'g'")
@@ -69,7 +69,7 @@ func TestTheHostsOnDemandModeFollowsConsumersAndTheirSelectors(t *testing.T) {
 
 		a.Do("DEFINE ADDRSET('#') CLWLMODE(STRICT)")
 		Equal(w, "with a mode set here", sequence(w, a, h, "red"), "C")
-		Equal(w, "members whose demand is needed then", len(a.Routes.DemandSources()), 0)
+		Equal(w, "members whose demand is needed then", len(a.Routes.DemandSources(HeldLock{})), 0)
 	})
 }
 

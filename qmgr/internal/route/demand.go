@@ -2,8 +2,10 @@ package route
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
@@ -59,18 +61,20 @@ func (t *Table) compileDemand(told cluster.Demand) Demand {
 }
 
 // DemandSources returns the members whose demand this queue manager routes or redistributes by.
-func (t *Table) DemandSources() map[cluster.QMID]bool {
+// It releases the lock meanwhile. Any change that comes then is a reason to call it again.
+func (t *Table) DemandSources(lock sync.Locker) map[cluster.QMID]bool {
 	// One instance that advertises ON_DEMAND can set the mode of a target, and then the consumers of all its instances count.
 	onDemand := map[Target]bool{}
-	for _, q := range t.remoteQueues {
-		if q.Mode == cluster.OnDemand {
-			for _, target := range targetsThatHave(q) {
+	for a := range pace.InSteps(lock, t.remoteQueues) {
+		if a.queue.Mode == cluster.OnDemand {
+			for _, target := range targetsThatHave(&a.queue) {
 				onDemand[target] = true
 			}
 		}
 	}
 	sources := map[cluster.QMID]bool{}
-	for member, q := range t.remoteQueues {
+	for a := range pace.InSteps(lock, t.remoteQueues) {
+		member, q := a.record.Member, &a.queue
 		follows := func(target Target) bool { return t.followsDemand(target, q.BoundTo(), onDemand[target]) }
 		if !sources[member] && slices.ContainsFunc(targetsThatHave(q), follows) {
 			sources[member] = true
@@ -79,10 +83,10 @@ func (t *Table) DemandSources() map[cluster.QMID]bool {
 	return sources
 }
 
-func (t *Table) remoteQueues(yield func(cluster.QMID, *cluster.Queue) bool) {
+func (t *Table) remoteQueues(yield func(advertised) bool) {
 	for record := range t.config.Directory.Live() {
 		for _, q := range record.Queues {
-			if record.Member != t.config.Self && !yield(record.Member, &q) {
+			if record.Member != t.config.Self && !yield(advertised{record: record, queue: q}) {
 				return
 			}
 		}

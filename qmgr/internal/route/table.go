@@ -77,6 +77,9 @@ type Table struct {
 	routes     map[Target]*Route
 	paths      map[Name]*Path
 	advertised map[string][]advertised
+	// indexed has the records that advertised was made from, and isIndexed says that they are still the ones.
+	indexed   []*cluster.Record
+	isIndexed bool
 	// addressOf has the address of each local queue that has been in a route, as it then was.
 	addressOf map[string]string
 }

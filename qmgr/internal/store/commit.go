@@ -16,6 +16,10 @@ const (
 
 	// lazyDelay leaves time for the commit itself within 10 ms.
 	lazyDelay = 5 * time.Millisecond
+
+	// A job that rests looks again every restStep. After longestRest it takes a step in any case, so that others cannot starve it.
+	restStep    = 2 * time.Millisecond
+	longestRest = 500 * time.Millisecond
 )
 
 // callback is told of success only, unless it is a confirmation.
@@ -107,6 +111,20 @@ func (s *Store) Wait() error {
 	s.lock.Unlock()
 	defer s.lock.Lock()
 	return <-outcome
+}
+
+// Rest is Wait for a job between two of its many steps. It also waits, for a time, while
+// checkpoints are behind. So it is the job that slows down to their pace, and not every commit.
+func (s *Store) Rest() error {
+	if err := s.Wait(); err != nil {
+		return err
+	}
+	s.lock.Unlock()
+	defer s.lock.Lock()
+	for began := time.Now(); s.Checkpoints().Behind && s.Err() == nil && time.Since(began) < longestRest; {
+		time.Sleep(restStep)
+	}
+	return s.Err()
 }
 
 // Atomically makes all that f writes one unit, whatever commit calls it makes. F must not call Wait.

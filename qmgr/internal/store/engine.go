@@ -62,4 +62,6 @@ type Checkpoints struct {
 	// Finished counts them since the engine was opened.
 	Finished uint64
 	Running  bool
+	// Behind says that commits will soon have to wait for one.
+	Behind bool
 }

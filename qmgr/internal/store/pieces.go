@@ -84,7 +84,7 @@ func (s *Store) StageBody(b *Body) {
 	s.staging += len(b.Data)
 	b.staged = s.savePieces(b.Data, b.Persistent, func(saved int) {
 		s.staging -= saved
-		_ = s.Wait()
+		_ = s.Rest()
 	})
 }
 

@@ -92,6 +92,31 @@ func TestALaneThatFindsTheMemoryTakenWaitsItsTurnAndHoldsUpNoSmallMessage(t *tes
 	})
 }
 
+func TestLanesThatWaitTheirTurnKeepNoMemoryFromTheRestOfTheirChannel(t *testing.T) {
+	const lanes, size = 24, 1100 << 10
+	Run(t, func(w *World) {
+		w.Budget.LanesSending, w.Budget.LanesReceiving = 3<<20, 3<<20
+		a, b := pair(w, "")
+		slow := w.Join("C")
+		defineMany(b, lanes, "")
+		w.Settle()
+		w.Throttle(slow, b, 5*time.Millisecond)
+		w.Must(slow.Send(slow.Open("Q@B"), ofSize(size)))
+		w.Until("B is reading it", func() bool { return b.Arrivals.Lent() > 0 })
+		putToEach(w, a, "Q%d@B", lanes, ofSize(size))
+		w.Until("the slow one has crossed", func() bool { return slow.Depth() == 0 })
+		if a.Logged("waits its turn") < 2 {
+			w.Fatal("too few lanes were turned away")
+		}
+		began := time.Now()
+		w.Until("all have crossed", func() bool { return a.Depth() == 0 })
+		if took := time.Since(began); took > 5*time.Second {
+			w.Errorf("with the memory free, they took %v", took)
+		}
+		expectEachToHave(w, b, lanes, 1)
+	})
+}
+
 func TestFullQueuesHoldUpNoOtherLaneThoughTheyOutnumberTheStreams(t *testing.T) {
 	const streams, full = 4, 20
 	Run(t, func(w *World) {
@@ -156,8 +181,6 @@ func TestManyLanesCrossASlowLinkAsOneDoes(t *testing.T) {
 		Run(t, func(w *World) {
 			a, b := w.Pair()
 			defineMany(b, lanes, "")
-			a.Do("ALTER QMGR PEERTMO(2)")
-			b.Do("ALTER QMGR PEERTMO(2)")
 			w.Throttle(a, b, 10*time.Millisecond)
 			began := time.Now()
 			for range messages / lanes {

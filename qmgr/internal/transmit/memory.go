@@ -3,6 +3,7 @@ package transmit
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,7 +41,17 @@ func (m *memory) poolFor(bytes int) *pool {
 
 // borrow waits for its turn, and returns nil if the context ends first, or its patience does. Zero is endless patience.
 func (m *memory) borrow(ctx context.Context, link *channel.Link, bytes int, patience time.Duration) *loan {
-	l, granted := m.poolFor(bytes).ask(link, bytes)
+	l, granted := m.poolFor(bytes).ask(link, bytes, forBatch)
+	return l.await(ctx, granted, patience)
+}
+
+// borrowAhead is borrow, with endless patience, for a batch that has yet to be sent.
+func (m *memory) borrowAhead(ctx context.Context, link *channel.Link, bytes int) *loan {
+	l, granted := m.poolFor(bytes).ask(link, bytes, ahead)
+	return l.await(ctx, granted, 0)
+}
+
+func (l *loan) await(ctx context.Context, granted <-chan struct{}, patience time.Duration) *loan {
 	if granted == nil {
 		return l
 	}
@@ -76,20 +87,34 @@ type borrower struct {
 	lent    int
 	waiting list.List // of loans
 	turn    *list.Element
+	// batchesWaiting counts those of the waiting loans that are for a batch, and unclaimed has the granted ones that are ahead of theirs.
+	batchesWaiting int
+	unclaimed      []*loan
 }
+
+// purpose is what a loan is for.
+type purpose int
+
+const (
+	forBatch purpose = iota
+	// A loan that is ahead of its batch gives way to any batch of its own channel. The
+	// sender may have to send that one first, and then each would wait for the other.
+	ahead
+)
 
 // loan is some bytes of a pool.
 type loan struct {
 	pool     *pool
 	borrower *borrower // nil once repaid
 	bytes    int
+	purpose  purpose
 	// waiting is its place in line, until granted is closed.
 	waiting *list.Element
 	granted chan struct{}
 }
 
 // ask returns a loan and, unless it is granted at once, what to wait for.
-func (p *pool) ask(link *channel.Link, bytes int) (*loan, <-chan struct{}) {
+func (p *pool) ask(link *channel.Link, bytes int, why purpose) (*loan, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.borrowers == nil {
@@ -100,10 +125,16 @@ func (p *pool) ask(link *channel.Link, bytes int) (*loan, <-chan struct{}) {
 		b = &borrower{link: link}
 		p.borrowers[link] = b
 	}
-	l := &loan{pool: p, borrower: b, bytes: max(1, bytes), granted: make(chan struct{})}
+	l := &loan{pool: p, borrower: b, bytes: max(1, bytes), purpose: why, granted: make(chan struct{})}
 	l.waiting = b.waiting.PushBack(l)
 	if b.turn == nil {
 		b.turn = p.turns.PushBack(b)
+	}
+	if why == forBatch {
+		b.batchesWaiting++
+		for len(b.unclaimed) > 0 {
+			b.unclaimed[0].end()
+		}
 	}
 	p.lend()
 	if l.waiting == nil {
@@ -126,11 +157,18 @@ func (p *pool) lend() {
 		case p.lent > 0 && p.lent+l.bytes > p.limit:
 			return
 		}
+		close(l.granted)
+		if l.purpose == ahead && b.batchesWaiting > 0 {
+			l.end()
+			continue
+		}
 		p.lent += l.bytes
 		b.lent += l.bytes
 		p.turns.MoveToBack(turn)
 		l.leaveLine()
-		close(l.granted)
+		if l.purpose == ahead {
+			b.unclaimed = append(b.unclaimed, l)
+		}
 		turn = p.turns.Front()
 	}
 }
@@ -139,6 +177,9 @@ func (l *loan) leaveLine() {
 	b := l.borrower
 	b.waiting.Remove(l.waiting)
 	l.waiting = nil
+	if l.purpose == forBatch {
+		b.batchesWaiting--
+	}
 	if b.waiting.Len() == 0 {
 		l.pool.turns.Remove(b.turn)
 		b.turn = nil
@@ -153,19 +194,38 @@ func (l *loan) repay() {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	b := l.borrower
-	switch {
-	case b == nil:
-		return
-	case l.waiting != nil:
+	if l.borrower != nil {
+		l.end()
+		p.lend()
+	}
+}
+
+// claim makes a loan that was ahead of its batch that batch's. It reports false if the loan has ended meanwhile.
+func (l *loan) claim() bool {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	if l.borrower != nil {
+		l.borrower.forget(l)
+	}
+	return l.borrower != nil
+}
+
+func (b *borrower) forget(l *loan) {
+	b.unclaimed = slices.DeleteFunc(b.unclaimed, func(other *loan) bool { return other == l })
+}
+
+// end is repay, but lends nothing. The caller holds the pool's lock.
+func (l *loan) end() {
+	p, b := l.pool, l.borrower
+	if l.waiting != nil {
 		l.leaveLine()
-	default:
+	} else {
 		p.lent -= l.bytes
 		b.lent -= l.bytes
+		b.forget(l)
 	}
 	l.borrower = nil
 	if b.lent == 0 && b.turn == nil {
 		delete(p.borrowers, b.link)
 	}
-	p.lend()
 }

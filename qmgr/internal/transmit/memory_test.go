@@ -20,9 +20,10 @@ func TestAPoolKeepsToItsLimitAndLeavesNobodyWaitingForEver(t *testing.T) {
 				loans[i].repay()
 				loans = slices.Delete(loans, i, i+1)
 			} else {
-				l, _ := p.ask(links[random.IntN(len(links))], 1+random.IntN(1<<random.IntN(8)))
+				l, _ := p.ask(links[random.IntN(len(links))], 1+random.IntN(1<<random.IntN(8)), purpose(random.IntN(2)))
 				loans = append(loans, l)
 			}
+			loans = slices.DeleteFunc(loans, func(l *loan) bool { return l.borrower == nil })
 			granted, bytes := 0, 0
 			for _, l := range loans {
 				if isGranted(l) {
@@ -44,16 +45,16 @@ func TestChannelsTakeTurnsAtAPool(t *testing.T) {
 	p, greedy, modest := &pool{limit: 100, channelLimit: 100}, &channel.Link{}, &channel.Link{}
 	var loans []*loan
 	for range 50 {
-		l, _ := p.ask(greedy, 10)
+		l, _ := p.ask(greedy, 10, forBatch)
 		loans = append(loans, l)
 	}
-	if l, _ := p.ask(modest, 50); !isGranted(l) {
+	if l, _ := p.ask(modest, 50, forBatch); !isGranted(l) {
 		t.Fatalf("one channel has left only %d of 100 for another", p.limit-p.lent)
 	} else {
 		l.repay()
 	}
 	// One that needs the whole pool gets it when what was lent before has come back, and the next turn with it.
-	whole, _ := p.ask(modest, 500)
+	whole, _ := p.ask(modest, 500, forBatch)
 	repaid := 0
 	for ; !isGranted(whole); repaid++ {
 		loans[repaid].repay()

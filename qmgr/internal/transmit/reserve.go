@@ -43,7 +43,7 @@ func (s *receivingStream) Reserve(ctx context.Context, bytes int) bool {
 // awaitTurn borrows the memory for a batch that the lane's last stream turned away, if it did.
 func (s *receivingStream) awaitTurn(ctx context.Context) {
 	if s.turnedAwayBytes > 0 {
-		s.keptLoan = s.arrivals.memory.borrow(ctx, s.receiver.Link(), s.turnedAwayBytes, 0)
+		s.keptLoan = s.arrivals.memory.borrowAhead(ctx, s.receiver.Link(), s.turnedAwayBytes)
 		s.keptLoanTimer = time.AfterFunc(keptLoanWait, s.keptLoan.repay)
 	}
 }
@@ -55,7 +55,7 @@ func (s *receivingStream) takeKeptLoan(bytes int) *loan {
 		return nil
 	}
 	s.keptLoan = nil
-	if s.keptLoanTimer.Stop() && kept.bytes >= bytes {
+	if s.keptLoanTimer.Stop() && kept.bytes >= bytes && kept.claim() {
 		return kept
 	}
 	kept.repay()

@@ -95,7 +95,7 @@ func (e *Engine) apply(entry wal.Entry, b *store.Batch) {
 
 // keepPaceWithCheckpoint delays a commit while the log is too far ahead of Badger. That bounds the log and the layers.
 func (e *Engine) keepPaceWithCheckpoint(ctx context.Context) {
-	for e.isTooFarAhead() {
+	for e.leadLeft() <= 0 {
 		signal(e.wakeCheckpointer)
 		select {
 		case <-e.progressed:

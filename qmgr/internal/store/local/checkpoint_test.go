@@ -164,7 +164,7 @@ func TestCommitsWaitForACheckpointThatHasFallenBehind(t *testing.T) {
 	}()
 	o.eventually(t, "a commit waits", func() bool {
 		_, current := o.Commits()
-		return o.Checkpoints().Running && o.local.isTooFarAhead() && current > 50*time.Millisecond
+		return o.Checkpoints().Running && o.local.leadLeft() <= 0 && current > 50*time.Millisecond
 	})
 	if unsaved := o.local.accounts.frozen.Load() + o.local.accounts.recent.Load(); unsaved > 2*(l.logBytes*5/4+size) {
 		t.Errorf("the log is %d bytes ahead", unsaved)
@@ -173,6 +173,27 @@ func TestCommitsWaitForACheckpointThatHasFallenBehind(t *testing.T) {
 	o.lock.Unlock()
 	defer o.lock.Lock()
 	check(t, <-finished)
+}
+
+func TestALongJobRestsBeforeOtherCommitsMustWait(t *testing.T) {
+	l := byHand
+	l.logBytes = 1 << 20
+	o := must(openWith(t.TempDir(), l, nil))(t)
+	release := make(chan struct{})
+	defer close(release)
+	o.local.Intercept(func(step Step, take func() error) error {
+		if step != Commit {
+			<-release
+		}
+		return take()
+	})
+	for !o.Checkpoints().Behind {
+		o.put(make([]byte, 16<<10))
+		check(t, o.Wait())
+	}
+	if left := o.local.leadLeft(); left <= 0 {
+		t.Errorf("it was told to rest only with a lead of %.2f left", left)
+	}
 }
 
 func TestAUnitOfAnySizeIsOneCommit(t *testing.T) {

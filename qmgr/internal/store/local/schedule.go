@@ -38,6 +38,8 @@ const (
 	// if checkpoints cannot keep up, commits wait for each transaction in turn, and never for a whole checkpoint.
 	leastLead = 0.6
 	mostLead  = 1.25
+	// Long jobs rest while less than sparedLead of the lead is left, which leaves it to other commits.
+	sparedLead = 0.2
 )
 
 // fullness is 1 once the recent layer is full. The caller holds e.mu.
@@ -49,7 +51,8 @@ func (e *Engine) fullness() float64 {
 	return max(float64(e.recent.logBytes)/float64(logBytes), float64(e.recent.changes())/float64(e.limits.changes))
 }
 
-func (e *Engine) isTooFarAhead() bool {
+// leadLeft is how much fuller commits may now make the recent layer.
+func (e *Engine) leadLeft() float64 {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	lead := mostLead
@@ -57,7 +60,7 @@ func (e *Engine) isTooFarAhead() bool {
 		left := float64(e.accounts.frozen.Load()) / float64(e.frozen.unsavedBytes()+1)
 		lead -= (mostLead - leastLead) * left
 	}
-	return e.fullness() >= lead
+	return lead - e.fullness()
 }
 
 // need is why a checkpoint is due.
@@ -150,5 +153,5 @@ func (e *Engine) awaitConsumers(ctx context.Context) {
 
 // Checkpoints is part of store.Engine.
 func (e *Engine) Checkpoints() store.Checkpoints {
-	return store.Checkpoints{Finished: e.checkpoints.Load(), Running: e.checkpointing.Load()}
+	return store.Checkpoints{Finished: e.checkpoints.Load(), Running: e.checkpointing.Load(), Behind: e.leadLeft() < sparedLead}
 }
