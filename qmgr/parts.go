@@ -12,6 +12,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -57,7 +58,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 		Selectors: &m.selectors, Channels: m.channels, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
 	})
 	m.lanes, errs[3] = transmit.Load(transmit.Config{
-		Name: c.Name, Self: self, Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
+		Name: c.Name, Self: self, Lock: &pace.Gate{Locker: &m.mu}, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
 		Routes: m.routes, Channels: m.channels, Selectors: &m.selectors, Budget: m.budget, Log: c.Log,
 	})
 	m.arrivals, errs[4] = transmit.LoadArrivals(m.lanes, m.clients.MayPut)
