@@ -39,12 +39,14 @@ func (b *Backlog) Get(order Order) (Ref, bool) {
 
 // find returns the place of the first message at or after order.
 func (b *Backlog) find(order Order) (chunk, index int) {
-	chunk = sort.Search(len(b.chunks), func(i int) bool { return b.chunks[i].refs[len(b.chunks[i].refs)-1].Order >= order })
-	if chunk < len(b.chunks) {
-		refs := b.chunks[chunk].refs
-		index = sort.Search(len(refs), func(i int) bool { return refs[i].Order >= order })
+	reaches := func(i int) bool { return b.chunks[i].refs[len(b.chunks[i].refs)-1].Order >= order }
+	// Most messages join the end.
+	if n := len(b.chunks); n == 0 || !reaches(n-1) {
+		return n, 0
 	}
-	return chunk, index
+	chunk = sort.Search(len(b.chunks), reaches)
+	refs := b.chunks[chunk].refs
+	return chunk, sort.Search(len(refs), func(i int) bool { return refs[i].Order >= order })
 }
 
 // Add puts a message in its place.
@@ -55,6 +57,9 @@ func (b *Backlog) Add(ref Ref) {
 	case i == 0 && c > 0 && len(b.chunks[c-1].refs) < maxChunkRefs:
 		c--
 		b.chunks[c].refs = append(b.chunks[c].refs, ref)
+	case c > 0 && c == len(b.chunks):
+		// The last chunk has filled, and so is this one likely to. Growing it step by step would leave as much again in garbage.
+		b.chunks = append(b.chunks, chunk{refs: append(make([]Ref, 0, maxChunkRefs), ref)})
 	case i == 0 && (c == len(b.chunks) || len(b.chunks[c].refs) >= maxChunkRefs):
 		b.chunks = slices.Insert(b.chunks, c, chunk{refs: []Ref{ref}})
 	case len(b.chunks[c].refs) >= maxChunkRefs:

@@ -27,6 +27,9 @@ func (db *DB) NewCheckpoint(ctx context.Context, target, lastID uint64) *Checkpo
 	return &Checkpoint{ctx: ctx, transaction: transaction{db: db, header: header}, newFrom: before.LastID + 1}
 }
 
+// Hurry chooses large transactions, which cost less for each byte and keep the disk from others for longer.
+func (c *Checkpoint) Hurry(isBehind bool) { c.isHurried = isBehind }
+
 // SetRecord sets a named record, or deletes it if the value is nil. Call it once for a name.
 func (c *Checkpoint) SetRecord(name string, value []byte) error {
 	if err := c.setRecord(name, value); err != nil {

@@ -14,6 +14,8 @@ const (
 	// disk behind it. transactionCost is what it adds to the memtable, of which Badger takes up to 15% at once.
 	transactionBytes = 1 << 20
 	transactionCost  = badgerfile.MemTableBytes / 16
+	// hurriedBytes takes the place of transactionBytes while commits are about to wait for the checkpoint anyway.
+	hurriedBytes = 4 << 20
 	// keyCost is about what Badger counts for a key, besides its length and that of a small value.
 	keyCost = 100
 
@@ -28,12 +30,13 @@ type write struct{ key, sealed []byte }
 type transaction struct {
 	db *DB
 	// header is written with it.
-	header   Header
-	writes   []write
-	values   []byte
-	cost     int
-	garbage  int64
-	localIDs uint64
+	header    Header
+	isHurried bool
+	writes    []write
+	values    []byte
+	cost      int
+	garbage   int64
+	localIDs  uint64
 }
 
 // set copies the value.
@@ -58,9 +61,16 @@ func (t *transaction) newLocalID() uint64 {
 	return localBit | (t.db.version+1)<<localIDBits | t.localIDs
 }
 
+func (t *transaction) fullAt() int {
+	if t.isHurried {
+		return hurriedBytes
+	}
+	return transactionBytes
+}
+
 // commitIfFull is called between groups of writes that belong together.
 func (t *transaction) commitIfFull(ctx context.Context) error {
-	if t.cost < transactionCost && len(t.values) < transactionBytes {
+	if t.cost < transactionCost && len(t.values) < t.fullAt() {
 		return nil
 	}
 	return t.commit(ctx)
@@ -78,7 +88,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	}
 	db.garbage.Add(t.garbage)
 	clear(t.writes)
-	*t = transaction{db: db, header: t.header, writes: t.writes[:0], values: t.values[:0]}
+	*t = transaction{db: db, header: t.header, isHurried: t.isHurried, writes: t.writes[:0], values: t.values[:0]}
 	return nil
 }
 

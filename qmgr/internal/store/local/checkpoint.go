@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/store/badgerdb"
 	"github.com/siding-mq/siding/qmgr/internal/wal"
@@ -64,6 +65,8 @@ type saver struct {
 	to     *badgerdb.Checkpoint
 	// done is the bytes that have yet to be taken off the accounts.
 	done int64
+	// resumed is when it last rested, or could have.
+	resumed time.Time
 }
 
 func (e *Engine) save(ctx context.Context, frozen *layer) error {
@@ -73,7 +76,7 @@ func (e *Engine) save(ctx context.Context, frozen *layer) error {
 	}
 	defer log.Close()
 	e.accounts.frozen.Store(frozen.unsavedBytes())
-	s := saver{engine: e, frozen: frozen, log: log, to: e.db.NewCheckpoint(ctx, frozen.index, frozen.lastID)}
+	s := saver{engine: e, frozen: frozen, log: log, resumed: time.Now(), to: e.db.NewCheckpoint(ctx, frozen.index, frozen.lastID)}
 	for _, step := range []func() error{s.records, s.lanes, s.values, s.messages, s.deletedValues, s.finish} {
 		if err := step(); err != nil {
 			return err
@@ -90,8 +93,28 @@ func (s *saver) count(span wal.Span) {
 		s.engine.accounts.frozen.Add(-s.done)
 		s.done = 0
 		signal(s.engine.progressed)
+		s.pace()
 	}
 }
+
+// pace has the checkpoint hurry if commits may soon have to wait for it. Otherwise, while there are commits, it rests, so that they are not held up.
+func (s *saver) pace() {
+	e := s.engine
+	e.mu.Lock()
+	isBehind, isBusy := e.fullness() >= graceFullness, e.recent.latest.After(s.resumed)
+	e.mu.Unlock()
+	s.to.Hurry(isBehind)
+	if isBusy && !isBehind {
+		time.Sleep(min(longestRest, restFactor*time.Since(s.resumed)))
+	}
+	s.resumed = time.Now()
+}
+
+// A checkpoint rests for restFactor times as long as it has worked, up to longestRest.
+const (
+	restFactor  = 2
+	longestRest = 20 * time.Millisecond
+)
 
 // goneSince reports whether a message or value has been deleted since the layer was frozen. It need not be
 // written: the entry that deletes it is synced, and stays in the log until a later checkpoint has applied it.

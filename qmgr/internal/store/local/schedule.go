@@ -94,8 +94,17 @@ func (e *Engine) need() need {
 // repackQuiet is longer than a consumer leaves a page that it is working through.
 const repackQuiet = time.Second
 
+// startQuiet is the time that a start has to itself, unless commits need a checkpoint sooner.
+// It reads all of Badger, and would wait behind one transaction after another.
+const startQuiet = time.Second
+
 // checkpointUntil makes checkpoints as they fall due, and tidies up between them.
 func (e *Engine) checkpointUntil(ctx context.Context) {
+	select {
+	case <-e.wakeCheckpointer:
+	case <-time.After(startQuiet):
+	case <-ctx.Done():
+	}
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
