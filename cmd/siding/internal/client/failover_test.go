@@ -46,7 +46,7 @@ func startHost(t *testing.T, name string, queue map[mqsc.Attr]string) *host {
 	go func() { served <- amqp.NewServer(h.manager, log).Serve(ctx, h) }()
 	t.Cleanup(func() {
 		stop()
-		_ = <-served // with an error if the test has closed the port
+		<-served // with an error if the test has closed the port
 		must(t, h.manager.Close())
 	})
 	return h
