@@ -101,7 +101,7 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	defer link.end(nil)
 	link.Group = hello.Group
 	answer, session := n.admit(hello, link, host)
-	link.version, answer.Group = answer.Version, group
+	answer.Group = group
 	err = writeJSON(control, frameAnswer, answer)
 	if session == nil {
 		// The sender hangs up once it has the answer; closing first could lose it.
@@ -146,6 +146,7 @@ func (n *Network) admit(hello Hello, link *Link, host Receiver) (Answer, Receive
 			hello.Oldest, hello.Newest, oldestVersion, newestVersion)
 		return answer, nil
 	}
+	link.version = answer.Version // before the host has the link
 	session, text, err := host.Admit(hello, link)
 	if err != nil {
 		superseded, _ := errors.AsType[SupersededError](err)
