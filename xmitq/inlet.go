@@ -119,8 +119,7 @@ func (t *Intake) Refuse(why Refusal) {
 // sayAfterCommit completes a receipt, and has it sent once all that it covers is on disk.
 func (t *Intake) sayAfterCommit(receipt Receipt) {
 	receipt.Accepted, receipt.MaxBytes = t.taken, t.takenBytes+creditBytes
-	in := t.inlet
-	in.store.After(func() {
+	t.inlet.store.After(func() {
 		t.committedReceipt = receipt
 		t.wake()
 	})

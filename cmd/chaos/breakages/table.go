@@ -33,7 +33,7 @@ const (
 var breakages = []breakage{
 	{
 		name:  "a receiver confirms before its commit",
-		files: "xmitq/inlet.go", old: "in.store.After(", new: "func(now func()) { now() }(",
+		files: "xmitq/inlet.go", old: "t.inlet.store.After(", new: "func(now func()) { now() }(",
 		check: simulation, symptom: lost,
 	},
 	{
@@ -185,7 +185,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "a channel's confirmation does not wait for the sync",
-		files: "xmitq/inlet.go", old: "in.store.After(", new: "func(now func()) { now() }(",
+		files: "xmitq/inlet.go", old: "t.inlet.store.After(", new: "func(now func()) { now() }(",
 		check: check{"./cmd/chaos", "TestNothingIsConfirmedBeforeItIsSynced/a_channel's_confirmation"}, symptom: tooSoon,
 	},
 	{
