@@ -121,10 +121,10 @@ func TestRubbishEndsOnlyItsOwnConnection(t *testing.T) {
 
 func TestHelloSettlesOnTheHighestCommonVersion(t *testing.T) {
 	var n Network
-	if answer, _ := n.admit(Hello{Oldest: 1, Newest: 99, Channel: "TO.B"}, nil, doorman{}); answer.Version != newestVersion || answer.Refusal != "" {
+	if answer, _ := n.admit(Hello{Oldest: 1, Newest: 99, Channel: "TO.B"}, &Link{}, doorman{}); answer.Version != newestVersion || answer.Refusal != "" {
 		t.Errorf("a newer peer got %+v", answer)
 	}
-	if answer, _ := n.admit(Hello{Oldest: 98, Newest: 99, Channel: "TO.B"}, nil, doorman{}); !strings.Contains(answer.Refusal, "no protocol version in common") {
+	if answer, _ := n.admit(Hello{Oldest: 98, Newest: 99, Channel: "TO.B"}, &Link{}, doorman{}); !strings.Contains(answer.Refusal, "no protocol version in common") {
 		t.Errorf("a far newer peer got %+v", answer)
 	}
 }

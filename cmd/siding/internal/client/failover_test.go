@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -46,7 +47,9 @@ func startHost(t *testing.T, name string, queue map[mqsc.Attr]string) *host {
 	go func() { served <- amqp.NewServer(h.manager, log).Serve(ctx, h) }()
 	t.Cleanup(func() {
 		stop()
-		<-served // with an error if the test has closed the port
+		if err := <-served; !errors.Is(err, net.ErrClosed) { // a test may have closed the port
+			must(t, err)
+		}
 		must(t, h.manager.Close())
 	})
 	return h
