@@ -3,7 +3,9 @@ package replica_test
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -244,5 +246,35 @@ func TestAnInstanceThatHasJustJoinedIsNotTakenForAFullDisk(t *testing.T) {
 			}
 			return g.statusOf("a", "b").InSync
 		})
+	})
+}
+
+// slowDraftDisk takes a second to begin a refill.
+type slowDraftDisk struct {
+	replica.Disk
+	began *atomic.Bool
+}
+
+func (d slowDraftDisk) Open(slot replica.Slot, committed uint64) (store.ReplicaEngine, error) {
+	if slot == replica.Draft {
+		d.began.Store(true)
+		time.Sleep(time.Second)
+	}
+	return d.Disk.Open(slot, committed)
+}
+
+func TestARefillThatAPowerCutEndsIsBegunAgainAtOnce(t *testing.T) {
+	inFormedGroup(t, "abc", func(g *group, _ string, replicas []string) {
+		lagging := replicas[0]
+		g.kill(lagging)
+		g.put(200)
+		var began atomic.Bool
+		g.startWith(lagging, func(c *replica.Config) { c.Disk = slowDraftDisk{c.Disk, &began} })
+		g.eventually("the refill to begin", began.Load)
+		g.cutPower(lagging)
+		g.start(lagging)
+		if took := g.eventually("all to be in sync", g.allAreInSync); took > 10*time.Second {
+			g.Errorf("it took %v", took)
+		}
 	})
 }

@@ -268,6 +268,9 @@ func (n *Node) admit(c *connection) (*other, error) {
 	} else {
 		n.log.Info("in touch with another instance", "instance", o.name)
 	}
+	if core := n.core; o.hello.Run != theirs.Run && core.isAlive() && core.lead != nil {
+		core.lead.abandonRefill(o.name)
+	}
 	o.inbound, o.hello, o.report, o.heardAt = c, theirs, nil, time.Now()
 	// Each instance has the last word on its own address.
 	if i := slices.Index(ours.Names(), o.name); ours[i] != claimed {

@@ -58,6 +58,15 @@ func (l *lead) startRefill(to *other, id raftID) {
 	})
 }
 
+// abandonRefill is for an instance that has started again. If its host lost power, the old connection would stay silent for refillSilence.
+func (l *lead) abandonRefill(name string) {
+	if attempts := l.refills[name]; attempts != nil && attempts.running {
+		attempts.cancel()
+		delete(l.refills, name)
+		l.raft.ReportSnapshot(uint64(attempts.id), raft.SnapshotFailure)
+	}
+}
+
 // endRefill tells Raft how a refill went, after a pause if it failed. It takes the lock.
 func (l *lead) endRefill(ctx context.Context, name string, attempts *outgoingRefill, err error) {
 	n, status := l.node, raft.SnapshotFinish
