@@ -48,6 +48,8 @@ type lead struct {
 	successor    *member
 	transferring bool
 	refills      map[string]*outgoingRefill
+	// changedAt is when it was established, or last applied a change of the membership.
+	changedAt time.Time
 }
 
 func newLead(c *core) *lead {
@@ -113,6 +115,7 @@ func (l *lead) noteApplied(entries []*raftpb.Entry) {
 		l.established, changed = true, true
 	}
 	if changed {
+		l.changedAt = time.Now()
 		l.ask() // its heartbeats also tell the others of the commit
 		l.changeMembership()
 		l.node.announceChange()
@@ -135,6 +138,10 @@ func (l *lead) changeMembership() {
 	applicants := map[string]applicant{n.seat.Self: {ID: l.id, About: n.about()}}
 	for name, o := range n.others {
 		if r := o.freshReport(); r != nil && r.ID != 0 && o.hello.About.Format >= l.log.membership.Format {
+			// A report from before the membership may be that of a process that has since died, and been replaced in it.
+			if m := l.log.membership.named(name); m != nil && m.ID != 0 && m.ID != r.ID && o.heardAt.Before(l.changedAt) {
+				continue
+			}
 			p := progress[r.ID]
 			applicants[name] = applicant{
 				ID: r.ID, About: o.hello.About, Empty: r.Holds == holdsNothing || r.Holds == holdsLost,
