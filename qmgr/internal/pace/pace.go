@@ -21,10 +21,15 @@ func InSteps[T any](lock sync.Locker, items iter.Seq[T]) iter.Seq[T] {
 			}
 			count++
 			if count%step == 0 {
-				lock.Unlock()
-				runtime.Gosched()
-				lock.Lock()
+				LetOthersIn(lock)
 			}
 		}
 	}
+}
+
+// LetOthersIn releases a lock that the caller holds, and takes it again once those who wait have had a chance at it.
+func LetOthersIn(lock sync.Locker) {
+	lock.Unlock()
+	runtime.Gosched()
+	lock.Lock()
 }

@@ -1,8 +1,7 @@
 package rebalance
 
 import (
-	"runtime"
-
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
@@ -48,9 +47,7 @@ func (r *Redistributor) lookAtStirred() {
 			r.running.Go(w.run)
 		}
 		if looked%stepLooksAtDormant == 0 {
-			r.config.Lock.Unlock()
-			runtime.Gosched()
-			r.config.Lock.Lock()
+			pace.LetOthersIn(r.config.Lock)
 		}
 	}
 	r.stirred, r.isLooking = nil, false

@@ -3,10 +3,10 @@ package rebalance
 import (
 	"context"
 	"maps"
-	"runtime"
 	"slices"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
@@ -86,9 +86,7 @@ func (r *Reallocator) stepDueLanes(ctx context.Context) {
 			return
 		}
 		if (i+1)%stepLanes == 0 {
-			r.config.Lock.Unlock()
-			runtime.Gosched()
-			r.config.Lock.Lock()
+			pace.LetOthersIn(r.config.Lock)
 		}
 	}
 }
