@@ -70,7 +70,7 @@ var explainAttributes = []attribute{
 	{"COMMAND", healthRecord, sentence4K, "", always, "A command to run on QMNAME"},
 	{"FINDINGS", healthRecord, count, "", always, "How many there are"},
 
-	{"WHY", queueStatus, words("CONSUMING MOVING DELAY ALONE MODE REDISTDL NOCONSUMER SELECTOR RANK BOUND FULL REFUSED DISABLED DRAINING"), "", shown, "If messages are ready, why they are not consumed or redistributed; CONSUMING, MOVING and DELAY mean that they are"},
+	{"WHY", queueStatus, words("CONSUMING MOVING DELAY ALONE MODE REDISTDL NOCONSUMER SELECTOR RANK BOUND FULL REFUSED DISABLED DRAINING SCHEDULED REDELIVERY GROUP EXCLUSIVE"), "", shown, "If messages wait, why they are not consumed or redistributed; CONSUMING, MOVING and DELAY mean that they are"},
 	{"EXPLAIN", queueStatus, sentence4K, "", shown, "WHY in words"},
 	{"FIX", queueStatus, sentence4K, "", shown, "What to do, if anything"},
 }

@@ -44,7 +44,7 @@ func (m *QueueManager) wouldCreate(name string) (string, map[mqsc.Attr]string, b
 	if m.undeclared(address) {
 		return "", nil, false
 	}
-	values := map[mqsc.Attr]string{"DESCR": "Created on first use"}
+	values := map[mqsc.Attr]string{"DESCR": "Created on first use", "AUTODEL": "INHERIT"}
 	if qualified {
 		values["ADDRESS"] = address
 	}

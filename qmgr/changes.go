@@ -37,7 +37,7 @@ func (m *QueueManager) localQueueChanged(name string) {
 // definitionsChanged follows a change to the definition of anything but a queue.
 func (m *QueueManager) definitionsChanged() {
 	m.channels.DefinitionsChanged()
-	m.upkeep.schedule(advertiseDemand)
+	m.upkeep.schedule(advertiseDemand | followSettings)
 	m.recordsChanged()
 	m.lanes.Serve()
 }
@@ -100,3 +100,5 @@ func (w queueWatcher) DemandChanged(q *queue.Queue) {
 		w.m.upkeep.schedule(advertiseDemand)
 	}
 }
+
+func (w queueWatcher) GroupBegun(queue string, group uint32) { w.m.routes.GroupBegun(queue, group) }

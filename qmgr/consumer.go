@@ -16,6 +16,8 @@ type (
 	Delivery = queue.Delivery
 	// DeadLetter says why a message is on a dead-letter or backout queue.
 	DeadLetter = queue.DeadLetter
+	// Objection is the error with which a consumer rejects a message.
+	Objection = queue.Objection
 	// Outcome is what a consumer made of a delivery.
 	Outcome = queue.Outcome
 )
@@ -38,6 +40,13 @@ type ConsumerOptions struct {
 	Browse bool
 	// Selector, unless it is blank, is a JMS selector for the messages that are wanted.
 	Selector string
+	// Delayed shows a browser the messages that are not due yet too, after the ready ones.
+	Delayed bool
+	// Prefetches promises that each Take is given all the consumer's credit, and that every signal of Ready is
+	// answered by a Take, even while messages are in hand. Only such consumers are given new groups in turn.
+	Prefetches bool
+	// Priority keeps messages from the consumer while one of a higher Priority Prefetches, wants them and has credit.
+	Priority int
 }
 
 // Consumer is an open handle for getting or browsing: Take, Ready, Settle and Close.
@@ -69,7 +78,7 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	var c *queue.Consumer
 	q, err := m.queueToGetFrom(name)
 	if err == nil {
-		c, err = q.Consume(o.Browse, wants)
+		c, err = q.Consume(queue.Options{Browse: o.Browse, Delayed: o.Delayed, Prefetches: o.Prefetches, Priority: o.Priority, Selector: wants})
 	}
 	if err != nil {
 		return nil, errors.Join(err, dynamic.close())

@@ -38,7 +38,7 @@ func (m *QueueManager) Transmissions() []TransmitStatus {
 	return all
 }
 
-// Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
+// Backlog says why a local queue's messages are still there. Its Why is blank if none waits.
 func (m *QueueManager) Backlog(name string) (d Diagnosis) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

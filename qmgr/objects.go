@@ -170,6 +170,17 @@ func (m *QueueManager) ClearQueue(name string) error {
 	return m.change(func() error { return m.emptyQueue("CLEAR of "+name, name, true, discard.Cleared) })
 }
 
+// deleteQueue deletes a closed local queue with its messages, as emptyQueue does those.
+func (m *QueueManager) deleteQueue(action, name string, why discard.Reason) error {
+	if err := m.emptyQueue(action, name, true, why); err != nil {
+		return err
+	}
+	m.catalog.Delete(mqsc.FamilyQueue, name)
+	m.queues.Redefine(name)
+	m.queueChanged(name)
+	return nil
+}
+
 // emptyQueue returns with the queue closed and empty, or says why it is not. It purges store.UnitMessages
 // at a time and releases the lock in between, so that a deep queue delays no other.
 func (m *QueueManager) emptyQueue(action, name string, purge bool, why discard.Reason) error {

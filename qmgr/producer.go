@@ -67,6 +67,9 @@ type Producer struct {
 	closed  bool
 	// user is the connection's. The messages of a producer that was opened without one have no origin.
 	user string
+	// blockedBy is the full queue that is to signal room, if any.
+	blockedBy *queue.Queue
+	room      chan struct{}
 }
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM. Opening a model queue makes a dynamic one.
@@ -163,6 +166,7 @@ func (p *Producer) Close() {
 	}
 	p.closed = true
 	p.rights.Close()
+	p.stopAwaitingRoom()
 	p.m.handles--
 	for _, q := range p.locals {
 		q.Producers--

@@ -28,6 +28,9 @@ type Subscription struct {
 	Client, Name string
 	// A Durable one outlives its consumers, and a Shared one may have several.
 	Durable, Shared bool
+	// Prefetches and Priority are those of the subscriber, as in ConsumerOptions.
+	Prefetches bool
+	Priority   int
 }
 
 // Subscriber is a consumer of a subscription. Close it, and then call Leave.
@@ -116,7 +119,7 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	if err != nil {
 		return nil, err
 	}
-	if subscriber.Consumer, err = c.OpenSubscription(s.Address, subscriber.queue, ConsumerOptions{}); err != nil {
+	if subscriber.Consumer, err = c.OpenSubscription(s.Address, subscriber.queue, ConsumerOptions{Prefetches: s.Prefetches, Priority: s.Priority}); err != nil {
 		return nil, errors.Join(err, subscriber.leave(false))
 	}
 	return subscriber, nil
@@ -205,13 +208,7 @@ func (m *QueueManager) unsubscribe(action, name string) error {
 	if m.queues.Get(name) == nil {
 		return nil
 	}
-	if err := m.emptyQueue(action, name, true, discard.Unsubscribed); err != nil {
-		return err
-	}
-	m.catalog.Delete(mqsc.FamilyQueue, name)
-	m.queues.Redefine(name)
-	m.queueChanged(name)
-	return nil
+	return m.deleteQueue(action, name, discard.Unsubscribed)
 }
 
 // Leave ends a temporary subscription that has no other consumer. It ends a

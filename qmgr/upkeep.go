@@ -11,6 +11,8 @@ import (
 const (
 	// tick is the grain of what happens by the clock: expiry, idle limits and second tries.
 	tick = 250 * time.Millisecond
+	// shortestTick is that of delayed messages.
+	shortestTick = 10 * time.Millisecond
 	// settleWait is how long a clean stop waits for messages in doubt to be confirmed.
 	settleWait = time.Second
 )
@@ -23,6 +25,7 @@ const (
 	advertiseDemand
 	findDemandSources
 	considerRedistribution
+	followSettings
 )
 
 // upkeep is the queue manager's background work.
@@ -101,6 +104,9 @@ func (m *QueueManager) keepDoingChores(ctx context.Context) {
 		if m.upkeep.take(considerRedistribution) {
 			m.redistributor.ConsiderAll()
 		}
+		if m.upkeep.take(followSettings) {
+			m.queues.FollowSettings()
+		}
 		m.mu.Unlock()
 		await(ctx, nil, time.After(10*time.Since(began)))
 	}
@@ -135,13 +141,28 @@ func (m *QueueManager) keepTending(ctx context.Context) {
 func (m *QueueManager) keepSweeping(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for await(ctx, nil, ticker.C) {
+	for ctx.Err() == nil {
 		m.mu.Lock()
-		m.redistributor.Tend()
 		for more := true; more; {
 			more = m.queues.Sweep(time.Now()) && m.store.Rest() == nil && ctx.Err() == nil
 		}
+		due, sooner := m.queues.NextDue()
 		m.mu.Unlock()
+		var dueClock <-chan time.Time
+		if !due.IsZero() {
+			dueClock = time.After(max(shortestTick, time.Until(due)))
+		}
+		select {
+		case <-ticker.C:
+			m.mu.Lock()
+			m.redistributor.Tend()
+			m.deleteAbandoned(time.Now())
+			m.mu.Unlock()
+		case <-sooner:
+			await(ctx, nil, time.After(shortestTick))
+		case <-dueClock:
+		case <-ctx.Done():
+		}
 	}
 }
 

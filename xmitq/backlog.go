@@ -44,6 +44,10 @@ func (b *Backlog) find(order Order) (chunk, index int) {
 	if n := len(b.chunks); n == 0 || !reaches(n-1) {
 		return n, 0
 	}
+	// And most leave from the front.
+	if b.chunks[0].refs[0].Order >= order {
+		return 0, 0
+	}
 	chunk = sort.Search(len(b.chunks), reaches)
 	refs := b.chunks[chunk].refs
 	return chunk, sort.Search(len(refs), func(i int) bool { return refs[i].Order >= order })

@@ -23,6 +23,8 @@ const (
 	Drained
 	// Overdue messages expired while they waited on a lane. They are sent all the same, for the receiver to dispose of.
 	Overdue
+	// ClosesGroup messages free their group from its consumer.
+	ClosesGroup
 )
 
 // Has reports whether any of the given flags is set.
@@ -55,7 +57,9 @@ type Ref struct {
 	Since int64
 	Size  uint32
 	// Target stands for what a waiting message is routed by, if it may be routed again. Otherwise it is zero.
-	Target   uint32
+	Target uint32
+	// Group stands for its group id, and is zero if it has none. Two ids may have the same number.
+	Group    uint32
 	Attempts uint16
 	Flags    Flags
 	Priority uint8

@@ -67,7 +67,10 @@ func (a *Admin) queueStatuses(command *mqsc.Command) []mqsc.Object {
 			"UNCOM": pick(status.Unsettled+status.Staged == 0, "NO", number(status.Unsettled+status.Staged)), "MSGAGE": age(status.Oldest),
 			"HELD": number(status.Held), "REDISTIN": number(status.MovedIn), "REDISTOUT": number(status.MovedOut),
 			"MSGSIN": number(status.Puts), "MSGSOUT": number(status.Gets),
-			"MONQ": pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
+			"MONQ":      pick(queue.Text("MONQ") == "QMGR", settings.Text("MONQ"), queue.Text("MONQ")),
+			"SCHEDULED": number(status.Holds.Scheduled), "REDELIV": number(status.Holds.Retrying), "GROUPS": number(status.Holds.Groups),
+			"ADDRFULL": cmp.Or(string(status.Holds.AddressFull), "NO"),
+			"NEXTDUE":  pick(status.Holds.NextDue.IsZero(), "", number(int(max(0, time.Until(status.Holds.NextDue)+time.Second-1)/time.Second))),
 		}
 		v.at("LGETDATE", "LGETTIME", status.LastGet).at("LPUTDATE", "LPUTTIME", status.LastPut).withDiagnosis(a.manager.Backlog(queue.Name))
 		records = append(records, mqsc.Object{Kind: mqsc.KindQStatus, Name: queue.Name, Values: v})

@@ -9,8 +9,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-const takeAtOnce = 256
-
 // consumerLink is a link on which the client gets or browses.
 type consumerLink struct {
 	session         *session
@@ -118,7 +116,7 @@ func (l *consumerLink) deliver() (empty bool) {
 		case len(l.taken) > 0:
 			l.begin()
 		default:
-			empty = !l.take(int(min(l.credit, s.clientWindow, takeAtOnce)))
+			empty = !l.take(int(min(l.credit, s.clientWindow)))
 		}
 	}
 	if l.closed {

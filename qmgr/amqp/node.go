@@ -61,16 +61,22 @@ func (n *node) openSource(c *connection, a *attach) (t terminus, consumer *qmgr.
 		t = source
 		err = n.create(c, &t)
 	}
+	var options qmgr.ConsumerOptions
+	if err == nil {
+		options, err = consumerOptions(a, &t)
+	}
 	switch {
 	case err != nil:
 	case t.address == "":
 		err = failf(invalidField, "the link names no queue: give its source an address, or make it dynamic")
 	case t.subscribes():
-		if n.subscriber, err = c.client.Subscribe(t.subscription(c.container, a.name)); err == nil {
+		wanted := t.subscription(c.container, a.name)
+		wanted.Prefetches, wanted.Priority = options.Prefetches, options.Priority
+		if n.subscriber, err = c.client.Subscribe(wanted); err == nil {
 			consumer = n.subscriber.Consumer
 		}
 	default:
-		if consumer, err = c.client.OpenConsumer(t.address, qmgr.ConsumerOptions{Browse: t.browse, Selector: t.selector}); err == nil {
+		if consumer, err = c.client.OpenConsumer(t.address, options); err == nil {
 			t.address = consumer.Address()
 		}
 	}

@@ -75,17 +75,12 @@ func (l *consumerLink) sendFrame(transfer codec.Builder) {
 
 func stampOf(d qmgr.Delivery) message.Stamp {
 	stamp := message.Stamp{Durable: d.Persistent, Priority: d.Priority, DeliveryCount: d.Attempts, Destination: d.Destination, Origin: d.Origin}
+	stamp.Dead, stamp.Due = d.Dead.ForConsumer(), d.Due
 	if d.MaybeDelivered {
 		stamp.DeliveryCount = max(d.Attempts, 1)
 	}
 	if !d.Expiry.IsZero() {
 		stamp.TTL = max(time.Until(d.Expiry), time.Millisecond)
-	}
-	if dead := d.Dead; dead != nil {
-		stamp.Dead = &message.Dead{
-			Reason: int(dead.Reason), ReasonName: dead.Reason.Name(),
-			Queue: dead.Queue, QueueManager: dead.QueueManager, Time: dead.Time,
-		}
 	}
 	return stamp
 }

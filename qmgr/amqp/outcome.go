@@ -39,6 +39,7 @@ type settlement struct {
 	outcome   qmgr.Outcome
 	given     bool // there is an outcome
 	elsewhere bool // undeliverable-here
+	objection qmgr.Objection
 	in        *transaction
 	settled   bool
 }
@@ -51,6 +52,12 @@ func readSettlement(state codec.Value, settled bool) settlement {
 		f := list.Fields()
 		f.Skip(1) // delivery-failed
 		v.elsewhere = f.Bool()
+	}
+	if kind == codec.Rejected {
+		outer := list.Fields()
+		_, cause, _ := outer.Next().Described()
+		f := cause.Fields()
+		v.objection = qmgr.Objection{Condition: f.Text(), Description: f.Text()}
 	}
 	return v
 }
@@ -120,6 +127,9 @@ func (s *session) settleDelivery(id uint32, v settlement) {
 	}
 	if v.elsewhere {
 		consumer.Bar(u.message)
+	}
+	if v.objection != (qmgr.Objection{}) {
+		consumer.Object(u.message, v.objection)
 	}
 	if v.in == nil {
 		consumer.Settle(u.message, v.outcome)

@@ -12,9 +12,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
-// producerCredit is how many messages a link may have sent and not yet had answered.
-const producerCredit = 1024
-
 type transfer struct {
 	handle, deliveryID, format uint32
 	hasID                      bool
@@ -62,6 +59,7 @@ type producerLink struct {
 
 	deliveryCount, credit uint32
 	unconfirmed           uint32
+	unblock               chan struct{} // ends the wait for room at a full address; nil unless there is one
 	arriving              bool
 	current               inboundDelivery
 	refused, closed       bool
@@ -109,14 +107,6 @@ func (l *producerLink) flow(f linkFlow) {
 	}
 	l.grantCredit()
 	if f.echo {
-		l.sendFlow()
-	}
-}
-
-// grantCredit tops the credit up once half of it has been used and answered.
-func (l *producerLink) grantCredit() {
-	if !l.closed && l.credit+l.unconfirmed <= producerCredit/2 {
-		l.credit = producerCredit - l.unconfirmed
 		l.sendFlow()
 	}
 }
@@ -203,6 +193,9 @@ func (l *producerLink) dropDelivery() inboundDelivery {
 func (l *producerLink) close(how closeReason) error {
 	c := l.session.conn
 	l.closed = true
+	if l.unblock != nil {
+		close(l.unblock)
+	}
 	if cut := l.dropDelivery(); cut.transacted {
 		c.transactions[string(cut.transaction)].setRollbackOnly(failf(illegalState, "a link ended part way through a message"))
 	}

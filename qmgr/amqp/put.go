@@ -92,6 +92,7 @@ func (l *producerLink) putMessage(a inboundDelivery, in *transaction, data []byt
 func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Message {
 	now := time.Now()
 	m := qmgr.Message{Data: data, Spare: true, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
+	m.OnCredit = l.producer != nil
 	m.DuplicateID, m.MessageID = parsed.IDs()
 	if parsed.ChoseDelivery {
 		m.Persistence = qmgr.NonPersistent

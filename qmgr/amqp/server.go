@@ -78,7 +78,16 @@ const (
 	DeadQueue        = message.DeadQueue
 	DeadQueueManager = message.DeadQueueManager
 	DeadTime         = message.DeadTime
+	// DeadCondition and DeadDescription are the error with which a consumer rejected it, if one did.
+	DeadCondition   = message.DeadCondition
+	DeadDescription = message.DeadDescription
 )
+
+// BrowseDelayed is a link property. If it is true, a browser is also sent the messages that are not due yet, after the ready ones.
+const BrowseDelayed = "siding:browse-delayed"
+
+// Due is the message annotation that says when such a message is due.
+const Due = message.Due
 
 // Destination is the message annotation that says where a message on a transmission queue is going.
 const Destination = message.Destination

@@ -3,6 +3,7 @@ package maint
 import (
 	"encoding/binary"
 
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -90,6 +91,7 @@ func decodeMessage(payload []byte, version int, last sharedBody) (m store.Messag
 			Target: h.Target, Attempts: h.Attempts, Flags: xmitq.Flags(h.Flags), Priority: h.Priority, Hops: h.Hops,
 		},
 	}
+	m.Ref = queue.InGroup(m.Ref, "", body[:m.Ref.Size])
 	return m, body, note, m.Ref.Flags.Has(xmitq.Persistent) && h.Priority <= 9 && m.Ref.Order.Band() <= 9
 }
 

@@ -71,7 +71,7 @@ func (c *call) messages() (err error) {
 	if err != nil {
 		return err
 	}
-	browser, err := c.connection.OpenConsumer(name, qmgr.ConsumerOptions{Browse: true, Selector: c.query.Get("selector")})
+	browser, err := c.connection.OpenConsumer(name, qmgr.ConsumerOptions{Browse: true, Delayed: true, Selector: c.query.Get("selector")})
 	if err != nil {
 		return err
 	}
@@ -104,6 +104,12 @@ func show(d *qmgr.Delivery) shownMessage {
 	}
 	if origin := d.Origin; origin.User != "" {
 		s.Fields = append(s.Fields, shownValue{Name: "put-user", Value: origin.User}, shownValue{Name: "put-time", Value: putTime(origin)})
+	}
+	if !d.Due.IsZero() {
+		s.Fields = append(s.Fields, shownValue{Name: "due", Value: d.Due.UTC().Format(time.RFC3339)})
+	}
+	if d.Dead != nil && d.Dead.Objection != (qmgr.Objection{}) {
+		s.Fields = append(s.Fields, shownValue{Name: "rejected with", Value: shorten(d.Dead.Condition + " " + d.Dead.Description)})
 	}
 	m, _ := message.Read(d.Data) // bytes that are not AMQP have no fields
 	for _, name := range []string{"message-id", "correlation-id", "reply-to", "subject", "group-id"} {

@@ -42,6 +42,8 @@ type Catalog struct {
 	Listeners map[string]*Listener
 	// Durable counts the queues of durable subscriptions.
 	Durable int
+	// PolicyVersion changes whenever the policy of any address may have.
+	PolicyVersion uint64
 
 	store   *store.Store
 	objects map[mqsc.Family]*btree.Map[string, mqsc.Object]
@@ -155,7 +157,7 @@ func (c *Catalog) index(o mqsc.Object) {
 	switch {
 	case o.Kind == mqsc.KindQMgr:
 		c.Manager = c.managerOf(o)
-		clear(c.policies)
+		c.forgetPolicies()
 	case o.Kind == mqsc.KindAddrSet:
 		c.addPattern(o)
 	case o.Kind == mqsc.KindQLocal:
@@ -200,7 +202,7 @@ func (c *Catalog) unindex(k key) {
 		delete(c.channelPatterns, k.name)
 	case mqsc.FamilyAddrSet:
 		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.text == k.name })
-		clear(c.policies)
+		c.forgetPolicies()
 	case mqsc.FamilyChannel:
 		delete(c.Receivers, k.name)
 		delete(c.Senders, k.name)

@@ -32,7 +32,11 @@ type Policy struct {
 	// DuplicateWindow is DUPWIN, and ChecksMessageID is DUPMSGID(YES).
 	DuplicateWindow int
 	ChecksMessageID bool
+	Delivery
 }
+
+// KeepsExpired reports whether there is somewhere for expired messages to go.
+func (p Policy) KeepsExpired() bool { return p.ExpiryQueue != "" || p.ExpiryAddress != "" }
 
 // Redistributes reports whether messages that no local consumer wants may move.
 func (p Policy) Redistributes() bool { return p.Mode.Redistributes() && p.Delay != Never }
@@ -70,8 +74,8 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	threshold, err := strconv.Atoi(o.Text("BOTHRESH"))
 	set(err == nil && (threshold > 0 || o.Kind == mqsc.KindAddrSet), func(p *Policy) { p.BackoutThreshold = threshold })
 	dead, expiry, create := o.Text("DEADQ"), o.Text("EXPIRYQ"), o.Text("AUTOCRT")
-	set(dead != "", func(p *Policy) { p.DeadQueue = dead })
-	set(expiry != "", func(p *Policy) { p.ExpiryQueue = expiry })
+	set(dead != "", func(p *Policy) { p.DeadQueue, p.DeadAddress = dead, "" })
+	set(expiry != "", func(p *Policy) { p.ExpiryQueue, p.ExpiryAddress = expiry, "" })
 	set(create == "YES" || create == "NO", func(p *Policy) { p.AutoCreate = create == "YES" })
 	addresses := o.Text("AUTOADDR")
 	set(addresses == "YES" || addresses == "NO", func(p *Policy) { p.MustExist = addresses == "NO" })
@@ -79,7 +83,7 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	set(err == nil, func(p *Policy) { p.DuplicateWindow = window })
 	messageIDs := o.Text("DUPMSGID")
 	set(messageIDs == "YES" || messageIDs == "NO", func(p *Policy) { p.ChecksMessageID = messageIDs == "YES" })
-	return edits
+	return append(edits, deliveryOverrides(o)...)
 }
 
 // Policy returns an address's policy: for each field, the most specific ADDRSET that sets it, else the queue manager.
@@ -116,7 +120,12 @@ func (c *Catalog) addPattern(o mqsc.Object) {
 	p := pattern{o.Name, strings.Split(o.Name, "."), overridesOf(o)}
 	i, _ := slices.BinarySearchFunc(c.patterns, p, bySpecificity)
 	c.patterns = slices.Insert(c.patterns, i, p)
+	c.forgetPolicies()
+}
+
+func (c *Catalog) forgetPolicies() {
 	clear(c.policies)
+	c.PolicyVersion++
 }
 
 // bySpecificity sorts the least specific pattern first. Those with # come before the rest, and the shorter of them

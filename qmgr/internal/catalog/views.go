@@ -68,6 +68,9 @@ type Queue struct {
 	Triggered   bool
 	TriggerData string
 
+	// Permanent is AUTODEL(NO), whatever its policy says.
+	Permanent bool
+
 	BackoutQueue string
 	policy       overrides
 }
@@ -86,6 +89,7 @@ func (c *Catalog) queueOf(o mqsc.Object) *Queue {
 		Exclusive:    o.Text("SHARE") == "NO" || o.Text("DEFSOPT") == "EXCL",
 		Transmission: o.Text("USAGE") == "XMITQ",
 		policy:       overridesOf(o),
+		Permanent:    o.Text("AUTODEL") == "NO" || o.IsTemplate() || o.Text("USAGE") == "XMITQ",
 		BackoutQueue: o.Text("BOQNAME"),
 	}
 }

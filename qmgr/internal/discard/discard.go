@@ -31,6 +31,12 @@ const (
 	Resolved
 	// Duplicate messages were put with an id that an earlier put had.
 	Duplicate
+	// Superseded messages were on a LASTVAL queue when a later one with the same key was.
+	Superseded
+	// AddressFull messages were put to an address that was full and ADDRFULL(DROP).
+	AddressFull
+	// AutoDeleted messages were on a queue that AUTODEL deleted.
+	AutoDeleted
 
 	reasons = iota
 )
@@ -47,6 +53,9 @@ var names = [reasons]string{
 	ChannelBroke:      "channel_broke",
 	Resolved:          "resolved",
 	Duplicate:         "duplicate",
+	Superseded:        "superseded",
+	AddressFull:       "address_full",
+	AutoDeleted:       "auto_deleted",
 }
 
 func (r Reason) String() string { return names[r] }

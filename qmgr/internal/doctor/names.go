@@ -124,6 +124,11 @@ func (e *examination) deadQueues() {
 		f.Advice = "Give it one."
 		f.Run(e.name, "ALTER QMGR DEADQ(SYSTEM.DEAD.LETTER.QUEUE)")
 	}
+	for name, by := range e.mentions(e.mentions(map[string][]mention{}, "DEADADDR", mqsc.FamilyAddrSet), "EXPADDR", mqsc.FamilyAddrSet) {
+		if len(e.Catalog.BoundTo(name)) == 0 {
+			e.mistyped(checkDeadQueue, by, name, slices.Collect(maps.Keys(e.Catalog.Queues)), "that address has no local queue", "Define one with DEFINE QLOCAL('"+name+"').")
+		}
+	}
 	named := map[string][]mention{}
 	e.mentions(named, "DEADQ", mqsc.FamilyQMgr, mqsc.FamilyAddrSet)
 	e.mentions(named, "EXPIRYQ", mqsc.FamilyQMgr, mqsc.FamilyAddrSet)

@@ -75,10 +75,14 @@ func (e *examination) backlogs() {
 			f.Advice = "Get messages from it, or make room: for those parked on their way to it, too."
 			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, highestMaxDepth))
 		}
+		if full := q.AddressFull(); full != "" {
+			f := e.find("full", Problem, "Address %s on %s is full, with %s on %s, and is ADDRFULL(%s).", q.Definition.BoundTo(), e.name, messages(q.Depth()), name, full)
+			f.Advice = "Get messages from it, or raise MAXADDRM or MAXADDRB; DISPLAY ADDRSET(*) shows which pattern sets them."
+		}
 		if q.Ready() == 0 {
 			continue
 		}
-		if name == e.Catalog.PolicyOf(q.Definition).DeadQueue {
+		if policy := e.Catalog.PolicyOf(q.Definition); name == policy.DeadQueue || q.Definition.BoundTo() == policy.DeadAddress {
 			e.find("dead-letters", Warning, "%s on %s holds %s.", name, e.name, messages(q.Ready())).Advice = "List them by reason with: siding dlq " + e.name + " " + name
 			continue
 		}

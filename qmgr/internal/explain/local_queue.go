@@ -10,8 +10,8 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
-// Backlog says why a local queue's ready messages are still there. Its Why is blank if it has none.
-func (v *View) Backlog(q *queue.Queue) Diagnosis {
+// readyBacklog says why a local queue's ready messages are still there. Its Why is blank if it has none.
+func (v *View) readyBacklog(q *queue.Queue) Diagnosis {
 	name := q.Definition.Name
 	switch {
 	case q.Ready() == 0:
@@ -71,7 +71,8 @@ func (v *View) whyNotRedistributed(q *queue.Queue) Diagnosis {
 		d.Why = WhyDelay
 		d.Explanation = fmt.Sprintf("Its messages wait out REDISTDL; the next moves to %s in %v.", hosts, max(0, time.Until(progress.NextDue)).Round(time.Second))
 	case slices.ContainsFunc(takers, func(i int) bool { return r.Profiles[i].Demand.All && r.Profiles[i].Filter == nil }):
-		d.Why, d.Explanation = WhyBound, "There are consumers on "+hosts+", but its messages are bound to it by their groups, or too large for them."
+		d.Why, d.Explanation = WhyBound, "There are consumers on "+hosts+", but its messages are bound to it by their groups, or too large for them."+
+			" A group moves only if it was bound here, none of it has been delivered, all of it is due, and it has at most MAXUMSGS messages."
 		d.Advice = "Start a consumer here."
 	default:
 		return v.whyUnwanted(r, v.selectorAdviceFor(q))

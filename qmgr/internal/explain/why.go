@@ -48,6 +48,14 @@ const (
 	WhyNoDelay  Why = "REDISTDL"
 )
 
+// These keep a local queue's messages from its consumers.
+const (
+	WhyScheduled  Why = "SCHEDULED"
+	WhyRedelivery Why = "REDELIVERY"
+	WhyGroup      Why = "GROUP"
+	WhyExclusive  Why = "EXCLUSIVE"
+)
+
 // Diagnosis says why messages wait, and what an operator can do about it.
 type Diagnosis struct {
 	Why         Why

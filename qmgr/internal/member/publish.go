@@ -58,7 +58,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
 			policy := d.catalog.PolicyOf(q)
-			advertised.Mode, advertised.DiscardsExpired = policy.Mode, policy.ExpiryQueue == ""
+			advertised.Mode, advertised.DiscardsExpired = policy.Mode, !policy.KeepsExpired()
 			advertised.ChecksMessageID = policy.ChecksMessageID
 			advertised.MaxSize = min(q.MaxMessage, d.catalog.Manager.MaxMessage)
 			if catalog.EndsWithItsMessages(&advertised) {

@@ -9,7 +9,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
-// The message annotations that say who put a message and when, why it is a dead letter, and where one on a transmission queue is going.
+// The message annotations that say who put a message and when, why it is a dead letter, when a delayed one is due, and where one on a transmission queue is going.
 const (
 	annotationPrefix = "x-opt-siding-"
 
@@ -20,6 +20,9 @@ const (
 	DeadQueue        = annotationPrefix + "dead-queue"
 	DeadQueueManager = annotationPrefix + "dead-queue-manager"
 	DeadTime         = annotationPrefix + "dead-time"
+	DeadCondition    = annotationPrefix + "dead-condition"
+	DeadDescription  = annotationPrefix + "dead-description"
+	Due              = annotationPrefix + "due"
 	Destination      = annotationPrefix + "destination"
 )
 
@@ -30,49 +33,47 @@ type Stamp struct {
 	TTL           time.Duration // what is left; zero means no expiry
 	DeliveryCount int
 	Dead          *Dead
-	Destination   string
-	Origin        Origin
+	// Due is zero unless a browser is shown the message before it is due.
+	Due         time.Time
+	Destination string
+	Origin      Origin
 	// ForJMS also gives the origin where JMS can read it: as the user-id, and as the property JMSPutTime.
 	ForJMS bool
-}
-
-// Dead says why, where and when a message was set aside.
-type Dead struct {
-	Reason       int
-	ReasonName   string
-	Queue        string
-	QueueManager string
-	Time         time.Time
 }
 
 // Restamp returns a stored message as a consumer gets it: head, which is
 // appended to buf, followed by tail, which is the end of data itself.
 //
-// The header is replaced. Annotations named like Siding's own are replaced
+// The header is replaced, and delivery annotations, which were for one hop, are left out. Annotations named like Siding's own are replaced
 // too, so that a producer cannot forge them. A message that no longer expires
 // loses its absolute expiry time, by which a client would drop it.
 func Restamp(buf, data []byte, stamp Stamp) (head, tail []byte) {
 	_, _, tail = cutSection(data, codec.Header)
 	head = appendHeader(buf, stamp)
 
-	deliveryAnnotations, _, afterDelivery := cutSection(tail, codec.DeliveryAnnotations)
-	_, annotations, bare := cutSection(afterDelivery, codec.MessageAnnotations)
-	_, properties, afterProperties := cutSection(bare, codec.Properties)
+	_, _, tail = cutSection(tail, codec.DeliveryAnnotations)
+	_, annotations, bare := cutSection(tail, codec.MessageAnnotations)
+	sentProperties, properties, afterProperties := cutSection(bare, codec.Properties)
 	lifted := stamp.TTL == 0 && setsExpiry(properties)
-	annotated := stamp.Origin.User != "" || stamp.Dead != nil || stamp.Destination != "" || bytes.Contains(annotations, []byte(annotationPrefix))
+	annotated := stamp.Origin.User != "" || stamp.Dead != nil || stamp.Destination != "" || !stamp.Due.IsZero() || bytes.Contains(annotations, []byte(annotationPrefix))
 	if !lifted && !annotated && !stamp.ForJMS {
 		return head, tail
 	}
-	head = appendAnnotations(append(head, deliveryAnnotations...), annotations, stamp)
-	if !lifted && !stamp.ForJMS {
+	head = appendAnnotations(head, annotations, stamp)
+	addsProperties := stamp.ForJMS || stamp.Dead != nil
+	switch {
+	case lifted || stamp.ForJMS:
+		head = appendProperties(head, properties, stamp, lifted)
+	case addsProperties:
+		head = append(head, sentProperties...)
+	default:
 		return head, bare
 	}
-	head = appendProperties(head, properties, stamp, lifted)
-	if !stamp.ForJMS {
+	if !addsProperties {
 		return head, afterProperties
 	}
 	_, application, body := cutSection(afterProperties, codec.ApplicationProperties)
-	return appendWithPutTime(head, application, stamp.Origin), body
+	return appendApplicationProperties(head, application, stamp), body
 }
 
 // IsOwn reports whether a message annotation is named like Siding's, so that no producer's value for it counts.
@@ -95,16 +96,21 @@ func appendProperties(buf []byte, properties codec.Value, stamp Stamp, lifted bo
 	return section.Done()
 }
 
-// appendWithPutTime appends the producer's application properties, less any that JMS would take for the origin, and the put time.
-func appendWithPutTime(buf []byte, sent codec.Value, origin Origin) []byte {
+// appendApplicationProperties appends the producer's, less any that would be taken for the stamp's, and then those.
+func appendApplicationProperties(buf []byte, sent codec.Value, stamp Stamp) []byte {
 	properties := codec.Map(codec.Describe(buf, codec.ApplicationProperties))
 	for key, value := range sent.Entries() {
-		if name, _ := key.Text(); string(name) != JMSPutTime && string(name) != jmsUser {
+		name, _ := key.Text()
+		forgesOrigin := stamp.ForJMS && (string(name) == JMSPutTime || string(name) == jmsUser)
+		if !forgesOrigin && !stamp.Dead.replaces(name) {
 			properties = properties.Value(key).Value(value)
 		}
 	}
-	if origin.User != "" {
-		properties = properties.String(JMSPutTime).Long(origin.Time.UnixMilli())
+	if stamp.ForJMS && stamp.Origin.User != "" {
+		properties = properties.String(JMSPutTime).Long(stamp.Origin.Time.UnixMilli())
+	}
+	if stamp.Dead != nil {
+		properties = stamp.Dead.appendProperties(properties)
 	}
 	return properties.Done()
 }
@@ -132,7 +138,7 @@ func appendHeader(buf []byte, stamp Stamp) []byte {
 func appendAnnotations(buf []byte, sent codec.Value, stamp Stamp) []byte {
 	annotations := codec.Map(codec.Describe(buf, codec.MessageAnnotations))
 	for key, value := range sent.Entries() {
-		if name, _ := key.Text(); !bytes.HasPrefix(name, []byte(annotationPrefix)) {
+		if name, _ := key.Text(); !bytes.HasPrefix(name, []byte(annotationPrefix)) && !stamp.Dead.replaces(name) {
 			annotations = annotations.Value(key).Value(value)
 		}
 	}
@@ -142,13 +148,11 @@ func appendAnnotations(buf []byte, sent codec.Value, stamp Stamp) []byte {
 	if stamp.Destination != "" {
 		annotations = annotations.Symbol(Destination).String(stamp.Destination)
 	}
-	if dead := stamp.Dead; dead != nil {
-		annotations = annotations.
-			Symbol(DeadReason).Int(int32(dead.Reason)).
-			Symbol(DeadReasonName).String(dead.ReasonName).
-			Symbol(DeadQueue).String(dead.Queue).
-			Symbol(DeadQueueManager).String(dead.QueueManager).
-			Symbol(DeadTime).Time(dead.Time)
+	if !stamp.Due.IsZero() {
+		annotations = annotations.Symbol(Due).Time(stamp.Due)
+	}
+	if stamp.Dead != nil {
+		annotations = stamp.Dead.appendAnnotations(annotations)
 	}
 	return annotations.Done()
 }

@@ -62,7 +62,7 @@ func (m *Member) Consume(name, selectorText string) (detach func()) {
 	m.world.Helper()
 	wants, err := new(selector.Cache).Compile(selectorText)
 	m.world.Must(err)
-	consumer, err := m.Queues.Get(name).Consume(false, wants)
+	consumer, err := m.Queues.Get(name).Consume(queue.Options{Selector: wants})
 	m.world.Must(err)
 	return func() {
 		m.world.Unlocked(func() { err = consumer.Close() })

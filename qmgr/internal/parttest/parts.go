@@ -184,6 +184,8 @@ func (w queueWatcher) DemandChanged(q *queue.Queue) {
 	w.m.world.Share()
 }
 
+func (w queueWatcher) GroupBegun(queue string, group uint32) { w.m.Routes.GroupBegun(queue, group) }
+
 // queueLock is the lock as package queue has it. That package releases it to read bodies, which runs OnNextRead.
 type queueLock struct{ m *Member }
 

@@ -1,10 +1,10 @@
 package queue
 
 import (
-	"container/list"
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -45,18 +45,42 @@ type Consumer struct {
 	barred    map[uint64]struct{} // messages that it has turned down
 	ready     chan struct{}
 	waiting   bool
-	inList    *list.Element // its place among the waiters, if they are a list
+	waitsIn   place // among the waiters, if they are a list
 	hasTurn   bool
 	closed    bool
 	revoked   error
+
+	level *level // nil for a browser
+	// hungry means that it prefetches and, when it last took, had credit to spare.
+	prefetches, hungry bool
+	eagerIn            place
+	// owns has its message groups, and heads those of them that have a message for it. skipped has the groups of which its scanner has passed one.
+	owns, skipped map[*group]struct{}
+	heads         heads
+
+	// seesDelayed marks a browser that is shown the messages that are not due. It has seen them up to lastDelayed.
+	seesDelayed bool
+	lastDelayed xmitq.Ref
 	// outbound marks the browser of a transmission queue. It has seen every message before cursor.
 	outbound bool
 	cursor   xmitq.Order
 }
 
-// Consume opens a consumer of what a selector, which may be nil, matches. A browser leaves the messages where they are.
-func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error) {
-	c := &Consumer{queue: q, browse: browse, selector: wants, unsettled: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1)}
+// Options say how a consumer gets. They are as the queue manager's ConsumerOptions.
+type Options struct {
+	Browse, Delayed, Prefetches bool
+	Priority                    int
+	// Selector is nil for a consumer that takes anything.
+	Selector *selector.Selector
+}
+
+// Consume opens a consumer.
+func (q *Queue) Consume(o Options) (*Consumer, error) {
+	browse := o.Browse
+	c := &Consumer{
+		queue: q, browse: browse, selector: o.Selector, prefetches: o.Prefetches && !browse, seesDelayed: o.Delayed && browse,
+		unsettled: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1),
+	}
 	switch {
 	case q.Definition.Transmission && !browse:
 		return nil, reason.NotAuthorized.Refuse("get from "+q.name, "it is a transmission queue, which can only be browsed; DISPLAY XMITSTAT(*) says why its messages wait")
@@ -68,10 +92,14 @@ func (q *Queue) Consume(browse bool, wants *selector.Selector) (*Consumer, error
 		return nil, reason.InUse.Refuse("get from "+q.name, "it is NOSHARE or DEFSOPT(EXCL), and has a consumer")
 	case q.set.selectorBytes+len(c.selectorText()) > maxSelectorBytes:
 		return nil, reason.ResourceProblem.Refuse("get from "+q.name, "the selectors of all consumers together may have %d MiB", maxSelectorBytes>>20)
-	case wants != nil:
+	case c.selector != nil:
 		c.scanner = q.Scan()
 	}
 	q.consumers[c] = struct{}{}
+	q.opened++
+	if !browse {
+		c.joinLevel(o.Priority)
+	}
 	c.addDemand(1)
 	return c, nil
 }
@@ -129,6 +157,7 @@ func (c *Consumer) Bar(id uint64) {
 		// It now needs a scanner to pass over the message, so it leaves the line of consumers that take anything.
 		c.stopWaiting()
 		c.scanner = c.queue.Scan()
+		c.updateEagerness()
 		c.queue.passTurn()
 		Signal(c.ready)
 	}
@@ -171,12 +200,26 @@ func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
 		threshold := min(q.set.catalog.PolicyOf(q.Definition).BackoutThreshold, math.MaxUint16)
 		poison := outcome == Rejected || threshold > 0 && int(ref.Attempts) >= threshold
 		if !poison || !q.backOut(ref) {
+			if delay := q.delivery().Redelivery.After(int(ref.Attempts)); delay > 0 {
+				// Rounding up keeps it from coming early.
+				ref.Due = time.Now().Add(delay).UnixMilli() + 1
+			}
 			q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
 			q.offer(ref)
 		}
 	}
+	q.noteSettled(ref)
 	q.endLease()
 	q.set.store.CommitLazily()
+}
+
+// noteSettled follows the return or the removal of a message that was delivered.
+func (q *Queue) noteSettled(ref xmitq.Ref) {
+	delete(q.set.objections, ref.ID)
+	if ref.Group != 0 {
+		q.changeGroup(ref.Group, func(g *group) { g.unsettled-- })
+		q.passTurn()
+	}
 }
 
 // Close counts what is unsettled as Failed, and returns once every outcome is on disk.
@@ -187,7 +230,12 @@ func (c *Consumer) Close() error {
 	if !c.closed {
 		c.closed = true
 		c.stopWaiting()
+		c.setHungry(false)
 		c.failUnsettled()
+		c.leaveGroups()
+		if !c.browse {
+			c.leaveLevel()
+		}
 		delete(q.consumers, c)
 		if c.scanner != nil {
 			c.scanner.Close()

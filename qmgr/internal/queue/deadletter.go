@@ -1,15 +1,19 @@
 package queue
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/xmitq"
 )
+
+// maxObjectionBytes bounds each part of a consumer's reason. Both, as JSON, must fit the note that a channel sends.
+const maxObjectionBytes = 1024
 
 // DeadLetter says why a message is on a dead-letter or backout queue, and where it was bound.
 type DeadLetter struct {
@@ -17,29 +21,65 @@ type DeadLetter struct {
 	Queue        string
 	QueueManager string
 	Time         time.Time
+	// Address is that of Queue. In a note that has been stored it is blank if it is the same.
+	Address string `json:",omitempty"`
+	Objection
 }
 
-// DeadQueue returns an address's DEADQ if it can take a message of that size, or says why not.
-func (s *Set) DeadQueue(address string, size int) (*Queue, error) {
-	name := s.catalog.Policy(address).DeadQueue
-	q := s.getThroughAlias(name)
-	switch {
-	case name == "":
-		return nil, errors.New(s.manager + " has no DEADQ; set one with ALTER QMGR")
-	case q == nil:
-		return nil, fmt.Errorf("the DEADQ of %s, %s, is not a local queue or a put-enabled alias of one", s.manager, name)
-	}
-	if refusal := q.Check(size); refusal != nil {
-		return nil, refusal
-	}
-	return q, nil
+// Objection is the error with which a consumer rejected a message, if it gave one.
+type Objection struct {
+	Condition   string `json:",omitempty"`
+	Description string `json:",omitempty"`
 }
 
-// AddDead is as Add, with a note of why and no expiry. A message that has a note keeps it: the
+// ForConsumer returns the note as consumers and their selectors see it, or nil for none.
+func (d *DeadLetter) ForConsumer() *message.Dead {
+	if d == nil {
+		return nil
+	}
+	return &message.Dead{
+		Reason: int(d.Reason), ReasonName: d.Reason.Name(), Address: cmp.Or(d.Address, d.Queue), Queue: d.Queue,
+		QueueManager: d.QueueManager, Time: d.Time, Condition: d.Condition, Description: d.Description,
+	}
+}
+
+// Letter is a message with a dead letter's note.
+type Letter struct {
+	DeadLetter
+	Ref xmitq.Ref
+	// Data is the stored body, if that has been read.
+	Data []byte
+	// from is the local queue that it is leaving, if any.
+	from *Queue
+}
+
+// Object gives the reason for which an unsettled message may become a dead letter. Call it before Settle.
+func (c *Consumer) Object(id uint64, why Objection) {
+	q := c.queue
+	q.set.lock.Lock()
+	defer q.set.lock.Unlock()
+	if _, delivered := c.unsettled[id]; !delivered {
+		return
+	}
+	shorten := func(text string) string {
+		return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxObjectionBytes)], ""))
+	}
+	q.set.objections[id] = Objection{shorten(why.Condition), shorten(why.Description)}
+}
+
+// letterOf describes a message that is leaving the queue as a dead letter.
+func (q *Queue) letterOf(ref xmitq.Ref, why reason.Code) Letter {
+	note := DeadLetter{Reason: why, Queue: q.name, QueueManager: q.set.manager, Address: q.Definition.BoundTo(), Objection: q.set.objections[ref.ID]}
+	return Letter{DeadLetter: note, Ref: ref, from: q}
+}
+
+// addDead is as Add, with a note of why and no expiry. A message that has a note keeps it: the
 // first cause is the one that says where it was meant to go.
-func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
+func (q *Queue) addDead(ref xmitq.Ref, why DeadLetter) {
 	if !ref.Flags.Has(xmitq.DeadLetter) {
-		why.Time = time.Now()
+		if why.Address == why.Queue {
+			why.Address = ""
+		}
 		note, err := json.Marshal(why)
 		if err != nil {
 			q.set.store.Fail(err)
@@ -47,7 +87,7 @@ func (q *Queue) AddDead(ref xmitq.Ref, why DeadLetter) {
 		}
 		q.set.store.SaveNote(ref, note)
 	}
-	ref.Flags = ref.Flags&xmitq.Persistent | xmitq.DeadLetter
+	ref.Flags = ref.Flags&(xmitq.Persistent|xmitq.ClosesGroup) | xmitq.DeadLetter
 	ref.Attempts, ref.Due, ref.Expiry = 0, 0, 0
 	q.Add(ref)
 }
@@ -61,48 +101,55 @@ func Restored(ref xmitq.Ref) xmitq.Ref {
 	return ref
 }
 
-// Expire moves a message whose time is up to its address's EXPIRYQ, or to the
-// DEADQ if that one cannot take it. With no EXPIRYQ it deletes the message.
-func (s *Set) Expire(ref xmitq.Ref, address string, why DeadLetter) {
-	name := s.catalog.Policy(address).ExpiryQueue
-	q := s.getThroughAlias(name)
-	if name != "" && (q == nil || q.Check(int(ref.Size)) != nil) {
-		var err error
-		if q, err = s.DeadQueue(address, int(ref.Size)); err != nil && time.Since(s.lastDiscard) > time.Minute {
-			s.lastDiscard = time.Now()
-			s.log.Warn("expired messages are being deleted, since their EXPIRYQ is missing, full or disabled", "address", address, "expiryq", name, "and", err)
-		}
-	}
-	if q == nil || q.name == why.Queue {
-		s.Discard(ref, discard.Expired)
+// Expire moves a message whose time is up to the EXPADDR or EXPIRYQ of letter.Address, or among
+// the dead letters if neither can take it. If the address has neither, it deletes the message.
+func (s *Set) Expire(letter Letter) {
+	policy := s.catalog.Policy(letter.Address)
+	isThere := letter.from != nil && (letter.from == s.getThroughAlias(policy.ExpiryQueue) || letter.Address == policy.ExpiryAddress)
+	if !policy.KeepsExpired() || isThere {
+		s.Discard(letter.Ref, discard.Expired)
 		return
 	}
-	why.Reason = reason.Expired
-	q.AddDead(ref, why)
+	letter.Reason = reason.Expired
+	refuge, err := s.findRefuge(letter, policy.ExpiryAddress, "EXPIRYQ", policy.ExpiryQueue)
+	var deadErr error
+	if err != nil {
+		refuge, deadErr = s.DeadQueues(letter)
+	}
+	if deadErr == nil {
+		refuge.Add(letter.Ref)
+		return
+	}
+	s.Discard(letter.Ref, discard.Expired)
+	if time.Since(s.lastDiscard) > time.Minute {
+		s.lastDiscard = time.Now()
+		s.log.Warn("expired messages are being deleted, since their EXPIRYQ is missing, full or disabled", "address", letter.Address, "cause", err, "and", deadErr)
+	}
 }
 
 // ExpireArrival is Expire for a message that comes over a channel with its time up. The queue that it was sent to need not exist.
-func (s *Set) ExpireArrival(ref xmitq.Ref, name string) {
-	address := name
+func (s *Set) ExpireArrival(ref xmitq.Ref, data []byte, name string) {
+	letter := Letter{DeadLetter: DeadLetter{Queue: name, QueueManager: s.manager, Address: name}, Ref: ref}
 	if q := s.byName[name]; q != nil {
-		address = q.Definition.BoundTo()
+		letter = q.letterOf(ref, reason.Expired)
 		q.status.Puts++
 		q.status.Expired++
 	}
-	s.Expire(ref, address, DeadLetter{Queue: name, QueueManager: s.manager})
+	letter.Data = data
+	s.Expire(letter)
 }
 
-// backOut moves a message that cannot be processed to BOQNAME, or else to the DEADQ, and reports whether it could.
+// backOut moves a message that cannot be processed to BOQNAME, or else among the dead letters, and reports whether it could.
 func (q *Queue) backOut(ref xmitq.Ref) bool {
-	target := q.set.getThroughAlias(q.Definition.BackoutQueue)
-	if target == nil || target == q || target.Check(int(ref.Size)) != nil {
-		var err error
-		if target, err = q.set.DeadQueue(q.Definition.BoundTo(), int(ref.Size)); err != nil || target == q {
+	letter := q.letterOf(ref, reason.BackedOut)
+	refuge, err := q.set.findRefuge(letter, "", "BOQNAME", q.Definition.BackoutQueue)
+	if err != nil {
+		if refuge, err = q.set.DeadQueues(letter); err != nil {
 			return false
 		}
 	}
-	target.AddDead(ref, DeadLetter{Reason: reason.BackedOut, Queue: q.name, QueueManager: q.set.manager})
-	q.announceRoom()
+	refuge.Add(ref)
+	q.left(ref)
 	return true
 }
 

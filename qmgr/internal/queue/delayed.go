@@ -75,8 +75,23 @@ func (q *Queue) delay(ref xmitq.Ref) bool {
 		return false
 	}
 	q.delayed.add(ref)
+	q.countDelayed(ref, 1)
+	if q.sweepAt == 0 || ref.Due < q.sweepAt {
+		Signal(q.set.dueSooner)
+	}
 	q.sweepBy(ref.Due)
 	return true
+}
+
+func (q *Queue) undelay(ref xmitq.Ref) {
+	q.delayed.remove(ref)
+	q.countDelayed(ref, -1)
+}
+
+func (q *Queue) countDelayed(ref xmitq.Ref, n int) {
+	retrying := n * int(min(1, ref.Attempts))
+	q.retrying += retrying
+	q.changeGroup(ref.Group, func(g *group) { g.delayed, g.retrying = g.delayed+n, g.retrying+retrying })
 }
 
 // releaseDue makes up to limit delayed messages ready, and returns how many.
@@ -86,7 +101,7 @@ func (q *Queue) releaseDue(now int64, limit int) (count int) {
 		if !found || ref.Due > now {
 			break
 		}
-		q.delayed.remove(ref)
+		q.undelay(ref)
 		ref.Due = 0
 		q.tally(ref, -1)
 		q.offer(ref)

@@ -82,7 +82,7 @@ func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
 			return moved, cmp.Or(q.set.store.Wait(), error(refusal))
 		}
 		to.Add(q.take(ref))
-		q.announceRoom()
+		q.left(ref)
 		moved++
 		if moved%store.UnitMessages == 0 {
 			if err := q.set.store.Rest(); err != nil {
@@ -91,13 +91,6 @@ func (q *Queue) MoveTo(to *Queue) (moved int, err error) {
 		}
 	}
 	return moved, nil
-}
-
-// Letter is a ready message with a dead letter's note.
-type Letter struct {
-	DeadLetter
-	Ref  xmitq.Ref
-	Data []byte
 }
 
 // EachDead visits, in order and under the lock, the dead letters that were on the
@@ -128,23 +121,4 @@ func (q *Queue) EachDead(ctx context.Context, bodies bool, visit func(Letter)) e
 		}
 	}
 	return nil
-}
-
-// readLetters releases the lock meanwhile.
-func (s *Set) readLetters(refs []xmitq.Ref, bodies bool) ([]Letter, []error) {
-	s.lock.Unlock()
-	defer s.lock.Lock()
-	letters, failures := make([]Letter, len(refs)), make([]error, len(refs))
-	for i, ref := range refs {
-		letters[i].Ref = ref
-		why, err := s.readNote(ref)
-		if err == nil {
-			letters[i].DeadLetter = *why
-		}
-		if err == nil && bodies {
-			letters[i].Data, err = s.store.Body(ref)
-		}
-		failures[i] = err
-	}
-	return letters, failures
 }

@@ -7,7 +7,9 @@ import "github.com/siding-mq/siding/xmitq"
 const movedWindow = 4096
 
 // RoomToMoveIn returns how many more redistributed messages the queue has room for.
-func (q *Queue) RoomToMoveIn() int { return max(0, min(q.Room(), movedWindow-q.moved)) }
+func (q *Queue) RoomToMoveIn() int {
+	return max(0, min(q.Room(), q.addressRoom(), movedWindow-q.moved))
+}
 
 // HasMoved reports whether redistributed messages wait here, so that RoomToMoveIn may rise as they are taken.
 func (q *Queue) HasMoved() bool { return q.moved > 0 }
@@ -42,7 +44,7 @@ func (q *Queue) MoveOut(ref xmitq.Ref) xmitq.Ref {
 	ref = q.take(ref)
 	ref.Flags |= xmitq.Redistributed
 	q.status.MovedOut++
-	q.announceRoom()
+	q.left(ref)
 	return ref
 }
 

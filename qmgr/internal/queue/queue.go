@@ -26,12 +26,24 @@ type Queue struct {
 	// leaseOnDisk is the latest value of state.Lease that has been committed.
 	leaseOnDisk uint64
 
-	ready     xmitq.Backlog
+	// settings and filter are what the definition comes to. See delivery.
+	settings        *catalog.Delivery
+	settingsVersion uint64
+	filter          *selector.Selector
+
+	ready     ready
 	arriving  int                  // put, but not yet on disk
 	unsettled int                  // with a consumer, or got in a unit of work
 	staged    int                  // put in a unit of work
 	enlisted  map[uint64]xmitq.Ref // got in a unit of work
+	leaving   int                  // expired, and being read for their EXPADDR
 	delayed   delayed
+	retrying  int // the delayed ones that have had an attempt
+	// bytes is the size of its messages, but for those that are staged.
+	bytes int
+	// groups is nil until it has had a message with a group id, and lastValues unless it is LASTVAL(YES).
+	groups     *groups
+	lastValues *lastValues
 	// readyEnd is, for each priority, just past the last message that has ever been ready.
 	readyEnd [10]xmitq.Order
 	// sweepAt is no later than the first time at which a message is due or expires, or zero if there is no such time.
@@ -47,6 +59,9 @@ type Queue struct {
 	selectors   map[string]int         // how many getters have each selector; "" is none
 	wanted      selector.Index[string] // those selectors, apart from none
 	waiters     waiters
+	levels      []*level              // of the getters, the highest priority first
+	sole        *Consumer             // the one that an exclusive queue delivers to, once it has
+	opened      uint64                // counts the consumers that it has ever had
 	scanners    map[*Scanner]struct{} // those that must be told of a message that returns to the queue
 	roomWaiters []chan<- struct{}
 
@@ -54,7 +69,8 @@ type Queue struct {
 	moved     int
 	movedFrom uint64
 
-	status Status
+	status         Status
+	lastDropLogged time.Time
 }
 
 // Status is a queue's live state.
@@ -72,6 +88,8 @@ type Status struct {
 	// Puts counts the messages that have arrived since the start, by any way. Gets counts
 	// those that a consumer has accepted, and Expired those whose time ran out here.
 	Puts, Gets, Expired uint64
+	// Holds says what keeps messages from the consumers.
+	Holds Holds
 }
 
 // Status returns the queue's counters. Its depth leaves out what is not yet on disk, and so cannot be got.
@@ -79,7 +97,7 @@ func (q *Queue) Status() Status {
 	s := q.status
 	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.getters, q.Producers, q.unsettled
 	s.Uncommitted, s.Staged = q.staged+len(q.enlisted), q.staged
-	s.Oldest = q.ready.Oldest()
+	s.Oldest, s.Holds = q.ready.Oldest(), q.Holds()
 	return s
 }
 
@@ -105,26 +123,12 @@ func (q *Queue) Claimed() bool { return q.selectors[""] > 0 }
 
 // Depth counts the messages on the queue, in any state.
 func (q *Queue) Depth() int {
-	return q.ready.Len() + q.arriving + q.unsettled + q.staged + q.delayed.len()
+	return q.ready.Len() + q.arriving + q.unsettled + q.staged + q.leaving + q.delayed.len()
 }
-
-// Room returns how many more messages fit.
-func (q *Queue) Room() int { return max(0, q.Definition.MaxDepth-q.Depth()) }
 
 // InUse reports whether a handle or a unit of work has the queue open.
 func (q *Queue) InUse() bool {
 	return q.Producers > 0 || len(q.consumers) > 0 || q.staged+len(q.enlisted) > 0
-}
-
-// Check says why a message of that size cannot be put now, if it cannot.
-func (q *Queue) Check(size int) *reason.Error {
-	if q.deleting {
-		return reason.QueueDeleted.Refuse("put to "+q.name, "it was temporary, and its creator has closed it")
-	}
-	if q.Definition.Transmission {
-		return reason.NotAuthorized.Refuse("put to "+q.name, "it is a transmission queue; put to the destination queue instead")
-	}
-	return CheckLimits(q.Definition, q.Depth(), size)
 }
 
 // CheckLimits says why a queue of that definition and depth cannot take a message, if it cannot.
@@ -162,6 +166,9 @@ func (q *Queue) Add(ref xmitq.Ref) {
 	q.status.Puts++
 	q.status.LastPut = time.Now()
 	ref.Since = q.status.LastPut.UnixMilli()
+	if lifetime := q.delivery().Lifetime; lifetime > 0 && ref.Expiry == 0 && !ref.Flags.Has(xmitq.DeadLetter) {
+		ref.Expiry = max(ref.Since, ref.Due) + lifetime.Milliseconds()
+	}
 	q.arrive(ref)
 }
 
@@ -169,9 +176,13 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 	ref.Target, ref.Hops = 0, 0
 	q.set.store.SaveMessage(q.state.Place, ref, xmitq.Position{})
 	q.arriving++
+	q.bytes += int(ref.Size)
+	q.noteArriving(ref)
 	q.set.store.After(func() {
-		q.arriving--
-		q.offer(ref)
+		if q.noteArrived(ref) {
+			q.arriving--
+			q.offer(ref)
+		}
 	})
 }
 
@@ -179,6 +190,10 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 func (q *Queue) offer(ref xmitq.Ref) {
 	q.tally(ref, 1)
 	if q.delay(ref) {
+		return
+	}
+	if q.isSuperseded(ref) {
+		q.discard(q.noteTaken(ref), discard.Superseded)
 		return
 	}
 	q.wakeScanningConsumers(ref)
@@ -197,6 +212,7 @@ func (q *Queue) offer(ref xmitq.Ref) {
 
 func (q *Queue) makeReady(ref xmitq.Ref) {
 	q.ready.Add(ref)
+	q.noteReady(ref, 1)
 	end := &q.readyEnd[ref.Order.Band()]
 	*end = max(*end, ref.Order+1)
 	q.sweepBy(q.ready.EarliestExpiry())
@@ -204,10 +220,18 @@ func (q *Queue) makeReady(ref xmitq.Ref) {
 
 // take removes a ready or delayed message, and returns it without its mark of having been redistributed.
 func (q *Queue) take(ref xmitq.Ref) xmitq.Ref {
-	if !q.ready.Remove(ref.Order) {
-		q.delayed.remove(ref)
+	if q.ready.Remove(ref.Order) {
+		q.noteUnready(ref)
+	} else {
+		q.undelay(ref)
 	}
 	return q.noteTaken(ref)
+}
+
+// noteUnready follows a message's removal from q.ready.
+func (q *Queue) noteUnready(ref xmitq.Ref) {
+	q.noteReady(ref, -1)
+	q.lastValues.forget(ref.Order)
 }
 
 // noteTaken updates the counts for a message that is no longer ready or delayed, and returns it as take does.
@@ -221,18 +245,27 @@ func (q *Queue) noteTaken(ref xmitq.Ref) xmitq.Ref {
 	return ref
 }
 
-// expire disposes of a message that has been taken off the queue because its time is up.
-func (q *Queue) expire(ref xmitq.Ref) {
+// expire disposes of a message that has been taken off the queue because its time is up. Its body is nil unless that has been read.
+func (q *Queue) expire(ref xmitq.Ref, data []byte) {
 	q.status.Expired++
-	q.set.Expire(ref, q.Definition.BoundTo(), DeadLetter{Queue: q.name, QueueManager: q.set.manager})
+	letter := q.letterOf(ref, reason.Expired)
+	letter.Data = data
+	q.set.Expire(letter)
 	q.set.store.CommitLazily()
-	q.announceRoom()
+	q.left(ref)
 }
 
 // delete deletes a message that has been taken off the queue, and has been consumed or put elsewhere.
 func (q *Queue) delete(ref xmitq.Ref) {
 	q.set.store.DeleteMessage(ref)
-	q.announceRoom()
+	q.left(ref)
+}
+
+// discard deletes and counts a message that has been taken off the queue, and that nobody will have.
+func (q *Queue) discard(ref xmitq.Ref, why discard.Reason) {
+	q.set.Discard(ref, why)
+	q.set.store.CommitLazily()
+	q.left(ref)
 }
 
 // first returns the first ready message, or else the delayed one that is due soonest.
@@ -254,24 +287,9 @@ func (q *Queue) Clear(why discard.Reason) bool {
 		if !ok {
 			break
 		}
-		q.set.Discard(q.take(ref), why)
-		q.announceRoom()
+		q.discard(q.take(ref), why)
 	}
 	return q.Depth() == 0
-}
-
-// OnRoom signals c, which must be buffered, once: when a message next leaves or the definition changes.
-func (q *Queue) OnRoom(c chan<- struct{}) {
-	if !slices.Contains(q.roomWaiters, c) {
-		q.roomWaiters = append(q.roomWaiters, c)
-	}
-}
-
-func (q *Queue) announceRoom() {
-	for _, c := range q.roomWaiters {
-		Signal(c)
-	}
-	q.roomWaiters = nil
 }
 
 // Signal wakes whoever waits on a buffered channel, without waiting itself.

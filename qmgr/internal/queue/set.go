@@ -7,6 +7,7 @@
 package queue
 
 import (
+	"container/list"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -22,6 +23,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -45,6 +47,8 @@ type Watcher interface {
 	Unclaimed(*Queue, xmitq.Ref)
 	// Claimed says that a queue now has a consumer that takes everything.
 	Claimed(*Queue)
+	// GroupBegun says that a message of a group is being delivered from the queue of that name.
+	GroupBegun(queue string, group uint32)
 	// Outbound returns up to limit of a transmission queue's messages, in their order from a place in it.
 	Outbound(transmit string, from xmitq.Order, limit int) []Outbound
 }
@@ -69,7 +73,16 @@ type Set struct {
 	byName        map[string]*Queue
 	byPlace       map[uint64]*Queue
 	// schedule has the queues that Sweep is to visit.
-	schedule *btree.BTreeG[*Queue]
+	schedule  *btree.BTreeG[*Queue]
+	dueSooner chan struct{}
+	// disposable has the queues that are not AUTODEL(NO).
+	disposable map[*Queue]idleness
+	// idleGroups has the message groups that have an owner and no message, the longest idle first.
+	idleGroups list.List
+	// objections has the reasons that consumers have given against messages that are still unsettled.
+	objections map[uint64]Objection
+	// anycastTurn rotates dead letters over the anycast queues of an address.
+	anycastTurn int
 }
 
 // Load returns the catalog's queues, empty until Restore fills them.
@@ -77,6 +90,7 @@ func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, 
 	set := &Set{
 		manager: manager, lock: lock, store: s, catalog: c, log: log,
 		byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, withConsumers: map[*Queue]struct{}{}, schedule: newSchedule(),
+		dueSooner: make(chan struct{}, 1), disposable: map[*Queue]idleness{}, objections: map[uint64]Objection{},
 	}
 	err := stateTable.Load(s, func(name string, st state) {
 		q := set.add(name, st)
@@ -122,6 +136,7 @@ func (s *Set) Restore(m store.Message) bool {
 	// What was redistributed before the start no longer counts against the queue's window.
 	m.Ref.Flags &^= xmitq.Redistributed
 	q.tally(m.Ref, 1)
+	q.bytes += int(m.Ref.Size)
 	if !q.delay(m.Ref) {
 		q.makeReady(m.Ref)
 	}
@@ -164,6 +179,7 @@ func (s *Set) Redefine(name string) {
 		stateTable.Delete(s.store, name)
 		delete(s.byName, name)
 		delete(s.byPlace, q.state.Place)
+		delete(s.disposable, q)
 		q.cancelSweep()
 		q.announceRoom()
 	case definition != nil:
@@ -172,6 +188,12 @@ func (s *Set) Redefine(name string) {
 			q.save()
 		}
 		q.Definition = definition
+		q.filter, _ = selector.Compile(definition.Filter) // it was checked when it was defined
+		q.readSettings()
+		delete(s.disposable, q)
+		if !definition.Permanent {
+			s.disposable[q] = idleness{}
+		}
 		q.announceRoom()
 		for c := range q.consumers {
 			c.wake()

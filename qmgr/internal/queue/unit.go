@@ -64,7 +64,8 @@ func (q *Queue) discardUnsettled(limit int, why discard.Reason) (count int) {
 				return
 			}
 			delete(deliveries, id)
-			q.set.Discard(ref, why)
+			q.discard(ref, why)
+			q.noteSettled(ref)
 			count++
 		}
 	}

@@ -38,7 +38,7 @@ func putMany(w *World, a *Member, count int, edit func(*route.Message)) {
 func consume(w *World, q *queue.Queue, selectorText string) *queue.Consumer {
 	wants, err := selector.Compile(selectorText)
 	w.Must(err)
-	c, err := q.Consume(false, wants)
+	c, err := q.Consume(queue.Options{Selector: wants})
 	w.Must(err)
 	return c
 }

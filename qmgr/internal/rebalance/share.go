@@ -37,13 +37,18 @@ func (w *worker) share(r *route.Route, takers *cluster.Group, backlog *xmitq.Bac
 	}
 	for ; count < stepMoves && backlog.Len() > 0; count++ {
 		ref, _ := backlog.First(0)
-		if w.queue.Contains(ref) && !ref.Expired(now.UnixMilli()) {
+		isBound := ref.Flags.Has(xmitq.Bound)
+		if w.queue.Contains(ref) && !ref.Expired(now.UnixMilli()) && (!isBound || w.mayMoveWithGroup(r, ref)) {
 			choice := w.chooseTaker(takers, rooms)
 			if choice < 0 {
 				break
 			}
 			taker := route.InstanceOf(&takers.Candidates[choice])
-			w.handOver(r, ref, taker)
+			if isBound {
+				count += w.handOverGroup(r, ref, taker)
+			} else {
+				w.handOver(r, ref, taker)
+			}
 			// An instance is a candidate once for each of its member's receivers.
 			for i := range rooms {
 				if route.InstanceOf(&takers.Candidates[i]) == taker {
@@ -95,4 +100,34 @@ func (w *worker) handOver(r *route.Route, ref xmitq.Ref, taker route.Instance) {
 	target := r.Target
 	target.Home = w.queue.Definition.Name
 	c.Lanes.Find(taker).AddMoved(ref, target)
+}
+
+// mayMoveWithGroup reports whether a bound message may move, and take its whole group along. A drain leaves that to the operator's release.
+func (w *worker) mayMoveWithGroup(r *route.Route, ref xmitq.Ref) bool {
+	return !r.Group.Draining && w.config.Routes.IsMovable(w.queue, ref)
+}
+
+// handOverGroup moves a message's whole group and binds it anew, in one unit, if the taker can have all of it. It returns how many moved.
+// They go as bound messages do, since one that came back alone would be out of its order.
+func (w *worker) handOverGroup(r *route.Route, ref xmitq.Ref, taker route.Instance) (moved int) {
+	c := w.config
+	if taker.Member == c.Self && c.Queues.Get(taker.Queue).RoomToMoveIn() < w.queue.GroupLen(ref.Group) {
+		return 0
+	}
+	c.Store.Atomically(func() {
+		to, fits := c.Routes.Rebind(r, w.queue, ref, taker)
+		if !fits {
+			return
+		}
+		for _, member := range w.queue.MoveGroupOut(ref.Group) {
+			member.Flags |= to.Flags
+			if taker.Member == c.Self {
+				c.Queues.Get(taker.Queue).Add(member)
+			} else {
+				c.Lanes.Requeue(to, member)
+			}
+			moved++
+		}
+	})
+	return moved
 }

@@ -237,7 +237,7 @@ func (w *worker) scan(r *route.Route) bool {
 		switch {
 		case wantedHere:
 			w.cancelDelay(ref.Order)
-		case takers != "" && !ref.Flags.Has(xmitq.Bound):
+		case takers != "" && (!ref.Flags.Has(xmitq.Bound) || w.mayMoveWithGroup(r, ref)):
 			w.track(ref, takers, now, delay)
 		}
 	}

@@ -71,7 +71,7 @@ func (t *Table) ChooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) 
 	}
 	to, refusal := t.choose(r, subject)
 	if binding == Unbound && refusal == nil && !to.Held() {
-		to.Flags, refusal = xmitq.Bound, t.bindGroup(r, group, to.Instance)
+		to.Flags, refusal = xmitq.Bound, t.bindGroup(r, subject.Message.Group, to.Instance)
 	}
 	return to, refusal
 }

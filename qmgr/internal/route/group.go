@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -36,10 +37,14 @@ func (r *Route) GroupKey(id string) GroupKey {
 type groupBinding struct {
 	Instance
 	Used time.Time
+	// Movable is the group's number while it may move from its local instance, and otherwise zero.
+	// ByName then means that its producers name the queue and not the address.
+	Movable uint32 `json:",omitempty"`
+	ByName  bool   `json:",omitempty"`
 }
 
 func (t *Table) loadGroups() error {
-	return groupTable.Load(t.config.Store, func(key string, g groupBinding) { t.groups[GroupKey(key)] = &g })
+	return groupTable.Load(t.config.Store, func(key string, g groupBinding) { t.rememberGroup(GroupKey(key), &g) })
 }
 
 // HasGroup reports whether a message group has chosen an instance, whether or not that still exists.
@@ -74,28 +79,45 @@ func (t *Table) BehindItsGroup(to Destination) Destination {
 func (t *Table) FollowGroup(r *Route, group GroupKey, subject *selector.Subject) (Destination, Binding) {
 	to, binding := t.LookUpGroup(r, group, subject)
 	if g := t.groups[group]; binding == Bound && time.Since(g.Used) > groupGrain {
-		t.saveGroup(group, g.Instance)
+		t.saveGroup(group, *g)
 	}
 	return to, binding
 }
 
 // bindGroup stores a group's choice. The caller commits.
-func (t *Table) bindGroup(r *Route, group GroupKey, at Instance) *reason.Error {
+func (t *Table) bindGroup(r *Route, id string, at Instance) *reason.Error {
+	group := r.GroupKey(id)
 	if !t.HasGroup(group) && len(t.groups) >= maxGroups {
 		return reason.ResourceProblem.Refuse("put to "+r.Target.String(), "%d message groups are bound already; each is forgotten after a day without use", maxGroups)
 	}
-	t.saveGroup(group, at)
+	t.saveGroup(group, t.newBinding(at, message.GroupNumber(id), r.Target.Queue != ""))
 	return nil
 }
 
-func (t *Table) saveGroup(group GroupKey, at Instance) {
-	t.groups[group] = &groupBinding{at, time.Now()}
-	groupTable.Save(t.config.Store, string(group), *t.groups[group])
+func (t *Table) saveGroup(group GroupKey, g groupBinding) {
+	g.Used = time.Now()
+	t.rememberGroup(group, &g)
+	groupTable.Save(t.config.Store, string(group), g)
 }
 
 func (t *Table) forgetGroup(group GroupKey) {
-	delete(t.groups, group)
+	t.rememberGroup(group, nil)
 	groupTable.Delete(t.config.Store, string(group))
+}
+
+// rememberGroup replaces a group's binding in memory, with none if g is nil.
+func (t *Table) rememberGroup(group GroupKey, g *groupBinding) {
+	if old := t.groups[group]; old != nil {
+		delete(t.movable, localGroup{old.Queue, old.Movable})
+		delete(t.groups, group)
+	}
+	if g == nil {
+		return
+	}
+	t.groups[group] = g
+	if g.Movable != 0 {
+		t.movable[localGroup{g.Queue, g.Movable}] = group
+	}
 }
 
 // forgetIdleGroups looks at a few groups each time. A map is walked from a random place, so all get their turn.

@@ -155,7 +155,7 @@ func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message 
 		}
 	}
 	r = t.Route(r.Target)
-	return to, h.bind(r, to.Instance, group, path.subjectIfNeeded(r, message))
+	return to, h.bind(r, to.Instance, group, message.Group, path.subjectIfNeeded(r, message))
 }
 
 // behindEarlier returns the lane that a new unbound message must join, if reallocation
@@ -179,7 +179,7 @@ func (to Destination) withGroup(group GroupKey) Destination {
 
 // bind ties a group, or with no key the handle, to an instance, unless probing its
 // channel has shown that it is the wrong one. Either way the message is routed again.
-func (h *Handle) bind(r *Route, at Instance, group GroupKey, subject *selector.Subject) error {
+func (h *Handle) bind(r *Route, at Instance, group GroupKey, groupID string, subject *selector.Subject) error {
 	t := h.table
 	if !t.Outcome(r, subject).includes(at) {
 		return errRouteAgain
@@ -190,7 +190,7 @@ func (h *Handle) bind(r *Route, at Instance, group GroupKey, subject *selector.S
 	}
 	// Another handle may have bound the group during the probe.
 	if _, binding := t.FollowGroup(r, group, subject); binding == Unbound {
-		if refusal := t.bindGroup(r, group, at); refusal != nil {
+		if refusal := t.bindGroup(r, groupID, at); refusal != nil {
 			return refusal
 		}
 	}

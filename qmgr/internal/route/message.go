@@ -38,6 +38,9 @@ type Message struct {
 	// Without one, MessageID does the same where DUPMSGID asks. Neither is read from Data, nor kept after the put.
 	DuplicateID, MessageID []byte
 
+	// OnCredit says that the producer was given leave to send it while Producer.Blocked allowed that, so ADDRFULL(BLOCK) does not refuse it.
+	OnCredit bool
+
 	// originSize is how many bytes at the end of Data are not the producer's.
 	originSize uint8
 	// A message that is put again keeps these from before.
@@ -65,6 +68,13 @@ func Size(m *Message) int { return len(m.Data) - int(m.originSize) }
 
 // ref fills in what the message leaves to its queue.
 func (m *Message) ref(defaults *cluster.Queue) xmitq.Ref {
+	if m.Group == "" {
+		return m.ungroupedRef(defaults)
+	}
+	return queue.InGroup(m.ungroupedRef(defaults), m.Group, m.Data)
+}
+
+func (m *Message) ungroupedRef(defaults *cluster.Queue) xmitq.Ref {
 	if m.kept != nil {
 		return *m.kept
 	}

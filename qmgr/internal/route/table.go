@@ -66,6 +66,8 @@ type Table struct {
 	config    Config
 	survivors []int // scratch
 	groups    map[GroupKey]*groupBinding
+	// movable has the groups whose binding is Movable.
+	movable map[localGroup]GroupKey
 	// releases counts the times that an operator has released members. For handles to
 	// follow, releasedAt has what that count became at each member's last release.
 	releases   int
@@ -88,7 +90,7 @@ type Table struct {
 func Load(c Config) (*Table, error) {
 	t := &Table{
 		config: c, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{}, releasedAt: map[cluster.QMID]int{},
-		routes: map[Target]*Route{}, paths: map[Name]*Path{}, addressOf: map[string]string{},
+		movable: map[localGroup]GroupKey{}, routes: map[Target]*Route{}, paths: map[Name]*Path{}, addressOf: map[string]string{},
 	}
 	return t, t.loadGroups()
 }

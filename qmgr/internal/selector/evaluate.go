@@ -124,9 +124,15 @@ func (n *node) value(m *Subject) value {
 	switch n.op {
 	case opLiteral:
 		return n.literal
-	case opProperty:
-		return decode(m.Message.Property(n.name))
-	case opAnnotation:
+	case opProperty, opAnnotation:
+		switch noted, isNoted := m.Dead.Text(n.name); {
+		case noted != "":
+			return text([]byte(noted))
+		case isNoted:
+			return value{}
+		case n.op == opProperty:
+			return decode(m.Message.Property(n.name))
+		}
 		return m.annotation(n.name)
 	case opHeader:
 		return n.header.read(m)

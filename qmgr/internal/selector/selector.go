@@ -41,6 +41,8 @@ type Subject struct {
 	Size       int
 	Address    string
 	Origin     message.Origin
+	// Dead is the note of a dead letter, if it has been read.
+	Dead *message.Dead
 }
 
 // Compile compiles a selector. Blank text is no selector, and gives nil.

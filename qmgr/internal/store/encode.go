@@ -140,7 +140,7 @@ func (m *Message) Fields() Fields {
 	r := &m.Ref
 	return Fields{
 		m.Place, uint64(r.Order.Band()), r.Order.Arrival(), uint64(r.Expiry), uint64(r.Due), uint64(r.Size),
-		uint64(r.Attempts), uint64(r.Priority), uint64(r.Flags), uint64(r.Target), uint64(r.OriginSize)<<8 | uint64(r.Hops),
+		uint64(r.Attempts), uint64(r.Priority), uint64(r.Flags), uint64(r.Group)<<32 | uint64(r.Target), uint64(r.OriginSize)<<8 | uint64(r.Hops),
 		m.At.Epoch, m.At.Number, uint64(r.Since),
 	}
 }
@@ -151,7 +151,7 @@ func (f *Fields) Message(id, firstPiece uint64) (Message, error) {
 		Place: f[0], At: xmitq.Position{Epoch: f[11], Number: f[12]}, FirstPiece: firstPiece,
 		Ref: xmitq.Ref{
 			ID: id, Order: xmitq.NewOrder(uint8(9-f[1]), f[2]), Expiry: int64(f[3]), Due: int64(f[4]), Size: uint32(f[5]),
-			Attempts: uint16(f[6]), Priority: uint8(f[7]), Flags: xmitq.Flags(f[8]), Target: uint32(f[9]),
+			Attempts: uint16(f[6]), Priority: uint8(f[7]), Flags: xmitq.Flags(f[8]), Target: uint32(f[9]), Group: uint32(f[9] >> 32),
 			OriginSize: uint8(f[10] >> 8), Hops: uint8(f[10]), Since: int64(f[13]),
 		},
 	}

@@ -44,14 +44,14 @@ func (l *Lane) expire(ref xmitq.Ref) {
 
 // expireHere applies this queue manager's own EXPIRYQ to a message that has left the lane.
 func (l *Lane) expireHere(ref xmitq.Ref) {
-	l.lanes.config.Queues.Expire(ref, l.AddressOf(ref), l.noteFor(ref, reason.Expired))
+	l.lanes.config.Queues.Expire(l.letterOf(ref, reason.Expired))
 }
 
 // expiresAt returns the remote instance that an expired message must be sent to, if there is one.
 func (l *Lane) expiresAt(ref xmitq.Ref) (route.Instance, bool) {
 	c, to := &l.lanes.config, l.To()
 	// A message that has a Home was being redistributed, and still belongs to a queue here.
-	if l.lanes.Target(ref.Target).Home != "" || c.Catalog.Policy(l.AddressOf(ref)).ExpiryQueue != "" {
+	if l.lanes.Target(ref.Target).Home != "" || c.Catalog.Policy(l.AddressOf(ref)).KeepsExpired() {
 		return route.Instance{}, false
 	}
 	if !to.Held() && !l.Removed() {

@@ -61,15 +61,13 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 	case !isLocal:
 		refusal = s.forward(message, now)
 	case arrivesExpired(message.Message):
-		s.config.Queues.ExpireArrival(s.save(message, now), name)
+		s.config.Queues.ExpireArrival(s.save(message, now), message.Data, name)
 	case target == nil:
 		refusal = reason.UnknownObject.Refuse("put to "+name, "%s has no queue of that name", s.config.Name)
 	case !s.subscriptionWants(target, message, now):
 		refusal = reason.UnknownObject.Refuse("put to "+name, "the subscription that it was for has been replaced")
 	default:
-		if refusal = target.Check(message.Size()); refusal == nil {
-			target.Add(s.save(message, now))
-		}
+		refusal = s.add(target, message, now)
 	}
 	if why, ended := endedWithItsQueue(name, message.Flags, refusal); ended {
 		s.config.Queues.Discards.Add(why, 1)
@@ -81,18 +79,32 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 		if target != nil {
 			address = target.Definition.BoundTo()
 		}
-		dead, why := s.config.Queues.DeadQueue(address, message.Size())
+		note := queue.DeadLetter{Reason: refusal.Code, Queue: name, QueueManager: cmp.Or(s.to.Manager, s.config.Name), Address: address}
+		dead, why := s.config.Queues.DeadQueues(queue.Letter{DeadLetter: note, Ref: arrivedRef(message.Message, now), Data: message.Data})
 		if why != nil || !definition.UseDeadQueue {
 			if refusal.Code == reason.QueueFull {
 				s.end.fullSince = now
 			}
 			return notDeadLettered(refusal, why)
 		}
-		dead.AddDead(s.save(message, now),
-			queue.DeadLetter{Reason: refusal.Code, Queue: name, QueueManager: cmp.Or(s.to.Manager, s.config.Name)})
+		dead.Add(s.save(message, now))
 	}
 	s.end.fullSince = time.Time{}
 	return nil
+}
+
+// add puts an arriving message on a local queue. One that is redistributed is never dropped for a full address, since it can go back.
+func (s *receivingStream) add(q *queue.Queue, message *arrival, now time.Time) *reason.Error {
+	refusal := q.CheckPut(message.Size(), false)
+	if message.Flags.Has(xmitq.Redistributed) {
+		refusal = q.Check(message.Size())
+	}
+	if refusal == nil {
+		ref := s.save(message, now)
+		s.config.Routes.NoteJoining(route.Destination{Instance: route.Instance{Queue: q.Definition.Name}}, ref)
+		q.Put(ref)
+	}
+	return refusal
 }
 
 // subscriptionWants is false if the queue is a subscription whose selector the message fails. It was then sent to an earlier one of that name.
@@ -122,11 +134,14 @@ func endedWithItsQueue(name string, flags xmitq.Flags, refusal *reason.Error) (w
 
 func (s *receivingStream) save(message *arrival, now time.Time) xmitq.Ref {
 	id := s.config.Store.SaveCopies(&message.body, 1)
-	return s.arrivals.lanes.newCopy(id, arrivedRef(message.Message, now), &message.body, message.Note)
+	return s.arrivals.lanes.newCopy(id, queue.InGroup(arrivedRef(message.Message, now), "", message.Data), &message.body, message.Note)
 }
 
 func arrivedRef(message channel.Message, now time.Time) xmitq.Ref {
-	ref := xmitq.Ref{Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops, OriginSize: message.OriginSize, Flags: message.Flags & sentFlags}
+	ref := xmitq.Ref{
+		Size: uint32(message.Size()), Priority: message.Priority, Attempts: message.Attempts, Hops: message.Hops,
+		OriginSize: message.OriginSize, Flags: message.Flags & sentFlags,
+	}
 	// An older release may send a dead letter that still has its expiry.
 	if message.TTL > 0 && !message.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = now.Add(message.TTL).UnixMilli()

@@ -68,7 +68,7 @@ func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Me
 	if err != nil {
 		return nil, err
 	}
-	if refusal := ls.check(h.Name().Queue, routed.Copies, route.Size(message), body); refusal != nil {
+	if refusal := ls.check(h.Name().Queue, routed.Copies, message, body); refusal != nil {
 		return nil, refusal
 	}
 	if len(routed.Copies) == 0 {
@@ -82,8 +82,8 @@ func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Me
 }
 
 // check says why the copies of a message cannot all be put now, if they cannot.
-func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.Body) *reason.Error {
-	c := &ls.config
+func (ls *Lanes) check(name string, copies []route.Copy, message *route.Message, body *store.Body) *reason.Error {
+	c, size := &ls.config, route.Size(message)
 	if refusal := c.Queues.Admit(name, size, min(1, len(copies))*body.UnsavedBytes()); refusal != nil {
 		return refusal
 	}
@@ -92,7 +92,7 @@ func (ls *Lanes) check(name string, copies []route.Copy, size int, body *store.B
 		var refusal *reason.Error
 		switch to := &copies[i].To; {
 		case to.Member == c.Self:
-			refusal = c.Queues.Get(to.Queue).Check(size)
+			refusal = c.Queues.Get(to.Queue).CheckPut(size, message.OnCredit)
 		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
 			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
 		case ls.loaded >= maxLanes && !ls.hasMessagesFor(to.Instance):
@@ -127,7 +127,8 @@ func (ls *Lanes) newCopy(id uint64, ref xmitq.Ref, body *store.Body, note []byte
 func (ls *Lanes) place(to route.Destination, ref xmitq.Ref) {
 	ref.Order, ref.Flags = xmitq.NewOrder(ref.Priority, ls.config.Store.NextID()), ref.Flags|to.Flags
 	if to.Member == ls.config.Self {
-		ls.config.Queues.Get(to.Queue).Add(ref)
+		ls.config.Routes.NoteJoining(to, ref)
+		ls.config.Queues.Get(to.Queue).Put(ref)
 		return
 	}
 	ref.Since = time.Now().UnixMilli()
@@ -220,7 +221,7 @@ func (ls *Lanes) End(s Staged, commit bool) {
 	case ended && (s.to.Flags.Has(xmitq.Bound) || s.to.Route.Target.Queue != ""):
 		ls.config.Queues.Discard(s.ref, s.subscription.discardReason())
 	default:
-		to := ls.config.Routes.BehindItsGroup(s.to)
+		to := ls.config.Routes.BehindItsGroup(ls.config.Routes.AfterGroupMove(s.to))
 		// The cluster may have changed since the put, so reallocation looks at it before it is sent.
 		to.Provisional = true
 		ls.place(to, s.ref)

@@ -17,12 +17,12 @@ func (l *Lane) DeadLetter(ref xmitq.Ref, why reason.Code) error {
 		l.expireHere(ref)
 		return nil
 	}
-	dead, err := l.lanes.config.Queues.DeadQueue(l.AddressOf(ref), int(ref.Size))
+	dead, err := l.lanes.config.Queues.DeadQueues(l.letterOf(ref, why))
 	if err != nil {
 		return fmt.Errorf("messages for %s cannot be delivered (%d %s), and %w", l.record.Queue, int(why), why.Name(), err)
 	}
 	l.Remove(ref)
-	dead.AddDead(ref, l.noteFor(ref, why))
+	dead.Add(ref)
 	return nil
 }
 
@@ -35,6 +35,12 @@ func (l *Lane) AddressOf(ref xmitq.Ref) string {
 		return q.BoundTo()
 	}
 	return route.ParseName(l.record.Queue).Queue
+}
+
+func (l *Lane) letterOf(ref xmitq.Ref, why reason.Code) queue.Letter {
+	note := l.noteFor(ref, why)
+	note.Address = l.AddressOf(ref)
+	return queue.Letter{DeadLetter: note, Ref: ref}
 }
 
 // noteFor returns a dead letter's note, which says where a message on the lane was going.

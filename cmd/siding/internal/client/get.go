@@ -80,7 +80,7 @@ func (c *Client) getOnce(ctx context.Context, queue string, options GetOptions, 
 		OnLinkStateProperties: f.noteEmpty,
 	}
 	if options.Browse {
-		link.SourceDistributionMode = "copy"
+		link.SourceDistributionMode, link.Properties[amqp.BrowseDelayed] = "copy", true
 	}
 	if options.Selector != "" {
 		link.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(options.Selector)}

@@ -88,6 +88,7 @@ type messageJSON struct {
 	UserID        string          `json:"userId,omitzero"`
 	PutUser       string          `json:"putUser,omitzero"`
 	PutTime       time.Time       `json:"putTime,omitzero"`
+	Due           time.Time       `json:"due,omitzero"`
 	DeadLetter    *deadLetterJSON `json:"deadLetter,omitzero"`
 	Destination   any             `json:"destination,omitzero"`
 }
@@ -98,12 +99,15 @@ type deadLetterJSON struct {
 	Queue        string    `json:"queue"`
 	QueueManager string    `json:"queueManager"`
 	Time         time.Time `json:"time"`
+	Condition    string    `json:"condition,omitzero"`
+	Description  string    `json:"description,omitzero"`
 }
 
 func appendMessageJSON(buf []byte, m *goamqp.Message) []byte {
 	line := messageJSON{Properties: jsonValue(m.ApplicationProperties), DeadLetter: deadLetterOf(m.Annotations), Destination: jsonValue(m.Annotations[amqp.Destination])}
 	line.PutUser, _ = m.Annotations[amqp.PutUser].(string)
 	line.PutTime, _ = m.Annotations[amqp.PutTime].(time.Time)
+	line.Due, _ = m.Annotations[amqp.Due].(time.Time)
 	switch body, structured := bodyOf(m); {
 	case structured != nil:
 		line.Body = structured
@@ -133,6 +137,8 @@ func deadLetterOf(annotations goamqp.Annotations) *deadLetterJSON {
 	dead.Queue, _ = annotations[amqp.DeadQueue].(string)
 	dead.QueueManager, _ = annotations[amqp.DeadQueueManager].(string)
 	dead.Time, _ = annotations[amqp.DeadTime].(time.Time)
+	dead.Condition, _ = annotations[amqp.DeadCondition].(string)
+	dead.Description, _ = annotations[amqp.DeadDescription].(string)
 	return dead
 }
 
