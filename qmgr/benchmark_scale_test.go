@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -82,7 +83,7 @@ var scaledCases = []scaledCase{
 
 // BenchmarkTenTimesTheSize fails if a message or an event costs much more in a queue manager that holds ten times as much.
 func BenchmarkTenTimesTheSize(b *testing.B) {
-	for _, c := range scaledCases {
+	for _, c := range slices.Concat(scaledCases, deliveryCases) {
 		var costs []time.Duration
 		for _, size := range []int{c.size, 10 * c.size} {
 			b.Run(fmt.Sprint(c.name, "/", size), func(b *testing.B) {

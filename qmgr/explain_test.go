@@ -213,7 +213,11 @@ func TestABacklogSaysWhyItStays(t *testing.T) {
 		far.take(1)
 	}
 	stays("")
-	c[0].put("Q", 1, parcel{group: "g"})
+	near = c[0].attach("Q", "color IS NULL")
+	c[0].run("ALTER QLOCAL(Q) CLWLUSEQ(LOCAL)")
+	c[0].put("Q", 2, parcel{group: "g"})
+	near.take(1)
+	near.close()
 	stays("BOUND")
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
@@ -142,7 +143,11 @@ func TestEveryFieldOfAMessageIsBackedUp(t *testing.T) {
 	}
 	fill(reflect.ValueOf(&m).Elem())
 	m.Ref.Flags |= xmitq.Persistent
-	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), make([]byte, m.Ref.BodySize())), backupVersion, sharedBody{})
+	// The group is read from the body again.
+	body, err := message.Sample(nil, "g")
+	check(t, err)
+	m.Ref.Group, m.Ref.Size = message.GroupNumber("g"), uint32(len(body))
+	got, _, note, ok := decodeMessage(slices.Concat(encodeMessage(m, []byte("why")), []byte("why"), body, make([]byte, m.Ref.OriginSize)), backupVersion, sharedBody{})
 	if !ok || got != m || string(note) != "why" {
 		t.Errorf("%+v came back as %+v", m, got)
 	}

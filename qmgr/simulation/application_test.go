@@ -203,6 +203,9 @@ func (r *run) delivered(d qmgr.Delivery, queue, selector string) *messageCopy {
 		}
 		return nil
 	}
+	if c.group != "" && c.persistent && queue == groupQueue {
+		r.groupDelivers(c)
+	}
 	_, stored := r.disk.copies[d.ID]
 	switch {
 	case r.witness.accepted[d.ID] != nil:

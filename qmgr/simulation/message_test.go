@@ -96,6 +96,8 @@ type unit struct {
 type group struct {
 	site     *site
 	lastTurn uint64
+	// begun means that a message of it has been delivered, and will be known as such after a crash.
+	begun bool
 }
 
 // newMessage is called under the lock, just before the put.

@@ -33,6 +33,7 @@ const (
 	selected
 	groupKept
 	groupTravelled
+	groupMoved
 	multicastCopy
 	multicastShared
 	refusedAsFull
@@ -103,6 +104,7 @@ var happeningNames = [happenings]string{
 	rolledBack:            "units of work rolled back",
 	selected:              "deliveries by a selector",
 	groupKept:             "messages that followed their group",
+	groupMoved:            "messages that moved with their stranded group",
 	groupTravelled:        "messages that followed their group to another member",
 	multicastCopy:         "multicast copies",
 	multicastShared:       "multicast puts with two copies",

@@ -175,6 +175,9 @@ func (r *run) moved(old storedCopy, now *storedCopy, to place) {
 	now.transit = nil
 	switch {
 	case to.queue == deadQueue:
+	case !from.lane && c.group != "" && now.Ref.Flags.Has(xmitq.Bound):
+		r.groupMoves(c)
+		now.transit = &transit{copy: c, from: r.site, source: fmt.Sprint(c.group, " in batch ", r.witness.batch), turn: c.turn}
 	case !from.lane:
 		r.tally[redistributed]++
 		if now.Ref.Flags.Has(xmitq.Drained) {
@@ -273,5 +276,23 @@ func (r *run) checkGroup(c *messageCopy) {
 			r.tally[groupTravelled]++
 		}
 	}
-	r.groups[c.group] = &group{r.site, c.turn}
+	r.groups[c.group] = &group{r.site, c.turn, g != nil && g.begun}
+}
+
+// groupMoves follows a bound copy off its queue. If some of its group stays behind, that is found as it is delivered.
+func (r *run) groupMoves(c *messageCopy) {
+	r.tally[groupMoved]++
+	r.audit.Forwarded(c.id)
+	if g := r.groups[c.group]; g != nil && g.begun && !r.tampered {
+		r.breach(audit.Misrouted, "message %d has left with group %s, of which another was delivered", c.id, c.group)
+	}
+	delete(r.groups, c.group)
+}
+
+func (r *run) groupDelivers(c *messageCopy) {
+	if g := r.groups[c.group]; g != nil && g.site == r.site {
+		g.begun = g.begun || c.ttl == 0
+	} else if !r.tampered {
+		r.breach(audit.Misrouted, "message %d was delivered after its group, %s, had left", c.id, c.group)
+	}
 }

@@ -83,7 +83,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "routing forgets a group's instance at a restart",
-		files: "qmgr/internal/route/*.go", old: "groupTable.Save(t.config.Store, string(group), *t.groups[group])", new: "",
+		files: "qmgr/internal/route/*.go", old: "groupTable.Save(t.config.Store, string(group), g)", new: "",
 		check: simulation, symptom: misrouted,
 	},
 	{

@@ -114,7 +114,8 @@ func TestRestampLeavesTheBareMessageInPlace(t *testing.T) {
 
 	for _, dead := range []*Dead{nil, {Reason: 2053, Queue: "Q", Time: time.Now()}} {
 		head, tail := Restamp(nil, data, Stamp{Durable: true, Priority: 9, TTL: time.Minute, DeliveryCount: 2, Dead: dead})
-		if !bytes.Equal(tail, bare) || &tail[0] != &data[len(data)-len(bare)] {
+		// A dead letter gains application properties.
+		if dead == nil && !bytes.Equal(tail, bare) || &tail[0] != &data[len(data)-len(tail)] {
 			t.Fatal("the bare message was changed or copied")
 		}
 		var got amqp.Message
@@ -124,14 +125,17 @@ func TestRestampLeavesTheBareMessageInPlace(t *testing.T) {
 		if want := (amqp.MessageHeader{Durable: true, Priority: 9, TTL: time.Minute, DeliveryCount: 2}); *got.Header != want {
 			t.Errorf("header %+v", got.Header)
 		}
-		if got.Annotations["x-opt-jms-msg-type"] != int8(5) || got.DeliveryAnnotations["x-hop"] != "1" {
-			t.Errorf("the producer's annotations changed: %v, %v", got.Annotations, got.DeliveryAnnotations)
+		if got.Annotations["x-opt-jms-msg-type"] != int8(5) || got.DeliveryAnnotations != nil {
+			t.Errorf("only the message annotations should go on: %v, %v", got.Annotations, got.DeliveryAnnotations)
 		}
 		if dead == nil && len(got.Annotations) != 1 {
 			t.Errorf("a forged annotation got through: %v", got.Annotations)
 		}
 		if dead != nil && (got.Annotations[DeadReason] != int32(2053) || got.Annotations[DeadQueue] != "Q") {
 			t.Errorf("dead letter annotations: %v", got.Annotations)
+		}
+		if p := got.ApplicationProperties; p[DeadReason] == nil || (p["_AMQ_ORIG_QUEUE"] == "Q") != (dead != nil) {
+			t.Errorf("application properties: %v", p)
 		}
 	}
 }

@@ -78,7 +78,7 @@ type Options struct {
 func (q *Queue) Consume(o Options) (*Consumer, error) {
 	browse := o.Browse
 	c := &Consumer{
-		queue: q, browse: browse, selector: o.Selector, prefetches: o.Prefetches && !browse, seesDelayed: o.Delayed && browse,
+		queue: q, browse: browse, selector: o.Selector, prefetches: o.Prefetches, seesDelayed: o.Delayed && browse,
 		unsettled: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1),
 	}
 	switch {

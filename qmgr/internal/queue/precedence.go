@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"container/list"
+	"math"
 	"slices"
 )
 
@@ -42,7 +43,7 @@ func (c *Consumer) leaveLevel() {
 
 // setHungry says whether the consumer could take more than it has.
 func (c *Consumer) setHungry(hungry bool) {
-	c.hungry = hungry && c.prefetches
+	c.hungry = hungry && c.prefetches && !c.browse
 	c.updateEagerness()
 }
 
@@ -102,7 +103,7 @@ func (c *Consumer) shareOfNewGroups() int {
 	q, rotation := c.queue, &c.level.rotation
 	switch {
 	case c.eagerIn.list != rotation || rotation.Len() == 1 || q.delivery().IgnoresGroups || q.delivery().Exclusive:
-		return stepMessages
+		return math.MaxInt
 	case rotation.Front() != c.eagerIn.element:
 		return 0
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/siding-mq/siding/xmitq"
 )
 
-// takeAtOnce bounds the messages of one Take.
+// takeAtOnce bounds one Take of a consumer that prefetches, whose limit is all its credit.
 const takeAtOnce = 256
 
 // reservation is the messages that one Take has picked so far.
@@ -29,7 +29,10 @@ func (c *Consumer) reserve(limit int) ([]xmitq.Ref, error) {
 	defer q.passTurn()
 	c.stopWaiting()
 	c.setHungry(limit > 0 && !c.closed)
-	r := reservation{Consumer: c, limit: min(limit, takeAtOnce)}
+	r := reservation{Consumer: c, limit: limit}
+	if c.prefetches {
+		r.limit = min(limit, takeAtOnce)
+	}
 	err := r.fill()
 	c.setHungry(err == nil && len(r.refs) < limit)
 	switch {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	. "github.com/siding-mq/siding/qmgr/internal/parttest"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -23,6 +24,7 @@ func backlogOnA(w *World, attributes, labels string) (a, b *Member) {
 func TestOnlyUnboundMessagesThatAreWantedThereAndNotHereMove(t *testing.T) {
 	Run(t, func(w *World) {
 		a, b := backlogOnA(w, "", "blue red1 green red/x red2")
+		a.Routes.GroupBegun("Q", message.GroupNumber("x"))
 		a.Consume("Q", "kind = 'g'")
 		b.Consume("Q", "kind IN ('r', 'g')")
 		w.Pass(time.Second)
