@@ -18,7 +18,7 @@ var (
 
 	addressPatternName = valueType{
 		max: maxLongName, wild: true, valid: isPattern, live: []source{{"DISPLAY ADDRSET(*)", "ADDRSET"}},
-		about: "a pattern of up to 255 characters: words with dots between, each * (one word), # (any number of words) or letters, digits and / _ % -",
+		about: "a pattern of up to 255 characters: words with dots between, each * (one word), # (any number of words) or letters, digits, blanks and / _ % - : ,",
 	}
 )
 
@@ -30,11 +30,14 @@ var addressSetAttributes = []attribute{
 	{"BOTHRESH", addressSet, number(0, most, inherit), inherit, acts, "BOTHRESH for queues whose own is 0"},
 	{"CLWLMODE", addressSet, ownMode, inherit, acts, "The part that consumers play in routing, for queues whose own CLWLMODE is INHERIT"},
 	{"DEADQ", addressSet, queueName, "", acts, "The queue for these addresses' dead letters; if blank, it is inherited"},
+	{"DEFROUTE", addressSet, rare(choice("ANYCAST", "MULTICAST", inherit)), inherit, acts, "What an address with no queue and no ROUTING is taken for when a client does not say: a queue (ANYCAST, if no pattern says) or a topic"},
 	{"DESCR", addressSet, text(64), "", acts, "A description"},
 	{"DUPMSGID", addressSet, choice(yes, no, inherit), inherit, acts, "Whether a put whose message id was seen lately is dropped as a duplicate, for queues whose own DUPMSGID is INHERIT and for aliases"},
 	{"DUPWIN", addressSet, number(0, most, inherit), inherit, acts, "How many duplicate ids are remembered for each of these addresses; 0 turns detection off"},
 	{"EXPIRYQ", addressSet, queueName, "", acts, "The queue for these addresses' expired messages; if blank, it is inherited"},
+	{"NOROUTE", addressSet, rare(choice("REFUSE", "DISCARD", inherit)), inherit, acts, "What becomes of a put that no queue's FILTER passes: a refusal (REFUSE, if no pattern says) or a counted discard"},
 	{"REDISTDL", addressSet, number(0, most, never, inherit), inherit, acts, "Milliseconds before redistribution, for queues whose own REDISTDL is INHERIT"},
+	{"ROUTING", addressSet, rare(choice("ANYCAST", "MULTICAST", "BOTH", inherit)), inherit, acts, "Whether these addresses are queues (ANYCAST), topics (MULTICAST) or BOTH, even while no queue is bound to them"},
 }
 
 // ValidQueueName reports whether a queue or an address may have this name, in quotes if need be.
@@ -44,7 +47,7 @@ func ValidQueueName(name string) bool {
 }
 
 func isPattern(pattern string) bool {
-	return !slices.ContainsFunc(strings.Split(pattern, "."), func(word string) bool {
+	return hasClearEnds(pattern) && !slices.ContainsFunc(strings.Split(pattern, "."), func(word string) bool {
 		return word != "*" && word != "#" && !longNamePattern.MatchString(word)
 	})
 }

@@ -9,7 +9,7 @@ import (
 func TestAddressSetNamesArePatterns(t *testing.T) {
 	for name, valid := range map[string]bool{
 		"'#'": true, "*": true, "'a.*'": true, "'*.b-c.#'": true, "ORDERS": true,
-		"'a*'": false, "'a.#b'": false, "'a::b'": false, "'a b'": false, "#": false, "'" + strings.Repeat("a", 256) + "'": false,
+		"'a*'": false, "'a.#b'": false, "'a::b'": false, "'a b:c.#'": true, "'a:'": false, "#": false, "'" + strings.Repeat("a", 256) + "'": false,
 	} {
 		for _, verb := range []string{"DEFINE", "ALTER", "DELETE"} {
 			if _, err := (Statement{Text: verb + " ADDRSET(" + name + ")"}).Parse(); (err == nil) != valid {
@@ -50,7 +50,7 @@ func TestMinusOneIsNever(t *testing.T) {
 }
 
 func TestValidQueueName(t *testing.T) {
-	for name, want := range map[string]bool{"order-book.1": true, "": false, "a::b": false, "a.*": false, strings.Repeat("a", 256): false} {
+	for name, want := range map[string]bool{"order-book.1": true, "eu: late, small": true, " a": false, "a ": false, ":a": false, "a:": false, "a@b": false, "": false, "a::b": false, "a.*": false, strings.Repeat("a", 256): false} {
 		if ValidQueueName(name) != want {
 			t.Errorf("%q: want %v", name, want)
 		}

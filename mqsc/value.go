@@ -33,7 +33,7 @@ type valueType struct {
 	repeats bool
 	// rare attributes are shown and dumped only when they are set or asked for.
 	rare bool
-	// long allows the names that only Siding has: quoted, with hyphens and up to maxLongName characters.
+	// long allows the names that only Siding has: quoted, with hyphens, commas, blanks and colons, and up to maxLongName characters.
 	long bool
 	// wild names are patterns, in which a final * is a word like any other.
 	wild bool
@@ -112,8 +112,14 @@ const NameInsert = "+QMNAME+"
 
 var (
 	namePattern     = regexp.MustCompile(`^[A-Za-z0-9./_%]*$`)
-	longNamePattern = regexp.MustCompile(`^[A-Za-z0-9./_%-]*$`)
+	longNamePattern = regexp.MustCompile(`^[A-Za-z0-9./_%:, -]*$`)
 )
+
+// hasClearEnds reports whether a long name can be told from what stands beside it. MQSC drops the blanks at
+// the end of a string, and ADDRESS::QUEUE must have only one reading.
+func hasClearEnds(name string) bool {
+	return strings.Trim(name, " :") == name && !strings.Contains(name, "::")
+}
 
 // isString reports whether case matters in a value, and whether it can be blank.
 func (t valueType) isString() bool {
@@ -131,7 +137,7 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 		return value, utf8.RuneCountInString(value) <= t.max && (value == "" || t.valid == nil || t.valid(value))
 	case shapeName:
 		if t.long && quoted {
-			return value, len(value) <= maxLongName && longNamePattern.MatchString(value)
+			return value, len(value) <= maxLongName && longNamePattern.MatchString(value) && hasClearEnds(value)
 		}
 		plain := value
 		if t.insert {
@@ -160,7 +166,7 @@ func (t valueType) String() string {
 	case t.shape == shapeText:
 		return fmt.Sprintf("text of up to %d characters", t.max)
 	case t.shape == shapeName && t.long:
-		return fmt.Sprintf("a name of up to %d letters, digits and . / _ %% (in quotes, up to %d and also -)", t.max, maxLongName)
+		return fmt.Sprintf("a name of up to %d letters, digits and . / _ %% (in quotes, up to %d and also - and commas, with blanks and single colons inside)", t.max, maxLongName)
 	case t.shape == shapeName:
 		return fmt.Sprintf("a name of up to %d letters, digits and . / _ %%", t.max)
 	case t.shape == shapeNumber:
