@@ -70,6 +70,8 @@ type Queue struct {
 	Address   string `json:",omitempty"`
 	Multicast bool   `json:",omitempty"`
 	Filter    string `json:",omitempty"`
+	// NoLocal is the client whose own messages a multicast queue does not get. An older release neither heeds nor relays it.
+	NoLocal string `json:",omitempty"`
 	// Temporary means that it goes, with its messages, when its creator does.
 	Temporary bool `json:",omitempty"`
 	// Serial tells a subscription from an earlier one of the same name. An older release neither sets nor relays it.

@@ -63,6 +63,7 @@ var exceptions = []exception{
 	{local, attrs("CLCHNAME"), while("USAGE", "NORMAL"), "USAGE", noEffect, "Only a queue with USAGE(XMITQ) serves a channel"},
 	{storing, attrs("ADDRESS BOQNAME BOTHRESH CLWLMODE CLWLPRTY CLWLRANK CLWLUSEQ DEFBIND DEFPRTY FILTER MSGDLVSQ REDISTDL ROUTING"), while("USAGE", "XMITQ"), "USAGE", noEffect,
 		"The messages on a transmission queue leave by priority, and follow the settings of their destination"},
+	{local, attrs("NOLOCAL"), while("ROUTING", "ANYCAST"), "ROUTING", noEffect, "Only a queue with ROUTING(MULTICAST) leaves out a client's messages"},
 	{local, attrs("SUBUSER"), func(o Object, _ string) bool { return !strings.HasPrefix(o.Name, "SUB.D.") }, "", noEffect,
 		"It guards only the queue of a durable subscription; use SET AUTHREC for any other"},
 

@@ -62,6 +62,7 @@ var queueAttributes = []attribute{
 	{"MAXFSIZE", storing, number(20, 267386880, "DEFAULT"), "DEFAULT", kept, "Most megabytes on disk; only MAXDEPTH and free space bound a queue"},
 	{"MONQ", storing, ownLevel, "QMGR", kept, "Monitoring; status is always collected"},
 	{"MSGDLVSQ", storing, choice("PRIORITY", "FIFO"), "PRIORITY", acts, "Order of delivery: by priority then arrival, or by arrival alone"},
+	{"NOLOCAL", local, rare(text(maxLongName)), "", acts, "On a multicast queue, the client whose own messages it does not get; a subscription with the no-local filter sets it"},
 	{"TRIGGER", storing, flag, no, acts, "On a transmission queue, a message starts its channel; on any other it has no effect"},
 	{"NPMCLASS", storing, choice("NORMAL", "HIGH"), "NORMAL", kept, "Whether non-persistent messages outlast a restart; they never do"},
 	{"OPPROCS", local, count, "0", shown, "Producers"},

@@ -41,7 +41,7 @@ type valueType struct {
 	insert bool
 	// secret values are stored but never shown.
 	secret bool
-	// valid narrows a text, and about describes what is left.
+	// valid narrows a text or a long name, and about describes what is left.
 	valid func(string) bool
 	about string
 	// live says where completion finds existing values.
@@ -92,8 +92,8 @@ var (
 	clock    = text(8)
 
 	objectName   = name(48)
-	queueName    = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*)", "QUEUE"}}}
-	anyQueueName = valueType{shape: shapeName, max: 48, long: true, live: []source{{"DISPLAY QUEUE(*) CLUSINFO", "QUEUE"}}}
+	queueName    = valueType{shape: shapeName, max: 48, long: true, valid: hasClearEnds, live: []source{{"DISPLAY QUEUE(*)", "QUEUE"}}}
+	anyQueueName = valueType{shape: shapeName, max: 48, long: true, valid: hasClearEnds, live: []source{{"DISPLAY QUEUE(*) CLUSINFO", "QUEUE"}}}
 	channelName  = valueType{shape: shapeName, max: 20, insert: true, live: []source{{"DISPLAY CHANNEL(*)", "CHANNEL"}, {"DISPLAY CLUSQMGR(*)", "CHANNEL"}}}
 	namelistName = name(48, source{"DISPLAY NAMELIST(*)", "NAMELIST"})
 	listenerName = name(48, source{"DISPLAY LISTENER(*)", "LISTENER"})
@@ -137,7 +137,7 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 		return value, utf8.RuneCountInString(value) <= t.max && (value == "" || t.valid == nil || t.valid(value))
 	case shapeName:
 		if t.long && quoted {
-			return value, len(value) <= maxLongName && longNamePattern.MatchString(value) && hasClearEnds(value)
+			return value, len(value) <= maxLongName && longNamePattern.MatchString(value) && (t.valid == nil || t.valid(value))
 		}
 		plain := value
 		if t.insert {

@@ -37,6 +37,8 @@ const Owner = access.Owner
 type Connection struct {
 	m      *QueueManager
 	client *access.Connection
+	// clientID is blank until SetClientID gives one.
+	clientID string
 }
 
 // Connect logs a client in. A refusal is NotAuthorized, and comes after a delay, or
@@ -48,7 +50,7 @@ func (m *QueueManager) Connect(ctx context.Context, login Login, disconnect func
 	if err != nil {
 		return nil, err
 	}
-	return &Connection{m, client}, nil
+	return &Connection{m: m, client: client}, nil
 }
 
 // Connections returns the clients that are logged in, oldest first.
@@ -73,6 +75,18 @@ func (c *Connection) SetApplication(name string) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
 	c.client.SetApplication(name)
+}
+
+// SetClientID says, before anything is opened, whose connection it is. A NoLocal subscription gets nothing
+// from the connections that have the id of the one that made it, on any member. With no id, a connection stands alone.
+func (c *Connection) SetClientID(id string) { c.clientID = fitName(escapeName(id)) }
+
+// noLocalName returns what stands for the connection in a queue's NOLOCAL. No escaped id has a dot.
+func (c *Connection) noLocalName() string {
+	if c.clientID != "" {
+		return c.clientID
+	}
+	return c.m.Name() + "." + c.ID()
 }
 
 // Ticket returns one for later logins, or nil if the client gave no password.

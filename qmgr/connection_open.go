@@ -3,7 +3,9 @@ package qmgr
 import (
 	"strings"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -28,14 +30,17 @@ func (c *Connection) OpenProducer(address string) (*Producer, error) {
 
 // OpenProducerTo is OpenProducer for a client that says whether it means a queue or a topic.
 func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer, error) {
-	if strings.ContainsAny(address, ":@") { // it names one queue, whatever its routing
+	asked := routing
+	if namesOneQueue(address) {
 		routing = AnyRouting
+	} else if asked == Anycast && !locked(c.m, func() bool { return c.client.MayPutToQueue(address) }) {
+		asked = AnyRouting // the right to publish to a topic is no right to give it a queue
 	}
 	request := access.Request{Name: address, Use: ForPut, Publishes: routing == Multicast}
 	if err := c.checkOpen(request); err != nil {
 		return nil, c.withNearest(request, err)
 	}
-	p, err := c.m.openProducer(address, routing)
+	p, err := c.m.openProducer(address, routing, asked)
 	if err != nil {
 		return nil, c.withNearest(request, err)
 	}
@@ -46,7 +51,26 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 		opened.Queues = append(opened.Queues, q.Definition.Name)
 	}
 	p.rights, p.user = c.client.Attach(request, opened), c.User()
+	p.route.Client = c.noLocalName()
 	return p, nil
+}
+
+// namesOneQueue reports whether a name is ADDRESS::QUEUE or QUEUE@QM, which reach that queue whatever its routing.
+func namesOneQueue(name string) bool {
+	return strings.Contains(name, "::") || strings.Contains(name, "@")
+}
+
+// MeansTopic reports whether a consumer that names an address, and does not say whether it is a queue, is to subscribe.
+// It is false for a user who may not, so that the refusal which follows does not say what exists.
+func (c *Connection) MeansTopic(address string) bool {
+	m := c.m
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A multicast queue may have its address's name. The name means the queue, unless it is declared to be a topic.
+	if m.queues.Get(address) != nil && m.catalog.Policy(address).Declared != catalog.MulticastOnly {
+		return false
+	}
+	return mqsc.ValidQueueName(address) && m.routes.NatureOf(address).OnlyTopic() && c.client.MaySubscribe(address) == nil
 }
 
 // OpenConsumer is as QueueManager.OpenConsumer, for a user with GET or BROWSE. Once that

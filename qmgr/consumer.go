@@ -47,6 +47,8 @@ type ConsumerOptions struct {
 	Prefetches bool
 	// Priority keeps messages from the consumer while one of a higher Priority Prefetches, wants them and has credit.
 	Priority int
+	// Routing is what the client takes the name for. It decides only what kind of queue AUTOCRT makes.
+	Routing Routing
 }
 
 // Consumer is an open handle for getting or browsing: Take, Ready, Settle and Close.
@@ -73,7 +75,7 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	if dynamic != nil {
 		name, address = dynamic.name, dynamic.Address()
 	} else if !o.Browse {
-		m.autoCreate(name)
+		m.autoCreate(name, o.Routing, ForGet)
 	}
 	var c *queue.Consumer
 	q, err := m.queueToGetFrom(name)

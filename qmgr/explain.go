@@ -79,8 +79,12 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 	if model, _ := m.catalog.Object(mqsc.FamilyQueue, name); model.Kind == mqsc.KindQModel && (!named || manager == m.Name()) {
 		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "It is a QMODEL, so it would go to a new dynamic queue here."}}, nil
 	}
-	if _, _, creates := m.wouldCreate(name); creates && !named {
+	if _, _, creates := m.wouldCreate(name, AnyRouting, ForPut); creates && !named {
 		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
+	}
+	path, _ := m.routes.NewHandle(route.Name{Queue: name, Manager: manager}, AnyRouting).Resolve()
+	if path != nil && path.LeadsNowhere() && !m.undeclared(name) {
+		return []RouteGroup{{Target: name, Outcome: explain.Skipped, Explanation: "It is a topic with no subscriber, so the put would be accepted and discarded."}}, nil
 	}
 	groups, refusal := m.explain.Route(route.Name{Queue: name, Manager: manager}, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
 	return groups, orNil(refusal)

@@ -92,6 +92,9 @@ func (d destinations) HasLocalQueue(name string) bool { return d.m.queues.Get(na
 func (d destinations) HasMember(name string) bool     { return d.m.directory.Named(name) != nil }
 
 func (d destinations) OnlyMulticast(name, address string) bool {
+	if name == address && d.m.routes.NatureOf(name).OnlyTopic() {
+		return true
+	}
 	return d.allRoutes(name, func(r *route.Route) bool { return r.Defaults.Multicast && r.Defaults.BoundTo() == address })
 }
 

@@ -74,12 +74,13 @@ type Producer struct {
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM. Opening a model queue makes a dynamic one.
 func (m *QueueManager) OpenProducer(address string) (*Producer, error) {
-	return m.openProducer(address, AnyRouting)
+	return m.openProducer(address, AnyRouting, AnyRouting)
 }
 
-func (m *QueueManager) openProducer(address string, routing Routing) (*Producer, error) {
+// openProducer opens a handle that reaches the queues of one routing. Any queue that it creates is as asked.
+func (m *QueueManager) openProducer(address string, routing, asked Routing) (*Producer, error) {
 	name, manager, named := strings.Cut(address, "@")
-	if !plainAddress(name) || named && !member.PlainName(manager) {
+	if !plainAddress(name) || named && !member.PlainQueueName(manager) {
 		return nil, reason.UnknownObject.Refuse("put", "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", address)
 	}
 	m.mu.Lock()
@@ -93,7 +94,7 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 		if p.dynamic != nil {
 			name, p.address = p.dynamic.name, p.dynamic.Address()
 		} else if !named {
-			m.autoCreate(name)
+			m.autoCreate(name, asked, ForPut)
 		}
 	}
 	p.window = dupid.AddressOf(p.address)
@@ -102,7 +103,7 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 	if refusal != nil {
 		return nil, refusal
 	}
-	if routing == Multicast && m.undeclared(name) {
+	if path.LeadsNowhere() && m.undeclared(name) {
 		return nil, refuseUndeclared("put to "+name, name)
 	}
 	p.locals = path.Locals
@@ -115,7 +116,7 @@ func (m *QueueManager) openProducer(address string, routing Routing) (*Producer,
 
 func plainAddress(name string) bool {
 	address, queueName, qualified := strings.Cut(name, "::")
-	return member.PlainName(address) && (!qualified || member.PlainName(queueName))
+	return member.PlainQueueName(address) && (!qualified || member.PlainQueueName(queueName))
 }
 
 // Address returns what was opened, or the address of the dynamic queue that opening made.

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -28,6 +29,8 @@ type Subscription struct {
 	Client, Name string
 	// A Durable one outlives its consumers, and a Shared one may have several.
 	Durable, Shared bool
+	// NoLocal leaves out what the subscriber's own client publishes: see SetClientID. A Shared one cannot have it.
+	NoLocal bool
 	// Prefetches and Priority are those of the subscriber, as in ConsumerOptions.
 	Prefetches bool
 	Priority   int
@@ -48,11 +51,15 @@ func (s Subscription) queueName() string {
 	} else if !s.Shared {
 		return prefix + rand.Text()
 	}
-	name := prefix + escapeName(s.Client) + "." + escapeName(s.Name)
-	if !mqsc.ValidQueueName(name) { // it is too long
-		name = fmt.Sprintf("%.180s.%X", name, sha256.Sum256([]byte(name)))
+	return fitName(prefix + escapeName(s.Client) + "." + escapeName(s.Name))
+}
+
+// fitName shortens an escaped name that is too long for a queue, and keeps it distinct.
+func fitName(name string) string {
+	if name == "" || mqsc.ValidQueueName(name) {
+		return name
 	}
-	return name
+	return fmt.Sprintf("%.180s.%X", name, sha256.Sum256([]byte(name)))
 }
 
 func escapeName(text string) string {
@@ -90,17 +97,21 @@ func (m *QueueManager) DurableSubscription(client, name string) (Subscription, b
 		return s, false
 	}
 	s.Address, s.Selector, s.Shared = o.Text("ADDRESS"), o.Text("FILTER"), o.Text("SHARE") == "YES"
+	s.NoLocal = o.Text("NOLOCAL") != ""
 	return s, true
 }
 
-// Subscribe makes or joins a subscription. One that exists with another address
-// or selector is replaced, and its messages dropped, unless it has a consumer.
+// Subscribe makes or joins a subscription. One that exists with another address,
+// selector or NoLocal is replaced, and its messages dropped, unless it has a consumer.
 // A durable one is never replaced by one that differs in being shared.
 // One that is durable and not shared belongs to the user who made it, and is refused to others but admins.
 func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	m, action := c.m, fmt.Sprintf("subscribing to %.300q", s.Address)
 	if !mqsc.ValidQueueName(s.Address) {
-		return nil, reason.UnknownObject.Refuse(action, "an address has up to 255 letters, digits and ._/%%-")
+		return nil, reason.UnknownObject.Refuse(action, "an address has up to 255 letters, digits and ._/%%-, and may have commas, and blanks and single colons inside")
+	}
+	if s.Shared && s.NoLocal {
+		return nil, reason.BadValue.Refuse(action, "a shared subscription has no one client whose messages it could leave out; attach without no-local")
 	}
 	if err := c.AllowSubscription(s.Address); err != nil {
 		return nil, err
@@ -129,6 +140,10 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 // is there already. The caller holds m.subscribing and m.mu.
 func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription) error {
 	m := c.m
+	var noLocal string
+	if s.NoLocal {
+		noLocal = c.noLocalName()
+	}
 	existing, taken := m.catalog.Object(mqsc.FamilyQueue, name)
 	if taken && existing.Kind == mqsc.KindQLocal {
 		if user := existing.Text("SUBUSER"); user != "" && user != c.User() && !c.client.IsAdmin() {
@@ -140,17 +155,24 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 		switch {
 		case s.Durable && s.Shared != (existing.Text("SHARE") == "YES"):
 			return reason.InUse.Refuse(action, "subscription %s %s; attach to it as it is, unsubscribe first, or choose another name", name, sharing(!s.Shared))
-		case d.Multicast && d.BoundTo() == s.Address && d.Filter == s.Selector && d.Exclusive != s.Shared:
+		case d.Multicast && d.BoundTo() == s.Address && d.Filter == s.Selector && d.NoLocal == noLocal && d.Exclusive != s.Shared:
 			return nil
 		case q.InUse():
-			return reason.InUse.Refuse(action, "subscription %s has a consumer, and another address, selector or sharing", name)
+			return reason.InUse.Refuse(action, "subscription %s has a consumer, and another address, selector, no-local or sharing", name)
 		}
 		if refusal := c.client.MaySubscribe(d.BoundTo()); refusal != nil {
 			return refusal
 		}
 	}
+	nature := m.routes.NatureOf(s.Address)
+	// The first subscription beside a queue also gets the puts that do not say which they are for.
+	if nature.HasQueue && !nature.HasSubscription && !nature.Declared.HasMulticast() && m.takesSubscriptions(s.Address, nature) {
+		if refusal := c.client.Need(auth.Get, auth.Queue, s.Address); refusal != nil {
+			return refusal
+		}
+	}
 	switch {
-	case m.routes.OnlyQueue(s.Address):
+	case !m.takesSubscriptions(s.Address, nature):
 		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
 	case m.undeclared(s.Address):
 		return refuseUndeclared(action, s.Address)
@@ -165,7 +187,7 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 	if _, taken := m.catalog.Object(mqsc.FamilyQueue, name); taken {
 		return reason.InUse.Refuse(action, "%s exists, and is not a local queue", name)
 	}
-	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.User())))
+	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.User(), noLocal)))
 	return nil
 }
 
@@ -176,10 +198,10 @@ func sharing(shared bool) string {
 	return "is not shared"
 }
 
-func (m *QueueManager) subscriptionValues(s Subscription, user string) map[mqsc.Attr]string {
+func (m *QueueManager) subscriptionValues(s Subscription, user, noLocal string) map[mqsc.Attr]string {
 	values := map[mqsc.Attr]string{
 		"DESCR": "A subscription", "ADDRESS": s.Address, "ROUTING": "MULTICAST", "FILTER": s.Selector,
-		"DEFBIND": "NOTFIXED", "SHARE": "NO", "DEFSOPT": "SHARED", "DEFTYPE": "TEMPDYN", "SUBUSER": "",
+		"DEFBIND": "NOTFIXED", "SHARE": "NO", "DEFSOPT": "SHARED", "DEFTYPE": "TEMPDYN", "SUBUSER": "", "NOLOCAL": noLocal,
 	}
 	if s.Shared {
 		values["SHARE"] = "YES"
@@ -190,17 +212,21 @@ func (m *QueueManager) subscriptionValues(s Subscription, user string) map[mqsc.
 	if s.Durable && !s.Shared {
 		values["SUBUSER"] = user
 	}
-	// Unless the default queue names its clusters, it goes in that of the first cluster-receiver.
+	m.advertiseSubscription(values)
+	return values
+}
+
+// advertiseSubscription puts a new multicast queue in the clusters of the first cluster-receiver, unless the default queue names its own.
+func (m *QueueManager) advertiseSubscription(values map[mqsc.Attr]string) {
 	if template, _ := m.catalog.Object(mqsc.FamilyQueue, mqsc.KindQLocal.Template()); template.Text("CLUSTER")+template.Text("CLUSNL") != "" {
-		return values
+		return
 	}
 	for _, channel := range m.catalog.Objects(mqsc.FamilyChannel) {
 		if channel.Kind == mqsc.KindClusRcvr && !channel.IsTemplate() && channel.Text("CLUSTER")+channel.Text("CLUSNL") != "" {
 			values["CLUSTER"], values["CLUSNL"] = channel.Text("CLUSTER"), channel.Text("CLUSNL")
-			break
+			return
 		}
 	}
-	return values
 }
 
 // unsubscribe deletes a subscription's queue, if there is one, with its messages. The caller holds m.subscribing and m.mu.

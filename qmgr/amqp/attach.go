@@ -86,7 +86,7 @@ func (s *session) attach(f *frame) error {
 func (s *session) answerAttach(a *attach, ours, properties codec.Value) {
 	reply := s.conn.compose(codec.Attach).String(a.name).Uint(a.handle).Bool(a.clientSends).Ubyte(uint8(a.sendMode))
 	if a.clientSends {
-		reply = reply.Ubyte(receiveFirst).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(min(s.conn.limits.messageBytes, s.conn.limits.channelBytes)))
+		reply = reply.Ubyte(uint8(a.receiveMode)).Value(a.source).Value(ours).Null().Null().Null().Ulong(uint64(min(s.conn.limits.messageBytes, s.conn.limits.channelBytes)))
 		if properties != nil {
 			reply = reply.Null().Null().Value(properties)
 		}

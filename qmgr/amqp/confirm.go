@@ -10,11 +10,12 @@ var stateAccepted = codec.Value(codec.Composite(nil, codec.Accepted).Done())
 
 // pendingPut is a message that the queue manager has taken and not yet made safe.
 type pendingPut struct {
-	link    *producerLink
-	id      uint32
-	settled bool // by the client, which wants no outcome
-	size    int
-	err     error
+	link          *producerLink
+	id            uint32
+	settled       bool // by the client, which wants no outcome
+	clientSettles bool // once it has the outcome
+	size          int
+	err           error
 }
 
 // confirmations carries finished puts from the queue manager, whose callback
@@ -83,7 +84,7 @@ func (c *connection) answerPuts() {
 		case first.err != nil:
 			l.leaveInDoubt(first.err)
 		case !first.settled:
-			l.session.settle(roleReceiver, first.id, puts[run-1].id, stateAccepted)
+			l.session.answer(first.id, puts[run-1].id, first.clientSettles, stateAccepted)
 		}
 		l.unconfirmed -= uint32(run)
 		l.grantCredit()
@@ -95,15 +96,20 @@ func (c *connection) answerPuts() {
 // wraps past zero, since not every client copes with one that does.
 func (p pendingPut) continues(previous pendingPut) bool {
 	return p.link == previous.link && p.id == previous.id+1 && p.id != 0 &&
-		p.settled == previous.settled && p.err == nil && previous.err == nil
+		p.settled == previous.settled && p.clientSettles == previous.clientSettles && p.err == nil && previous.err == nil
 }
 
 // reject refuses a delivery, within its transaction if it has one.
-func (s *session) reject(id uint32, in *transaction, why *failure) {
+func (s *session) reject(a inboundDelivery, in *transaction, why *failure) {
 	if s.conn.withholds(why) {
 		return
 	}
-	s.settle(roleReceiver, id, id, in.state(codec.Composite(nil, codec.Rejected).Value(why.encode(s.conn.frameBytes)).Done()))
+	s.answer(a.id, a.id, a.clientSettles, in.state(codec.Composite(nil, codec.Rejected).Value(why.encode(s.conn.frameBytes)).Done()))
+}
+
+// answer gives the outcome of puts. Nothing is kept of one that the client is to settle, since links are not resumed.
+func (s *session) answer(first, last uint32, clientSettles bool, state codec.Value) {
+	s.send(s.conn.compose(codec.Disposition).Bool(roleReceiver).Uint(first).Uint(last).Bool(!clientSettles).Value(state))
 }
 
 func (s *session) settle(role bool, first, last uint32, state codec.Value) {

@@ -16,7 +16,7 @@ const (
 
 // consumerOptions returns how a link gets, and takes any options off its source's address.
 func consumerOptions(a *attach, source *terminus) (qmgr.ConsumerOptions, error) {
-	o := qmgr.ConsumerOptions{Browse: source.browse, Selector: source.selector, Delayed: a.asksFor(BrowseDelayed), Prefetches: true}
+	o := qmgr.ConsumerOptions{Browse: source.browse, Selector: source.selector, Delayed: a.asksFor(BrowseDelayed), Prefetches: true, Routing: source.routing}
 	address, query, _ := strings.Cut(source.address, "?")
 	source.address = address
 	options, err := url.ParseQuery(query)

@@ -203,10 +203,10 @@ func TestAFailureDuringAStopIsWithheld(t *testing.T) {
 	stopping, stop := context.WithCancel(t.Context())
 	c := (&Server{manager: r.manager, log: slog.New(slog.DiscardHandler)}).newConnection(stopping, connectionSettings{})
 	s := &session{conn: c}
-	s.reject(0, nil, failureOf(context.Canceled))
+	s.reject(inboundDelivery{id: 0}, nil, failureOf(context.Canceled))
 	told := c.backlogBytes()
 	stop()
-	s.reject(1, nil, failureOf(context.Canceled))
+	s.reject(inboundDelivery{id: 1}, nil, failureOf(context.Canceled))
 	if told == 0 || c.backlogBytes() != told || !c.abandoned {
 		t.Errorf("it had %d bytes to send, and then %d", told, c.backlogBytes())
 	}

@@ -64,6 +64,7 @@ func (c *connection) open(surplus *failure) error {
 	}
 	if err == nil {
 		c.client.SetApplication(c.container)
+		c.client.SetClientID(c.container)
 		c.leave, err = c.server.containers.claim(c.container, alone)
 	}
 	properties := codec.Map(nil).Symbol("product").String("Siding")

@@ -8,13 +8,15 @@ import (
 
 // inboundDelivery is a delivery from the client, whose frames are being gathered.
 type inboundDelivery struct {
-	id, format  uint32
-	settled     bool
-	transacted  bool
-	transaction []byte // its id
-	fromJMS     bool   // by its first frame, which is all that may be seen of a message that is not kept
-	partial     intake.Partial
-	size        int
+	id, format uint32
+	settled    bool
+	// clientSettles is the receiver settle mode "second": the client is given the outcome, and settles first.
+	clientSettles bool
+	transacted    bool
+	transaction   []byte // its id
+	fromJMS       bool   // by its first frame, which is all that may be seen of a message that is not kept
+	partial       intake.Partial
+	size          int
 	// maxBytes is the queue manager's MAXMSGL, for a message of several frames.
 	maxBytes int
 	// notKept is why the bytes could not be kept. After that, or past maxBytes, they are only counted.

@@ -55,7 +55,7 @@ func (n *node) openTarget(c *connection, t *terminus) (*qmgr.Producer, error) {
 func (n *node) openSource(c *connection, a *attach) (t terminus, consumer *qmgr.Consumer, err error) {
 	if a.source.IsNull() {
 		t, err = findDurable(c, a)
-	} else if source, refused := readTerminus(a.source, codec.Source); refused != nil {
+	} else if source, refused := readTerminus(a.source, codec.Source, c.prefixes); refused != nil {
 		err = refused
 	} else {
 		t = source
@@ -64,6 +64,9 @@ func (n *node) openSource(c *connection, a *attach) (t terminus, consumer *qmgr.
 	var options qmgr.ConsumerOptions
 	if err == nil {
 		options, err = consumerOptions(a, &t)
+	}
+	if err == nil && t.routing == qmgr.AnyRouting && c.client.MeansTopic(t.address) {
+		t.takeForTopic()
 	}
 	switch {
 	case err != nil:
@@ -90,7 +93,7 @@ func findDurable(c *connection, a *attach) (terminus, error) {
 	for _, t.shared = range []bool{false, true} {
 		wanted := t.subscription(c.container, a.name)
 		if found, ok := c.manager.DurableSubscription(wanted.Client, wanted.Name); ok && found.Shared == t.shared {
-			t.address, t.selector = found.Address, found.Selector
+			t.address, t.selector, t.noLocal = found.Address, found.Selector, found.NoLocal
 			return t, nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
@@ -105,7 +106,7 @@ func TestALinkWithNoSourceEndsASharedSubscriptionOnceItIsUnused(t *testing.T) {
 		f.fields.Skip(5)
 		return f.fields.Next()
 	}
-	if source, _ := readTerminus(lookUp(), codec.Source); source.address != "NEWS" || !source.subscribes() {
+	if source, _ := readTerminus(lookUp(), codec.Source, nil); source.address != "NEWS" || !source.subscribes() {
 		t.Fatalf("found %+v", source)
 	}
 	w.send(performative(codec.Detach).Uint(0).Bool(true))
@@ -160,8 +161,8 @@ func TestTheRelayKeepsFewQueuesOpenAndReadsTheKindOfDestination(t *testing.T) {
 	if open := r.manager.Status().Handles; open != relayHandles {
 		t.Errorf("%d handles are open", open)
 	}
-	r.check(send("UNHEARD", goamqp.Annotations{jmsDestination: int8(1)}))
-	r.wantError(send("UNHEARD", goamqp.Annotations{jmsDestination: int8(0)}), notFound, "UNHEARD")
+	r.check(send("UNHEARD", goamqp.Annotations{message.JMSDestination: int8(1)}))
+	r.wantError(send("UNHEARD", goamqp.Annotations{message.JMSDestination: int8(0)}), notFound, "UNHEARD")
 	r.check(relay.Close(r.ctx))
 	if open := r.manager.Status().Handles; open != 0 {
 		t.Errorf("%d handles outlive the link", open)

@@ -69,7 +69,7 @@ func (s *session) disposition(f *frame) error {
 		return err
 	}
 	if !fromReceiver {
-		return nil // we settle puts first, so a sender has nothing to add
+		return nil // nothing is kept of a put that has been answered, so its sender has nothing to add
 	}
 	id, state, transacted := transactionalState(state)
 	v := readSettlement(state, settled)

@@ -15,6 +15,7 @@ import (
 type transfer struct {
 	handle, deliveryID, format uint32
 	hasID                      bool
+	settleFirst                bool // whatever the link's receiver settle mode
 	settled, more, aborted     bool
 	state                      codec.Value
 	payload                    []byte
@@ -26,7 +27,7 @@ func readTransfer(f *frame) (transfer, error) {
 	f.fields.Skip(1) // delivery-tag
 	t.format = f.fields.Uint(0)
 	t.settled, t.more = f.fields.Bool(), f.fields.Bool()
-	f.fields.Skip(1) // rcv-settle-mode
+	t.settleFirst = f.fields.Uint(receiveSecond) == receiveFirst
 	t.state = f.fields.Next()
 	f.fields.Skip(1) // resume
 	t.aborted = f.fields.Bool()
@@ -56,6 +57,7 @@ type producerLink struct {
 	relay         relay
 	stopAtRefusal bool
 	queuePriority bool
+	clientSettles bool
 
 	deliveryCount, credit uint32
 	unconfirmed           uint32
@@ -74,8 +76,9 @@ func (s *session) attachProducer(a *attach) *failure {
 	ours := codec.Value(coordinatorTarget)
 	if kind, _, _ := a.target.Described(); kind == codec.Coordinator {
 		l.address, l.coordinator = "the transaction coordinator", &coordinator{link: l}
+		a.receiveMode = receiveFirst
 	} else {
-		target, refused := readTerminus(a.target, codec.Target)
+		target, refused := readTerminus(a.target, codec.Target, s.conn.prefixes)
 		if refused != nil {
 			return refused
 		}
@@ -90,6 +93,7 @@ func (s *session) attachProducer(a *attach) *failure {
 		}
 		l.address, l.routing, ours = cmp.Or(target.address, "the anonymous relay"), target.routing, target.encode(codec.Target)
 	}
+	l.clientSettles = a.receiveMode == receiveSecond
 	s.links[a.handle] = l
 	var properties codec.Value
 	if l.producer != nil && a.asksFor(ReportWindow) {
@@ -133,6 +137,7 @@ func (l *producerLink) receive(t transfer) error {
 		l.credit--
 		l.deliveryCount++
 		l.arriving, l.current = true, inboundDelivery{id: t.deliveryID, format: t.format, partial: l.session.conn.server.intake.Begin()}
+		l.current.clientSettles = l.clientSettles && !t.settleFirst
 	}
 	l.current.settled = l.current.settled || t.settled
 	if id, _, ok := transactionalState(t.state); ok {

@@ -41,7 +41,7 @@ func (l *producerLink) put(a inboundDelivery, last []byte) {
 		in.setRollbackOnly(refused)
 	}
 	if !a.settled {
-		l.session.reject(a.id, in, refused)
+		l.session.reject(a, in, refused)
 		return
 	}
 	// A delivery that the client has settled can have no outcome, so the link is closed to let it know.
@@ -93,6 +93,9 @@ func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Messa
 	now := time.Now()
 	m := qmgr.Message{Data: data, Spare: true, Priority: qmgr.PriorityAsQueue, TTL: parsed.Lifetime(now), Due: parsed.Due(now), Group: parsed.Group}
 	m.OnCredit = l.producer != nil
+	if l.routing == qmgr.AnyRouting {
+		m.Routing = routingOf(parsed)
+	}
 	m.DuplicateID, m.MessageID = parsed.IDs()
 	if parsed.ChoseDelivery {
 		m.Persistence = qmgr.NonPersistent
@@ -106,10 +109,21 @@ func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Messa
 	return m
 }
 
+// routingOf returns what a message's annotations say that it is for.
+func routingOf(m *message.Message) qmgr.Routing {
+	switch topic, says := m.ForTopic(); {
+	case !says:
+		return qmgr.AnyRouting
+	case topic:
+		return qmgr.Multicast
+	}
+	return qmgr.Anycast
+}
+
 // submit starts a put, which the writer answers once it is safe.
 func (l *producerLink) submit(a inboundDelivery, producer *qmgr.Producer, m qmgr.Message, turn intake.Turn) (err error) {
 	c := l.session.conn
-	put := pendingPut{link: l, id: a.id, settled: a.settled, size: len(m.Data)}
+	put := pendingPut{link: l, id: a.id, settled: a.settled, clientSettles: a.clientSettles, size: len(m.Data)}
 	l.unconfirmed++
 	c.unlocked(func() {
 		c.confirmed.reserve(put.size)
@@ -138,7 +152,7 @@ func (l *producerLink) stage(a inboundDelivery, in *transaction, producer *qmgr.
 		c.server.intake.EndAfterCommit(turn)
 	})
 	if err == nil && !a.settled {
-		l.session.settle(roleReceiver, a.id, a.id, in.state(stateAccepted))
+		l.session.answer(a.id, a.id, a.clientSettles, in.state(stateAccepted))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/siding-mq/siding/qmgr"
@@ -9,9 +10,6 @@ import (
 
 // relayHandles is how many addresses a link with none of its own keeps open.
 const relayHandles = 16
-
-// jmsDestination is the annotation in which Qpid JMS says whether "to" is a queue (0, 2) or a topic (1, 3).
-const jmsDestination = "x-opt-jms-dest"
 
 // relay has the producers of an anonymous link, the most recently used first.
 type relay []relayed
@@ -28,21 +26,18 @@ func (r *relay) open(c *connection, m *message.Message, routing qmgr.Routing) (*
 	if len(to) == 0 {
 		return nil, failf(invalidField, `put refused: the link has no address, so each message must give one in its "to" property`)
 	}
-	if kind, given := m.Annotation(jmsDestination).Int(); given && kind%2 == 0 {
-		routing = qmgr.Anycast
-	} else if given {
-		routing = qmgr.Multicast
-	}
-	i := slices.IndexFunc(*r, func(h relayed) bool { return h.address == string(to) && h.routing == routing })
+	found, address := c.prefixes.cut(string(to))
+	routing = cmp.Or(found.routing, routingOf(m), routing)
+	i := slices.IndexFunc(*r, func(h relayed) bool { return h.address == address && h.routing == routing })
 	if i < 0 {
-		producer, err := c.client.OpenProducerTo(string(to), routing)
+		producer, err := c.client.OpenProducerTo(address, routing)
 		if err != nil {
 			return nil, failureOf(err)
 		}
 		if len(*r) == relayHandles {
 			r.drop(relayHandles - 1)
 		}
-		i, *r = len(*r), append(*r, relayed{string(to), routing, producer})
+		i, *r = len(*r), append(*r, relayed{address, routing, producer})
 	}
 	used := (*r)[i]
 	copy((*r)[1:i+1], *r)

@@ -169,6 +169,7 @@ type connectionSettings struct {
 	userIDs   userIDCheck
 	// originForJMS is the channel's MSGCTX(JMS).
 	originForJMS bool
+	prefixes     prefixes
 }
 
 // throughChannel reads the channel's definition afresh, so that a change applies from the next client on.
@@ -177,7 +178,7 @@ func (s *Server) throughChannel(port qmgr.ClientPort, socket net.Conn) (connecti
 	e := connectionSettings{
 		socket: socket, login: qmgr.Login{Door: qmgr.DoorAMQP, Channel: port.Channel, Address: socket.RemoteAddr().String()},
 		anonymous: channel.Text("MCAUSER") != "", model: channel.Text("TMPMODEL"), limits: s.limits,
-		userIDs: userIDCheck(channel.Text("CHCKUSER")), originForJMS: channel.Text("MSGCTX") == "JMS",
+		userIDs: userIDCheck(channel.Text("CHCKUSER")), originForJMS: channel.Text("MSGCTX") == "JMS", prefixes: prefixesOf(channel),
 	}
 	if size := channel.Int("MAXMSGL"); size > 0 {
 		e.limits.channelBytes = size

@@ -132,7 +132,7 @@ func (co *coordinator) discharge(a inboundDelivery, id []byte, fail bool) *failu
 		case refused == nil && !a.settled:
 			l.session.settle(roleReceiver, a.id, a.id, stateAccepted)
 		case refused != nil && !a.settled:
-			l.session.reject(a.id, nil, refused)
+			l.session.reject(a, nil, refused)
 		case refused != nil:
 			l.lost = refused
 		}

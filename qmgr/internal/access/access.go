@@ -26,7 +26,7 @@ type Destinations interface {
 	HasLocalQueue(name string) bool
 	// HasMember reports whether a queue manager of that name is known in a cluster.
 	HasMember(name string) bool
-	// OnlyMulticast reports whether a name leads to queues, and all are multicast queues of that address.
+	// OnlyMulticast reports whether a name is that of a topic alone, or leads to queues that are all multicast queues of that address.
 	OnlyMulticast(name, address string) bool
 	// OnlyRemote reports whether a name leads to queues, and all are on other queue managers.
 	OnlyRemote(name string) bool

@@ -59,6 +59,9 @@ func (c *Connection) MaySubscribe(address string) *reason.Error {
 	return c.Need(auth.Subscribe, auth.Topic, address)
 }
 
+// MayPutToQueue reports whether the user has PUT on a queue of that name, and not just a right that may stand in for it.
+func (c *Connection) MayPutToQueue(name string) bool { return c.has(auth.Put, auth.Queue, name) }
+
 // mayGet needs both halves of ADDRESS::QUEUE, since opening that can bind a new queue to the address.
 func (c *Connection) mayGet(source string, right auth.Right) *reason.Error {
 	name, _, _ := strings.Cut(source, "@") // a dynamic queue's address

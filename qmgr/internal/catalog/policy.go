@@ -32,6 +32,7 @@ type Policy struct {
 	// DuplicateWindow is DUPWIN, and ChecksMessageID is DUPMSGID(YES).
 	DuplicateWindow int
 	ChecksMessageID bool
+	Addressing
 	Delivery
 }
 
@@ -83,7 +84,7 @@ func overridesOf(o mqsc.Object) (edits overrides) {
 	set(err == nil, func(p *Policy) { p.DuplicateWindow = window })
 	messageIDs := o.Text("DUPMSGID")
 	set(messageIDs == "YES" || messageIDs == "NO", func(p *Policy) { p.ChecksMessageID = messageIDs == "YES" })
-	return append(edits, deliveryOverrides(o)...)
+	return slices.Concat(edits, addressingOverrides(o), deliveryOverrides(o))
 }
 
 // Policy returns an address's policy: for each field, the most specific ADDRSET that sets it, else the queue manager.

@@ -107,6 +107,7 @@ func advertisedOf(o mqsc.Object, kind cluster.QueueKind) cluster.Queue {
 		Multicast:         o.Text("ROUTING") == "MULTICAST",
 		Temporary:         o.Text("DEFTYPE") == "TEMPDYN",
 		Filter:            o.Text("FILTER"),
+		NoLocal:           o.Text("NOLOCAL"),
 		DefaultPriority:   uint8(o.Int("DEFPRTY")),
 		DefaultPersistent: o.Text("DEFPSIST") == "YES",
 	}

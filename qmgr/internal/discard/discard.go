@@ -37,6 +37,8 @@ const (
 	AddressFull
 	// AutoDeleted messages were on a queue that AUTODEL deleted.
 	AutoDeleted
+	// NoRoute messages passed no queue's filter, at an address that is NOROUTE(DISCARD).
+	NoRoute
 
 	reasons = iota
 )
@@ -56,6 +58,7 @@ var names = [reasons]string{
 	Superseded:        "superseded",
 	AddressFull:       "address_full",
 	AutoDeleted:       "auto_deleted",
+	NoRoute:           "no_route",
 }
 
 func (r Reason) String() string { return names[r] }

@@ -83,7 +83,7 @@ func (e *examination) backlogs() {
 			continue
 		}
 		if policy := e.Catalog.PolicyOf(q.Definition); name == policy.DeadQueue || q.Definition.BoundTo() == policy.DeadAddress {
-			e.find("dead-letters", Warning, "%s on %s holds %s.", name, e.name, messages(q.Ready())).Advice = "List them by reason with: siding dlq " + e.name + " " + name
+			e.find("dead-letters", Warning, "%s on %s holds %s.", name, e.name, messages(q.Ready())).Advice = "List them by reason with: siding dlq " + e.name + " " + explain.ShellWord(name)
 			continue
 		}
 		e.backlog(q)

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -111,5 +112,13 @@ func (v *View) whyUnwanted(r *route.Route, selectorAdvice string) Diagnosis {
 
 // selectorAdvice is for messages that no selector matches. The argument which says how to pick one out of the queue.
 func (v *View) selectorAdvice(queueName, which string) string {
-	return fmt.Sprintf("Correct the selector, or start another consumer. To see a message's properties: siding get %s %s --browse --json %s", v.Name, queueName, which)
+	return fmt.Sprintf("Correct the selector, or start another consumer. To see a message's properties: siding get %s %s --browse --json %s", v.Name, ShellWord(queueName), which)
+}
+
+// ShellWord spells a queue's name for a command line.
+func ShellWord(name string) string {
+	if strings.Contains(name, " ") {
+		return "'" + name + "'"
+	}
+	return name
 }

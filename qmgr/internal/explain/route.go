@@ -107,6 +107,8 @@ func (s supposition) routed(r *route.Route) RouteGroup {
 		g.Outcome, g.Explanation = Held, "No consumer that can be reached wants it, so it would wait on the transmission queue for one."
 	case len(e.Survivors) == 0 && r.Defaults.Multicast:
 		g.Outcome, g.Explanation = Skipped, "No instance is eligible, so this queue would get no copy."
+	case len(e.Survivors) == 0 && r.DiscardsUnrouted():
+		g.Outcome, g.Explanation = Skipped, "No queue has a FILTER that it passes. The address is NOROUTE(DISCARD), so the put would be accepted."
 	case len(e.Survivors) == 0:
 		g.Outcome, g.Explanation = Refused, s.Routes.Ineligible(r).Text+"."
 	default:

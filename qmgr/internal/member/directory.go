@@ -100,6 +100,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 	}
 	err = queueTable.Load(s, func(name string, q cluster.Queue) {
 		if r := byName[strings.TrimSuffix(name, " "+q.Name)]; r != nil {
+			q = spelling(FromWire).queue(q)
 			r.Queues[q.Name] = q
 		}
 	})
@@ -138,11 +139,11 @@ func (d *Directory) forget(k cluster.Key) {
 
 func (d *Directory) write(k cluster.Key, change cluster.Change) {
 	for _, q := range change.Queues {
-		queueTable.Save(d.store, storedName(k)+" "+q.Name, q)
+		queueTable.Save(d.store, storedName(k)+" "+ToWire(q.Name), spelling(ToWire).queue(q))
 		d.changedQueues = append(d.changedQueues, q.Name)
 	}
 	for _, queue := range change.Withdrawn {
-		queueTable.Delete(d.store, storedName(k)+" "+queue)
+		queueTable.Delete(d.store, storedName(k)+" "+ToWire(queue))
 	}
 	d.changedQueues = append(d.changedQueues, change.Withdrawn...)
 }

@@ -3,7 +3,6 @@ package member
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
@@ -70,7 +69,7 @@ func (p *Peer) Close() { delete(p.directory.peers, p) }
 func (p *Peer) Advertise(demand map[string]cluster.Demand) { p.sendNews(News{Demand: demand}) }
 
 func (p *Peer) sendNews(n News) {
-	payload, err := json.Marshal(n)
+	payload, err := json.Marshal(spelling(ToWire).news(n))
 	if err != nil {
 		p.directory.log.Error("cannot encode cluster records", "error", err)
 		return
@@ -125,6 +124,7 @@ func Decode(payload []byte) (*News, error) {
 	if err := json.Unmarshal(payload, &n); err != nil {
 		return nil, fmt.Errorf("unreadable cluster records: %w", err)
 	}
+	n = spelling(FromWire).news(n)
 	return &n, nil
 }
 
@@ -241,16 +241,10 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 	return err
 }
 
-// plainName admits whatever MQSC does, and nothing that could split a stored key or a log line.
-var plainName = regexp.MustCompile(`^[!-~]{1,255}$`)
-
-// PlainName reports whether a peer's name for something is fit to store and show.
-func PlainName(name string) bool { return plainName.MatchString(name) }
-
 func wellFormed(c cluster.Change) bool {
 	return PlainName(c.Cluster) && PlainName(string(c.Member)) && PlainName(c.Name) &&
 		!slices.ContainsFunc(c.Receivers, func(r cluster.Receiver) bool { return !PlainName(r.Name) || r.Weight == 0 }) &&
 		!slices.ContainsFunc(c.Queues, func(q cluster.Queue) bool {
-			return !PlainName(q.Name) || !PlainName(q.BoundTo()) || q.DefaultPriority > 9
+			return !PlainQueueName(q.Name) || !PlainQueueName(q.BoundTo()) || q.DefaultPriority > 9
 		})
 }

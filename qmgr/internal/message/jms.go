@@ -1,7 +1,5 @@
 package message
 
-import "github.com/siding-mq/siding/qmgr/internal/message/codec"
-
 // jmsType is an annotation that Qpid JMS gives every message.
 const jmsType = "x-opt-jms-msg-type"
 
@@ -15,8 +13,6 @@ const (
 
 // FromJMS reports whether a message was sent through JMS. The start of the message is enough, up to its properties.
 func FromJMS(start []byte) bool {
-	_, _, rest := cutSection(start, codec.Header)
-	_, _, rest = cutSection(rest, codec.DeliveryAnnotations)
-	_, annotations, _ := cutSection(rest, codec.MessageAnnotations)
+	_, annotations, _ := cutAnnotated(start)
 	return !annotations.Lookup(jmsType).IsNull()
 }

@@ -1,9 +1,9 @@
 // Package message reads AMQP 1.0 messages in place, and prepares them for delivery.
 //
-// A message is stored as the bytes that its producer sent. Only Restamp changes
-// the bare message (properties, application properties and body), and only where it says.
-// Only the header, the properties section and the annotations that delay delivery
-// bear on how a message is handled: nothing else does, unless a selector asks for it.
+// A message is stored as the bytes that its producer sent. Only Restamp and WithReplyTo change
+// the bare message (properties, application properties and body), and only where they say.
+// The header, the properties section and a few annotations and properties that are named in this
+// package bear on how a message is handled: nothing else does, unless a selector asks for it.
 package message
 
 import (
@@ -150,13 +150,20 @@ func (m *Message) Lifetime(now time.Time) time.Duration {
 	return left
 }
 
+// scheduledDelivery is the application property in which programs that were written for Artemis's own client give a delivery time.
+const scheduledDelivery = "_AMQ_SCHED_DELIVERY"
+
 // Due is when a delayed message may first be delivered. It is zero for one that may be now.
 func (m *Message) Due(now time.Time) time.Time {
-	if m.annotations == nil {
+	if m.annotations == nil && m.application == nil {
 		return time.Time{}
 	}
-	delay, _ := millis(m.Annotation("x-opt-delivery-delay"))
-	if at, given := millis(m.Annotation("x-opt-delivery-time")); given && at > 0 {
+	delay, delayed := wholeNumber(m.Annotation("x-opt-delivery-delay"))
+	at, _ := wholeNumber(m.Annotation("x-opt-delivery-time"))
+	if at <= 0 && !delayed {
+		at, _ = wholeNumber(m.Property(scheduledDelivery))
+	}
+	if at > 0 {
 		delay = at - now.UnixMilli()
 	}
 	if delay <= 0 {
@@ -165,8 +172,8 @@ func (m *Message) Due(now time.Time) time.Time {
 	return now.Add(time.Duration(min(delay, maxLifetime.Milliseconds())) * time.Millisecond)
 }
 
-// millis reads a timestamp or any number, since each client has its own type for these.
-func millis(v codec.Value) (int64, bool) {
+// wholeNumber reads a timestamp or any number, since each client has its own type for these.
+func wholeNumber(v codec.Value) (int64, bool) {
 	const most = 1 << 53
 	if at, ok := v.Time(); ok {
 		return at.UnixMilli(), true

@@ -79,17 +79,30 @@ func (t *Table) ChooseAgain(r *Route, ref xmitq.Ref, subject *selector.Subject) 
 // Ineligible says why routing left no candidate for the message last considered.
 func (t *Table) Ineligible(r *Route) *reason.Error {
 	action := "put to " + r.Target.String()
-	stays := r.Group.Mode == cluster.Off || r.Group.Mode == cluster.OffWithRedistribution
 	switch {
-	case stays && len(r.Locals) == 0:
+	case !r.forwards() && len(r.Locals) == 0:
 		return reason.UnknownObject.Refuse(action, "%s has no instance, and its CLWLMODE does not forward", t.config.Name)
-	case !slices.ContainsFunc(r.Group.Candidates, func(c cluster.Candidate) bool { return !c.Unfit && (c.Local || !stays) }):
+	case r.filtersOut():
 		return reason.UnknownObject.Refuse(action, "no queue has a FILTER that the message passes")
 	case len(r.Locals) == 0 && r.bindsBy(nil) == cluster.BindOpen:
 		return reason.ClusterPutInhibited.Refuse(action, "enable them with ALTER QLOCAL PUT(ENABLED)")
 	}
 	return reason.PutInhibited.Refuse(action, "enable them with ALTER QLOCAL PUT(ENABLED)")
 }
+
+// forwards reports whether the route's mode lets a put go to another member.
+func (r *Route) forwards() bool {
+	return r.Group.Mode != cluster.Off && r.Group.Mode != cluster.OffWithRedistribution
+}
+
+// filtersOut reports whether the message last considered fails the filter of every instance that it could go to.
+func (r *Route) filtersOut() bool {
+	passes := func(c cluster.Candidate) bool { return !c.Unfit && (c.Local || r.forwards()) }
+	return (r.forwards() || len(r.Locals) > 0) && !slices.ContainsFunc(r.Group.Candidates, passes)
+}
+
+// DiscardsUnrouted reports whether the message last considered, for which no candidate is left, is accepted all the same.
+func (r *Route) DiscardsUnrouted() bool { return r.Policy.DiscardsUnrouted && r.filtersOut() }
 
 // Outcome is what routing would do with a message, short of picking one of the survivors.
 type Outcome struct {

@@ -14,8 +14,14 @@ import (
 // errRouteAgain follows an attempt to bind, during which the lock may have been released.
 var errRouteAgain = errors.New("route the message again")
 
+// errUnrouted means that no instance of a target has a filter that a message passes, and that its address is NOROUTE(DISCARD).
+var errUnrouted = errors.New("no filter passes the message")
+
 // Handle routes the puts to one name, and remembers what DEFBIND(OPEN) chose for them.
 type Handle struct {
+	// Client, unless it is blank, keeps the handle's messages from the multicast queues that have it as their NOLOCAL.
+	Client string
+
 	table   *Table
 	name    Name
 	routing Routing
@@ -32,6 +38,8 @@ type Routed struct {
 	Copies []Copy
 	// Disabled counts the multicast targets that get no copy because they are PUT(DISABLED).
 	Disabled int
+	// Unrouted means that NOROUTE(DISCARD) has spared the put a refusal.
+	Unrouted bool
 }
 
 // Copy is one copy of a message with its destination. It has no id yet.
@@ -70,7 +78,8 @@ func (h *Handle) Route(ctx context.Context, message *Message) (Routed, error) {
 
 func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 	h.followReleases()
-	path, refusal := h.Resolve()
+	routing := h.routingOf(message)
+	path, refusal := h.resolve(routing)
 	if refusal != nil {
 		return refusal
 	}
@@ -78,13 +87,20 @@ func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 	add := func(to Destination) {
 		h.routed.Copies = append(h.routed.Copies, Copy{to, message.ref(cmp.Or(path.alias, to.Defaults)), message.note})
 	}
-	if len(path.Routes) == 0 && h.routing != Multicast {
+	if len(path.Routes) == 0 && !path.LeadsNowhere() {
 		add(path.Fixed)
 	}
 	for _, r := range path.Routes {
+		if r.Defaults.Multicast && h.Client != "" && r.Defaults.NoLocal == h.Client {
+			continue
+		}
 		to, err := h.destination(ctx, path, r, message)
 		if err == nil {
 			add(to)
+			continue
+		}
+		if errors.Is(err, errUnrouted) {
+			h.routed.Unrouted = h.routed.Unrouted || !h.publishes(routing, r)
 			continue
 		}
 		// A multicast target with no candidate is skipped, unless all are.
@@ -96,7 +112,7 @@ func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 			h.routed.Disabled++
 		}
 		// A topic's message that no subscription wants is no fault.
-		if h.routing != Multicast || skipped.Code != reason.UnknownObject {
+		if !h.publishes(routing, r) || skipped.Code != reason.UnknownObject {
 			refusal = skipped
 		}
 	}
@@ -145,6 +161,8 @@ func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message 
 	}
 	to, refusal := t.choose(r, subject)
 	switch {
+	case refusal != nil && !h.forwards && r.DiscardsUnrouted():
+		return to, errUnrouted
 	case refusal != nil:
 		return to, refusal
 	case to.Held() || !byHandle && group == "":

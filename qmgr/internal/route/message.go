@@ -37,6 +37,8 @@ type Message struct {
 	// DuplicateID, unless it is empty, makes a put do nothing if a recent one to the same address had it too.
 	// Without one, MessageID does the same where DUPMSGID asks. Neither is read from Data, nor kept after the put.
 	DuplicateID, MessageID []byte
+	// Routing chooses between the queue and the topic of an address that is both, unless the producer has chosen.
+	Routing Routing
 
 	// OnCredit says that the producer was given leave to send it while Producer.Blocked allowed that, so ADDRFULL(BLOCK) does not refuse it.
 	OnCredit bool

@@ -7,6 +7,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
@@ -28,7 +29,7 @@ func ParseName(text string) Name {
 
 // Path is what a name comes to once local aliases are followed.
 type Path struct {
-	// Routes has one for each target that is to get a copy. With none, the destination is Fixed.
+	// Routes has one for each target that is to get a copy. With none, the destination is Fixed, unless the path LeadsNowhere.
 	Routes []*Route
 	Fixed  Destination
 	// Locals are the local queues that a put may reach, subscriptions apart.
@@ -39,6 +40,9 @@ type Path struct {
 	// duplicates is nil until it has been asked for.
 	duplicates *Duplicates
 }
+
+// LeadsNowhere reports whether it is the path of a topic that has no subscriber.
+func (p *Path) LeadsNowhere() bool { return len(p.Routes) == 0 && p.Fixed.Defaults == nil }
 
 // BindsBy says whether one of the path's routes chooses for each handle, group or message.
 func (p *Path) BindsBy(r *Route) cluster.Binding { return r.bindsBy(p.alias) }
@@ -163,6 +167,9 @@ func (t *Table) resolveHere(r *resolution, p *Path) *reason.Error {
 // resolveElsewhere tries, in order: the XMITQ named, a transmission queue with the
 // queue manager's name, a member, an advertised alias, and DEFXMITQ.
 func (t *Table) resolveElsewhere(r *resolution, p *Path) *reason.Error {
+	if strings.Contains(r.name+r.manager, member.WireBlank) { // it would arrive as another name
+		return reason.UnknownObject.Refuse(r.action, "no queue or queue manager has a %s in its name", member.WireBlank)
+	}
 	if q := t.config.Catalog.Queues[r.manager]; r.transmit == "" && q != nil && q.Transmission {
 		r.transmit = r.manager
 	}

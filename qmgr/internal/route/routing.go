@@ -2,8 +2,8 @@ package route
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -22,27 +22,25 @@ func (r *Route) subscribes(address string) bool {
 	return r.Defaults.Multicast && r.Target.Address == address
 }
 
-// OnlyQueue reports whether a name is known, but not as an address with multicast queues.
-func (t *Table) OnlyQueue(name string) bool {
-	_, defined := t.config.Catalog.Object(mqsc.FamilyQueue, name)
-	routes := t.RoutesOf(name)
-	return (defined || len(routes) > 0) && !slices.ContainsFunc(routes, func(r *Route) bool { return r.subscribes(name) })
-}
+// isAddress reports whether the name is a bare one, which may stand for several queues.
+func (n Name) isAddress() bool { return n.Manager == "" && !strings.Contains(n.Queue, "::") }
 
 // Resolve returns the part of the name's path that the handle's routing allows.
-func (h *Handle) Resolve() (*Path, *reason.Error) {
+func (h *Handle) Resolve() (*Path, *reason.Error) { return h.resolve(h.routing) }
+
+func (h *Handle) resolve(routing Routing) (*Path, *reason.Error) {
 	path, refusal := h.table.Resolve(h.name)
-	if h.routing == AnyRouting {
-		return path, refusal
-	}
 	if refusal != nil {
-		if h.routing == Multicast && refusal.Code == reason.UnknownObject && !h.table.OnlyQueue(h.name.Queue) {
-			return &Path{}, nil // a topic with no subscriber
+		if refusal.Code == reason.UnknownObject && h.needsNoSubscriber(routing) {
+			return &Path{}, nil
 		}
 		return nil, refusal
 	}
-	unwanted := func(r *Route) bool { return r.subscribes(h.name.Queue) != (h.routing == Multicast) }
-	if !slices.ContainsFunc(path.Routes, unwanted) && (len(path.Routes) > 0 || h.routing == Anycast) {
+	if routing == AnyRouting {
+		return path, nil
+	}
+	unwanted := func(r *Route) bool { return r.subscribes(h.name.Queue) != (routing == Multicast) }
+	if !slices.ContainsFunc(path.Routes, unwanted) && (len(path.Routes) > 0 || routing == Anycast) {
 		return path, nil
 	}
 	part := *path
@@ -50,8 +48,36 @@ func (h *Handle) Resolve() (*Path, *reason.Error) {
 	switch {
 	case len(part.Routes) > 0:
 		return &part, nil
-	case h.routing == Anycast:
+	case routing == Anycast:
 		return nil, reason.UnknownObject.Refuse("put to "+h.name.Queue, "it is a topic, a multicast address, and the client asks for a queue")
+	case h.needsNoSubscriber(routing):
+		return &Path{}, nil
 	}
 	return nil, reason.UnknownObject.Refuse("put to "+h.name.Queue, "it is a queue, and the client asks for a topic")
+}
+
+// needsNoSubscriber reports whether a put that finds no queue at all is published to nobody, and not refused.
+func (h *Handle) needsNoSubscriber(routing Routing) bool {
+	if routing == Anycast || h.forwards || !h.name.isAddress() {
+		return false
+	}
+	n := h.table.NatureOf(h.name.Queue)
+	return n.MayBeTopic() && (routing == Multicast || n.SaysTopic())
+}
+
+// publishes reports whether a route is that of a subscription which is free not to want a message.
+func (h *Handle) publishes(routing Routing, r *Route) bool {
+	return routing == Multicast || !h.forwards && r.subscribes(h.name.Queue) && r.Policy.SaysTopic()
+}
+
+// routingOf returns the routing for one message. What the message says counts only where the
+// handle leaves a choice, so one that an application has got from a topic can be put to a queue as it is.
+func (h *Handle) routingOf(message *Message) Routing {
+	if h.routing != AnyRouting || message.Routing == AnyRouting || !h.name.isAddress() {
+		return h.routing
+	}
+	if path, refusal := h.table.Resolve(h.name); refusal == nil && h.table.natureOf(h.name.Queue, path.Routes).isBoth() {
+		return message.Routing
+	}
+	return AnyRouting
 }

@@ -123,7 +123,10 @@ func Load(c Config) (*Lanes, error) {
 		agenda: btree.NewBTreeGOptions(visit.before, btree.Options{NoLocks: true}), loadedAt: time.Now(),
 		depths: map[string]int{}, quiet: make(chan struct{}, 1),
 	}
-	load := func(r record, p xmitq.Progress) { ls.byID[r.ID] = ls.newLane(r, p) }
+	load := func(r record, p xmitq.Progress) {
+		r.Queue = member.FromWire(r.Queue) // an older release knew a name with blanks only as it is on the wire
+		ls.byID[r.ID] = ls.newLane(r, p)
+	}
 	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, sendingTable, load))
 }
 

@@ -71,7 +71,11 @@ func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Me
 	if refusal := ls.check(h.Name().Queue, routed.Copies, message, body); refusal != nil {
 		return nil, refusal
 	}
-	if len(routed.Copies) == 0 {
+	switch {
+	case len(routed.Copies) > 0:
+	case routed.Unrouted:
+		ls.config.Queues.Discards.Add(discard.NoRoute, 1)
+	default:
 		ls.config.Queues.Discards.Add(discard.NoSubscriber, 1)
 	}
 	if routed.Disabled > 0 {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -53,12 +54,20 @@ func deleteRecord(s *store.Store, table store.Table[record], r record) {
 }
 
 // wireName is what a lane is called on a channel. Lanes to one queue by different ways are numbered apart.
-func wireName(to route.Instance) string { return strings.TrimSuffix(to.Queue+" "+to.Via, " ") }
+func wireName(to route.Instance) string {
+	return strings.TrimSuffix(member.ToWire(to.Queue)+" "+member.ToWire(to.Via), " ")
+}
+
+// cutWireName undoes wireName. Only a lane from an SDR or SVR has a via.
+func cutWireName(lane string) (destination, via string) {
+	destination, via, _ = strings.Cut(lane, " ")
+	return member.FromWire(destination), member.FromWire(via)
+}
 
 // parseWireName returns what a lane delivers to, and whether it comes from an SDR or SVR.
 func parseWireName(lane string) (to route.Name, direct bool) {
-	destination, _, direct := strings.Cut(lane, " ")
-	return route.ParseName(destination), direct
+	destination, via := cutWireName(lane)
+	return route.ParseName(destination), via != ""
 }
 
 func newEpoch() uint64 { return max(1, rand.Uint64()) }

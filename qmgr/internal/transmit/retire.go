@@ -154,8 +154,8 @@ func (ls *Lanes) QueueGone(over *channel.Link, lane string, at xmitq.Position) {
 
 // instanceOver returns where a lane leads, given its name on a link.
 func instanceOver(link *channel.Link, lane string) route.Instance {
-	queue, via, direct := strings.Cut(lane, " ")
-	if direct {
+	queue, via := cutWireName(lane)
+	if via != "" {
 		return route.Instance{Queue: queue, Via: via}
 	}
 	return route.Instance{Member: cluster.QMID(link.Peer.QMID), Queue: queue}

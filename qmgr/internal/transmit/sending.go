@@ -254,6 +254,7 @@ func (s *sendingStream) read(drafts []draft) ([]channel.Batch, error) {
 		}
 		batches[i] = channel.Batch{After: d.after, Messages: messages}
 	}
+	s.qualifyReplies(batches)
 	return batches, nil
 }
 

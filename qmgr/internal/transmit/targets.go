@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -46,6 +47,8 @@ func (ts *targets) load(s *store.Store) error {
 	}
 	return targetTable.Load(s, func(name string, t route.Target) {
 		id, _ := strconv.ParseUint(name, 10, 32) // a name that is no number leaves its messages with no target, which Restore reports
+		// An older release knew a name with blanks only as it is on the wire.
+		t.Address, t.Queue, t.Manager = member.FromWire(t.Address), member.FromWire(t.Queue), member.FromWire(t.Manager)
 		ts.byID[uint32(id)], ts.ids[t], ts.last = t, uint32(id), max(ts.last, uint32(id))
 	})
 }

@@ -48,7 +48,8 @@ const (
 	BodyValue             Descriptor = 0x77
 	Footer                Descriptor = 0x78
 
-	// SelectorFilter is from the registry of extensions, where Apache is 0x468c.
+	// The filters are from the registry of extensions, where Apache is 0x468c.
+	NoLocalFilter  Descriptor = 0x468c_0000_0003
 	SelectorFilter Descriptor = 0x468c_0000_0004
 )
 
@@ -91,5 +92,6 @@ var descriptorByName = map[string]Descriptor{
 	"amqp:amqp-value:*":               BodyValue,
 	"amqp:footer:map":                 Footer,
 
+	"apache.org:no-local-filter:list":   NoLocalFilter,
 	"apache.org:selector-filter:string": SelectorFilter,
 }
