@@ -49,6 +49,7 @@ func samples(row *attribute) map[string]string {
 var backgrounds = []Object{
 	{Name: "A"}, {Name: "SUB.D.A"},
 	{Name: "A", Values: map[Attr]string{"USAGE": "XMITQ"}},
+	{Name: "A", Values: map[Attr]string{"ROUTING": "MULTICAST"}},
 	{Name: "A", Values: map[Attr]string{"SSLCIPH": "ANY"}},
 	{Name: "A", Values: map[Attr]string{"USERSRC": "NOACCESS"}},
 }
@@ -167,6 +168,7 @@ func TestAnAttributeThatActsElsewhereDrawsANoticeWhereItDoesNot(t *testing.T) {
 		{Object{Kind: KindQMgr}, "ALTER QMGR MAXUMSGS(1000001)", "MAXUMSGS(1000001) is only partly followed"},
 		{Object{Kind: KindQLocal}, "DEF QL(A) CLCHNAME(TO.*)", "CLCHNAME('TO.*') is kept but has no effect"},
 		{Object{Kind: KindQLocal}, "DEF QL(A) SUBUSER('app')", "SUBUSER('app') is kept but has no effect"},
+		{Object{Kind: KindQLocal}, "DEF QL(A) ROUTING(ANYCAST) NOLOCAL('app')", "NOLOCAL('app') is kept but has no effect"},
 		{transmission, "ALTER QL(A) CLCHNAME(TO.*) TRIGDATA(TO.B)", ""},
 		{transmission, "ALTER QL(A) MSGDLVSQ(FIFO)", "MSGDLVSQ(FIFO) is kept but has no effect"},
 		{transmission, "ALTER QL(A) TRIGTYPE(DEPTH)", "at the first message"},

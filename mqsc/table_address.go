@@ -35,7 +35,7 @@ var addressSetAttributes = []attribute{
 	{"DUPMSGID", addressSet, choice(yes, no, inherit), inherit, acts, "Whether a put whose message id was seen lately is dropped as a duplicate, for queues whose own DUPMSGID is INHERIT and for aliases"},
 	{"DUPWIN", addressSet, number(0, most, inherit), inherit, acts, "How many duplicate ids are remembered for each of these addresses; 0 turns detection off"},
 	{"EXPIRYQ", addressSet, queueName, "", acts, "The queue for these addresses' expired messages; if blank, it is inherited"},
-	{"NOROUTE", addressSet, rare(choice("REFUSE", "DISCARD", inherit)), inherit, acts, "What becomes of a put that no queue's FILTER passes: a refusal (REFUSE, if no pattern says) or a counted discard"},
+	{"NOROUTE", addressSet, rare(choice("REFUSE", "DISCARD", inherit)), inherit, acts, "What becomes of a put that no queue's FILTER passes, or that takes a queue for a topic: a refusal (REFUSE, if no pattern says) or a counted discard"},
 	{"REDISTDL", addressSet, number(0, most, never, inherit), inherit, acts, "Milliseconds before redistribution, for queues whose own REDISTDL is INHERIT"},
 	{"ROUTING", addressSet, rare(choice("ANYCAST", "MULTICAST", "BOTH", inherit)), inherit, acts, "Whether these addresses are queues (ANYCAST), topics (MULTICAST) or BOTH, even while no queue is bound to them"},
 }

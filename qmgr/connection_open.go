@@ -87,12 +87,12 @@ func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptio
 }
 
 func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*Consumer, error) {
-	request.Use = ForGet
-	if o.Browse {
-		request.Use = ForBrowse
-	}
+	request.Use = o.use()
 	if err := c.checkOpen(request); err != nil {
 		return nil, c.withNearest(request, err)
+	}
+	if o.Browse && c.checkOpen(access.Request{Name: request.Name, Use: ForGet}) != nil {
+		o.Routing = AnyRouting // the right to browse is no right to make a queue
 	}
 	m := c.m
 	consumer, err := m.OpenConsumer(request.Name, o)

@@ -47,8 +47,15 @@ type ConsumerOptions struct {
 	Prefetches bool
 	// Priority keeps messages from the consumer while one of a higher Priority Prefetches, wants them and has credit.
 	Priority int
-	// Routing is what the client takes the name for. It decides only what kind of queue AUTOCRT makes.
+	// Routing is what the client takes the name for. It bears only on the queue that AUTOCRT makes.
 	Routing Routing
+}
+
+func (o ConsumerOptions) use() HandleUse {
+	if o.Browse {
+		return ForBrowse
+	}
+	return ForGet
 }
 
 // Consumer is an open handle for getting or browsing: Take, Ready, Settle and Close.
@@ -74,8 +81,8 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	dynamic := m.fromModel(name, "")
 	if dynamic != nil {
 		name, address = dynamic.name, dynamic.Address()
-	} else if !o.Browse {
-		m.autoCreate(name, o.Routing, ForGet)
+	} else {
+		m.autoCreate(name, o.Routing, o.use())
 	}
 	var c *queue.Consumer
 	q, err := m.queueToGetFrom(name)

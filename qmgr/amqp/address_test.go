@@ -7,7 +7,9 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 func (r *rig) addressSet(pattern string, values attrs) {
@@ -153,7 +155,7 @@ func TestAnAddressThatIsDeclaredAsOneKindRefusesTheOther(t *testing.T) {
 }
 
 func TestAQueueAndATopicShareAName(t *testing.T) {
-	for name, settings := range map[string]attrs{"declared": {"ROUTING": "BOTH"}, "by default": {"DEFROUTE": "MULTICAST"}} {
+	for name, settings := range map[string]attrs{"declared": {"ROUTING": "BOTH"}, "by default": {"DEFROUTE": "MULTICAST"}, "discarding": {"NOROUTE": "DISCARD"}} {
 		t.Run(name, func(t *testing.T) {
 			p := start(t).peer()
 			p.addressSet("#", attrs{"AUTOCRT": "YES"})
@@ -241,6 +243,40 @@ func TestAPutThatNoFilterPassesIsAcceptedAndCountedUnderNOROUTE(t *testing.T) {
 	p.define("SHUT", attrs{"PUT": "DISABLED"})
 	p.wantError(p.send("SHUT", persistent("x")), notAllowed, "2051")
 	p.wantError(p.send("missing", persistent("x")), notFound, "missing")
+}
+
+func (p peer) browse(queue string) error {
+	connection, err := p.manager.Connect(p.ctx, qmgr.Login{Door: qmgr.DoorOwner}, nil)
+	p.check(err)
+	defer connection.Close()
+	return browseAs(connection, queue)
+}
+
+func browseAs(connection *qmgr.Connection, queue string) error {
+	browser, err := connection.OpenConsumer(queue, qmgr.ConsumerOptions{Browse: true, Routing: qmgr.Anycast})
+	if err != nil {
+		return err
+	}
+	return browser.Close()
+}
+
+func TestABrowserMakesAQueueOnlyIfItWillGoAgainAndTheUserCouldGet(t *testing.T) {
+	p := start(t).peer()
+	p.addressSet("#", attrs{"AUTOCRT": "YES"})
+	p.addressSet("brief.#", attrs{"AUTODEL": "YES", "AUTODLY": "3600000"})
+	p.open(nil)
+	p.addLimitedUser()
+	p.grant("QUEUE", "**", "BROWSE")
+	limited, err := p.manager.Connect(p.ctx, qmgr.Login{Door: qmgr.DoorAMQP, Channel: "APP", Address: "127.0.0.1:1", User: "limited", Password: password}, nil)
+	p.check(err)
+	defer limited.Close()
+	for _, err := range []error{p.browse("lasting"), browseAs(limited, "brief.a")} {
+		if reason.Of(err) != reason.UnknownObject {
+			t.Errorf("got %v, want 2085", err)
+		}
+	}
+	p.check(p.browse("brief.a"))
+	p.wantQueue("brief.a", true)
 }
 
 func TestAMessageIsDelayedByTheScheduleProperty(t *testing.T) {

@@ -18,7 +18,7 @@ const (
 func consumerOptions(a *attach, source *terminus) (qmgr.ConsumerOptions, error) {
 	o := qmgr.ConsumerOptions{Browse: source.browse, Selector: source.selector, Delayed: a.asksFor(BrowseDelayed), Prefetches: true, Routing: source.routing}
 	address, query, _ := strings.Cut(source.address, "?")
-	source.address = address
+	source.address, source.suffix = address, source.address[len(address):]
 	options, err := url.ParseQuery(query)
 	if err != nil {
 		return o, failf(invalidField, "the options after the ? of the address are malformed: %v", err)

@@ -1,12 +1,14 @@
 package amqp
 
 import (
+	"net"
 	"testing"
 
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 )
 
 func (r *rig) peerAt(address, user string) peer {
@@ -22,9 +24,6 @@ func TestAChannelsPrefixesSayQueueOrTopic(t *testing.T) {
 	r.addressSet("#", attrs{"AUTOCRT": "YES"})
 	p := r.peerAt(r.open(attrs{"ANYPFX": "queue://, to/", "MULTIPFX": "to/all/"}), "app")
 	subscriber := p.listen("to/all/x")
-	if got := subscriber.Address(); got != "to/all/x" {
-		t.Errorf("the source is %q", got)
-	}
 	relayed := func(to, body string) *goamqp.Message {
 		m := persistent(body)
 		m.Properties = &goamqp.MessageProperties{To: &to}
@@ -45,6 +44,29 @@ func TestAChannelsPrefixesSayQueueOrTopic(t *testing.T) {
 	r.wantDepth("to/x", 1)
 }
 
+func TestTheReplyRepeatsAnAddressWithItsPrefixAndOptions(t *testing.T) {
+	r := start(t)
+	socket, err := net.Dial("tcp", r.open(attrs{"ANYPFX": "any/", "MCAUSER": "app"}))
+	r.check(err)
+	t.Cleanup(func() { _ = socket.Close() })
+	w := r.wireOn(socket)
+	w.open(performative(codec.Open).String("id"))
+	w.begin(100)
+	const asked = "any/Q?consumer-priority=5"
+	w.send(performative(codec.Attach).String("r").Uint(0).Bool(roleReceiver).Null().Null().Value(codec.Composite(nil, codec.Source).String(asked).Done()))
+	attached := w.want(codec.Attach)
+	attached.fields.Skip(5)
+	if source, _ := readTerminus(attached.fields.Next(), codec.Source, nil); source.address != asked {
+		t.Errorf("the source is %q", source.address)
+	}
+}
+
+func (r *rig) addLimitedUser() {
+	r.Helper()
+	r.check(r.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "limited", Password: password}))
+	r.grant("QMGR", "self", "CONNECT")
+}
+
 // grant gives the user "limited" rights on a queue or a topic.
 func (r *rig) grant(objectType, profile, rights string) {
 	r.Helper()
@@ -57,8 +79,7 @@ func TestRightsHoldHoweverAnAddressIsNamed(t *testing.T) {
 	r := start(t)
 	address := r.open(attrs{"ANYPFX": "any/", "MULTIPFX": "multi/"})
 	r.addressSet("#", attrs{"AUTOCRT": "YES", "DEFROUTE": "MULTICAST"})
-	r.check(r.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "limited", Password: password}))
-	r.grant("QMGR", "self", "CONNECT")
+	r.addLimitedUser()
 	r.grant("QUEUE", "any/**", "PUT,GET")
 	p := r.peerAt(address, "limited")
 

@@ -22,16 +22,16 @@ const durableDeliveries = 2
 
 // terminus is the queue manager's end of a link, as the client describes it.
 type terminus struct {
-	// address is without its prefix, which the reply puts back.
-	address, prefix string
-	durability      uint32
-	dynamic         bool
-	browse          bool
-	defaultOutcome  codec.Value
-	selector        string
-	noLocal         bool
-	routing         qmgr.Routing
-	shared, global  bool
+	// address is without a channel's prefix and a suffix of options, which the reply puts back.
+	address, prefix, suffix string
+	durability              uint32
+	dynamic                 bool
+	browse                  bool
+	defaultOutcome          codec.Value
+	selector                string
+	noLocal                 bool
+	routing                 qmgr.Routing
+	shared, global          bool
 
 	// These are as the client gave them, for the reply.
 	selectorFilter, noLocalFilter filter
@@ -167,7 +167,7 @@ func (t *terminus) encode(kind codec.Descriptor) codec.Value {
 	if t.address == "" {
 		fields = fields.Null()
 	} else {
-		fields = fields.String(t.prefix + t.address)
+		fields = fields.String(t.prefix + t.address + t.suffix)
 	}
 	if kind == codec.Source && t.subscribes() && t.durability > 0 {
 		fields = fields.Uint(t.durability).Symbol("never")

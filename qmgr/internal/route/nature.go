@@ -51,7 +51,7 @@ func (n Nature) OnlyTopic() bool {
 // MayBeTopic reports whether a client that asks for a topic may have one. Any name that is not in use may be a topic.
 // A queue's may only where an ADDRSET allows it, since a client that mistakes the queue for a topic would lose its messages.
 func (n Nature) MayBeTopic() bool {
-	return n.HasSubscription || !n.Reserved && (n.SaysTopic() || !n.HasQueue && n.Declared == "")
+	return n.HasSubscription || !n.Reserved && (n.SaysTopic() || n.Declared == "" && (!n.HasQueue || n.DiscardsUnrouted))
 }
 
 // isBoth reports whether the name is a queue and a topic at once.
