@@ -41,6 +41,15 @@ func TestPutBrowseGet(t *testing.T) {
 	f.awaitQueue(0, 0)
 }
 
+func TestAQueuesNameMayHoldBlanksAndColons(t *testing.T) {
+	f := start(t)
+	f.mqsc("DEFINE QLOCAL('eu: late, small')")
+	url := strings.Replace(queueURL, "/Q/", "/eu:%20late,%20small/", 1)
+	f.expect(201, "POST", url, "x")
+	f.expect(204, "GET", queueURL, "")
+	equal(t, f.expect(200, "DELETE", url, "").body, "x")
+}
+
 func TestFiltersAndList(t *testing.T) {
 	f := start(t)
 	var ids []string

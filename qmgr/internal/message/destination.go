@@ -25,9 +25,19 @@ func (m *Message) ForTopic() (topic, says bool) {
 
 // ReplyQueue returns a stored message's reply-to. It is empty if there is none, or if it is said to be a topic.
 func ReplyQueue(data []byte) []byte {
-	_, annotations, bare := cutAnnotated(data)
-	_, properties, _ := cutSection(bare, codec.Properties)
-	m := Message{annotations: annotations, properties: properties}
+	var m Message
+	// Every message that goes to another member comes here, so each section is looked at only once.
+	for kind := codec.Header; kind >= codec.Header && kind < codec.Properties; {
+		var section, content codec.Value
+		section, data, _ = codec.Split(data) // what is malformed is of no kind, which ends the loop
+		kind, content, _ = section.Described()
+		switch kind {
+		case codec.MessageAnnotations:
+			m.annotations = content
+		case codec.Properties:
+			m.properties = content
+		}
+	}
 	name, _ := m.Field(ReplyTo).Text()
 	if len(name) == 0 {
 		return nil

@@ -7,6 +7,7 @@
 package message
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -160,7 +161,8 @@ func (m *Message) Due(now time.Time) time.Time {
 	}
 	delay, delayed := wholeNumber(m.Annotation("x-opt-delivery-delay"))
 	at, _ := wholeNumber(m.Annotation("x-opt-delivery-time"))
-	if at <= 0 && !delayed {
+	// Searching the bytes spares nearly every message a walk through its properties.
+	if at <= 0 && !delayed && bytes.Contains(m.application, []byte(scheduledDelivery)) {
 		at, _ = wholeNumber(m.Property(scheduledDelivery))
 	}
 	if at > 0 {
