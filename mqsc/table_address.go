@@ -18,7 +18,7 @@ var (
 
 	addressPatternName = valueType{
 		max: maxLongName, wild: true, valid: isPattern, live: []source{{"DISPLAY ADDRSET(*)", "ADDRSET"}},
-		about: "a pattern of up to 255 characters: words with dots between, each * (one word), # (any number of words) or letters, digits, blanks and / _ % - : ,",
+		about: "a pattern of up to 255 characters: words with dots between, or another mark such as /, each * (one word), # (any number of words) or letters, digits, blanks and / _ % - : ,",
 	}
 )
 
@@ -46,8 +46,20 @@ func ValidQueueName(name string) bool {
 	return ok && name != ""
 }
 
+// PatternDelimiter returns the character between the words of an ADDRSET's pattern. It
+// is the one beside the first wildcard, as / is in event/#, and a dot if there is none.
+func PatternDelimiter(pattern string) string {
+	switch i := strings.IndexAny(pattern, "*#"); {
+	case i > 0:
+		return pattern[i-1 : i]
+	case i == 0 && len(pattern) > 1:
+		return pattern[1:2]
+	}
+	return "."
+}
+
 func isPattern(pattern string) bool {
-	return hasClearEnds(pattern) && !slices.ContainsFunc(strings.Split(pattern, "."), func(word string) bool {
-		return word != "*" && word != "#" && !longNamePattern.MatchString(word)
-	})
+	delimiter := PatternDelimiter(pattern)
+	isFlawed := func(word string) bool { return word != "*" && word != "#" && !longNamePattern.MatchString(word) }
+	return hasClearEnds(pattern) && strings.Contains("./_%-:, ", delimiter) && !slices.ContainsFunc(strings.Split(pattern, delimiter), isFlawed)
 }

@@ -15,7 +15,8 @@ func importCommand() *cobra.Command {
 		Short: "Print the MQSC that an Artemis broker.xml stands for",
 		Long: `Print the MQSC that an Artemis broker.xml, or a fragment of one, stands for.
 
-Whatever Siding does not act on is listed on stderr. If the file has an error,
+Whatever Siding does not act on is listed on stderr: first what changes behaviour,
+with what to do about it, and then what is harmless. If the file has an error,
 no MQSC is printed. Each ${property} is read from the environment.`,
 		Example: "  siding import broker.xml | siding mqsc QM1",
 		Args:    operands(1),

@@ -1,6 +1,7 @@
 package brokerxml
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -8,61 +9,115 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-const nameRule = "a name may have up to 255 letters, digits and . / _ % -, and may not start with SYSTEM."
+const nameRule = "a name may have up to 255 letters, digits, commas and . / _ % -, with blanks and single colons inside, and may not start with SYSTEM. Rename it"
 
 func usableName(name string) bool {
 	return mqsc.ValidQueueName(name) && !strings.HasPrefix(name, "SYSTEM.")
 }
 
 type queue struct {
-	name, address, filter string
-	multicast, exclusive  bool
+	name, address, filter  string
+	multicast, oneConsumer bool
+	delivery               attributes
+	// standsInFor is the dead-letter or expiry address whose messages it holds, if that is not its own.
+	standsInFor string
 }
 
-// queues are those of a file's addresses, in its order.
+// An address is one that the file declares, by itself or through a queue.
+type address struct {
+	name                         string
+	anycast, multicast, hasQueue bool
+}
+
+// routing returns the ROUTING of the address's ADDRSET, or "" if it has no routing type.
+func (a *address) routing() string {
+	switch {
+	case a.anycast && a.multicast:
+		return "BOTH"
+	case a.multicast:
+		return "MULTICAST"
+	}
+	return onlyIf(a.anycast, "ANYCAST")
+}
+
+// queues are a file's queues and addresses, in its order.
 type queues struct {
-	list   []queue
-	byName map[string]*element
-	// byAddress names the queue that stands for an address where MQSC needs a queue.
-	byAddress map[string]string
-	// addresses are all that the file declares, and topics those that are multicast and nothing else.
-	addresses, topics []string
+	list      []queue
+	byName    map[string]*element
+	addresses []*address
+	byAddress map[string]*address
+}
+
+func (qs *queues) declare(name string) *address {
+	a := qs.byAddress[name]
+	if a == nil {
+		a = &address{name: name}
+		qs.addresses, qs.byAddress[name] = append(qs.addresses, a), a
+	}
+	return a
 }
 
 func (qs *queues) add(q queue, e *element) {
 	qs.list, qs.byName[q.name] = append(qs.list, q), e
-	if qs.byAddress[q.address] == "" {
-		qs.byAddress[q.address] = q.name
-	}
+	a := qs.declare(q.address)
+	a.anycast, a.multicast, a.hasQueue = a.anycast || !q.multicast, a.multicast || q.multicast, true
 }
 
-func (r *reader) queues(top *element) queues {
-	qs := queues{byName: map[string]*element{}, byAddress: map[string]string{}}
+func (r *reader) queues(top *element) *queues {
+	qs := &queues{byName: map[string]*element{}, byAddress: map[string]*address{}}
 	for _, e := range top.entries("addresses", "address") {
-		address, ok := r.required(e, "name")
-		if !ok {
-			continue
-		}
-		if !usableName(address) {
-			r.skipWithNotice(e, "address %q and its queues are not acted on: %s", shorten(address), nameRule)
-			continue
-		}
-		qs.addresses = append(qs.addresses, address)
-		for _, routing := range []string{"anycast", "multicast"} {
-			for _, entry := range e.listEntries(routing, "queue") {
-				r.queue(entry, queue{address: address, multicast: routing == "multicast"}, &qs)
+		if name, ok := r.required(e, "name"); ok && r.usableAddress(e, name) {
+			a := qs.declare(name)
+			a.anycast, a.multicast = a.anycast || e.has("anycast"), a.multicast || e.has("multicast")
+			for _, routing := range []string{"anycast", "multicast"} {
+				for _, entry := range e.listEntries(routing, "queue") {
+					r.queue(entry, queue{address: name, multicast: routing == "multicast"}, "filter", qs)
+				}
 			}
 		}
-		if len(e.childrenNamed("multicast")) > 0 && len(e.childrenNamed("anycast")) == 0 {
-			qs.topics = append(qs.topics, address)
-		} else if qs.byAddress[address] == "" {
-			r.addNotice(e, "address %q has no queue, so only its name is declared", address)
-		}
 	}
+	r.oldStyleQueues(top, qs)
 	return qs
 }
 
-func (r *reader) queue(e *element, q queue, qs *queues) {
+func (r *reader) usableAddress(e *element, name string) bool {
+	if !usableName(name) {
+		r.skipWithNotice(e, "address %q and its queues are not acted on: %s", shorten(name), nameRule)
+	}
+	return !e.skipped
+}
+
+// oldStyleQueues reads <queues> and <jms>, which are from before Artemis had <addresses>.
+func (r *reader) oldStyleQueues(top *element, qs *queues) {
+	for _, e := range top.listEntries("queues", "queue") {
+		if address, _ := r.text(e, "address"); !r.repeats(e, qs) && (address == "" || r.usableAddress(e, address)) {
+			r.queue(e, queue{address: address, multicast: true}, "filter", qs)
+		}
+	}
+	for _, e := range top.listEntries("jms", "queue") {
+		if !r.repeats(e, qs) {
+			r.queue(e, queue{}, "selector", qs)
+		}
+	}
+	for _, e := range top.listEntries("jms", "topic") {
+		if name, ok := r.required(e, "name"); ok && r.usableAddress(e, name) {
+			qs.declare(name).multicast = true
+		}
+	}
+}
+
+// repeats skips an old-style queue that is declared already, as in a file that was brought up to date by halves.
+func (r *reader) repeats(e *element, qs *queues) bool {
+	raw, _ := e.rawAttribute("name")
+	name := r.expand(raw)
+	if other := qs.byName[name]; other != nil {
+		r.skipWithNotice(e, "this queue %q is not acted on, since line %d has one of that name; remove one of them", name, other.line)
+	}
+	return e.skipped
+}
+
+// queue completes q, which is on the address of its own name if it has no other, and adds it.
+func (r *reader) queue(e *element, q queue, filterName string, qs *queues) {
 	var ok bool
 	if q.name, ok = r.required(e, "name"); !ok {
 		return
@@ -75,18 +130,19 @@ func (r *reader) queue(e *element, q queue, qs *queues) {
 		r.fail(e, "queue %q was already given on line %d: expected each name only once", q.name, earlier.line)
 		return
 	}
-	if filter := r.onlyChild(e, "filter"); filter != nil {
+	q.address, q.delivery = cmp.Or(q.address, q.name), r.queueDelivery(e)
+	if filter := r.onlyChild(e, filterName); filter != nil {
 		q.filter = r.filter(filter)
 	}
 	if durable, at := r.boolean(e, "durable"); at != nil && !durable {
-		r.addNotice(at, "<durable> is not acted on: queue %q outlasts a restart, with its persistent messages", q.name)
+		r.addNotice(at, "<durable> is not acted on: queue %q outlasts a restart, with its persistent messages; send them as non-persistent if they must not", q.name)
 	}
 	if raw, given := e.rawAttribute("max-consumers"); given {
 		text := r.expand(raw)
 		limit, _ := strconv.Atoi(text)
-		q.exclusive = limit == 1
+		q.oneConsumer = limit == 1
 		if limit != 1 && limit != -1 {
-			r.addNotice(e, "max-consumers=%q is not acted on: queue %q can be limited to 1 consumer, or not at all", shorten(text), q.name)
+			r.addNotice(e, "max-consumers=%q is not acted on: queue %q can be limited to 1 consumer, or not at all; limit them in the application", shorten(text), q.name)
 		}
 	}
 	qs.add(q, e)
@@ -98,14 +154,14 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
 func (r *reader) filter(e *element) string {
 	raw, given := e.rawAttribute("string")
 	if !given {
-		r.fail(e, `<filter> needs string="...", which holds the selector`)
+		r.fail(e, `<%s> needs string="...", which holds the selector`, e.name)
 	}
 	text, _ := r.expandOrFail(e, raw)
 	text = lineBreaks.Replace(text)
 	if mqsc.Printable(text) != text || strings.ContainsRune(text, utf8.RuneError) {
-		r.fail(e, "<filter> is %q: expected a selector with no control characters", shorten(text))
+		r.fail(e, "<%s> is %q: expected a selector with no control characters", e.name, shorten(text))
 	} else if err := r.CheckFilter(text); err != nil {
-		r.fail(e, "<filter> is %q: %v", shorten(text), err)
+		r.fail(e, "<%s> is %q: %v", e.name, shorten(text), err)
 	}
 	return text
 }

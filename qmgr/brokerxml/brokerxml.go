@@ -1,8 +1,9 @@
 // Package brokerxml turns ActiveMQ Artemis's broker.xml into MQSC.
 //
 // Invariants: a file gives either errors or a script, never both; whatever in
-// it has no effect is named in a notice; nothing is read but local files; and
-// no text in a file can become a command, or reach a terminal as anything but text.
+// it has no effect is named in a notice, which calls it harmless only if it is
+// known to be; nothing is read but local files; and no text in a file can become
+// a command, or reach a terminal as anything but text.
 package brokerxml
 
 import (
@@ -27,14 +28,16 @@ type Translation struct {
 	// Script can be run again and again, and keeps messages. It is the same for
 	// any two files that mean the same.
 	Script []byte
-	// Notices name what has no effect, or another than in Artemis.
+	// Notices name what has no effect, or another than in Artemis. Those that start with
+	// "changes behaviour:" come first, and say what to do. The rest start with "harmless:".
 	Notices []string
 	// SourceDigest changes with the file's elements and properties and, unlike Script, never with the release.
 	SourceDigest string
 
-	broker  broker
-	whole   bool
-	defined map[definition]bool
+	broker       broker
+	whole        bool
+	defined      map[definition]bool
+	firstRelease []byte
 }
 
 // maxErrors keeps the report on a file that is wrong throughout readable.
@@ -57,11 +60,12 @@ func Translate(path string, opts Options) (*Translation, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := r.sourceDigest(root) // first, since reading empties the elements that it skips
 	top := r.unwrap(root)
 	acceptors, ports := r.acceptors(top)
 	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top)}
-	b.settings = r.settings(top, &b.queues)
+	signs := r.wildcards(top)
+	b.settings = r.settings(top, signs, b.queues)
+	b.security = r.security(top, signs, b.queues)
 	b.mode, b.delay, b.window = r.mode(top), r.delay(top), r.window(top)
 	r.persistIDs(top)
 	if len(r.errors) > 0 {
@@ -70,8 +74,8 @@ func Translate(path string, opts Options) (*Translation, error) {
 	r.noteUnread(root)
 	s := b.script(r.whole)
 	return &Translation{
-		Script: s.text.Bytes(), Notices: r.sortedNotices(), SourceDigest: source,
-		broker: b, whole: r.whole, defined: s.defined,
+		Script: s.text.Bytes(), Notices: r.sortedNotices(), SourceDigest: r.sourceDigest(root),
+		broker: b, whole: r.whole, defined: s.defined, firstRelease: r.firstReleaseScript(top, b, signs),
 	}, nil
 }
 

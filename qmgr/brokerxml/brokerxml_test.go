@@ -75,6 +75,8 @@ func sample(t *testing.T, name string) string {
 	return string(data)
 }
 
+const slashes = "<wildcard-addresses><delimiter>/</delimiter><any-words>></any-words><single-word>+</single-word></wildcard-addresses>"
+
 func whole(body string) string { return "<configuration><core>" + body + "</core></configuration>" }
 
 func forAll(body string) string { return `<address-setting match="#">` + body + "</address-setting>" }
@@ -94,8 +96,8 @@ func TestClusteredFile(t *testing.T) {
 	}
 	notices := strings.Join(got.Notices, "\n")
 	for _, name := range []string{
-		"<name>", "<journal-directory>", "<cluster-password>", "<security-settings>", "sslEnabled", `acceptor "artemis"`, "<retry-interval>",
-		"allow-direct-connections-only", "activemq.management#", "<address-full-policy>", "purge-on-no-consumers",
+		"<name>", "<journal-directory>", "<cluster-password>", "--group ROLE, for: shop", "sslEnabled", `acceptor "artemis"`, "<retry-interval>",
+		"allow-direct-connections-only", "activemq.management#", "purge-on-no-consumers",
 	} {
 		if !strings.Contains(notices, name) {
 			t.Errorf("%s is not named in\n%s", name, notices)
@@ -115,7 +117,7 @@ func TestFragmentsChangeOnlyWhatTheyName(t *testing.T) {
 		"<security-settings/>": "",
 		forAll("<redistribution-delay>-1</redistribution-delay>"):                                               create + "REDISTDL(NEVER)\n",
 		forAll("<redistribution-delay>9999999999</redistribution-delay>"):                                       create + "REDISTDL(999999999)\n",
-		forAll("<dead-letter-address>${dlq:DLQ}</dead-letter-address>"):                                         create + "DEADQ('DLQ')\n",
+		forAll("<dead-letter-address>${dlq:DLQ}</dead-letter-address>"):                                         create + "DEADADDR('DLQ')\n",
 		forAll("<message-load-balancing>${mode:OFF}</message-load-balancing>"):                                  create + "CLWLMODE(STRICT)\n",
 		forAll("<auto-create-queues>true</auto-create-queues><auto-create-addresses>0</auto-create-addresses>"): create + "AUTOCRT(YES) AUTOADDR(NO)\n",
 		forAll("<auto-create-addresses>true</auto-create-addresses>"):                                           create + "AUTOADDR(YES)\n",
@@ -132,7 +134,7 @@ func TestMeaningAndNotices(t *testing.T) {
 		{"", "CLWLMODE(ON_DEMAND)", ""},
 		{"", "ADDRSET('#') BOTHRESH(10) AUTOCRT(YES)", ""},
 		{"<id-cache-size>0</id-cache-size><persist-id-cache>true</persist-id-cache>", "MAXMSGL(104857600) DUPWIN(0)", ""},
-		{forAll("<id-cache-size>600000</id-cache-size>"), "AUTOCRT(YES) DUPWIN(600000)", "MAXDUPID"},
+		{forAll("<id-cache-size>600000</id-cache-size>"), "DUPWIN(600000)", "MAXDUPID"},
 		{"<persist-id-cache>false</persist-id-cache>", "ALTER QMGR", "always stored"},
 		{member("tcp://0.0.0.0:1", ""), "CONNAME('(1)')", ""},
 		{member("tcp://[::1]:1", ""), "CONNAME('::1(1)')", ""},
@@ -155,12 +157,25 @@ func TestMeaningAndNotices(t *testing.T) {
 		{"<acceptor>tcp://h:1</acceptor><acceptor>tcp://i:1</acceptor>", "START CHANNEL(AMQP.1)", "an earlier acceptor"},
 		{"<acceptor>tcp://${host}:1</acceptor>", "ALTER QMGR", "${host}"},
 		{"${cluster.settings}", "ALTER QMGR", "${cluster.settings}"},
-		{withQueue(`<queue name="q:1"/><queue name="r"/>`), "QLOCAL('r')", `queue "q:1"`},
+		{withQueue(`<queue name="q$1"/><queue name="r: 1"/>`), "QLOCAL('r: 1')", `queue "q$1"`},
 		{withQueue(`<queue name="SYSTEM.CLUSTER.TRANSMIT.QUEUE"/>`), "ALTER QMGR", "may not start with SYSTEM."},
 		{withQueue(`<queue name="q" max-consumers="5"><durable>false</durable></queue>`), "QLOCAL('q')", "max-consumers"},
 		{forAll("<redistribution-delay>1</redistribution-delay>") + forAll("<redistribution-delay>2</redistribution-delay>"), "REDISTDL(1)", "same match"},
 		{`<wildcard-addresses><any-words>></any-words></wildcard-addresses><address-setting match="a.>"><redistribution-delay>1</redistribution-delay></address-setting>`,
 			"ADDRSET('a.#')", ""},
+		{slashes + `<address-setting match="event/+/>"><redelivery-delay>1</redelivery-delay></address-setting>`, "ADDRSET('event/*/#') RDLVDLY(1)", ""},
+		{slashes + `<address-setting match="+"><redelivery-delay>1</redelivery-delay></address-setting>`, "ALTER QMGR", "name the addresses instead"},
+		{`<address-setting match="event/#"><redelivery-delay>1</redelivery-delay></address-setting>`, "ALTER QMGR", "a wildcard alone"},
+		{"<acceptor>tcp://h:1?anycastPrefix=q/,it's.;multicastPrefix=t/;connectionsAllowed=5;amqpIdleTimeout=900</acceptor>",
+			"AMQPKA(900) ANYPFX('q/,it''s.') MAXINST(5) MULTIPFX('t/')", "siding user add"},
+		{"<acceptor>tcp://h:1?connectionsAllowed=1) PLAINTXT(YES;amqpIdleTimeout=0</acceptor>", "MAXMSGL(104857600) DESCR", "connectionsAllowed: write a number"},
+		{`<address name="t"><multicast/></address>`, "ADDRSET('t') AUTOADDR(YES) ROUTING(MULTICAST)", ""},
+		{`<address name="a"><multicast/><anycast><queue name="a"/></anycast></address>`, "ADDRSET('a') ROUTING(BOTH)", ""},
+		{`<queues><queue name="q" exclusive="true"><address>a</address><filter string="n = 1"/></queue></queues>`,
+			"QLOCAL('q') ADDRESS('a') ROUTING(MULTICAST) FILTER('n = 1') EXCLCONS(YES)", ""},
+		{withQueue(`<queue name="q"/>`) + `<queues><queue name="q"><address>b</address></queue></queues>`, "QLOCAL('q') ADDRESS('a')", "remove one of them"},
+		{`<jms><queue name="q"><selector string="n = 1"/></queue></jms>`, "QLOCAL('q') ROUTING(ANYCAST) FILTER('n = 1')", ""},
+		{`<jms><topic name="t"/></jms>`, "ADDRSET('t') AUTOADDR(YES) ROUTING(MULTICAST)", ""},
 	} {
 		got := mustTranslate(t, whole(c.body))
 		notices := strings.Join(got.Notices, "\n")
@@ -188,6 +203,11 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		withQueue(`<queue name="q"><filter string="wrong"/></queue>`):                                `<filter> is "wrong": the selector is wrong`,
 		withQueue(`<queue name="q"><filter>a = 1</filter></queue>`):                                  "<filter> needs string",
 		withQueue(`<queue name="q"><filter string="a = '&#x9b;'"/></queue>`):                         `<filter> is "a = '\u009b'"`,
+		forAll("<max-size-bytes>10 pages</max-size-bytes>"):                                          `<max-size-bytes> is "10 pages": expected a whole number of bytes`,
+		forAll("<redelivery-delay-multiplier>NaN</redelivery-delay-multiplier>"):                     `<redelivery-delay-multiplier> is "NaN"`,
+		forAll("<address-full-policy>SPILL</address-full-policy>"):                                   `<address-full-policy> is "SPILL": expected PAGE or FAIL`,
+		withQueue(`<queue name="q" exclusive="yes"/>`):                                               `the attribute exclusive is "yes": expected true or false`,
+		withQueue(`<queue name="q" last-value-key="a&#10;END"/>`):                                    `the attribute last-value-key is "a\nEND"`,
 		"<a></b>": "the XML cannot be read",
 	} {
 		if got, err := translate(t, whole("\n\n"+body)); got != nil || !strings.Contains(err.Error(), "broker.xml: line 3: "+want) {
@@ -202,7 +222,7 @@ func TestTextStaysText(t *testing.T) {
 		"<queue name=\"r')&#10;END&#x9b;\"/>")+"&#x202e;"))
 	list := commands(t, got.Script)
 	queue, err := list[2].Build(mqsc.Object{Kind: mqsc.KindQLocal})
-	if len(list) != 4 || err != nil || queue.Text("FILTER") != filter {
+	if len(list) != 5 || err != nil || queue.Text("FILTER") != filter {
 		t.Errorf("got %v from\n%s", err, got.Script)
 	}
 	if notices := strings.Join(got.Notices, ""); len(got.Notices) != 2 || mqsc.Printable(notices) != notices {

@@ -63,7 +63,8 @@ func (r *reader) cluster(top *element, acceptorPorts []uint64) cluster {
 	}
 	for name, e := range known.byName {
 		if !known.used[name] {
-			r.skipWithNotice(e, "connector %q is not acted on: no cluster connection refers to it", shorten(name))
+			e.skipped = true
+			r.addHarmless(e, "connector %q is not acted on: no cluster connection refers to it", shorten(name))
 		}
 	}
 	r.chooseEndpoints(&c, acceptorPorts)
@@ -79,7 +80,7 @@ func (r *reader) chooseEndpoints(c *cluster, acceptorPorts []uint64) {
 			r.addNotice(n.element, "<%s> has no tcp:// connector of its own, so it defines no channel; add <connector-ref> and the <connector> that it names", n.name)
 			continue
 		case c.joined():
-			r.addNotice(n.element, "this <%s> joins the same cluster as the first, through the first one's connector", n.name)
+			r.addNotice(n.element, "this <%s> joins the same cluster as the first, through the first one's connector; to keep two clusters apart, define the second in MQSC", n.name)
 		default:
 			c.own, c.receiver = n.own, channelName("TO.", n.own.host, n.own.port)
 			if n.own.host == "" {
@@ -91,7 +92,7 @@ func (r *reader) chooseEndpoints(c *cluster, acceptorPorts []uint64) {
 		}
 		seen[n.own.canonical()] = true
 		if len(n.prefixes) > 0 {
-			r.addNotice(n.element, "the prefixes in <address> choose among the queues of this file; a queue that is created automatically is always clustered")
+			r.addNotice(n.element, "the prefixes in <address> choose among the queues of this file; a queue that is created automatically is always clustered, so declare those that must stay local")
 		}
 	}
 	for _, n := range c.connections {
@@ -137,7 +138,7 @@ func (r *reader) limitHops(c *connection, e *element, label string, hops int64) 
 		c.mode = "OFF"
 		r.addNotice(e, "%s is 0, with which Artemis forwards nothing, so the mode is OFF; write 1 to balance messages", label)
 	case hops > 1:
-		r.addNotice(e, "%s is not acted on: every member connects directly to every other", label)
+		r.addNotice(e, "%s is not acted on: every member connects directly to every other, so see that each can reach all the others", label)
 	}
 }
 
@@ -160,7 +161,7 @@ func (r *reader) connectionURI(e *element, known connectors) connection {
 	} else {
 		r.addNotice(e, "the discovery group of <%s> is not acted on: Siding does not discover members. Write instead static://(tcp://host:port) with any other member", e.name)
 	}
-	var ignored []string
+	var ignored []option
 	noHops := false
 	for _, o := range splitOptions(query) {
 		switch {
@@ -173,15 +174,13 @@ func (r *reader) connectionURI(e *element, known connectors) connection {
 		case o.name == "maxHops" && (o.value == "0" || o.value == "1"):
 			noHops = o.value == "0"
 		default:
-			ignored = append(ignored, shorten(o.name))
+			ignored = append(ignored, o)
 		}
 	}
 	if noHops {
 		r.limitHops(&c, e, "maxHops", 0)
 	}
-	if len(ignored) > 0 {
-		r.addNotice(e, "not acted on in <%s>: %s", e.name, strings.Join(ignored, ", "))
-	}
+	r.noteOptions(e, "<"+e.name+">", ignored)
 	return c
 }
 
@@ -191,7 +190,7 @@ func (r *reader) connector(ref *element, name string, known connectors) *endpoin
 	e := known.byName[name]
 	switch {
 	case len(known.byName) == 0:
-		r.addNotice(ref, "the reference to connector %q is not acted on: the file has no <connectors>", shorten(name))
+		r.addNotice(ref, "the reference to connector %q is not acted on: the file has no <connectors>; add them", shorten(name))
 		return nil
 	case e == nil:
 		r.fail(ref, "<%s> names the connector %q: expected the name of one of the <connectors>", ref.name, shorten(name))
@@ -211,7 +210,7 @@ func (r *reader) endpoint(e *element, label, url string) *endpoint {
 		r.fail(e, "%s: %v", label, err)
 		return nil
 	case len(options) > 0:
-		r.addNotice(e, "not acted on in %s: %s. Channels always use QUIC with mutual TLS", label, strings.Join(options, ", "))
+		r.addNotice(e, "not acted on in %s: %s. Channels always use QUIC with mutual TLS, so copy cluster.key to each member", label, strings.Join(options, ", "))
 	}
 	return &at
 }

@@ -1,7 +1,6 @@
 package brokerxml
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -39,26 +38,4 @@ func (r *reader) sourceDigest(root *element) string {
 	write("%q", r.Member)
 	walk(root)
 	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-// FirstReleaseScript returns the Script that the first release made of the same file.
-// That release stored a digest of its script and none of the source, so this is how
-// to tell whether a file has changed since it applied it. It is not for running.
-func (t *Translation) FirstReleaseScript() []byte {
-	b := t.broker
-	b.settings, b.window = nil, ""
-	for _, s := range t.broker.settings {
-		folded := *s
-		folded.createQueues, folded.createAddresses, folded.window = s.firstReleaseCreation, "", ""
-		b.settings = append(b.settings, &folded)
-	}
-	return b.script(t.whole).text.Bytes()
-}
-
-// foldCreation gives the one AUTOCRT that the first release made of an element's auto-create settings.
-func foldCreation(queues, jmsQueues, addresses string) string {
-	if addresses == "NO" {
-		return "NO"
-	}
-	return cmp.Or(queues, jmsQueues)
 }

@@ -35,3 +35,10 @@ func TestTheFirstReleaseMadeNothingOfAnIDCacheSize(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstReleaseMadeNothingOfWhatIsReadSince(t *testing.T) {
+	got := mustTranslate(t, sample(t, "features.xml"))
+	if script, want := string(got.FirstReleaseScript()), sample(t, "features.first-release.mqsc"); script != want {
+		t.Errorf("got\n%s\nwant\n%s", script, want)
+	}
+}

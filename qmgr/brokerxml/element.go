@@ -19,7 +19,7 @@ func (p place) message(format string, args ...any) string {
 }
 
 // An element remembers which of its parts were read, so that the rest can be
-// listed without a catalogue of all that Artemis knows.
+// listed, whether or not Siding has heard of them.
 type element struct {
 	place
 	name       string // without its namespace
@@ -29,6 +29,8 @@ type element struct {
 	children   []*element
 
 	read, textRead bool
+	// skipped means that a notice already covers the element and all that is in it.
+	skipped bool
 }
 
 type attribute struct {

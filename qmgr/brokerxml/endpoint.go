@@ -99,10 +99,3 @@ func channelName(prefix, host string, port uint64) string {
 	}
 	return fmt.Sprintf("%s%s.%d", prefix, label, port)
 }
-
-func listAfter(opening string, names []string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	return opening + strings.Join(names, ", ")
-}

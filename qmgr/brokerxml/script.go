@@ -3,7 +3,6 @@ package brokerxml
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,8 +29,9 @@ const (
 type broker struct {
 	acceptors []acceptor
 	cluster   cluster
-	queues    queues
+	queues    *queues
 	settings  []*setting
+	security  security
 	// mode, delay and window are blank unless they are given at the top level.
 	mode, delay, window string
 }
@@ -49,25 +49,6 @@ type script struct {
 // add writes a command, without its blank parts.
 func (s *script) add(parts ...string) {
 	s.text.WriteString(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ") + "\n")
-}
-
-func quote(text string) string { return "'" + strings.ReplaceAll(cmp.Or(text, " "), "'", "''") + "'" }
-
-func onlyIf(condition bool, part string) string {
-	if condition {
-		return part
-	}
-	return ""
-}
-
-// bareAttribute writes an attribute, or nothing if its value is blank.
-func bareAttribute(attr mqsc.Attr, value string) string {
-	return onlyIf(value != "", fmt.Sprintf("%s(%s)", attr, value))
-}
-
-// quotedAttribute does the same, with the value in quotes.
-func quotedAttribute(attr mqsc.Attr, value string) string {
-	return onlyIf(value != "", bareAttribute(attr, quote(value)))
 }
 
 func (b broker) script(whole bool) *script {
@@ -97,6 +78,9 @@ func (b broker) script(whole bool) *script {
 	}
 	for _, setting := range b.settings {
 		s.setting(setting, whole)
+	}
+	for _, g := range b.security.grants {
+		s.grant(g)
 	}
 	for _, a := range b.acceptors {
 		s.acceptor(a)
@@ -133,29 +117,25 @@ func (s *script) queue(q queue, membership string, whole bool) {
 		routing = "ROUTING(MULTICAST)"
 	}
 	address := onlyIf(q.address != q.name, q.address)
-	define := []string{"DEFINE", object, quotedAttribute("ADDRESS", address), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.exclusive, "NOSHARE"), membership, artemisQueueAttributes}
+	define := []string{"DEFINE", object, quotedAttribute("ADDRESS", address), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.oneConsumer, "NOSHARE"), q.delivery.String(), membership, artemisQueueAttributes}
 	if whole {
 		s.add(append(define, "REPLACE")...)
 		return
 	}
 	s.add(append(define, "IGNSTATE(YES)")...)
-	s.add("ALTER", object, bareAttribute("ADDRESS", quote(address)), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.exclusive, "NOSHARE FORCE"), membership)
+	s.add("ALTER", object, bareAttribute("ADDRESS", quote(address)), routing, quotedAttribute("FILTER", q.filter), onlyIf(q.oneConsumer, "NOSHARE FORCE"), q.delivery.String(), membership)
 }
 
 func (s *script) setting(a *setting, whole bool) {
-	object := quotedAttribute("ADDRSET", a.pattern)
-	values := []string{
-		bareAttribute("CLWLMODE", a.mode), bareAttribute("REDISTDL", a.delay), quotedAttribute("DEADQ", a.dead), quotedAttribute("EXPIRYQ", a.expiry),
-		bareAttribute("BOTHRESH", a.attempts), bareAttribute("AUTOCRT", a.createQueues), bareAttribute("AUTOADDR", a.createAddresses), bareAttribute("DUPWIN", a.window),
-	}
+	object, values := quotedAttribute("ADDRSET", a.name), a.values.String()
 	switch {
-	case strings.Join(values, "") == "":
+	case values == "":
 	case whole:
-		s.defined[definition{mqsc.FamilyAddrSet, a.pattern}] = true
-		s.add(slices.Concat([]string{"DEFINE", object}, values, []string{quotedAttribute("DESCR", importedDescription), "REPLACE"})...)
+		s.defined[definition{mqsc.FamilyAddrSet, a.name}] = true
+		s.add("DEFINE", object, values, quotedAttribute("DESCR", importedDescription), "REPLACE")
 	default:
 		s.add("DEFINE", object, "IGNSTATE(YES)")
-		s.add(append([]string{"ALTER", object}, values...)...)
+		s.add("ALTER", object, values)
 	}
 }
 

@@ -177,6 +177,6 @@ func (r *reader) window(parent *element) string {
 
 func (r *reader) persistIDs(top *element) {
 	if persist, e := r.boolean(top, "persist-id-cache"); e != nil && !persist {
-		r.addNotice(e, "<%s> false is not acted on: an id is always stored with its message", e.name)
+		r.addHarmless(e, "<%s> false is not acted on: an id is always stored with its message", e.name)
 	}
 }

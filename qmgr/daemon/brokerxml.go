@@ -1,8 +1,10 @@
 package daemon
 
 import (
+	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/brokerxml"
@@ -35,11 +37,32 @@ func (f Folder) readBrokerXML(opts Options) (startupFile, error) {
 	return startupFile{name: opts.BrokerXML + " (as MQSC)", key: brokerXMLKey, script: translation.Script, translation: translation}, nil
 }
 
-// commandsFor returns what to run for a file that is new or has changed.
-func (p *process) commandsFor(file startupFile) []byte {
+// grantsKey holds the ids of the AUTHRECs that a broker.xml has set, with commas between.
+const grantsKey = "broker.xml grants"
+
+// runFile runs a file that is new or has changed. For a broker.xml, it first removes what the last version had and this one lacks.
+func (p *process) runFile(ctx context.Context, file startupFile) error {
 	if file.translation == nil {
-		return file.script
+		return p.admin.Apply(ctx, file.name, file.script)
 	}
-	existing := slices.Concat(p.manager.Objects(mqsc.FamilyChannel), p.manager.Objects(mqsc.FamilyAddrSet))
-	return slices.Concat(file.translation.Retire(existing), file.script)
+	earlier := strings.FieldsFunc(p.manager.Applied(grantsKey), func(r rune) bool { return r == ',' })
+	granted := file.translation.Grants(earlier)
+	// If the file is cut short, either version's records may be there for the next one to revoke.
+	if err := p.noteGrants(slices.Concat(earlier, granted)); err != nil {
+		return err
+	}
+	retire := file.translation.Retire(slices.Concat(p.manager.Objects(mqsc.FamilyChannel), p.manager.Objects(mqsc.FamilyAddrSet)))
+	revoke := file.translation.Revoke(earlier, p.manager.Objects(mqsc.FamilyAuthRec))
+	if err := p.admin.Apply(ctx, file.name, slices.Concat(retire, revoke, file.script)); err != nil {
+		return err
+	}
+	return p.noteGrants(granted)
+}
+
+func (p *process) noteGrants(ids []string) error {
+	list := strings.Join(slices.Compact(slices.Sorted(slices.Values(ids))), ",")
+	if list == p.manager.Applied(grantsKey) {
+		return nil
+	}
+	return p.manager.SetApplied(grantsKey, list)
 }

@@ -63,7 +63,7 @@ func (p *process) applyIfChanged(ctx context.Context, file startupFile) error {
 
 // apply stores the digest last, so that a file that was cut short runs again.
 func (p *process) apply(ctx context.Context, file startupFile) error {
-	if err := p.admin.Apply(ctx, file.name, p.commandsFor(file)); err != nil {
+	if err := p.runFile(ctx, file); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {

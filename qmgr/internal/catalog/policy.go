@@ -1,10 +1,7 @@
 package catalog
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
@@ -94,9 +91,8 @@ func (c *Catalog) Policy(address string) Policy {
 		return p
 	}
 	p = c.Manager.policy.apply(p)
-	words := strings.Split(address, ".")
 	for _, pattern := range c.patterns {
-		if pattern.matches(words) {
+		if pattern.matches(address) {
 			p = pattern.policy.apply(p)
 		}
 	}
@@ -110,56 +106,7 @@ func (c *Catalog) Policy(address string) Policy {
 // PolicyOf returns the policy of a queue's address, overridden by what the queue itself sets.
 func (c *Catalog) PolicyOf(q *Queue) Policy { return q.policy.apply(c.Policy(q.BoundTo())) }
 
-// pattern is an ADDRSET. Of its dot-separated words, * stands for one and # for any number.
-type pattern struct {
-	text   string
-	words  []string
-	policy overrides
-}
-
-func (c *Catalog) addPattern(o mqsc.Object) {
-	p := pattern{o.Name, strings.Split(o.Name, "."), overridesOf(o)}
-	i, _ := slices.BinarySearchFunc(c.patterns, p, bySpecificity)
-	c.patterns = slices.Insert(c.patterns, i, p)
-	c.forgetPolicies()
-}
-
 func (c *Catalog) forgetPolicies() {
 	clear(c.policies)
 	c.PolicyVersion++
-}
-
-// bySpecificity sorts the least specific pattern first. Those with # come before the rest, and the shorter of them
-// first. Of two without #, the one with * at the first place where they differ comes first.
-func bySpecificity(a, b pattern) int {
-	open, otherOpen := slices.Contains(a.words, "#"), slices.Contains(b.words, "#")
-	switch {
-	case open && !otherOpen:
-		return -1
-	case otherOpen && !open:
-		return 1
-	case open && len(a.text) != len(b.text):
-		return len(a.text) - len(b.text)
-	}
-	weight := func(word string) int { return -slices.Index([]string{"*", "#"}, word) }
-	return cmp.Or(slices.CompareFunc(a.words, b.words, func(x, y string) int { return weight(x) - weight(y) }), cmp.Compare(a.text, b.text))
-}
-
-func (p pattern) matches(words []string) bool {
-	// reached[i] means that the pattern so far can stand for the first i words.
-	reached := make([]bool, len(words)+1)
-	reached[0] = true
-	for _, want := range p.words {
-		if want == "#" {
-			for i := range words {
-				reached[i+1] = reached[i+1] || reached[i]
-			}
-			continue
-		}
-		for i, word := range slices.Backward(words) {
-			reached[i+1] = reached[i] && (want == "*" || want == word)
-		}
-		reached[0] = false
-	}
-	return reached[len(words)]
 }

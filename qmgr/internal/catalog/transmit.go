@@ -49,7 +49,8 @@ func (c *Catalog) TransmitQueueFor(channel string) string {
 
 // matchesCLCHNAME matches a name against a CLCHNAME, in which each * stands for any characters.
 func matchesCLCHNAME(channelPattern, name string) bool {
-	return pattern{words: strings.Split(strings.ReplaceAll(channelPattern, "*", "#"), "")}.matches(strings.Split(name, ""))
+	// With no delimiter, each character is a word.
+	return pattern{words: strings.Split(strings.ReplaceAll(channelPattern, "*", "#"), "")}.matches(name)
 }
 
 // Copy returns the definition of a new local queue with the values of another queue or a model, and some of its own.
