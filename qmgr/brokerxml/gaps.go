@@ -36,6 +36,7 @@ var gaps = []struct {
 	{"broadcast-groups discovery-groups", "", "Siding does not discover members; use <static-connectors>, and give clients a list of addresses"},
 	{"allow-direct-connections-only", "false", "every member connects to every other; see that each can reach all the others"},
 	{"initial-connect-attempts reconnect-attempts initialConnectAttempts reconnectAttempts", "-1", "a member is tried for ever; remove one that will not return with RESET CLUSTER"},
+	{"forward-when-no-consumers", "false", "<message-load-balancing> is given too, and replaces it; remove one of them"},
 	{"scale-down-connector", "", "messages do not move at a stop; drain the member first, as docs/maintenance.md shows"},
 
 	// Security.
