@@ -93,7 +93,7 @@ var breakages = []breakage{
 	},
 	{
 		name:  "a receiver confirms what its queue refused",
-		files: "qmgr/internal/transmit/*.go", old: "refusal = target.Check(", new: "refusal := target.Check(",
+		files: "qmgr/internal/transmit/*.go", old: "refusal = s.add(target, message, now)", new: "_ = s.add(target, message, now)",
 		check: simulation, symptom: lost,
 	},
 	{
