@@ -52,11 +52,11 @@ type jmsDriver struct {
 	answers *bufio.Reader
 }
 
-func dialJVM(s *story, jvm func() (string, error)) *jmsDriver {
+func dialJVM(check func(error), jvm func() (string, error)) *jmsDriver {
 	path, err := jvm()
-	s.Check(err)
+	check(err)
 	socket, err := net.Dial("unix", path)
-	s.Check(err)
+	check(err)
 	return &jmsDriver{socket, bufio.NewReader(socket)}
 }
 

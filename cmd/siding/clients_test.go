@@ -37,6 +37,8 @@
 //	flood      hosts port address threads: send 1, 2, 3... in the background, with a failover: URL
 //	progress   wait until a flood has sent 100 more
 //	ebb        end it, and answer with its last number
+//
+// Proton and Qpid JMS have more for the stories that are also played against Artemis: see artemis_story_test.go.
 
 package main
 
@@ -204,9 +206,9 @@ func (c *clientStory) client(s *story, args []string) {
 	case c.language == "go":
 		c.driver = newGoDriver()
 	case c.language == "java":
-		c.driver = dialJVM(s, c.jvm)
+		c.driver = dialJVM(s.Check, c.jvm)
 	default:
-		c.driver = startDriver(s, exec.Command(c.runner[0], filepath.Join(driverDir, "driver"+c.suffix)))
+		c.driver = startDriver(s.Check, exec.Command(c.runner[0], filepath.Join(driverDir, "driver"+c.suffix)))
 	}
 	answer, err := c.driver.ask(request)
 	if errors.Is(err, errDriverLost) {
@@ -269,14 +271,14 @@ type processDriver struct {
 	stderr   strings.Builder
 }
 
-func startDriver(s *story, cmd *exec.Cmd) *processDriver {
+func startDriver(check func(error), cmd *exec.Cmd) *processDriver {
 	d := &processDriver{cmd: cmd}
 	requests, err := cmd.StdinPipe()
-	s.Check(err)
+	check(err)
 	answers, err := cmd.StdoutPipe()
-	s.Check(err)
+	check(err)
 	d.requests, d.answers, cmd.Stderr = requests, bufio.NewReader(answers), &d.stderr
-	s.Check(cmd.Start())
+	check(cmd.Start())
 	return d
 }
 

@@ -92,6 +92,8 @@ public class Driver {
     final Map<String, Link> links = new HashMap<>();
     final Map<String, Enumeration<?>> browsing = new HashMap<>();
     final Map<String, JmsTemplate> templates = new HashMap<>();
+    /** The JMSReplyTo of the latest message received. */
+    Destination latestReplyTo;
 
     public static void main(String[] args) throws IOException {
         var listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(args[0]));
@@ -134,6 +136,7 @@ public class Driver {
             case "vanish" -> vanish();
             case "commit" -> clients.get(name).session.commit();
             case "rollback" -> clients.get(name).session.rollback();
+            case "recover" -> clients.get(name).session.recover();
             case "template" -> template(name, r);
             case "detach" -> links.remove(name).end.close();
             case "close" -> close(links.remove(name));
@@ -168,7 +171,12 @@ public class Driver {
 
     void connect(String name, JSONObject r) throws Exception {
         // Without prefetch, each receive asks for one message, as the other drivers do.
-        var connection = factory(r, r.optString("options", "jms.prefetchPolicy.all=0&jms.validateSelector=false")).createConnection();
+        var options = "jms.prefetchPolicy.all=" + r.optInt("prefetch") + "&jms.validateSelector=false";
+        if (r.optInt("prefetch") > 0) {
+            // A wait that runs out must not drain, which would change whose turn it is.
+            options += "&jms.receiveLocalOnly=true";
+        }
+        var connection = factory(r, r.optString("options", options)).createConnection();
         try {
             connection.start();
         } catch (JMSException e) {
@@ -223,7 +231,7 @@ public class Driver {
         var capabilities = List.of(r.optString("capabilities").split(","));
         Destination destination = null;
         if (r.has("dynamic")) {
-            destination = session.createTemporaryQueue();
+            destination = capabilities.contains("temporary-topic") ? session.createTemporaryTopic() : session.createTemporaryQueue();
         } else if (r.has("address")) {
             var address = r.getString("address");
             destination = capabilities.contains("topic") ? session.createTopic(address) : session.createQueue(address);
@@ -243,9 +251,9 @@ public class Driver {
         } else if (capabilities.contains("shared")) {
             end = session.createSharedConsumer((Topic) destination, subscription, selector);
         } else if (r.has("durable")) {
-            end = session.createDurableConsumer((Topic) destination, subscription, selector, false);
+            end = session.createDurableConsumer((Topic) destination, subscription, selector, r.has("nolocal"));
         } else {
-            end = session.createConsumer(destination, selector);
+            end = session.createConsumer(destination, selector, r.has("nolocal"));
         }
         links.put(name, new Link(session, end, r.has("dynamic") ? destination : null, r.has("durable") ? subscription : null));
         return Objects.toString(destination, "");
@@ -272,16 +280,62 @@ public class Driver {
         producer.setPriority(r.optInt("priority", Message.DEFAULT_PRIORITY));
         producer.setTimeToLive(r.optLong("ttl"));
         producer.setDeliveryDelay(r.optLong("delay"));
-        if (r.has("to")) {
+        if (r.has("answering")) {
+            producer.send(latestReplyTo, compose(link.session, r));
+        } else if (r.has("to")) {
             producer.send(link.session.createQueue(r.getString("to")), compose(link.session, r));
         } else {
             producer.send(compose(link.session, r));
         }
     }
 
-    static Message compose(Session session, JSONObject r) throws JMSException {
+    static Message withBody(Session session, String kind, String text) throws JMSException {
+        switch (kind) {
+            case "bytes" -> {
+                var message = session.createBytesMessage();
+                message.writeBytes(text.getBytes(StandardCharsets.UTF_8));
+                return message;
+            }
+            case "map" -> {
+                var message = session.createMapMessage();
+                message.setString("text", text);
+                return message;
+            }
+            case "stream" -> {
+                var message = session.createStreamMessage();
+                message.writeString(text);
+                return message;
+            }
+            case "object" -> {
+                return session.createObjectMessage(text);
+            }
+            case "plain" -> {
+                return session.createMessage();
+            }
+            default -> {
+                return session.createTextMessage(text);
+            }
+        }
+    }
+
+    Message compose(Session session, JSONObject r) throws JMSException {
         var text = r.optString("body").repeat(r.optInt("copies", 1));
-        var message = r.has("typed") ? session.createObjectMessage(new ArrayList<>(EVERY_TYPE)) : session.createTextMessage(text);
+        var message = r.has("typed") ? session.createObjectMessage(new ArrayList<>(EVERY_TYPE)) : withBody(session, r.optString("kind"), text);
+        message.setJMSCorrelationID(r.optString("correlation", null));
+        message.setJMSType(r.optString("subject", null));
+        if (r.has("sequence")) {
+            message.setIntProperty("JMSXGroupSeq", r.getInt("sequence"));
+        }
+        for (var key : r.keySet()) {
+            if (key.startsWith("property.")) {
+                message.setStringProperty(key.substring("property.".length()), r.getString(key));
+            } else if (key.startsWith("int.")) {
+                message.setIntProperty(key.substring("int.".length()), r.getInt(key));
+            }
+        }
+        if (r.has("replylink")) {
+            message.setJMSReplyTo(links.get(r.getString("replylink")).temporary);
+        }
         if (r.has("reply")) {
             message.setJMSReplyTo(session.createQueue(r.getString("reply")));
         }
@@ -303,7 +357,10 @@ public class Driver {
         if (!(link.end instanceof MessageConsumer consumer)) {
             return browsing.get(name).hasMoreElements() ? (Message) browsing.get(name).nextElement() : null;
         }
-        var message = r.has("now") ? consumer.receiveNoWait() : consumer.receive(PATIENCE_MILLIS);
+        var message = r.has("now") ? consumer.receiveNoWait() : consumer.receive(r.optLong("wait", PATIENCE_MILLIS));
+        if (message != null) {
+            latestReplyTo = message.getJMSReplyTo();
+        }
         var outcome = r.optString("outcome", "accept");
         if (message != null && !outcome.equals("hold") && !link.session.getTransacted()) {
             message.setIntProperty("JMS_AMQP_ACK_TYPE", OUTCOMES.get(outcome));
@@ -316,9 +373,20 @@ public class Driver {
         if (message == null) {
             return "empty";
         }
-        var body = message.getBody(Object.class);
+        var body = message instanceof StreamMessage stream ? stream.readString() : message.getBody(Object.class);
         if (body instanceof byte[] bytes) {
             body = new String(bytes, StandardCharsets.UTF_8);
+        }
+        if (r.has("show")) {
+            var shown = new StringBuilder(EVERY_TYPE.equals(body) ? "typed" : Objects.toString(body, "none"));
+            for (var field : r.getString("show").split(",")) {
+                if (field.endsWith("?")) {
+                    shown.append(" " + field + "=" + (field(message, field.substring(0, field.length() - 1)) != null));
+                } else if (!field.isEmpty()) {
+                    shown.append(" " + field + "=" + Objects.toString(field(message, field), "none"));
+                }
+            }
+            return shown.toString();
         }
         var text = "%s count=%d priority=%d group=%s reply=%s".formatted(
             EVERY_TYPE.equals(body) ? "typed" : body, message.getIntProperty("JMSXDeliveryCount") - 1, message.getJMSPriority(),
@@ -330,5 +398,23 @@ public class Driver {
             text += " %s=%s".formatted(r.getString("annotation"), ((JmsMessage) message).getFacade().getTracingAnnotation(r.getString("annotation")));
         }
         return text;
+    }
+
+    static Object field(Message message, String name) throws JMSException {
+        return switch (name) {
+            case "kind" -> message.getClass().getSimpleName();
+            case "count" -> message.getIntProperty("JMSXDeliveryCount") - 1;
+            case "redelivered" -> message.getJMSRedelivered();
+            case "priority" -> message.getJMSPriority();
+            case "durable" -> message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT;
+            case "group" -> message.getStringProperty("JMSXGroupID");
+            case "sequence" -> message.getObjectProperty("JMSXGroupSeq");
+            case "to" -> message.getJMSDestination();
+            case "reply" -> message.getJMSReplyTo();
+            case "correlation" -> message.getJMSCorrelationID();
+            case "subject" -> message.getJMSType();
+            case "expiry" -> message.getJMSExpiration() == 0 ? null : message.getJMSExpiration();
+            default -> name.startsWith("@") ? ((JmsMessage) message).getFacade().getTracingAnnotation(name.substring(1)) : message.getObjectProperty(name);
+        };
     }
 }

@@ -8,13 +8,17 @@ import sys
 import uuid
 
 import proton
-from proton import Delivery, Message, SSLDomain, Terminus, symbol
+from proton import Delivery, Described, Link, Message, SSLDomain, Terminus, symbol
 from proton.handlers import TransactionHandler
-from proton.reactor import Container, Copy, DurableSubscription, LinkOption, Selector
+from proton.reactor import Container, Copy, DurableSubscription, Filter, LinkOption, Selector
 from proton.utils import BlockingConnection
 
 PATIENCE = 40
 connections, links, transactions = {}, {}, {}
+# The credit that each receiver of a connection is given in advance.
+prefetches = {}
+# The reply-to of the latest message received.
+latest_reply_to = None
 
 EVERY_TYPE = [
     None, True, proton.ubyte(200), proton.ushort(60000), proton.uint(2**31), proton.ulong(2**63),
@@ -38,6 +42,19 @@ class Capabilities(LinkOption):
 class DynamicTarget(LinkOption):
     def apply(self, link):
         link.target.dynamic = True
+
+
+class ConsumerPriority(LinkOption):
+    def __init__(self, priority):
+        self.priority = proton.int32(int(priority))
+
+    def apply(self, link):
+        link.properties = {symbol("priority"): self.priority}
+
+
+class SettleSecond(LinkOption):
+    def apply(self, link):
+        link.rcv_settle_mode = Link.RCV_SECOND
 
 
 class Unit(TransactionHandler):
@@ -85,6 +102,7 @@ def connect(name, r):
         options["allowed_mechs"] = "EXTERNAL" if "cert" in r else "ANONYMOUS"
     url = f"{'amqps' if 'ca' in r else 'amqp'}://127.0.0.1:{r['port']}"
     connections[name] = BlockingConnection(url, timeout=PATIENCE, container=container, **options)
+    prefetches[connections[name]] = int(r.get("prefetch", 0))
 
 
 def disconnect(name, r):
@@ -116,24 +134,78 @@ def receiver(name, r):
         options.append(Copy())
     if "durable" in r:
         options.append(DurableSubscription())
+    if "nolocal" in r:
+        options.append(Filter({symbol("no-local"): Described(symbol("apache.org:no-local-filter:list"), [])}))
+    if "priority" in r:
+        options.append(ConsumerPriority(r["priority"]))
+    if "second" in r:
+        options.append(SettleSecond())
     link = connections[r["on"]].create_receiver(
         r.get("address"), credit=0, dynamic="dynamic" in r, name=r.get("name", name), options=options)
-    return attached(name, link, link.remote_source)
+    address = attached(name, link, link.remote_source)
+    prefetch(link)
+    return address
+
+
+def prefetch(link):
+    if prefetches[link.connection]:
+        link.flow(prefetches[link.connection])
+        flush(link.connection)
+
+
+def credit(name, r):
+    flush(links[name].connection)
+    return "some" if links[name].credit else "none"
+
+
+def settlemode(name, r):
+    return "second" if links[name].remote_rcv_settle_mode == Link.RCV_SECOND else "first"
+
+
+def detach(name, r):
+    link = links.pop(name)
+    link.link.detach()
+    flush(link.connection)
 
 
 def close(name, r):
     links.pop(name).close()
 
 
-def send(name, r):
-    link = links[name]
+def prefixed(r, prefix):
+    return {key.removeprefix(prefix): value for key, value in r.items() if key.startswith(prefix)}
+
+
+def annotation_value(text):
+    kind, _, number = text.partition(":")
+    return {"byte": proton.byte, "long": int}[kind](int(number)) if number else text
+
+
+def compose(r):
     message = Message(
         body=EVERY_TYPE if "typed" in r else r["body"], durable=True, priority=int(r.get("priority", 4)),
         ttl=int(r.get("ttl", 0)) / 1000, address=r.get("to"), reply_to=r.get("reply"), group_id=r.get("group"))
+    message.correlation_id, message.subject = r.get("correlation"), r.get("subject")
+    if "sequence" in r:
+        message.group_sequence = int(r["sequence"]) % 2**32
+    if "replylink" in r:
+        message.reply_to = links[r["replylink"]].remote_source.address
+    if "answering" in r:
+        message.address = latest_reply_to
+    properties = prefixed(r, "property.") | {key: proton.int32(int(value)) for key, value in prefixed(r, "int.").items()}
     if "colour" in r:
-        message.properties = {"colour": r["colour"]}
+        properties["colour"] = r["colour"]
+    annotations = {symbol(key): annotation_value(value) for key, value in prefixed(r, "@").items()}
     if "delay" in r:
-        message.annotations = {symbol("x-opt-delivery-delay"): int(r["delay"])}
+        annotations[symbol("x-opt-delivery-delay")] = int(r["delay"])
+    message.properties, message.annotations = properties or None, annotations or None
+    if "hop" in r:
+        message.instructions = {symbol("x-opt-hop"): r["hop"]}
+    return message
+
+
+def send(name, r):
+    link, message = links[name], compose(r)
     if "in" in r:
         delivery = transactions[r["in"]].transaction.send(link.link, message)
         link.connection.wait(lambda: delivery.settled)
@@ -146,18 +218,34 @@ def send(name, r):
         raise RuntimeError(f"{delivery.remote.condition.name}: {delivery.remote.condition.description}")
 
 
-def receive(name, r):
-    link = links[name]
+def fetch(link, r):
+    """Returns once the link has a message, or with "now" or "wait" once it is not to have one."""
+    prefetching = prefetches[link.connection] > 0
+    if prefetching and link.fetcher.has_message:
+        return
     if "now" in r:
-        link.drain(1)
+        link.drain(0 if prefetching else 1)
         link.connection.wait(lambda: link.credit == 0 and not link.queued)
         link.link.drain_mode = False
-        if not link.fetcher.has_message:
-            return "empty"
-    else:
+        prefetch(link)
+        return
+    if not prefetching and not ("wait" in r and link.credit):
         link.flow(int(r.get("credit", 1)))
-        link.connection.wait(lambda: link.fetcher.has_message)
+    try:
+        link.connection.wait(lambda: link.fetcher.has_message, timeout=int(r.get("wait", 1000 * PATIENCE)) / 1000)
+    except proton.Timeout:
+        if "wait" not in r:
+            raise
+
+
+def receive(name, r):
+    global latest_reply_to
+    link = links[name]
+    fetch(link, r)
+    if not link.fetcher.has_message:
+        return "empty"
     message, delivery = link.fetcher.incoming.popleft()
+    latest_reply_to = message.reply_to
     if "in" in r:
         transactions[r["in"]].transaction.accept(delivery)
     else:
@@ -166,8 +254,27 @@ def receive(name, r):
     body = "typed" if repr(message.body) == repr(EVERY_TYPE) else message.body
     if isinstance(body, bytes):
         body = body.decode()
+    if "show" in r:
+        return " ".join([str(body)] + [f"{field}={show(message, field)}" for field in r["show"].split(",") if field])
     return (f"{body} count={message.delivery_count} priority={message.priority} "
             f"group={message.group_id or ''} reply={message.reply_to or ''}")
+
+
+def show(message, field):
+    name = field.removesuffix("?")
+    fields = {
+        "count": message.delivery_count, "priority": message.priority, "durable": message.durable,
+        "group": message.group_id, "sequence": message.group_sequence, "to": message.address, "reply": message.reply_to,
+        "correlation": message.correlation_id, "subject": message.subject, "expiry": message.expiry_time or message.ttl or None,
+        "hop": (message.instructions or {}).get("x-opt-hop"),
+    }
+    annotations = {"@" + key: value for key, value in (message.annotations or {}).items()}
+    value = (dict(message.properties or {}) | annotations | fields).get(name)
+    if name != field:
+        value = value is not None
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return int(value) if isinstance(value, int) else value
 
 
 def settle(delivery, outcome):
@@ -204,7 +311,8 @@ def rollback(name, r):
     return transactions[name].outcome()
 
 
-VERBS = {f.__name__: f for f in (connect, disconnect, sender, receiver, close, send, receive, begin, commit, rollback)}
+VERBS = {f.__name__: f for f in (
+    connect, disconnect, sender, receiver, credit, settlemode, detach, close, send, receive, begin, commit, rollback)}
 
 for line in sys.stdin:
     request = json.loads(line)
