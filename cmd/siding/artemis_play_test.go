@@ -36,7 +36,8 @@ type player struct {
 	limit time.Duration
 }
 
-// play returns an observation for each step. Since expected tells how much is to come, no step waits for a fixed time.
+// play returns an observation for each step, up to the first unexpected error, after which the rest would mean nothing.
+// Since expected tells how much is to come, no step waits for a fixed time.
 func (p *player) play(steps []artemisStep, expected func(artemisStep) string) (observations []observation) {
 	p.limit = patience / 3
 	for _, step := range steps {
@@ -53,6 +54,9 @@ func (p *player) play(steps []artemisStep, expected func(artemisStep) string) (o
 			p.limit = time.Second
 		}
 		observations = append(observations, got)
+		if want == succeeded && got.seen != want {
+			break
+		}
 	}
 	return observations
 }

@@ -21,7 +21,7 @@
 //	send       body (a list: one message for each) correlation subject sequence property.NAME int.NAME
 //	           replylink (reply to that link's temporary address) answering (send to the latest reply-to)
 //	           for JMS kind=bytes|map|stream|object|plain
-//	           for Proton hop (a delivery annotation) @ANNOTATION=TEXT|byte:N|long:N
+//	           for Proton long.NAME hop (a delivery annotation) @ANNOTATION=TEXT|byte:N|long:N
 //	receive    wait for one message. It is seen as its body, and what show lists: count priority durable group sequence
 //	           to reply correlation subject expiry PROPERTY @ANNOTATION, for JMS kind redelivered, and for Proton hop.
 //	           With ? after it, a field shows only whether it is there

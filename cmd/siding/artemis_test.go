@@ -82,7 +82,7 @@ func TestBesideArtemis(t *testing.T) {
 // compare returns a report of the steps at which the brokers did not do what the story says, or "".
 func (s artemisStory) compare(onArtemis, onSiding []observation) string {
 	var report strings.Builder
-	for i, step := range s.steps {
+	for i, step := range s.steps[:min(len(onArtemis), len(onSiding))] {
 		if fault := step.judge(onArtemis[i].seen, onSiding[i].seen); fault != "" {
 			fmt.Fprintf(&report, "%s:%d: %s\n    %s\n    Artemis: %s\n    Siding:  %s\n", s.file, step.line, step.text, fault, onArtemis[i], onSiding[i])
 		}
@@ -128,7 +128,9 @@ func TestArtemisPerfClientRunsAgainstSiding(t *testing.T) {
 			t.Errorf("its summary lacks %#q:\n%s", line, out)
 		}
 	}
-	status, err := siding.run("DISPLAY QSTATUS(PERF) ALL", "mqsc", "A")
+	status, err := siding.run("DISPLAY QSTATUS(PERF) MSGSIN MSGSOUT", "mqsc", "A")
 	check(err)
-	t.Log(string(out), status)
+	if !strings.Contains(status, "MSGSIN("+messages+")") || !strings.Contains(status, "MSGSOUT("+messages+")") {
+		t.Errorf("the queue has not had %s messages in and out:\n%s", messages, status)
+	}
 }

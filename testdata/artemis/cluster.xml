@@ -5,6 +5,7 @@
 </connectors>
 <cluster-connections>
   <cluster-connection name="trio">
+    <address>!local.</address>
     <connector-ref>own</connector-ref>
     <retry-interval>100</retry-interval>
     <message-load-balancing>${MODE}</message-load-balancing>

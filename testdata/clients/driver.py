@@ -193,6 +193,7 @@ def compose(r):
     if "answering" in r:
         message.address = latest_reply_to
     properties = prefixed(r, "property.") | {key: proton.int32(int(value)) for key, value in prefixed(r, "int.").items()}
+    properties |= {key: int(value) for key, value in prefixed(r, "long.").items()}
     if "colour" in r:
         properties["colour"] = r["colour"]
     annotations = {symbol(key): annotation_value(value) for key, value in prefixed(r, "@").items()}
