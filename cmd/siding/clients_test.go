@@ -11,7 +11,9 @@
 //	example [HEADING]
 //	                 run the MQSC in docs/amqp.md on A, then the library's program: the
 //	                 first of each, or those under a heading
-//	invoicer         likewise for docs/failover.md, in the background; mqN is 127.0.0.N
+//	application CLASS FILE HEADING
+//	                 likewise, compiling the Java as example.CLASS, with its properties in FILE
+//	invoicer         like example for docs/failover.md, in the background; mqN is 127.0.0.N
 //
 // NAME names a connection, link or transaction. The verbs and their keys are:
 //
@@ -157,12 +159,13 @@ func (l library) params(t *testing.T) testscript.Params {
 		return condition(name)
 	}
 	for name, run := range map[string]func(*clientStory, *story, []string){
-		"pair":      (*clientStory).pair,
-		"breakdisk": (*clientStory).breakDisk,
-		"client":    (*clientStory).client,
-		"example":   (*clientStory).example,
-		"invoicer":  (*clientStory).invoicer,
-		"vanish":    func(c *clientStory, _ *story, _ []string) { c.vanish() },
+		"pair":        (*clientStory).pair,
+		"breakdisk":   (*clientStory).breakDisk,
+		"client":      (*clientStory).client,
+		"example":     (*clientStory).example,
+		"application": (*clientStory).application,
+		"invoicer":    (*clientStory).invoicer,
+		"vanish":      func(c *clientStory, _ *story, _ []string) { c.vanish() },
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, neg bool, args []string) {
 			s := ts.Value(storyKey{}).(*story)
@@ -252,9 +255,27 @@ func (c *clientStory) example(s *story, heading []string) {
 	}
 	file := s.MkAbs("example" + c.suffix)
 	s.Check(os.WriteFile(file, []byte(program), 0o600))
+	runExample(s, slices.Concat(c.runner, []string{file})...)
+}
+
+// application compiles and runs a Java example that has a package and a file of properties.
+func (c *clientStory) application(s *story, args []string) {
+	class, propertiesFile, heading := args[0], args[1], strings.Join(args[2:], " ")
+	s.report(s.siding(exampleBlock(s, "amqp", heading, "mqsc"), "mqsc", "A"))
+	dir := s.MkAbs(class)
+	source := filepath.Join(dir, class+".java")
+	s.Check(os.Mkdir(dir, 0o700))
+	s.Check(os.WriteFile(source, []byte(exampleBlock(s, "amqp", heading, "java")), 0o600))
+	s.Check(os.WriteFile(filepath.Join(dir, propertiesFile), []byte(exampleBlock(s, "amqp", heading, "properties")), 0o600))
+	runExample(s, "javac", "-J"+java[1], "-d", dir, source)
+	classPath := dir + string(os.PathListSeparator) + os.Getenv("CLASSPATH")
+	runExample(s, slices.Concat(java, []string{"-classpath", classPath, "example." + class})...)
+}
+
+func runExample(s *story, command ...string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, c.runner[0], append(c.runner[1:], file)...)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	var stdout, stderr strings.Builder
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "PASSWORD="+s.Getenv("PASSWORD")), &stdout, &stderr
 	err := cmd.Run()
