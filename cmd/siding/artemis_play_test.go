@@ -181,7 +181,18 @@ func (p *player) take(r clientRequest, want string) (string, error) {
 		}
 	}
 	err := gather("now", "")
-	listed := make([]string, len(links))
+	return listShares(shares, r), err
+}
+
+// listShares shows what each link of a take got, without what the step's keys say is left to chance.
+func listShares(shares [][]string, r clientRequest) string {
+	if r.has("together") {
+		all := slices.Concat(shares...)
+		slices.Sort(all)
+		served := slices.DeleteFunc(shares, func(share []string) bool { return len(share) == 0 })
+		return listMessages(all) + " over " + strconv.Itoa(len(served))
+	}
+	listed := make([]string, len(shares))
 	for i, share := range shares {
 		if r.has("anyorder") {
 			slices.Sort(share)
@@ -191,7 +202,7 @@ func (p *player) take(r clientRequest, want string) (string, error) {
 	if r.has("anylink") {
 		slices.Sort(listed)
 	}
-	return strings.Join(listed, " | "), err
+	return strings.Join(listed, " | ")
 }
 
 func (p *player) browse(r clientRequest) (string, error) {

@@ -27,7 +27,8 @@
 //	           With ? after it, a field shows only whether it is there
 //	take LINK,LINK...
 //	           receive as many messages as the story says, and then drain each link. "|" parts one link's from the next's.
-//	           anylink hides which link got which share, and anyorder the order within a share
+//	           anylink hides which link got which share, and anyorder the order within a share.
+//	           together shows only all the messages, sorted, and over how many links they came
 //	browse ADDRESS        all that a new browser sees; it has the keys of receiver, and show
 //	detach LINK           close a consumer, and keep its durable subscription
 //	recover CONNECTION    for JMS
