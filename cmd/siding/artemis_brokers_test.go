@@ -45,6 +45,9 @@ type brokerSet struct {
 	amqpPorts map[string]string
 	// learn waits until member A knows what the others have of an address.
 	learn func(address string, want remoteQueues, limit time.Duration) error
+	// losesDrains has the clients repeat a drain that gets no answer. Artemis ignores a link's
+	// drain if it comes in the moment after it has answered the one before.
+	losesDrains bool
 }
 
 // brokerXML returns the one file from which every member of both kinds starts.
@@ -143,7 +146,7 @@ func (top topology) startArtemis(t *testing.T, home, xml string) brokerSet {
 			t.Fatalf("%s did not start:\n%s", d.name, d.log())
 		}
 	}
-	return brokerSet{ports, artemisCluster(ports).learn}
+	return brokerSet{amqpPorts: ports, learn: artemisCluster(ports).learn, losesDrains: true}
 }
 
 // A sidingHome runs commands in one $SIDING_HOME.
@@ -190,5 +193,5 @@ func (top topology) startSiding(t *testing.T, xml string) (brokerSet, sidingHome
 		_, err = home.run(artemisPassword, "user", "add", member, artemisUser, "--admin")
 		check(err)
 	}
-	return brokerSet{ports, home.learn}, home
+	return brokerSet{amqpPorts: ports, learn: home.learn}, home
 }

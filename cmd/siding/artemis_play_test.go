@@ -111,6 +111,9 @@ func (p *player) connect(r clientRequest) error {
 	r.With["port"] = p.brokers.amqpPorts[cmp.Or(r.With["at"], "A")]
 	r.With["user"], r.With["password"] = artemisUser, artemisPassword
 	r.With["prefetch"] = cmp.Or(r.With["prefetch"], "100")
+	if p.brokers.losesDrains {
+		r.With["redrain"] = ""
+	}
 	_, err := p.driver.ask(r)
 	return err
 }

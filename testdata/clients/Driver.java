@@ -22,11 +22,15 @@ import org.apache.qpid.jms.JmsConnection;
 import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.message.JmsMessage;
 import org.apache.qpid.jms.provider.amqp.AmqpProvider;
+import org.apache.qpid.proton.engine.EndpointState;
+import org.apache.qpid.proton.engine.Receiver;
 import org.json.JSONObject;
 import org.springframework.jms.core.JmsTemplate;
 
 public class Driver {
     static final long PATIENCE_MILLIS = 40_000;
+    static final long REDRAIN_MILLIS = 2_000;
+    static final ScheduledExecutorService TIMER = Executors.newSingleThreadScheduledExecutor();
     static final int INDIVIDUAL_ACKNOWLEDGE = 101;
     // The values of Qpid's JMS_AMQP_ACK_TYPE.
     static final Map<String, Integer> OUTCOMES = Map.of("accept", 1, "reject", 2, "release", 3, "fail", 4, "elsewhere", 5);
@@ -94,6 +98,8 @@ public class Driver {
     final Map<String, JmsTemplate> templates = new HashMap<>();
     /** The JMSReplyTo of the latest message received. */
     Destination latestReplyTo;
+    /** The connections on which a drain is repeated until it is answered. */
+    final List<AmqpProvider> redraining = new CopyOnWriteArrayList<>();
 
     public static void main(String[] args) throws IOException {
         var listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(args[0]));
@@ -120,19 +126,39 @@ public class Driver {
     }
 
     JSONObject answer(JSONObject request) {
+        var repeating = TIMER.scheduleWithFixedDelay(() -> redraining.forEach(Driver::redrain), REDRAIN_MILLIS, REDRAIN_MILLIS, TimeUnit.MILLISECONDS);
         try {
             return new JSONObject().put("Text", act(request.getString("Verb"), request.getString("Name"), request.getJSONObject("With")));
         } catch (Exception e) {
             // The other libraries give the AMQP condition first.
             var text = e.toString().replaceFirst("(?s)(.*) \\[condition = (\\S+)\\].*", "$2: $1");
             return new JSONObject().put("Error", text);
+        } finally {
+            repeating.cancel(false);
         }
+    }
+
+    static void redrain(AmqpProvider provider) {
+        var active = EnumSet.of(EndpointState.ACTIVE);
+        provider.scheduleExecuteAndPump(() -> {
+            for (var link = provider.getProtonConnection().linkHead(active, active); link != null; link = link.next(active, active)) {
+                if (link instanceof Receiver receiver && receiver.draining()) {
+                    receiver.drain(0);
+                }
+            }
+        });
+    }
+
+    static AmqpProvider provider(Connection connection) throws ReflectiveOperationException {
+        var field = JmsConnection.class.getDeclaredField("provider");
+        field.setAccessible(true);
+        return (AmqpProvider) field.get(connection);
     }
 
     String act(String verb, String name, JSONObject r) throws Exception {
         switch (verb) {
             case "connect" -> connect(name, r);
-            case "disconnect" -> clients.remove(name).connection.close();
+            case "disconnect" -> disconnect(clients.remove(name).connection);
             case "vanish" -> vanish();
             case "commit" -> clients.get(name).session.commit();
             case "rollback" -> clients.get(name).session.rollback();
@@ -185,6 +211,14 @@ public class Driver {
         }
         var mode = r.has("transacted") ? Session.SESSION_TRANSACTED : r.has("clientack") ? Session.CLIENT_ACKNOWLEDGE : INDIVIDUAL_ACKNOWLEDGE;
         clients.put(name, new Client(connection, connection.createSession(mode)));
+        if (r.has("redrain")) {
+            redraining.add(provider(connection));
+        }
+    }
+
+    void disconnect(Connection connection) throws Exception {
+        redraining.remove(provider(connection));
+        connection.close();
     }
 
     void template(String name, JSONObject r) throws Exception {
@@ -195,10 +229,8 @@ public class Driver {
 
     /** Cuts every connection's socket, as the death of the process would. */
     void vanish() throws Exception {
-        var provider = JmsConnection.class.getDeclaredField("provider");
-        provider.setAccessible(true);
         for (var client : clients.values()) {
-            ((AmqpProvider) provider.get(client.connection)).getTransport().close();
+            provider(client.connection).getTransport().close();
         }
     }
 

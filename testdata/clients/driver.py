@@ -17,6 +17,8 @@ PATIENCE = 40
 connections, links, transactions = {}, {}, {}
 # The credit that each receiver of a connection is given in advance.
 prefetches = {}
+# The connections on which a drain is repeated, after so many seconds, until it is answered.
+redraining, REDRAIN_AFTER = set(), 2
 # The reply-to of the latest message received.
 latest_reply_to = None
 
@@ -103,6 +105,8 @@ def connect(name, r):
     url = f"{'amqps' if 'ca' in r else 'amqp'}://127.0.0.1:{r['port']}"
     connections[name] = BlockingConnection(url, timeout=PATIENCE, container=container, **options)
     prefetches[connections[name]] = int(r.get("prefetch", 0))
+    if "redrain" in r:
+        redraining.add(connections[name])
 
 
 def disconnect(name, r):
@@ -219,15 +223,27 @@ def send(name, r):
         raise RuntimeError(f"{delivery.remote.condition.name}: {delivery.remote.condition.description}")
 
 
+def drain(link, more_credit):
+    def drained():
+        return link.credit == 0 and not link.queued
+
+    link.drain(more_credit)
+    while link.connection in redraining and not drained():
+        try:
+            link.connection.wait(drained, timeout=REDRAIN_AFTER)
+        except proton.Timeout:
+            link.drain(0)
+    link.connection.wait(drained)
+    link.link.drain_mode = False
+
+
 def fetch(link, r):
     """Returns once the link has a message, or with "now" or "wait" once it is not to have one."""
     prefetching = prefetches[link.connection] > 0
     if prefetching and link.fetcher.has_message:
         return
     if "now" in r:
-        link.drain(0 if prefetching else 1)
-        link.connection.wait(lambda: link.credit == 0 and not link.queued)
-        link.link.drain_mode = False
+        drain(link, 0 if prefetching else 1)
         prefetch(link)
         return
     if not prefetching and not ("wait" in r and link.credit):
