@@ -40,8 +40,8 @@ func (m *QueueManager) wouldCreate(name string, asked Routing, use HandleUse) (s
 		!m.catalog.Policy(address).AutoCreate || m.undeclared(address) {
 		return "", nil, false
 	}
-	// A browser takes nothing from a queue, so it makes one only if it asks for a queue, and that will go again.
-	if use == ForBrowse && (asked != Anycast || !m.catalog.Policy(address).AutoDelete.On) {
+	// A browser takes nothing from a queue, so it makes one only if it asks for a queue, as JMS's does.
+	if use == ForBrowse && asked != Anycast {
 		return "", nil, false
 	}
 	values := map[mqsc.Attr]string{"DESCR": "Created on first use", "AUTODEL": "INHERIT"}

@@ -245,38 +245,37 @@ func TestAPutThatNoFilterPassesIsAcceptedAndCountedUnderNOROUTE(t *testing.T) {
 	p.wantError(p.send("missing", persistent("x")), notFound, "missing")
 }
 
-func (p peer) browse(queue string) error {
+func (p peer) browse(queue string, routing qmgr.Routing) error {
 	connection, err := p.manager.Connect(p.ctx, qmgr.Login{Door: qmgr.DoorOwner}, nil)
 	p.check(err)
 	defer connection.Close()
-	return browseAs(connection, queue)
+	return browseAs(connection, queue, routing)
 }
 
-func browseAs(connection *qmgr.Connection, queue string) error {
-	browser, err := connection.OpenConsumer(queue, qmgr.ConsumerOptions{Browse: true, Routing: qmgr.Anycast})
+func browseAs(connection *qmgr.Connection, queue string, routing qmgr.Routing) error {
+	browser, err := connection.OpenConsumer(queue, qmgr.ConsumerOptions{Browse: true, Routing: routing})
 	if err != nil {
 		return err
 	}
 	return browser.Close()
 }
 
-func TestABrowserMakesAQueueOnlyIfItWillGoAgainAndTheUserCouldGet(t *testing.T) {
+func TestABrowserMakesAQueueOnlyIfItAsksForOneAndTheUserCouldGet(t *testing.T) {
 	p := start(t).peer()
 	p.addressSet("#", attrs{"AUTOCRT": "YES"})
-	p.addressSet("brief.#", attrs{"AUTODEL": "YES", "AUTODLY": "3600000"})
 	p.open(nil)
 	p.addLimitedUser()
 	p.grant("QUEUE", "**", "BROWSE")
 	limited, err := p.manager.Connect(p.ctx, qmgr.Login{Door: qmgr.DoorAMQP, Channel: "APP", Address: "127.0.0.1:1", User: "limited", Password: password}, nil)
 	p.check(err)
 	defer limited.Close()
-	for _, err := range []error{p.browse("lasting"), browseAs(limited, "brief.a")} {
+	for _, err := range []error{p.browse("new", qmgr.AnyRouting), browseAs(limited, "new", qmgr.Anycast)} {
 		if reason.Of(err) != reason.UnknownObject {
 			t.Errorf("got %v, want 2085", err)
 		}
 	}
-	p.check(p.browse("brief.a"))
-	p.wantQueue("brief.a", true)
+	p.check(p.browse("new", qmgr.Anycast))
+	p.wantQueue("new", true)
 }
 
 func TestAMessageIsDelayedByTheScheduleProperty(t *testing.T) {
