@@ -49,10 +49,11 @@ func TestAReplyToThatOnlyOneMemberKnowsGainsItsNameOnTheWayToAnother(t *testing.
 	asker, server := c[0], c[1]
 	server.run("DEFINE QLOCAL(WORK)", "DEFINE QLOCAL(SHARED)", "DEFINE QALIAS(GATE) TARGET(WORK) CLUSTER(C)")
 	asker.run("DEFINE QLOCAL(OWN)", "DEFINE QLOCAL('my replies') CLUSTER(' ')", "DEFINE QLOCAL(SHARED) CLUSTER(' ')", "DEFINE QLOCAL(PART) ADDRESS(WHOLE) CLUSTER(' ')")
+	asker.run("DEFINE CHANNEL(APP) CHLTYPE(AMQP) ANYPFX('jms., jms.queue.')")
 	c.settle()
 	work := server.attach("WORK", "")
 	for sent, want := range map[string]string{
-		"my replies": "my replies@N0", "WHOLE::PART": "WHOLE::PART@N0",
+		"my replies": "my replies@N0", "WHOLE::PART": "WHOLE::PART@N0", "jms.queue.my replies": "jms.queue.my replies@N0", "jms.queue.OWN": "jms.queue.OWN",
 		"SHARED": "SHARED", "OWN": "OWN", "unknown": "unknown", "my replies@N1": "my replies@N1",
 	} {
 		asker.request("WORK", replyingTo(sent))

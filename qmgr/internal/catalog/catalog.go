@@ -51,6 +51,8 @@ type Catalog struct {
 	queuesByAddress map[string][]string
 	// channelPatterns has the CLCHNAME of each transmission queue that has one.
 	channelPatterns map[string]string
+	// queuePrefixes has the ANYPFX of each AMQP channel that has one.
+	queuePrefixes map[string]string
 	// patterns are the ADDRSETs, the least specific first. policies caches the
 	// Policy of each address that has been asked about.
 	patterns []pattern
@@ -64,6 +66,7 @@ func Load(s *store.Store) (*Catalog, error) {
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[mqsc.Family]*btree.Map[string, mqsc.Object]{},
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
+		queuePrefixes: map[string]string{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
 		return nil, err
@@ -180,6 +183,8 @@ func (c *Catalog) index(o mqsc.Object) {
 		c.Receivers[o.Name] = c.channelOf(o)
 	case o.Kind == mqsc.KindClusSdr || o.Kind == mqsc.KindSdr || o.Kind == mqsc.KindSvr:
 		c.Senders[o.Name] = c.channelOf(o)
+	case o.Text("ANYPFX") != "":
+		c.queuePrefixes[o.Name] = o.Text("ANYPFX")
 	}
 }
 
@@ -206,6 +211,7 @@ func (c *Catalog) unindex(k key) {
 	case mqsc.FamilyChannel:
 		delete(c.Receivers, k.name)
 		delete(c.Senders, k.name)
+		delete(c.queuePrefixes, k.name)
 	case mqsc.FamilyListener:
 		delete(c.Listeners, k.name)
 	}

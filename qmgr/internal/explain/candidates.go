@@ -101,8 +101,10 @@ func (v *View) whyUnwanted(r *route.Route, selectorAdvice string) Diagnosis {
 	}
 	hosts := v.hosts(r, where(r, func(c *cluster.Candidate, _ *route.Profile) bool { return !c.Local }))
 	d := Diagnosis{Why: WhyNoConsumer, Members: hosts, Explanation: "No consumer is known on " + Few(hosts) + ".", Advice: "Start a consumer on one of those."}
-	if len(hosts) == 0 {
+	if len(r.Group.Candidates) == 0 {
 		d.Explanation, d.Advice = "No member hosts "+r.Target.String()+" any more.", "Define it again, in the cluster."
+	} else if len(hosts) == 0 {
+		d.Explanation, d.Advice = "Only this queue manager hosts "+r.Target.String()+", and no consumer of its queues wants them.", "Start a consumer."
 	}
 	if down := where(r, func(c *cluster.Candidate, _ *route.Profile) bool { return !c.Local && c.State != cluster.Available }); len(down) > 0 {
 		d.Explanation += " No channel runs to " + Few(v.hosts(r, down)) + "."

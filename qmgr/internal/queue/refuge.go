@@ -34,10 +34,10 @@ func (s *Set) findRefuge(letter Letter, address, attribute, name string) (Refuge
 		}
 	}
 	q := s.getThroughAlias(name)
-	switch {
-	case q == nil:
+	switch q {
+	case nil:
 		return Refuge{}, fmt.Errorf("the %s of %s, %s, is not a local queue or a put-enabled alias of one", attribute, s.manager, name)
-	case q == letter.from:
+	case letter.from:
 		return Refuge{}, fmt.Errorf("it is on the %s already", attribute)
 	}
 	if refusal := q.Check(int(letter.Ref.Size)); refusal != nil {

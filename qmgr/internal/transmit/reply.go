@@ -62,7 +62,7 @@ func (s *sendingStream) toQualify(all []request) (some []request, maxBytes int) 
 		maxBytes = min(maxBytes, queue.MaxSize)
 	}
 	for _, r := range all {
-		if s.knownOnlyHere(r.replyTo) {
+		if s.knownOnlyHere(s.config.Catalog.WithoutQueuePrefix(r.replyTo)) || s.knownOnlyHere(r.replyTo) {
 			some = append(some, r)
 		}
 	}
