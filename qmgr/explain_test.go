@@ -221,6 +221,14 @@ func TestABacklogSaysWhyItStays(t *testing.T) {
 	stays("BOUND")
 }
 
+func TestABacklogWhoseOtherInstanceIsLocalAsksForAConsumer(t *testing.T) {
+	n := start(t, 1, onDemand)[0]
+	n.run(atOnce, "DEFINE QLOCAL(FIRST) ADDRESS(WORK)", "DEFINE QLOCAL(SECOND) ADDRESS(WORK)")
+	n.put("WORK::FIRST", 1, plain)
+	must(t, differs("the advice", n.Backlog("FIRST").Advice, "Start a consumer."))
+	must(t, differs("why", n.Backlog("FIRST").Why, "NOCONSUMER"))
+}
+
 func TestTextFromAPeerCannotSteerATerminal(t *testing.T) {
 	c := start(t, 2, onDemand)
 	c[1].run(queueQ)
