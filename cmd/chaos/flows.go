@@ -24,6 +24,8 @@ const (
 	backedOut    qmgr.Reason = 2003
 	queueFull    qmgr.Reason = 2053
 	notAvailable qmgr.Reason = 2059
+	// outcomeUnknown answers a command whose commit failed, and may yet have taken effect.
+	outcomeUnknown qmgr.Reason = 2009
 )
 
 // A flow is the traffic to one address. Its sets of members are strings of their names.

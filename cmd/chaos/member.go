@@ -74,10 +74,10 @@ func (m *member) runOnActive(ctx context.Context, command string) (records []rec
 	return records, errors.Join(refusal, err)
 }
 
-// isRefusal reports whether a queue manager has said no, other than by sending its client to another instance.
+// isRefusal reports whether a queue manager has said no, other than by sending its client to another instance or by not knowing the outcome.
 func isRefusal(err error) bool {
 	refusal, refused := errors.AsType[*qmgr.Refusal](err)
-	return refused && refusal.Code != notAvailable
+	return refused && refusal.Code != notAvailable && refusal.Code != outcomeUnknown
 }
 
 // killAll kills instances at nearly one instant.
