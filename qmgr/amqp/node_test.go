@@ -106,7 +106,7 @@ func TestALinkWithNoSourceEndsASharedSubscriptionOnceItIsUnused(t *testing.T) {
 		f.fields.Skip(5)
 		return f.fields.Next()
 	}
-	if source, _ := readTerminus(lookUp(), codec.Source, nil); source.address != "NEWS" || !source.subscribes() {
+	if source, _ := readTerminus(lookUp(), codec.Source, prefixes{}); source.address != "NEWS" || !source.subscribes() {
 		t.Fatalf("found %+v", source)
 	}
 	w.send(performative(codec.Detach).Uint(0).Bool(true))

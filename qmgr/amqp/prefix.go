@@ -1,10 +1,9 @@
 package amqp
 
 import (
-	"strings"
-
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 )
 
 // prefix is what a client puts before an address to say whether it means a queue or a topic. The zero value is none.
@@ -14,27 +13,19 @@ type prefix struct {
 }
 
 // prefixes are a channel's ANYPFX and MULTIPFX.
-type prefixes []prefix
+type prefixes struct{ queue, topic catalog.Prefixes }
 
-func prefixesOf(channel mqsc.Object) (all prefixes) {
-	add := func(list string, routing qmgr.Routing) {
-		for text := range strings.SplitSeq(list, ",") {
-			if text = strings.TrimSpace(text); text != "" {
-				all = append(all, prefix{text, routing})
-			}
-		}
-	}
-	add(channel.Text("ANYPFX"), qmgr.Anycast)
-	add(channel.Text("MULTIPFX"), qmgr.Multicast)
-	return all
+func prefixesOf(channel mqsc.Object) prefixes {
+	return prefixes{catalog.ParsePrefixes(channel.Text("ANYPFX")), catalog.ParsePrefixes(channel.Text("MULTIPFX"))}
 }
 
 // cut takes the longest prefix off an address, if it has one and more after it.
 func (all prefixes) cut(address string) (found prefix, rest string) {
-	for _, p := range all {
-		if len(p.text) > len(found.text) && len(p.text) < len(address) && strings.HasPrefix(address, p.text) {
-			found = p
-		}
+	switch queue, topic := all.queue.Longest(address), all.topic.Longest(address); {
+	case len(topic) > len(queue):
+		found = prefix{topic, qmgr.Multicast}
+	case queue != "":
+		found = prefix{queue, qmgr.Anycast}
 	}
 	return found, address[len(found.text):]
 }

@@ -56,7 +56,7 @@ func TestTheReplyRepeatsAnAddressWithItsPrefixAndOptions(t *testing.T) {
 	w.send(performative(codec.Attach).String("r").Uint(0).Bool(roleReceiver).Null().Null().Value(codec.Composite(nil, codec.Source).String(asked).Done()))
 	attached := w.want(codec.Attach)
 	attached.fields.Skip(5)
-	if source, _ := readTerminus(attached.fields.Next(), codec.Source, nil); source.address != asked {
+	if source, _ := readTerminus(attached.fields.Next(), codec.Source, prefixes{}); source.address != asked {
 		t.Errorf("the source is %q", source.address)
 	}
 }

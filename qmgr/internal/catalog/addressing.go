@@ -1,10 +1,6 @@
 package catalog
 
-import (
-	"strings"
-
-	"github.com/siding-mq/siding/mqsc"
-)
+import "github.com/siding-mq/siding/mqsc"
 
 // TemporaryTopicPrefix starts the names that the AMQP door gives to temporary topics.
 const TemporaryTopicPrefix = DynamicPrefix + "TOPIC."
@@ -51,17 +47,4 @@ func addressingOverrides(o mqsc.Object) (edits overrides) {
 		edits = append(edits, func(p *Policy) { p.DiscardsUnrouted = value == "DISCARD" })
 	}
 	return edits
-}
-
-// WithoutQueuePrefix takes off a name the longest ANYPFX, of any AMQP channel, that it starts with.
-func (c *Catalog) WithoutQueuePrefix(name string) string {
-	shortest := name
-	for _, list := range c.queuePrefixes {
-		for prefix := range strings.SplitSeq(list, ",") {
-			if rest := strings.TrimPrefix(name, strings.TrimSpace(prefix)); len(rest) < len(shortest) {
-				shortest = rest
-			}
-		}
-	}
-	return shortest
 }

@@ -52,7 +52,7 @@ type Catalog struct {
 	// channelPatterns has the CLCHNAME of each transmission queue that has one.
 	channelPatterns map[string]string
 	// queuePrefixes has the ANYPFX of each AMQP channel that has one.
-	queuePrefixes map[string]string
+	queuePrefixes map[string]Prefixes
 	// patterns are the ADDRSETs, the least specific first. policies caches the
 	// Policy of each address that has been asked about.
 	patterns []pattern
@@ -66,7 +66,7 @@ func Load(s *store.Store) (*Catalog, error) {
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[mqsc.Family]*btree.Map[string, mqsc.Object]{},
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
-		queuePrefixes: map[string]string{},
+		queuePrefixes: map[string]Prefixes{},
 	}
 	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
 		return nil, err
@@ -184,7 +184,7 @@ func (c *Catalog) index(o mqsc.Object) {
 	case o.Kind == mqsc.KindClusSdr || o.Kind == mqsc.KindSdr || o.Kind == mqsc.KindSvr:
 		c.Senders[o.Name] = c.channelOf(o)
 	case o.Text("ANYPFX") != "":
-		c.queuePrefixes[o.Name] = o.Text("ANYPFX")
+		c.queuePrefixes[o.Name] = ParsePrefixes(o.Text("ANYPFX"))
 	}
 }
 
