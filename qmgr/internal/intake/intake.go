@@ -9,6 +9,7 @@ package intake
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -97,6 +98,10 @@ func (in *Intake) AwaitTurn(ctx context.Context, size int) (Turn, error) {
 	t := in.turnFor(size)
 	if t.line.Acquire(ctx, t.bytes) != nil {
 		return Turn{}, context.Cause(ctx)
+	}
+	if int64(size) > t.line.bytes {
+		// The last such message is garbage by now. Beside it, this one could take the heap past its limit, where all work waits for the collector.
+		runtime.GC()
 	}
 	return t, nil
 }

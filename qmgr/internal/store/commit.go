@@ -16,10 +16,6 @@ const (
 
 	// lazyDelay leaves time for the commit itself within 10 ms.
 	lazyDelay = 5 * time.Millisecond
-
-	// A job that rests looks again every restStep. After longestRest it takes a step in any case, so that others cannot starve it.
-	restStep    = 2 * time.Millisecond
-	longestRest = 500 * time.Millisecond
 )
 
 // callback is told of success only, unless it is a confirmation.
@@ -38,6 +34,8 @@ type pending struct {
 	bytes     int
 	units     []mark
 	lazyArmed bool
+	// waitedSince is when the first caller that is not a long job asked for a confirmation.
+	waitedSince time.Time
 }
 
 func (p *pending) addMessage(c MessageChange) {
@@ -96,6 +94,13 @@ func (s *Store) CommitLazily() {
 
 // Confirm commits, and calls done under the lock with the outcome.
 func (s *Store) Confirm(done func(error)) {
+	if s.pending.waitedSince.IsZero() {
+		s.pending.waitedSince = time.Now()
+	}
+	s.confirm(done)
+}
+
+func (s *Store) confirm(done func(error)) {
 	if s.closed {
 		done(ErrClosed)
 		return
@@ -105,26 +110,14 @@ func (s *Store) Confirm(done func(error)) {
 }
 
 // Wait commits, and returns once everything so far is on disk. It releases the lock meanwhile.
-func (s *Store) Wait() error {
+func (s *Store) Wait() error { return s.await(s.Confirm) }
+
+func (s *Store) await(confirm func(func(error))) error {
 	outcome := make(chan error, 1)
-	s.Confirm(func(err error) { outcome <- err })
+	confirm(func(err error) { outcome <- err })
 	s.lock.Unlock()
 	defer s.lock.Lock()
 	return <-outcome
-}
-
-// Rest is Wait for a job between two of its many steps. It also waits, for a time, while
-// checkpoints are behind. So it is the job that slows down to their pace, and not every commit.
-func (s *Store) Rest() error {
-	if err := s.Wait(); err != nil {
-		return err
-	}
-	s.lock.Unlock()
-	defer s.lock.Lock()
-	for began := time.Now(); s.Checkpoints().Behind && s.Err() == nil && time.Since(began) < longestRest; {
-		time.Sleep(restStep)
-	}
-	return s.Err()
 }
 
 // Atomically makes all that f writes one unit, whatever commit calls it makes. F must not call Wait.
@@ -193,7 +186,7 @@ func (s *Store) commitPending(ctx context.Context) {
 			}
 		}
 		s.committing.Store(int64(work.bytes - to.bytes))
-		s.report(work.callbacks[from.callbacks:to.callbacks], s.Err())
+		s.report(work.callbacks[from.callbacks:to.callbacks], work.waitedSince, s.Err())
 		from = to
 	}
 }
@@ -210,12 +203,15 @@ func (s *Store) commit(ctx context.Context, batch Batch) error {
 	return s.engine.Barrier(ctx)
 }
 
-func (s *Store) report(callbacks []callback, err error) {
+func (s *Store) report(callbacks []callback, waitedSince time.Time, err error) {
 	if len(callbacks) == 0 {
 		return
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	if !waitedSince.IsZero() {
+		s.congestion.noteWait(waitedSince, time.Now(), s.meter.quickest)
+	}
 	for _, c := range callbacks {
 		switch {
 		case c.confirm != nil:

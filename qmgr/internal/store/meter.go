@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +37,8 @@ type meter struct {
 	latency Latency
 	// began is zero between commits.
 	began time.Time
+	// quickest is the shortest time that a commit has taken. Only the committer uses it.
+	quickest time.Duration
 }
 
 func (m *meter) begin() {
@@ -52,6 +55,7 @@ func (m *meter) end(wrote bool) {
 		bucket, _ := slices.BinarySearch(LatencyBounds[:], took)
 		m.latency.Buckets[bucket]++
 		m.latency.Total += took
+		m.quickest = min(cmp.Or(m.quickest, took), took)
 	}
 	m.began = time.Time{}
 }

@@ -43,8 +43,9 @@ type Store struct {
 	// committing is the bytes that the committer has taken and not yet written.
 	committing atomic.Int64
 
-	bodies bodies
-	meter  meter
+	bodies     bodies
+	meter      meter
+	congestion congestion
 
 	wake      chan struct{}
 	lazy      *time.Timer

@@ -11,7 +11,7 @@ import (
 )
 
 func (db *DB) options() badger.Options {
-	return badger.DefaultOptions(db.config.Dir).
+	o := badger.DefaultOptions(db.config.Dir).
 		WithBypassLockGuard(true). // the folder is locked already
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
@@ -30,6 +30,9 @@ func (db *DB) options() badger.Options {
 		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
 		WithMetricsEnabled(false).
 		WithLogger(badgerLog{db})
+	// A compaction builds up to 13 tables at once, each in a buffer of twice its size. So they stay at 2 MiB on every level.
+	o.TableSizeMultiplier = 1
+	return o
 }
 
 // badgerLog acts on Badger's errors, some of which it reports nowhere else.
