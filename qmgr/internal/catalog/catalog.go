@@ -68,14 +68,29 @@ func Load(s *store.Store) (*Catalog, error) {
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
 		queuePrefixes: map[string]Prefixes{},
 	}
-	if err := objectTable.Load(s, func(_ string, o mqsc.Object) { c.index(o) }); err != nil {
-		return nil, err
-	}
-	c.rebuildNamelistViews()
 	supplied := map[string]bool{}
 	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
 		return nil, err
 	}
+	var unchecked []mqsc.Object
+	err := objectTable.Load(s, func(_ string, o mqsc.Object) {
+		c.index(o)
+		if !supplied[dormancyChecked] {
+			unchecked = append(unchecked, o)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range unchecked {
+		if marked, dormant := markIfDormant(o, unchecked); dormant {
+			c.Set(marked)
+		}
+	}
+	if !supplied[dormancyChecked] {
+		suppliedTable.Save(s, dormancyChecked, true)
+	}
+	c.rebuildNamelistViews()
 	for _, o := range mqsc.SystemObjects() {
 		k := keyOf(o)
 		stored, taken := c.Object(k.family, k.name)
