@@ -70,6 +70,13 @@ groups:
           summary: "{{ $labels.qmgr }} is discarding messages: {{ $labels.reason }}"
           action: "DISPLAY QMSTATUS DISCWHY"
 
+      - alert: SidingStartupFileFailed
+        expr: siding_startup_failed_commands > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} commands of the start-up files of {{ $labels.qmgr }} failed"
+          action: "siding doctor {{ $labels.qmgr }}"
+
       - alert: SidingCommitsSlow
         expr: histogram_quantile(0.99, rate(siding_store_commit_duration_seconds_bucket[5m])) > 0.25
         for: 10m

@@ -50,9 +50,17 @@ func Differences(before, after Object) []Difference {
 }
 
 // String returns the change's lines in a report, each with its newline.
-func (c Change) String() string {
+func (c Change) String() string { return c.After("Would " + string(c.Effect)) }
+
+// OneLine returns the change for a log.
+func (c Change) OneLine() string {
+	return strings.TrimSuffix(strings.ReplaceAll(c.After(string(c.Effect)), "\n"+indent, " "), "\n")
+}
+
+// After is String with other opening words, such as Created.
+func (c Change) After(opening string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Would %s %s", c.Effect, c.Subject)
+	b.WriteString(opening + " " + c.Subject)
 	if c.Name != "" {
 		b.WriteString("(" + Printable(c.Name) + ")")
 	}
@@ -64,9 +72,12 @@ func (c Change) String() string {
 	}
 	b.WriteString(".\n")
 	for _, d := range c.Attributes {
-		if c.Effect == Creates {
+		switch c.Effect {
+		case Creates:
 			fmt.Fprintf(&b, "%s%s\n", indent, formatPlanned(d.To))
-		} else {
+		case Deletes:
+			fmt.Fprintf(&b, "%s%s\n", indent, formatPlanned(d.From))
+		default:
 			fmt.Fprintf(&b, "%s%s -> %s\n", indent, formatPlanned(d.From), formatPlanned(d.To))
 		}
 	}

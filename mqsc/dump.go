@@ -29,16 +29,22 @@ func Dump(records Records, options DumpOptions) (commands, notices []string) {
 			d.remove(o)
 		}
 	}
-	var done []Family
-	for _, kind := range kindTable {
-		if kind.family != "" && !slices.Contains(done, kind.family) {
-			done = append(done, kind.family)
-			for _, o := range records.Objects(kind.family) {
-				d.define(o)
-			}
+	for _, family := range Families() {
+		for _, o := range records.Objects(family) {
+			d.define(o)
 		}
 	}
 	return d.commands, d.notices
+}
+
+// Families returns them all, in an order in which their objects can be defined.
+func Families() (families []Family) {
+	for _, kind := range kindTable {
+		if kind.family != "" && !slices.Contains(families, kind.family) {
+			families = append(families, kind.family)
+		}
+	}
+	return families
 }
 
 type dumper struct {

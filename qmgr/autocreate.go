@@ -44,7 +44,7 @@ func (m *QueueManager) wouldCreate(name string, asked Routing, use HandleUse) (s
 	if use == ForBrowse && asked != Anycast {
 		return "", nil, false
 	}
-	values := map[mqsc.Attr]string{"DESCR": "Created on first use", "AUTODEL": "INHERIT"}
+	values := map[mqsc.Attr]string{"DESCR": catalog.AutoCreated, "AUTODEL": "INHERIT"}
 	// If another member has a queue of this name, the new one takes its address, filter and routing, so that it
 	// becomes one more instance of that queue.
 	routes := m.routes.RoutesOf(name)

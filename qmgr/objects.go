@@ -100,16 +100,22 @@ func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error
 			if err := m.emptyQueue("DELETE of "+name, name, purge, discard.Cleared); err != nil {
 				return err
 			}
-		case family == mqsc.FamilyChannel:
-			m.channels.ChannelDeleted(name)
 		}
-		m.catalog.Delete(family, name)
+		m.deleteObject(family, name)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	return m.Sync()
+}
+
+// deleteObject takes an object out of the catalog. A queue must be closed and empty.
+func (m *QueueManager) deleteObject(family mqsc.Family, name string) {
+	if family == mqsc.FamilyChannel {
+		m.channels.ChannelDeleted(name)
+	}
+	m.catalog.Delete(family, name)
 }
 
 // CheckDelete returns the refusal that Delete would give now, and changes nothing.
@@ -143,18 +149,7 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 		if auth.Governs(family) {
 			m.clients.PolicyChanged()
 		}
-		switch family {
-		case mqsc.FamilyQueue:
-			m.queues.Redefine(name)
-			m.queueChanged(name)
-		case mqsc.FamilyNamelist:
-			for name := range m.catalog.Queues {
-				m.queues.Redefine(name)
-			}
-			m.definitionsChanged()
-		case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
-			m.definitionsChanged()
-		}
+		m.followDefinition(family, name)
 		m.store.CommitLazily()
 		return nil
 	})
@@ -162,6 +157,22 @@ func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() err
 		m.channels.FollowReceivers()
 	}
 	return err
+}
+
+// followDefinition has the parts follow a change to one object.
+func (m *QueueManager) followDefinition(family mqsc.Family, name string) {
+	switch family {
+	case mqsc.FamilyQueue:
+		m.queues.Redefine(name)
+		m.queueChanged(name)
+	case mqsc.FamilyNamelist:
+		for name := range m.catalog.Queues {
+			m.queues.Redefine(name)
+		}
+		m.definitionsChanged()
+	case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
+		m.definitionsChanged()
+	}
 }
 
 // ClearQueue deletes a closed queue's messages. On a transmission queue it deletes

@@ -105,6 +105,7 @@ type QueueManager struct {
 	upkeep        *upkeep
 
 	applied map[string]string
+	startup startupFiles
 	handles int
 
 	// subscribing is locked, before mu, while a subscription is made, joined or ended.
@@ -169,6 +170,9 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		return err
 	}
 	if err := appliedTable.Load(m.store, func(file, digest string) { m.applied[file] = digest }); err != nil {
+		return err
+	}
+	if err := m.loadStartupFailures(); err != nil {
 		return err
 	}
 	if m.catalog, err = catalog.Load(m.store); err != nil {

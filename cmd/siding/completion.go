@@ -29,6 +29,9 @@ func addCompletion(cmd *cobra.Command) {
 	}
 	words := operandWords(cmd.Use)
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if strings.HasSuffix(cmd.Use, "...") {
+			return complete(words[min(len(args), len(words)-1)])(cmd, args, typed)
+		}
 		if len(args) >= len(words) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

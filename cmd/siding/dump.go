@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/mqsc"
 )
 
@@ -15,6 +16,7 @@ import (
 type dumpFlags struct {
 	all    bool
 	format string
+	remote remote.Options
 }
 
 func (f *dumpFlags) addTo(cmd *cobra.Command) *cobra.Command {
@@ -25,7 +27,7 @@ func (f *dumpFlags) addTo(cmd *cobra.Command) *cobra.Command {
 
 func dumpCommand() *cobra.Command {
 	var flags dumpFlags
-	return flags.addTo(&cobra.Command{
+	cmd := flags.addTo(&cobra.Command{
 		Use:   "dump QM",
 		Short: "Print a running queue manager's configuration as MQSC",
 		Long: `Print a running queue manager's configuration as MQSC, which siding mqsc can load
@@ -33,6 +35,8 @@ into another. Messages, users and passwords are left out.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.dump(cmd, args[0]) },
 	})
+	addRemoteFlags(cmd, &flags.remote, "http")
+	return cmd
 }
 
 func dmpmqcfgCommand() *cobra.Command {
@@ -58,7 +62,7 @@ func (f *dumpFlags) dump(cmd *cobra.Command, manager string) error {
 	if f.format != "mqsc" && f.format != "1line" {
 		return fmt.Errorf("-o must be mqsc or 1line, not %q", f.format)
 	}
-	_, client, err := dialMQSC(manager)
+	client, err := dialConfigurer(cmd.Context(), manager, f.remote)
 	if err != nil {
 		return err
 	}
@@ -66,10 +70,10 @@ func (f *dumpFlags) dump(cmd *cobra.Command, manager string) error {
 	script := bufio.NewWriter(cmd.OutOrStdout())
 	notices, err := client.Dump(cmd.Context(), mqsc.DumpOptions{All: f.all, OneLine: f.format == "1line"}, script)
 	if err := cmp.Or(err, script.Flush()); err != nil {
-		return fmt.Errorf("the dump of %s is not complete: %w", manager, err)
+		return fmt.Errorf("the dump of %s is not complete: %w", remote.WithoutLogin(manager), err)
 	}
 	for _, notice := range notices {
-		cmd.PrintErrln("siding: " + notice)
+		cmd.PrintErrln("siding: " + mqsc.Printable(notice))
 	}
 	return nil
 }

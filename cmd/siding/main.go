@@ -56,7 +56,7 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 	})
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
-		drainCommand(), dlqCommand(),
+		applyCommand(), drainCommand(), dlqCommand(),
 		listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
 		checkCommand(), backupCommand(), restoreCommand(), instanceCommand(),
 	)

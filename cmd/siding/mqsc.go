@@ -83,8 +83,6 @@ func (o *mqscOptions) check(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 1, len(args) == 0 && o.manager == "" && !o.verify:
 		return errors.New("name one queue manager")
-	case o.plan && remote.IsURL(o.target):
-		return errors.New("--plan takes no URL, so run it on the queue manager's host")
 	case o.plan && o.verify:
 		return errors.New("--plan checks syntax too, so leave out -v")
 	}
@@ -193,11 +191,7 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 		return nil, "", err
 	}
 	if endpoints != nil {
-		dial := endpoints.DialREST
-		if o.anyInstance {
-			dial = endpoints.DialAnyInstance
-		}
-		client, err := dial(ctx)
+		client, err := o.dialURL(ctx, endpoints)
 		return client, "", err
 	}
 	folder, client, err := dialMQSC(o.manager)
@@ -211,6 +205,22 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 		client.Plan()
 	}
 	return client, filepath.Join(folder.Dir(), "mqsc.history"), nil
+}
+
+func (o *mqscOptions) dialURL(ctx context.Context, endpoints remote.Endpoints) (mqscClient, error) {
+	switch {
+	case o.anyInstance:
+		return endpoints.DialAnyInstance(ctx)
+	case !o.plan:
+		return endpoints.DialREST(ctx)
+	}
+	// A plan is kept by the instance that began it, so it cannot follow a failover.
+	client, err := endpoints.DialActive(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client.Plan()
+	return client, nil
 }
 
 func dialMQSC(manager string) (daemon.Folder, *admin.Client, error) {

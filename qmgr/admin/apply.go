@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
 )
 
 // step is one checked command of a start-up file.
@@ -21,28 +21,30 @@ type step struct {
 // Apply runs a start-up file. If the file has a syntax error, that is returned
 // and nothing runs. A command that fails is logged, and the others still run.
 func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
+	_, err := a.RunFile(ctx, file, script)
+	return err
+}
+
+// RunFile is Apply, and also says which commands failed.
+func (a *Admin) RunFile(ctx context.Context, file string, script []byte) (qmgr.StartupFailure, error) {
+	failed := qmgr.StartupFailure{File: file}
 	steps, err := checkFile(file, script)
 	if err != nil {
-		return err
+		return failed, err
 	}
 	staging := a.staging()
 	for _, s := range steps {
 		if err := ctx.Err(); err != nil {
-			return err
+			return failed, err
 		}
-		var last mqsc.Message
-		// run returns an error only if emit does, and this emit never does.
-		outcome, _ := staging.run(ctx, owner{}, s.command, func(message mqsc.Message) error {
-			last = message
-			return nil
-		})
+		outcome, reply := staging.runQuietly(ctx, s.command)
 		if err := a.manager.Err(); err != nil {
-			return fmt.Errorf("%s: line %d: %w", mqsc.Printable(file), s.line, err)
+			return failed, fmt.Errorf("%s: line %d: %w", mqsc.Printable(file), s.line, err)
 		}
 		log := a.log.With("file", file, "line", s.line)
 		if outcome.Reason != 0 {
-			log.Warn("command failed", "command", s.command.Action(), "name", s.command.Name,
-				"reply", strings.Join(append([]string{last.ID + ":", last.Text}, last.Detail...), " "))
+			log.Warn("command failed", "command", s.command.Action(), "name", s.command.Name, "reply", reply)
+			failed.Add(s.line, titleOf(s.command), reply)
 		}
 		for _, notice := range outcome.Notices {
 			log.Warn("notice", "text", notice)
@@ -51,7 +53,7 @@ func (a *Admin) Apply(ctx context.Context, file string, script []byte) error {
 			log.Warn("the text after ; is ignored; start each command on a line of its own")
 		}
 	}
-	return a.served.Sync()
+	return failed, a.served.Sync()
 }
 
 // CheckFile returns the syntax error that Apply would.

@@ -91,14 +91,7 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 			return nil, err
 		}
 	}
-	now := time.Now()
-	dates := values{}.at("ALTDATE", "ALTTIME", now)
-	if old.Kind == "" {
-		dates.at("CRDATE", "CRTIME", now)
-	} else if old.Text("CRDATE") != "" {
-		dates["CRDATE"], dates["CRTIME"] = old.Text("CRDATE"), old.Text("CRTIME")
-	}
-	if err := a.manager.Define(object.With(dates)); err != nil {
+	if err := a.manager.Define(dated(object, old)); err != nil {
 		return nil, err
 	}
 	notices := append(command.Notices(object), auth.Doubts(object)...)
@@ -108,4 +101,16 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 		}
 	}
 	return notices, nil
+}
+
+// dated returns an object with the dates that it has once it replaces old, which is zero for a new object.
+func dated(object, old mqsc.Object) mqsc.Object {
+	now := time.Now()
+	dates := values{}.at("ALTDATE", "ALTTIME", now)
+	if old.Kind == "" {
+		dates.at("CRDATE", "CRTIME", now)
+	} else if old.Text("CRDATE") != "" {
+		dates["CRDATE"], dates["CRTIME"] = old.Text("CRDATE"), old.Text("CRTIME")
+	}
+	return object.With(dates)
 }

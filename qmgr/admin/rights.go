@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"log/slog"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
@@ -84,10 +85,7 @@ func authorize(who caller, c *mqsc.Command) error {
 
 // changeAs makes a change if the caller may, and logs who did.
 func (a *Admin) changeAs(ctx context.Context, who caller, c *mqsc.Command) ([]string, error) {
-	log := a.log.With("user", who.User(), "command", c.Summary())
-	if address := who.Address(); address != "" {
-		log = log.With("address", address)
-	}
+	log := a.logFor(who, "command", c.Summary())
 	if err := authorize(who, c); err != nil {
 		log.Warn("command not authorized")
 		return nil, err
@@ -97,4 +95,13 @@ func (a *Admin) changeAs(ctx context.Context, who caller, c *mqsc.Command) ([]st
 		log.Info("command ran")
 	}
 	return notices, err
+}
+
+// logFor returns a log whose records name a caller, and have some more attributes.
+func (a *Admin) logFor(who caller, attributes ...any) *slog.Logger {
+	log := a.log.With("user", who.User()).With(attributes...)
+	if address := who.Address(); address != "" {
+		return log.With("address", address)
+	}
+	return log
 }

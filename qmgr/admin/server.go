@@ -28,6 +28,8 @@ type (
 		Group []string `json:"group,omitempty"`
 		// Plan is a command to try on the connection's overlay. It is a field of its own so that a server without plans runs nothing.
 		Plan string `json:"plan,omitempty"`
+		// Reconcile means that a Configuration follows.
+		Reconcile bool `json:"reconcile,omitempty"`
 		// Handover names the instance to make active, or is blank for any.
 		Handover *string `json:"handover,omitempty"`
 	}
@@ -35,6 +37,8 @@ type (
 		Message *mqsc.Message `json:"message,omitempty"`
 		Outcome *mqsc.Outcome `json:"outcome,omitempty"`
 		Users   *usersReply   `json:"users,omitempty"`
+		// Reconciliation answers a Configuration.
+		Reconciliation *Reconciliation `json:"reconciliation,omitempty"`
 		// Active answers a handover.
 		Active string `json:"active,omitempty"`
 		// Refusal is the last frame on a connection that the server will not serve.
@@ -107,7 +111,7 @@ func (a *Admin) serveConnection(ctx context.Context, conn net.Conn) {
 
 	input, output := &io.LimitedReader{R: conn}, bufio.NewWriter(conn)
 	decoder, encoder := json.NewDecoder(input), json.NewEncoder(output)
-	plan := a.plan()
+	plan := a.NewPlan()
 	for {
 		input.N = maxRequestBytes
 		var next request
@@ -117,6 +121,10 @@ func (a *Admin) serveConnection(ctx context.Context, conn net.Conn) {
 		}
 		if err == nil && next.Users != nil {
 			_ = json.NewEncoder(conn).Encode(a.answerUsers(next.Users)) // the connection ends either way
+			return
+		}
+		if err == nil && next.Reconcile {
+			_ = json.NewEncoder(conn).Encode(a.answerReconcile(ctx, session, input, decoder)) // the connection ends either way
 			return
 		}
 		if err == nil && next.Dump != nil {

@@ -43,7 +43,7 @@ const grantsKey = "broker.xml grants"
 // runFile runs a file that is new or has changed. For a broker.xml, it first removes what the last version had and this one lacks.
 func (p *process) runFile(ctx context.Context, file startupFile) error {
 	if file.translation == nil {
-		return p.admin.Apply(ctx, file.name, file.script)
+		return p.runScript(ctx, file, file.script)
 	}
 	earlier := strings.FieldsFunc(p.manager.Applied(grantsKey), func(r rune) bool { return r == ',' })
 	granted := file.translation.Grants(earlier)
@@ -53,7 +53,7 @@ func (p *process) runFile(ctx context.Context, file startupFile) error {
 	}
 	retire := file.translation.Retire(slices.Concat(p.manager.Objects(mqsc.FamilyChannel), p.manager.Objects(mqsc.FamilyAddrSet)))
 	revoke := file.translation.Revoke(earlier, p.manager.Objects(mqsc.FamilyAuthRec))
-	if err := p.admin.Apply(ctx, file.name, slices.Concat(retire, revoke, file.script)); err != nil {
+	if err := p.runScript(ctx, file, slices.Concat(retire, revoke, file.script)); err != nil {
 		return err
 	}
 	return p.noteGrants(granted)

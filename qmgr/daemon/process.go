@@ -28,6 +28,11 @@ func (r *running) newProcess(manager *qmgr.QueueManager) *process {
 }
 
 func (p *process) start(ctx context.Context, files []startupFile) error {
+	var ids []string
+	for _, file := range files {
+		ids = append(ids, file.id())
+	}
+	p.manager.UseStartupFiles(ids)
 	if err := p.rememberApplied(); err != nil {
 		return err
 	}

@@ -18,6 +18,14 @@ type startupFile struct {
 	translation *brokerxml.Translation
 }
 
+// id is what a file's failures are stored under. Instances may keep one content under different paths.
+func (file startupFile) id() string {
+	if file.translation != nil {
+		return brokerXMLKey
+	}
+	return digestOf(file.script)
+}
+
 func (f Folder) readStartupFiles(opts Options) ([]startupFile, error) {
 	var files []startupFile
 	if opts.BrokerXML != "" {
@@ -71,4 +79,13 @@ func (p *process) apply(ctx context.Context, file startupFile) error {
 	}
 	p.log.Info("start-up file applied", "file", file.name)
 	return p.manager.SetApplied(file.key, digestOf(file.script))
+}
+
+// runScript runs the commands that stand for a file, and keeps those that failed for the doctor.
+func (p *process) runScript(ctx context.Context, file startupFile, script []byte) error {
+	failed, err := p.admin.RunFile(ctx, file.name, script)
+	if err != nil {
+		return err
+	}
+	return p.manager.SetStartupFailure(file.id(), failed)
 }

@@ -38,13 +38,16 @@ type Remote struct {
 type Client struct {
 	remote Remote
 	http   *http.Client
+	// planning is set by Plan, and plan is the id that the queue manager then gave.
+	planning bool
+	plan     string
 }
 
 // Dial checks the login, and learns the queue manager's name.
 func Dial(ctx context.Context, remote Remote) (*Client, error) {
 	// A dialer shares its own timeout among a host's addresses, so a dead first one does not use it all.
 	dialer := &net.Dialer{Timeout: dialTimeout}
-	c := &Client{remote, &http.Client{
+	c := &Client{remote: remote, http: &http.Client{
 		// The idle timeout is below the server's, so that no command is sent down a connection that it is closing.
 		Transport:     &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: remote.TLS, IdleConnTimeout: idleTimeout / 2},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -79,6 +82,9 @@ func (c *Client) Close() error {
 // Execute runs one command, and passes each message of the reply to emit. If ctx ends first the command may still take effect.
 // An error that is a *qmgr.Refusal means that the command was not run.
 func (c *Client) Execute(ctx context.Context, command string, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+	if c.planning {
+		return c.executeInPlan(ctx, command, emit)
+	}
 	// Neither encoding can fail, since the values are only strings.
 	text, _ := json.Marshal(command)
 	body, _ := json.Marshal(commandRequest{Type: plainCommand, Parameters: map[string]json.RawMessage{"command": text}})

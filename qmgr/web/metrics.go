@@ -21,6 +21,8 @@ var (
 	duplicateIDs = gauge("duplicate_ids", "Duplicate ids that the queue manager remembers.")
 	discarded    = counter("discarded_messages_total", "Messages that the queue manager has discarded.", "reason")
 
+	startupFailures = gauge("startup_failed_commands", "Commands of its start-up files that failed when those were applied.")
+
 	queueDepth     = gauge("queue_depth", "Messages on the queue: its CURDEPTH.", "queue")
 	queueMaxDepth  = gauge("queue_max_depth", "The queue's MAXDEPTH.", "queue")
 	queueAge       = gauge("queue_oldest_age_seconds", "How long the oldest ready message has been on the queue, or 0.", "queue")
@@ -110,6 +112,10 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 	add(r, readiness, oneIf(manager.Ready() == nil))
 	for _, count := range manager.Discards() {
 		add(r, discarded, count.Messages, count.Reason.String())
+	}
+	add(r, startupFailures, 0)
+	for _, failure := range manager.StartupFailures() {
+		add(r, startupFailures, failure.Count)
 	}
 	r.readGroup(manager.Group())
 	r.readQueues()

@@ -91,6 +91,7 @@ type backend struct {
 	manager    *qmgr.QueueManager
 	admin      *admin.Admin
 	sessions   sessions
+	plans      plans
 	queueMeter queueMeter
 }
 

@@ -18,6 +18,8 @@ const (
 	DurablePrefix, TemporaryPrefix = "SUB.D.", "SUB.T."
 	// TransmitModel is what DEFCLXQ(CHANNEL) makes each channel's queue from.
 	TransmitModel = "SYSTEM.CLUSTER.TRANSMIT.MODEL.QUEUE"
+	// channelQueuePrefix starts the names of those queues.
+	channelQueuePrefix = "SYSTEM.CLUSTER.TRANSMIT."
 )
 
 // EndsWithItsMessages reports whether a queue is temporary or a client's subscription. What is sent to one has no use once it has gone.
@@ -42,7 +44,7 @@ func (c *Catalog) TransmitQueueFor(channel string) string {
 	case best != "":
 		return best
 	case c.Manager.QueuePerChannel:
-		return "SYSTEM.CLUSTER.TRANSMIT." + channel
+		return channelQueuePrefix + channel
 	}
 	return TransmitQueue
 }

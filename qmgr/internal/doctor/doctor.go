@@ -52,6 +52,8 @@ type Patient struct {
 	SpareBytes int64
 	// Group is nil unless it is replicated.
 	Group *replica.Status
+	// StartupFailures are those of the files that it was started with.
+	StartupFailures []StartupFailure
 }
 
 // examination collects the findings of the checks.
@@ -65,7 +67,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
-		(*examination).protections, (*examination).logins, (*examination).instances)
+		(*examination).protections, (*examination).logins, (*examination).instances, (*examination).startupFiles)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.

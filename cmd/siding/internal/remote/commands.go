@@ -33,6 +33,11 @@ func (all Endpoints) DialREST(ctx context.Context) (Commander, error) {
 	return f, client.Close()
 }
 
+// DialActive logs in to the REST API of the instance that is active now, and stays with it.
+func (all Endpoints) DialActive(ctx context.Context) (*web.Client, error) {
+	return (&follower{all: all, manager: all[0].manager}).find(ctx, ConnectTimeout)
+}
+
 // DialAnyInstance logs in to the REST API of the active instance or, if none is soon found, of a replica, which can say why.
 func (all Endpoints) DialAnyInstance(ctx context.Context) (Commander, error) {
 	f := &follower{all: all, manager: all[0].manager, orReplica: len(all) == 1}
