@@ -21,6 +21,9 @@ const dialGap = 250 * time.Millisecond
 // errAddressesChanged ends a dial whose target has new addresses. It is no failure of the channel.
 var errAddressesChanged = errors.New("the channel's addresses have changed")
 
+// errNotNeeded ends a connection that has lost a race.
+var errNotNeeded = errors.New("the connection is not needed")
+
 // dialing is one attempt to reach a target. It starts on the addresses in order,
 // a gap apart or as soon as one fails, and leaves the earlier ones running.
 //
@@ -165,7 +168,7 @@ func (d *dialing) start(ctx context.Context, step dialStep) {
 		case d.outcomes <- outcome:
 		case <-ctx.Done():
 			if outcome.conn != nil {
-				hangUp(outcome.conn, errors.New("the connection is not needed"))
+				hangUp(outcome.conn, errNotNeeded)
 			}
 		}
 	})
@@ -188,7 +191,7 @@ func (d *dialing) openLink(ctx context.Context, conn *quic.Conn) (*Link, Answer,
 		return nil, Answer{}, err
 	}
 	link := d.network.newLink(ctx, conn, control, answer.From)
-	link.version, link.Group = answer.Version, answer.Group
+	link.version, link.Group, link.Release = answer.Version, answer.Group, answer.Release
 	link.SetHeartbeat(d.target.Heartbeat)
 	return link, answer, nil
 }
@@ -218,7 +221,7 @@ func (f *dialFailure) Error() string {
 	// The same failures must read the same in whatever order they came, since each new text is logged.
 	slices.Sort(causes)
 	if len(f.silent) > 0 {
-		causes = append(causes, fmt.Sprintf("no answer from %s in %v; check that its queue manager is listening and that the UDP port is open",
+		causes = append(causes, fmt.Sprintf("no answer from %s in %v; check that its queue manager is listening and that its port is open for UDP or TCP",
 			strings.Join(slices.Sorted(slices.Values(f.silent)), " or "), f.limit))
 	}
 	return strings.Join(causes, "; ")

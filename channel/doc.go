@@ -4,6 +4,7 @@
 // sender. Its first stream is for control: the hello, heartbeats and whatever the
 // two hosts have to tell each other. Each busy lane has a stream of its own, with
 // batches going one way and receipts the other, so no lane waits for another.
+// Where UDP gets no answer, the same QUIC packets go over a TCP connection.
 // Messages and control payloads are opaque bytes here. The host is the queue
 // manager that uses this package, and the peer is the one at the other end.
 //

@@ -36,6 +36,8 @@ type Link struct {
 	Peer Identity
 	// Group is nil unless the other end is replicated, or once was.
 	Group *Group
+	// Release is the version of its program, if it says.
+	Release string
 
 	// version is the one that the hellos settled on.
 	version int
@@ -278,6 +280,9 @@ func plainError(err error) error {
 	}
 	if _, ok := errors.AsType[*quic.StatelessResetError](err); ok {
 		return errors.New("the other end has restarted")
+	}
+	if errors.Is(err, errTunnelEnded) {
+		return errTunnelEnded
 	}
 	if failed, ok := errors.AsType[*quic.TransportError](err); ok && errors.Is(failed, errStranger) {
 		return errStranger

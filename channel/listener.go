@@ -32,12 +32,26 @@ type ReceiverSession interface {
 	Retired(queue string, last xmitq.Position)
 }
 
-// Listener accepts channels on one UDP port.
+// Listener accepts channels on one UDP port and, after OpenTCP, on the TCP port of the same number.
 type Listener struct {
+	network *Network
+	host    Receiver
 	address net.Addr
+	ctx     context.Context
 	stop    context.CancelCauseFunc
 	done    chan struct{}
 	err     error
+
+	// mu guards tcp, and keeps connections from growing once ctx has ended.
+	mu          sync.Mutex
+	tcp         net.Listener
+	connections sync.WaitGroup
+}
+
+func (n *Network) listenConfig() *quic.Config {
+	config := quicConfig(helloWait, maxLanes+1)
+	config.AllowConnectionWindowIncrease = n.windows.grow
+	return config
 }
 
 // Listen accepts channels at an address for the host.
@@ -46,32 +60,31 @@ func (n *Network) Listen(address *net.UDPAddr, host Receiver) (*Listener, error)
 	if err != nil {
 		return nil, err
 	}
-	config := quicConfig(helloWait, maxLanes+1)
-	config.AllowConnectionWindowIncrease = n.windows.grow
-	accepting, err := transport.Listen(n.trust.config(), config)
+	accepting, err := transport.Listen(n.trust.config(), n.listenConfig())
 	if err != nil {
 		return nil, errors.Join(err, closeTransport(transport))
 	}
 	ctx, stop := context.WithCancelCause(n.ctx)
-	l := &Listener{address: accepting.Addr(), stop: stop, done: make(chan struct{})}
+	l := &Listener{network: n, host: host, address: accepting.Addr(), ctx: ctx, stop: stop, done: make(chan struct{})}
 	n.workers.Go(func() {
 		defer close(l.done)
-		var connections sync.WaitGroup
 		for {
 			conn, err := accepting.Accept(ctx)
 			if err != nil {
+				stop(err)
 				break
 			}
-			connections.Go(func() { n.receive(ctx, conn, host) })
+			l.connections.Go(func() { n.receive(ctx, conn, host) })
 		}
 		l.err = accepting.Close()
-		connections.Wait()
+		l.CloseTCP()
+		l.connections.Wait()
 		l.err = errors.Join(l.err, closeTransport(transport))
 	})
 	return l, nil
 }
 
-// Close frees the port. The channels that came in through it end, since they share its socket.
+// Close frees the port. The channels that came in through it end.
 func (l *Listener) Close() error {
 	l.stop(errors.New("the listener was stopped"))
 	<-l.done
@@ -99,9 +112,9 @@ func (n *Network) receive(ctx context.Context, conn *quic.Conn, host Receiver) {
 	}
 	link := n.newLink(ctx, conn, control, hello.From)
 	defer link.end(nil)
-	link.Group = hello.Group
+	link.Group, link.Release = hello.Group, hello.Release
 	answer, session := n.admit(hello, link, host)
-	answer.Group = group
+	answer.Group, answer.Release = group, n.release
 	err = writeJSON(control, frameAnswer, answer)
 	if session == nil {
 		// The sender hangs up once it has the answer; closing first could lose it.

@@ -24,6 +24,7 @@ var silenceBufferWarning = sync.OnceValue(func() error { return os.Setenv("QUIC_
 // Network is one queue manager's channels and their sockets.
 type Network struct {
 	self    Identity
+	release string
 	trust   *Trust
 	sockets Sockets
 	timeout atomic.Int64
@@ -35,6 +36,14 @@ type Network struct {
 	workers  sync.WaitGroup
 	incoming atomic.Int32 // incoming connections that are open
 	windows  windows
+
+	// tcpOpen counts the incoming TCP connections, and tcpHandshakes those of them that have yet to show a certificate.
+	tcpOpen, tcpHandshakes atomic.Int32
+	tcpLimit               int
+	// tunnels close the outgoing TCP connections: each with its QUIC connection, or else at sendersEnded.
+	tunnels      sync.WaitGroup
+	sendersEnded context.Context
+	endTunnels   context.CancelFunc
 
 	mu sync.Mutex
 	// senderSockets are shared by all senders. One is bound to loopback, for peers
@@ -52,9 +61,14 @@ func NewNetworkOn(sockets Sockets, self Identity, trust *Trust, timeout time.Dur
 	n := &Network{self: self, trust: trust, sockets: orSystem(sockets), senderSockets: map[netip.Addr]*quic.Transport{}}
 	n.windows.limit, n.windows.grown = usualWindowGrowth, map[*quic.Conn]int{}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	n.sendersEnded, n.endTunnels = context.WithCancel(context.Background())
+	n.SetTCPLimit(maxConnections)
 	n.SetTimeout(timeout)
 	return n
 }
+
+// SetRelease gives the version of the host's program, for hellos and answers. Call it before anything else.
+func (n *Network) SetRelease(version string) { n.release = version }
 
 // SetTimeout sets the silence after which a channel fails, for running channels too.
 func (n *Network) SetTimeout(d time.Duration) { n.timeout.Store(int64(d)) }
@@ -77,6 +91,8 @@ func (n *Network) Close() error {
 	n.workers.Wait()
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.endTunnels()
+	n.tunnels.Wait()
 	var err error
 	for _, transport := range n.senderSockets {
 		err = errors.Join(err, closeTransport(transport))
@@ -186,18 +202,8 @@ func (n *Network) resolve(ctx context.Context, step dialStep) ([]dialStep, error
 	return handshakes, err
 }
 
-func (n *Network) handshake(ctx context.Context, remote netip.AddrPort, limit time.Duration) (*quic.Conn, error) {
-	transport, err := n.senderSocket(remote.Addr())
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return transport.Dial(ctx, net.UDPAddrFromAddrPort(remote), n.trust.config(), quicConfig(limit, -1))
-}
-
 func (n *Network) exchangeHellos(conn *quic.Conn, hello Hello) (*quic.Stream, Answer, error) {
-	hello.From, hello.Oldest, hello.Newest = n.self, oldestVersion, newestVersion
+	hello.From, hello.Oldest, hello.Newest, hello.Release = n.self, oldestVersion, newestVersion, n.release
 	control, err := conn.OpenStream()
 	if err == nil {
 		hello.Group, err = n.group(conn.Context())

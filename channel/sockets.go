@@ -18,6 +18,11 @@ const (
 
 // Sockets is where channels get their sockets and look up names. Wherever one is
 // asked for, nil means the operating system. Its methods are called concurrently.
+//
+// Channels fall back to TCP only if it also has these, whose sockets' addresses are *net.TCPAddr:
+//
+//	ListenTCP(netip.AddrPort) (net.Listener, error)
+//	DialTCP(context.Context, netip.AddrPort) (net.Conn, error)
 type Sockets interface {
 	// ListenPacket opens a UDP socket. An address with no IP means any of this host's, and
 	// port 0 any free port. The socket's addresses are *net.UDPAddr, and its read deadline must work.
@@ -27,7 +32,20 @@ type Sockets interface {
 	LookupHost(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
+type tcpSockets interface {
+	ListenTCP(netip.AddrPort) (net.Listener, error)
+	DialTCP(context.Context, netip.AddrPort) (net.Conn, error)
+}
+
 type systemSockets struct{}
+
+func (systemSockets) ListenTCP(address netip.AddrPort) (net.Listener, error) {
+	return net.Listen("tcp", net.TCPAddrFromAddrPort(address).String())
+}
+
+func (systemSockets) DialTCP(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address.String())
+}
 
 func (systemSockets) ListenPacket(address *net.UDPAddr) (net.PacketConn, error) {
 	return net.ListenPacket("udp", address.String())

@@ -93,6 +93,8 @@ type Hello struct {
 	Group *Group `json:",omitempty"`
 	// Superseded is the id of a group that answered an earlier hello, and has a successor.
 	Superseded uint64 `json:",omitempty"`
+	// Release is the version of the sender's program. The first release does not say.
+	Release string `json:",omitempty"`
 }
 
 // Answer is the receiver's first frame.
@@ -109,6 +111,8 @@ type Answer struct {
 	Group *Group `json:",omitempty"`
 	// Superseded is the id of the sender's group, if the refusal is that it has a successor.
 	Superseded uint64 `json:",omitempty"`
+	// Release is the version of the receiver's program. The first release does not say.
+	Release string `json:",omitempty"`
 }
 
 func appendFrame(dst []byte, kind frameKind, payload []byte) []byte {

@@ -145,6 +145,8 @@ type Header struct {
 	// Replicated means that it has several instances now. An older release neither sets nor relays them.
 	Lineage    []uint64 `json:",omitempty"`
 	Replicated bool     `json:",omitempty"`
+	// Release is the version of the member's program. The first release neither sets nor relays it.
+	Release string `json:",omitempty"`
 }
 
 // Record is all that a member says of itself in one cluster. A newer version
@@ -204,6 +206,6 @@ func (c Change) Apply(old *Record) (*Record, bool) {
 // Same reports whether two records say the same, whatever their versions.
 func (r *Record) Same(other *Record) bool {
 	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended && r.Draining == other.Draining &&
-		r.Replicated == other.Replicated && slices.Equal(r.Lineage, other.Lineage) &&
+		r.Release == other.Release && r.Replicated == other.Replicated && slices.Equal(r.Lineage, other.Lineage) &&
 		slices.Equal(r.Receivers, other.Receivers) && maps.Equal(r.Queues, other.Queues)
 }

@@ -91,7 +91,7 @@ var coreKinds = []kindRow{
 	{kind: KindNamelist, family: FamilyNamelist, nameAttr: "NAMELIST", nameType: namelistName,
 		template: "SYSTEM.DEFAULT.NAMELIST", help: "A list of names, such as the clusters of a CLUSNL or REPOSNL"},
 	{kind: KindListener, family: FamilyListener, nameAttr: "LISTENER", nameType: listenerName,
-		template: "SYSTEM.DEFAULT.LISTENER.TCP", help: "A UDP port on which channels arrive"},
+		template: "SYSTEM.DEFAULT.LISTENER.TCP", help: "A port on which channels arrive"},
 	{kind: KindAddrSet, family: FamilyAddrSet, nameAttr: "ADDRSET", nameType: addressPatternName,
 		help: "Settings for the addresses that fit a pattern; each comes from the most specific pattern that sets it, else from QMGR"},
 

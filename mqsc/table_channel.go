@@ -31,7 +31,7 @@ var (
 
 const (
 	receiverCounts = "; only the value on the destination's CLUSRCVR counts"
-	alwaysQUIC     = "Transport; it is always QUIC, so the UDP port must be open"
+	alwaysQUIC     = "Transport; it is always QUIC, over UDP or, where that is blocked, over TCP"
 )
 
 var channelAttributes = []attribute{
@@ -146,6 +146,7 @@ var channelAttributes = []attribute{
 	{"STATCHL", carrying, ownLevel, "QMGR", kept, "Statistics"},
 	{"STATUS", member, channelState, "", shown, "The state of the channel to the member"},
 	{"SUSPEND", member, yesNo, "", shown, "Whether the member is suspended"},
+	{"VERSION", member, text(64), "", shown, "The release of Siding that the member runs; blank for the first release"},
 	{"TMPMODEL", amqp, queueName, "SYSTEM.DEFAULT.MODEL.QUEUE", acts, "The model of temporary queues"},
 	{"TMPQPRFX", amqp, text(32), "AMQP.*", kept, "How the names of temporary queues begin"},
 	{"TPNAME", dialling, text(64), "", kept, "LU 6.2 program"},
@@ -165,7 +166,7 @@ var listener = on(KindListener)
 var listenerAttributes = []attribute{
 	{"CONTROL", listener, choice("MANUAL", "QMGR", "STARTONLY"), "MANUAL", acts, "QMGR and STARTONLY start the listener with the queue manager"},
 	{"TRPTYPE", listener, transport, "TCP", kept, alwaysQUIC},
-	{"PORT", listener, number(0, 65535), "0", acts, "The UDP port; 0 is 1414"},
+	{"PORT", listener, number(0, 65535), "0", acts, "The port, for UDP and TCP; 0 is 1414"},
 	{"IPADDR", listener, hostName, "", acts, "The address to listen on; if blank, that of siding run --bind"},
 	{"BACKLOG", listener, count, "0", kept, "Connections that may wait to be accepted"},
 	{"ADAPTER", listener, rare(count), "0", kept, "NetBIOS adapter"},

@@ -25,11 +25,11 @@ func unmeasured(kinds []Kind, names string) []attribute {
 var statusAttributes = slices.Concat(measured,
 	unmeasured(queueStatus, "CURFSIZE CURMAXFS MEDIALOG QTIME"),
 	unmeasured(channelStatus, `BATCHSZ BUFSRCVD BUFSSENT COMPHDR COMPMSG COMPRATE COMPTIME CURLUWID CURSEQNO CURSHCNV EXITTIME HBINT JOBNAME
-		LOCLADDR LSTLUWID LSTSEQNO MAXSHCNV MCASTAT MONCHL NETTIME NPMSPEED RAPPLTAG RPRODUCT RVERSION SECPROT SSLCERTI
-		SSLCIPH SSLPEER SSLKEYDA SSLKEYTI SSLRKEYS STATCHL STOPREQ XBATCHSZ XQTIME`),
+		LOCLADDR LSTLUWID LSTSEQNO MAXSHCNV MCASTAT MONCHL NETTIME NPMSPEED RAPPLTAG RPRODUCT SECPROT
+		SSLCIPH SSLKEYDA SSLKEYTI SSLRKEYS STATCHL STOPREQ XBATCHSZ XQTIME`),
 	unmeasured(holderStatus, "APPLDESC APPLTYPE ASTATE HSTATE PID TID"),
 	unmeasured(clientStatus, "CONNOPTS EXTURID QMURID UOWLOG UOWLOGDA UOWLOGTI UOWSTATE UOWSTDA UOWSTTI URTYPE"),
-	unmeasured(member, "CERTLABL KAINT LOCLADDR MCAUSER NPMSPEED SSLCAUTH SSLCIPH SSLPEER VERSION"),
+	unmeasured(member, "CERTLABL KAINT LOCLADDR MCAUSER NPMSPEED SSLCAUTH SSLCIPH SSLPEER"),
 	unmeasured(on(KindSub), "DURABLE SUBTYPE"),
 	unmeasured(managerStatus, "ARCHLOG CHINIT CMDSERV CURRLOG INSTDESC INSTNAME INSTPATH LDAPCONN LOGINUSE LOGPATH LOGUTIL MEDIALOG RECLOG STANDBY"),
 )
@@ -56,6 +56,8 @@ var measured = []attribute{
 	{"BATCHES", channelStatus, count, "", shown, "Batches carried"},
 	{"BYTSRCVD", channelStatus, count, "", shown, "Bytes of messages received"},
 	{"BYTSSENT", channelStatus, count, "", shown, "Bytes of messages sent"},
+	{"CERTEXDA", channelStatus, date, "", shown, "Date when the other end's certificate expires; blank under the cluster key"},
+	{"CERTEXTI", channelStatus, clock, "", shown, "Time when it expires"},
 	{"CHSTADA", channelStatus, date, "", shown, "Date when the channel started"},
 	{"CHSTATI", channelStatus, clock, "", shown, "Time when the channel started"},
 	{"CONNAME", channelStatus, text(264), "", always, "The address of the other end; for an AMQP channel, where it listens"},
@@ -70,9 +72,13 @@ var measured = []attribute{
 	{"MSGS", channelStatus, count, "", shown, "Messages carried"},
 	{"NEXTRTY", channelStatus, clock, "", shown, "Time of the next attempt to connect"},
 	{"RQMNAME", channelStatus, memberName, "", always, "The queue manager at the other end"},
+	{"RVERSION", channelStatus, text(64), "", shown, "The release of Siding at the other end; blank for the first release"},
 	{"SHORTRTS", channelStatus, count, "", shown, "Short attempts left"},
+	{"SSLCERTI", channelStatus, text(1024), "", shown, "The issuer of the other end's certificate"},
+	{"SSLPEER", channelStatus, text(1024), "", shown, "The serial number and subject of that certificate"},
 	{"STATUS", channelStatus, channelState, "", always, "The state of the channel"},
 	{"SUBSTATE", channelStatus, text(16), "", always, "For a running channel: MQGET (nothing to send), SEND or RECEIVE"},
+	{"TRANSPORT", channelStatus, choice("UDP", "TCP"), "", shown, "What carries a connected channel; TCP means that UDP got no answer"},
 	{"UNRESOLV", channelStatus, count, "", always, "Messages that wait for RESOLVE CHANNEL, if there are any"},
 	{"XMITQ", channelStatus, queueName, "", always, "Where a sender's messages wait"},
 	{"XQMSGSA", channelStatus, count, "", shown, "Messages on the transmission queue for this channel"},
@@ -85,7 +91,8 @@ var measured = []attribute{
 	{"TRPTYPE", listenerStatus, transport, "", shown, alwaysQUIC},
 	{"CONTROL", listenerStatus, choice("MANUAL", "QMGR", "STARTONLY"), "", shown, "How it is started"},
 	{"IPADDR", listenerStatus, hostName, "", shown, "The address in use"},
-	{"PORT", listenerStatus, number(0, 65535), "", shown, "The UDP port in use"},
+	{"PORT", listenerStatus, number(0, 65535), "", shown, "The port in use"},
+	{"TRANSPORT", listenerStatus, text(16), "", shown, "UDP,TCP, or only UDP if another program has the TCP port"},
 	{"BACKLOG", listenerStatus, count, "", shown, "Its BACKLOG"},
 
 	{"STATUS", managerStatus, choice("RUNNING"), "", always, "The state of the queue manager"},

@@ -50,7 +50,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	m.channels, errs[1] = peer.Load(peer.Config{
 		Self: channel.Identity{Name: c.Name, QMID: m.identity.QMID, Run: rand.Uint64()},
 		Lock: &m.mu, Store: m.store, Catalog: m.catalog, Directory: m.directory, Selectors: &m.selectors, Trust: trust, Guard: guard{m}, Log: c.Log,
-		Port: c.Port, Bind: c.Bind, Isolated: c.Isolated, Sockets: c.Sockets, Group: m.group,
+		Port: c.Port, Bind: c.Bind, Isolated: c.Isolated, Sockets: c.Sockets, Group: m.group, Release: c.Release,
 		WindowBytes: m.budget.LanesReceiving / 2, LocalDemand: m.queues.Demand, Changed: m.channelsChanged,
 	})
 	m.routes, errs[2] = route.Load(route.Config{
@@ -75,6 +75,8 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	m.queues.Watcher = queueWatcher{m, m.redistributor, m.lanes}
 	m.directory.Serial = m.queues.Serial
 	m.channels.Arrivals, m.channels.Lanes = m.arrivals, m.lanes
+	m.ports.Sockets = m.channels
+	m.directory.Release = c.Release
 	m.routes.Waiting = m.reallocator
 	m.lanes.Reallocator = m.reallocator
 	return errors.Join(errs[:]...)

@@ -54,8 +54,10 @@ type Config struct {
 	Dir string
 	// KeyFile is the cluster key. It is made if it is missing.
 	KeyFile string
-	// Port, if not zero, is a UDP port to listen on for channels.
+	// Port, if not zero, is a port to listen on for channels.
 	Port int
+	// Release is the program's version, for other queue managers to show.
+	Release string
 	// Bind is the address of each listener that names none. The default is 127.0.0.1.
 	Bind string
 	// AMQPPlaintext runs every AMQP channel as if it had PLAINTXT(YES).

@@ -63,7 +63,7 @@ replicated queue manager. Those two are stored, and need not be given again.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&opts.Port, "port", 0, "listen for channels on UDP port `N` (default: the started listeners, else the CLUSRCVR's port)")
+	flags.IntVar(&opts.Port, "port", 0, "listen for channels on port `N`, UDP and TCP (default: the started listeners, else the CLUSRCVR's port)")
 	flags.StringVar(&opts.Bind, "bind", "127.0.0.1", "the IP address `ADDR` of every listener that names none")
 	flags.StringArrayVar(&opts.MQSC, "mqsc", nil, "apply the MQSC in `FILE` at start-up if it is new or has changed; may be repeated")
 	flags.StringVar(&opts.BrokerXML, "broker-xml", "", "apply the Artemis broker.xml in `FILE` at start-up, before any --mqsc, if it is new or has changed")

@@ -49,6 +49,8 @@
 //	[!] foreground              close its input, and wait for it
 //
 //	relay QM                    from now on $QM_ADDR leads to QM through a relay
+//	firewall QM                 from now on $QM_ADDR leads to QM by TCP alone
+//	freetcp NAME...             as port, but leave the TCP port free for a listener to take
 //	mute QM BYTES, unmute QM    have the relay drop QM's answers once BYTES more have reached it
 //	forge QM ADDRESS NUMBERS    put, with properties named like Siding's own and of the wrong types
 //	rubbish QM                  send nonsense to its two sockets and its port
@@ -181,6 +183,8 @@ func storyCommands() map[string]storyCommand {
 		"join":      {run: (*story).join, minArgs: 2},
 		"host":      {run: (*story).host, minArgs: 2},
 		"relay":     {run: (*story).relay, minArgs: 1},
+		"firewall":  {run: (*story).firewall, minArgs: 1},
+		"freetcp":   {run: (*story).freeTCP, minArgs: 1},
 		"mute":      {run: (*story).mute, minArgs: 2},
 		"unmute":    {run: (*story).unmute, minArgs: 1},
 		"forge":     {run: (*story).forge, minArgs: 3},

@@ -120,6 +120,10 @@ func channelValues(status qmgr.ChannelStatus) values {
 	} else {
 		v["BYTSRCVD"] = number(status.Bytes)
 	}
+	if link := status.Link; link.Transport != "" {
+		v["TRANSPORT"], v["RVERSION"], v["SSLPEER"], v["SSLCERTI"] = link.Transport, link.Release, link.Subject, link.Issuer
+		v.at("CERTEXDA", "CERTEXTI", link.Expires)
+	}
 	v["SUBSTATE"] = pick(status.State == "RUNNING", activity, "")
 	if status.State == "RETRYING" && !status.NextRetry.IsZero() {
 		v["NEXTRTY"] = timeOfDay(status.NextRetry)
@@ -141,7 +145,7 @@ func (a *Admin) listenerStatuses(*mqsc.Command) []mqsc.Object {
 			// A port that was opened without a LISTENER object.
 			definition.Kind = mqsc.KindListener
 		}
-		v := values{"STATUS": "RUNNING", "PID": number(os.Getpid()), "IPADDR": status.Address, "PORT": number(status.Port)}
+		v := values{"STATUS": "RUNNING", "PID": number(os.Getpid()), "IPADDR": status.Address, "PORT": number(status.Port), "TRANSPORT": status.Transport}
 		for _, attr := range []mqsc.Attr{"DESCR", "TRPTYPE", "CONTROL", "BACKLOG"} {
 			v[attr] = definition.Text(attr)
 		}
@@ -158,7 +162,7 @@ func (a *Admin) members(*mqsc.Command) []mqsc.Object {
 			"CHANNEL": r.Name, "CLUSTER": member.Cluster, "QMID": string(member.QMID), "CONNAME": r.Conname, "DESCR": r.Description,
 			"DEFTYPE": string(member.Definition), "QMTYPE": pick(member.Repository, "REPOS", "NORMAL"),
 			"STATUS": string(member.State), "SUSPEND": pick(member.Suspended, "YES", "NO"), "DRAINING": pick(member.Draining, "YES", "NO"),
-			"XMITQ":    member.TransmitQueue,
+			"XMITQ": member.TransmitQueue, "VERSION": member.Release,
 			"CLWLRANK": number(r.Rank), "CLWLPRTY": number(r.Priority), "CLWLWGHT": number(r.Weight), "NETPRTY": number(r.NetPriority),
 			"BATCHSZ": number(r.BatchSize), "MAXMSGL": number(r.MaxMessage), "HBINT": seconds(r.Heartbeat), "DISCINT": seconds(r.Disconnect),
 			"SHORTRTY": number(r.ShortRetries), "SHORTTMR": seconds(r.ShortTimer), "LONGRTY": number(r.LongRetries), "LONGTMR": seconds(r.LongTimer),

@@ -136,6 +136,9 @@ type Server struct {
 	containers                containers
 }
 
+// errDiverted says that a connection was not a client's, and is no longer the server's to close.
+var errDiverted = errors.New("the connection is a queue manager's")
+
 // NewServer returns a server that answers the queue manager's AMQP channels
 // whenever they are started. Call it before the queue manager's Start.
 func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
@@ -143,7 +146,13 @@ func NewServer(manager *qmgr.QueueManager, log *slog.Logger) *Server {
 	s.portSockets.fit(budget.AMQPPorts)
 	s.ownerSockets.fit(budget.AMQPSocket)
 	manager.ServePorts(func(ctx context.Context, port qmgr.ClientPort) {
-		if err := s.accept(ctx, port, &s.portSockets, func(socket net.Conn) (connectionSettings, error) { return s.throughChannel(port, socket) }); err != nil {
+		enter := func(socket net.Conn) (connectionSettings, error) {
+			if port.Divert(ctx, socket) {
+				return connectionSettings{}, errDiverted
+			}
+			return s.throughChannel(port, socket)
+		}
+		if err := s.accept(ctx, port, &s.portSockets, enter); err != nil {
 			log.Error("AMQP channel takes no more clients", "channel", port.Channel, "cause", err)
 		}
 	})
@@ -247,6 +256,9 @@ func (s *Server) accept(ctx context.Context, listener net.Listener, shared *sock
 		connections.Go(func() {
 			defer leave()
 			e, err := enter(socket)
+			if errors.Is(err, errDiverted) {
+				return
+			}
 			if err != nil {
 				s.log.Warn("AMQP client turned away", "channel", e.login.Channel, "address", e.login.Address, "why", err)
 				_ = socket.Close()

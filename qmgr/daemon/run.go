@@ -16,7 +16,7 @@ import (
 
 // Options say how a queue manager runs. Only Instance and Instances are stored.
 type Options struct {
-	Port      int      // the UDP port for channels; 0 leaves it to the definitions
+	Port      int      // the port for channels; 0 leaves it to the definitions
 	Bind      string   // the address of every listener that names none
 	Isolated  bool     // open no network port and dial nobody
 	BrokerXML string   // an Artemis broker.xml, applied first
@@ -30,7 +30,7 @@ type Options struct {
 	Instance     string // the name of this instance of a replicated queue manager
 	Instances    string // all its instances, as in a=host1:9414,b=host2:9414,c=host3:9414
 	InstanceBind string // where to listen for the other instances, if not at its own address
-	Release      string // the program's version, for the other instances to show
+	Release      string // the program's version, for other instances and members to show
 }
 
 func (o Options) bind() string { return cmp.Or(o.Bind, "127.0.0.1") }
@@ -105,7 +105,7 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 func (r *running) managerConfig() qmgr.Config {
 	opts := r.opts
 	return qmgr.Config{
-		Name: r.name, Dir: r.Dir(), KeyFile: r.keyFile(),
+		Name: r.name, Dir: r.Dir(), KeyFile: r.keyFile(), Release: opts.Release,
 		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, AMQPPlaintext: opts.AMQPPlaintext, Log: opts.Log,
 	}
 }

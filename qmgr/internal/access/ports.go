@@ -29,6 +29,20 @@ type ClientPort struct {
 	Channel string
 	// plaintext is PortsConfig.Plaintext.
 	plaintext bool
+	sockets   PortSockets
+}
+
+// PortSockets opens the clients' ports, which the channels between queue managers may share.
+type PortSockets interface {
+	ListenForClients(*net.TCPAddr) (net.Listener, error)
+	Divert(context.Context, *net.TCPConn) (taken bool)
+}
+
+// Divert is shown each connection before anything is read from it. It takes
+// that of a queue manager, whose listener has the same port number, and may wait for the first byte to tell.
+func (p ClientPort) Divert(ctx context.Context, conn net.Conn) (taken bool) {
+	socket, isTCP := conn.(*net.TCPConn)
+	return isTCP && p.sockets.Divert(ctx, socket)
 }
 
 // Admits says why the port cannot take clients under a definition of its channel, if it cannot.
@@ -63,6 +77,9 @@ type PortsConfig struct {
 
 // Ports runs the AMQP channels. Its callers do not hold the queue manager's lock, except for Started and Statuses.
 type Ports struct {
+	// Sockets must be set before Open.
+	Sockets PortSockets
+
 	config PortsConfig
 
 	// control is locked for the whole of a start or a stop, and before the queue manager's lock.
@@ -182,7 +199,7 @@ func (ps *Ports) listen(channel mqsc.Object) (port, error) {
 			return p, err
 		}
 	}
-	listener, err := net.ListenTCP("tcp", address)
+	listener, err := ps.Sockets.ListenForClients(address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return p, fmt.Errorf("TCP port %d on %s is in use; stop what holds it, or choose another PORT", number, host)
 	} else if err != nil {
@@ -193,7 +210,7 @@ func (ps *Ports) listen(channel mqsc.Object) (port, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var serving sync.WaitGroup
 	serve := ps.serve
-	serving.Go(func() { serve(ctx, ClientPort{listener, channel.Name, ps.config.Plaintext}) })
+	serving.Go(func() { serve(ctx, ClientPort{listener, channel.Name, ps.config.Plaintext, ps.Sockets}) })
 	p.stop = func(cause error) {
 		cancel(cause)
 		serving.Wait()

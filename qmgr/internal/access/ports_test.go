@@ -32,12 +32,20 @@ func TestBeyondLoopbackAPortNeedsTLSOrAWaiver(t *testing.T) {
 	}
 }
 
+// unshared opens ports that no listener for queue managers has.
+type unshared struct{ PortSockets }
+
+func (unshared) ListenForClients(address *net.TCPAddr) (net.Listener, error) {
+	return net.Listen("tcp", address.String())
+}
+
 // loadPorts starts a run whose door only waits, and reports why each port closed.
 func (f *fixture) loadPorts() (*Ports, <-chan error) {
 	ports, err := LoadPorts(PortsConfig{
 		Lock: &f.lock, Store: f.store, Definitions: f.catalog, Certificates: f.config.Certificates, Log: f.config.Log, Bind: "127.0.0.1",
 	})
 	check(f.t, err)
+	ports.Sockets = unshared{}
 	closed := make(chan error, 2)
 	ports.ServeWith(func(ctx context.Context, port ClientPort) {
 		<-ctx.Done()

@@ -46,6 +46,17 @@ func subjectOf(name pkix.Name) Subject {
 	return s
 }
 
+// String writes the name as SSLPEER takes it.
+func (s Subject) String() string {
+	var items []string
+	for _, known := range subjectAttributes {
+		for _, value := range s[known.name] {
+			items = append(items, known.name+"="+needsEscape.ReplaceAllString(value, `\$0`))
+		}
+	}
+	return strings.Join(items, ",")
+}
+
 // CommonName returns the CN, or "" unless there is exactly one.
 func (s Subject) CommonName() string {
 	if len(s["CN"]) != 1 {
@@ -56,6 +67,7 @@ func (s Subject) CommonName() string {
 
 var (
 	subjectItem = regexp.MustCompile(`^\s*(\w+)\s*=\s*(?:"([^"]*)"|((?:[^,;\\]|\\.)*?))\s*(?:[,;]|$)`)
+	needsEscape = regexp.MustCompile(`[,;"\\]`)
 	escaped     = regexp.MustCompile(`\\(.)`)
 )
 

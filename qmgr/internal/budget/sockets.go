@@ -8,7 +8,7 @@ import (
 // Share is a part of the process's file descriptors, in 32nds.
 //
 // Each kind of client has its own, so that a flood of one kind shuts out no other. The
-// remaining seven parts are for the store, which must always be able to open a file, and for channels.
+// remaining six parts are for the store, which must always be able to open a file, and for senders.
 type Share int
 
 // The shares.
@@ -17,6 +17,8 @@ const (
 	AMQPSocket Share = 8
 	HTTP       Share = 4
 	MQSC       Share = 1
+	// ChannelsByTCP is for those that come in. Channels by UDP share one socket.
+	ChannelsByTCP Share = 1
 )
 
 // Descriptors returns how many files and sockets the process may have open.

@@ -49,17 +49,17 @@ func (e *examination) unreachable(o peer.Outage) {
 		for _, name := range o.Clusters {
 			removals = append(removals, fmt.Sprintf("RESET CLUSTER('%s') ACTION(FORCEREMOVE) QMNAME('%s')", name, o.Member))
 		}
-		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that UDP port. If it has gone for good, RELEASE CLUSQMGR('%[1]s') wherever bound messages wait for it, then remove it on a full repository with %s.",
+		f.Advice = fmt.Sprintf("Start %s: siding run %[1]s. If it is running, open that port, for UDP or TCP. If it has gone for good, RELEASE CLUSQMGR('%[1]s') wherever bound messages wait for it, then remove it on a full repository with %s.",
 			o.Member, explain.Few(removals))
 	case !strings.Contains(o.Heard, "("):
 		f.Explanation += fmt.Sprintf(" %s is running, but does not listen.", o.Member)
 		f.Advice = "Start its listener, or run it with --port."
 	case slices.Contains(strings.Split(o.Conname, ","), o.Heard):
 		f.Explanation += fmt.Sprintf(" %s is running, and listens on that port.", o.Member)
-		f.Advice = "If nothing answers, open the UDP port in the firewall, and check that the listener's address (--bind or IPADDR) is not 127.0.0.1."
+		f.Advice = "If nothing answers, open the port in the firewall, for UDP or TCP, and check that the listener's address (--bind or IPADDR) is not 127.0.0.1."
 	default:
 		f.Explanation += fmt.Sprintf(" %s is running, and is at %s.", o.Member, o.Heard)
-		f.Advice = "Open that UDP port or, if the CONNAME is wrong, correct it."
+		f.Advice = "Open that port for UDP or TCP or, if the CONNAME is wrong, correct it."
 		f.Run(o.Member, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) CONNAME('%s')", o.Channel, o.Heard)
 	}
 	if o.Exhausted {
@@ -69,6 +69,10 @@ func (e *examination) unreachable(o peer.Outage) {
 
 // ports finds the receivers that advertise a port which nothing listens on. Behind address translation that may be right.
 func (e *examination) ports() {
+	for _, problem := range e.Channels.TCPProblems() {
+		f := e.find("port", Warning, "Channels can come in to %s by UDP only: %s.", e.name, problem)
+		f.Advice = "If a firewall may block UDP, free that port, then start the listener again or restart the queue manager."
+	}
 	open := e.Channels.Ports()
 	for _, member := range e.Members() {
 		addresses, _ := mqsc.ParseConname(member.Receiver.Conname)
@@ -80,7 +84,7 @@ func (e *examination) ports() {
 			continue
 		}
 		r := member.Receiver
-		f := e.find("port", Warning, "%s advertises CONNAME('%s') on %s, but does not listen on that UDP port.", e.name, r.Conname, r.Name)
+		f := e.find("port", Warning, "%s advertises CONNAME('%s') on %s, but does not listen on that port.", e.name, r.Conname, r.Name)
 		f.Key, f.Advice = "port of "+r.Name, "Start a listener on it."
 		if host, _, _ := net.SplitHostPort(addresses[0]); len(open) > 0 {
 			f.Advice = fmt.Sprintf("Unless that port is forwarded, advertise %d, which it listens on.", open[0])

@@ -34,6 +34,8 @@ type MemberStatus struct {
 	State                 peer.State
 	Updated               time.Time
 	Problem               string
+	// Release is blank if it is not known.
+	Release string
 }
 
 // Members returns what is known of the clusters' members, this queue manager included.
@@ -44,11 +46,12 @@ func (v *View) Members() []MemberStatus {
 			status := MemberStatus{
 				Name: r.Name, QMID: string(r.Member), Cluster: r.Cluster, Receiver: receiver, Definition: OwnReceiver,
 				Repository: r.Repository, Suspended: r.Suspended, Draining: r.Draining, State: v.Channels.ReceiverState(receiver.Name),
-				Updated: v.Directory.Updated(r.Key), Problem: v.Directory.Problem(r.Member),
+				Updated: v.Directory.Updated(r.Key), Problem: v.Directory.Problem(r.Member), Release: r.Release,
 			}
 			if s := v.Channels.Sender(receiver.Name); s != nil && r.Member != v.Self {
 				status.State, status.Problem, status.Definition = s.State(), cmp.Or(status.Problem, s.Status().Problem), Automatic
 				status.TransmitQueue = v.Catalog.TransmitQueueFor(s.Name())
+				status.Release = cmp.Or(s.Status().Link.Release, r.Release)
 				if s.Definition() != nil {
 					status.Definition = Both
 				}

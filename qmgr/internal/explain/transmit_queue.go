@@ -131,7 +131,7 @@ func (v *View) diagnoseSender(s *peer.Sender, manager string) Diagnosis {
 		case outage.Refused:
 			d.Advice = "It answers, but refuses the channel: put right what LASTERR says."
 		case outage.Heard != "":
-			d.Advice = fmt.Sprintf("%s is running, at %s. Correct its receiver's CONNAME('%s'), or open that UDP port.", manager, outage.Heard, outage.Conname)
+			d.Advice = fmt.Sprintf("%s is running, at %s. Correct its receiver's CONNAME('%s'), or open that port for UDP or TCP.", manager, outage.Heard, outage.Conname)
 		}
 		if !outage.Exhausted {
 			return d

@@ -70,10 +70,15 @@ func (d *Directory) accept(r *cluster.Record) error {
 		d.refused[r.Key] = r
 		return err
 	}
-	if old := d.records[r.Key]; old == nil || old.Removed {
+	old := d.records[r.Key]
+	if old == nil || old.Removed {
 		d.log.Info("member joined", "cluster", r.Cluster, "member", r.Name, "qmid", r.Member)
 	}
 	d.put(r)
+	// A repository that has been upgraded dropped the fields that it did not know. Only a new version brings them to it.
+	if old != nil && old.Repository && old.Release != r.Release {
+		d.Renew()
+	}
 	return nil
 }
 

@@ -46,6 +46,8 @@ type Watcher interface {
 type Directory struct {
 	// Serial returns a number that no earlier local queue of that name had. It must be set before Publish.
 	Serial func(queue string) uint64
+	// Release is the version of this queue manager's program. It too must be set before Publish.
+	Release string
 
 	name    string
 	self    cluster.QMID

@@ -53,7 +53,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 		Header: cluster.Header{Key: d.ownKey(name), Name: d.name, Repository: d.IsRepository(name), Draining: d.draining, Receivers: receivers},
 		Queues: map[string]cluster.Queue{},
 	}
-	next.Lineage, next.Replicated = d.lineage, d.replicated
+	next.Lineage, next.Replicated, next.Release = d.lineage, d.replicated, d.Release
 	for _, q := range d.catalog.Queues {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue

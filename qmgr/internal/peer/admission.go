@@ -21,7 +21,7 @@ type Guard interface {
 
 // callerOf describes a peer whose certificate the handshake has verified.
 func callerOf(link *channel.Link, channelName string) auth.Caller {
-	address, _ := netip.ParseAddrPort(link.Address()) // it comes from a UDP socket
+	address, _ := netip.ParseAddrPort(link.Address()) // it comes from a socket
 	return auth.Caller{
 		Channel: channelName, Manager: link.Peer.Name,
 		Address: address.Addr().Unmap(), Certificate: auth.Describe(link.Certificates()[0]),

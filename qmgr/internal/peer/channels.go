@@ -14,10 +14,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
@@ -52,6 +54,8 @@ type Config struct {
 	Sockets   channel.Sockets
 	Guard     Guard
 	Log       *slog.Logger
+	// Release is the version of the program.
+	Release string
 	// Group is nil unless the queue manager is replicated.
 	Group replica.Group
 	// Port, if not zero, is listened on, and Bind is the address of listeners that name none.
@@ -106,7 +110,10 @@ func Load(config Config) (*Channels, error) {
 		listeners: listeners{started: map[string]ListenerStatus{}, namesAddress: map[string]bool{}, open: map[int]*port{}},
 		network:   channel.NewNetworkOn(config.Sockets, config.Self, config.Trust, config.Catalog.Manager.PeerTimeout),
 	}
+	c.network.SetRelease(config.Release)
 	c.network.SetWindowGrowth(config.WindowBytes)
+	connections, _ := budget.ChannelsByTCP.Fit(math.MaxInt, 0)
+	c.network.SetTCPLimit(connections)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	if config.Group != nil {
 		c.term = config.Group.Term()

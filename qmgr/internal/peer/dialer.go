@@ -107,6 +107,7 @@ func (d *dialer) Answered(link *channel.Link, answer channel.Answer) (channel.Se
 	s.superseded = 0
 	session := &senderSession{c.newConnection(link, !s.Direct()), s}
 	s.link, s.records, s.failure, s.pause = link, session.records, nil, answer.Hold
+	s.linkStatus = session.linkStatus
 	d.failures = 0
 	s.announce()
 	return session, nil

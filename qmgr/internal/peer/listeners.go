@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,6 +25,8 @@ type ListenerStatus struct {
 	Address string
 	Port    int
 	Started time.Time
+	// Transport is UDP or UDP,TCP, or blank if its port is not open. Only AllListeners sets it.
+	Transport string
 }
 
 // port is an open socket, which all listeners on its number share.
@@ -30,6 +34,10 @@ type port struct {
 	address  string
 	listener *channel.Listener
 	opened   time.Time
+	bound    netip.AddrPort
+	// takesTCP is false if it has only UDP, and tcpProblem then says why.
+	takesTCP   bool
+	tcpProblem string
 }
 
 type listeners struct {
@@ -39,10 +47,14 @@ type listeners struct {
 	// begun is true from Start.
 	begun bool
 	// problem is why the last attempt to open the ports failed.
-	problem error
+	problem       error
+	clientSockets []*clientSocket
+	// byPort is a copy of open, for Divert, which must not wait for mu.
+	byPort atomic.Pointer[map[int]*channel.Listener]
 
 	// These are under the queue manager's lock.
-	started map[string]ListenerStatus
+	tcpProblems map[int]string
+	started     map[string]ListenerStatus
 	// namesAddress has those of them that had an IPADDR when they were started.
 	namesAddress map[string]bool
 	// explicit means that a listener has been started in this run, so receivers no longer imply one.
@@ -63,7 +75,14 @@ func (c *Channels) AllListeners() []ListenerStatus {
 	c.config.Lock.Unlock()
 	for _, number := range slices.Sorted(maps.Keys(c.listeners.open)) {
 		if p := c.listeners.open[number]; !slices.ContainsFunc(all, func(l ListenerStatus) bool { return l.Port == number }) {
-			all = append(all, ListenerStatus{fmt.Sprint("SYSTEM.LISTENER.UDP.", number), p.address, number, p.opened})
+			all = append(all, ListenerStatus{Name: fmt.Sprint("SYSTEM.LISTENER.UDP.", number), Address: p.address, Port: number, Started: p.opened})
+		}
+	}
+	for i, l := range all {
+		if p := c.listeners.open[l.Port]; p != nil && p.takesTCP {
+			all[i].Transport = "UDP,TCP"
+		} else if p != nil {
+			all[i].Transport = "UDP"
 		}
 	}
 	return all
@@ -79,7 +98,7 @@ func (c *Channels) PortProblem() error {
 func (c *Channels) noteStarted(l *catalog.Listener) {
 	c.listeners.explicit = true
 	c.listeners.namesAddress[l.Name] = l.Address != ""
-	c.listeners.started[l.Name] = ListenerStatus{l.Name, cmp.Or(l.Address, c.config.Bind), l.Port, time.Now()}
+	c.listeners.started[l.Name] = ListenerStatus{Name: l.Name, Address: cmp.Or(l.Address, c.config.Bind), Port: l.Port, Started: time.Now()}
 }
 
 func (c *Channels) startListeners() error {
@@ -170,7 +189,7 @@ func (c *Channels) FollowReceivers() {
 	}
 }
 
-// Ports returns the UDP ports that channels should come in by.
+// Ports returns the ports that channels should come in by.
 func (c *Channels) Ports() []int { return slices.Sorted(maps.Keys(c.wantedPorts())) }
 
 // wantedPorts maps each port to listen on to its address.
@@ -216,6 +235,7 @@ func (c *Channels) syncPorts() error {
 			failed, opened = errors.Join(failed, err), opened || err == nil
 		}
 	}
+	c.syncTCP()
 	c.config.Lock.Lock()
 	defer c.config.Lock.Unlock()
 	c.Publish()
@@ -238,7 +258,7 @@ func (c *Channels) listen(host string, number int) error {
 	case err != nil:
 		return fmt.Errorf("cannot listen on UDP port %d of %s: %w", number, host, err)
 	}
-	c.listeners.open[number] = &port{host, listener, time.Now()}
+	c.listeners.open[number] = &port{address: host, listener: listener, opened: time.Now(), bound: address}
 	c.config.Log.Info("listening for channels", "address", host, "port", number)
 	return nil
 }

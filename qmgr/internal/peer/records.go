@@ -15,10 +15,12 @@ type connection struct {
 	channels *Channels
 	link     *channel.Link
 	records  *member.Peer // nil outside a cluster
+	// linkStatus is worked out once, since routing asks for a sender's status often.
+	linkStatus LinkStatus
 }
 
 func (c *Channels) newConnection(link *channel.Link, clustered bool) connection {
-	conn := connection{channels: c, link: link}
+	conn := connection{channels: c, link: link, linkStatus: c.describe(link)}
 	if clustered {
 		conn.records = c.config.Directory.Connect(link.Peer.Name, cluster.QMID(link.Peer.QMID), link.Send)
 	}

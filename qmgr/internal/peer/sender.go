@@ -30,6 +30,8 @@ type Sender struct {
 	dialer  *dialer       // nil while inactive
 	link    *channel.Link // nil unless connected
 	records *member.Peer  // what has come over link
+	// linkStatus describes link, if there is one.
+	linkStatus LinkStatus
 	// failure is the last one since it last ran. Without a Next, the retries are used up.
 	failure  *channel.Failure
 	failedAt time.Time

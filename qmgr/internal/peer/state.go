@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/cluster"
 )
 
@@ -52,7 +53,7 @@ func (s *Sender) logState(state State, disconnected error) {
 	case s.announced == Stopped:
 		cause = "an operator started it"
 	case state == Running:
-		cause = fmt.Sprintf("%s at %s takes its messages", s.link.Peer.Name, s.link.Address())
+		cause = fmt.Sprintf("%s at %s takes its messages", s.link.Peer.Name, whereIs(s.link))
 	case s.toRepository || s.defined != nil && !s.Direct():
 		cause = "it carries the cluster's records"
 	default:
@@ -64,6 +65,14 @@ func (s *Sender) logState(state State, disconnected error) {
 	} else {
 		LogState(s.channels.config.Log, level, s.name, state, cause)
 	}
+}
+
+// whereIs returns a peer's address, with the transport if that is not the usual one.
+func whereIs(link *channel.Link) string {
+	if link.Transport() == "UDP" {
+		return link.Address()
+	}
+	return link.Address() + " by " + link.Transport()
 }
 
 // logNewCause tells of a new reason for a state that has not changed. Retries that fail in ways already told are silent.
@@ -79,7 +88,7 @@ func (r *Receiver) logPause() {
 	if r.pause != "" {
 		r.logState(Stopped, r.pause)
 	} else {
-		r.logState(Running, fmt.Sprintf("%s is connected from %s, and may send", r.link.Peer.Name, r.link.Address()))
+		r.logState(Running, fmt.Sprintf("%s is connected from %s, and may send", r.link.Peer.Name, whereIs(r.link)))
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 )
 
 // Status is the live state of a sender, or of one connection to a receiver.
@@ -19,6 +21,8 @@ type Status struct {
 	TransmitQueue string
 	// Peer is the queue manager at the other end, if it is known.
 	Peer string
+	// Link is zero unless it is connected.
+	Link LinkStatus
 	Traffic
 	// Waiting counts all of its messages on the transmission queue. Of those, InDoubt
 	// await the receiver's word, and Unresolved an operator's.
@@ -27,6 +31,28 @@ type Status struct {
 	ShortRetriesLeft, LongRetriesLeft int
 	// Problem is the last error, or why messages wait.
 	Problem string
+}
+
+// LinkStatus describes a connection, and the queue manager at its other end.
+type LinkStatus struct {
+	// Transport is UDP or TCP.
+	Transport string
+	// Release is blank for the first release, which does not say.
+	Release string
+	// Subject and Issuer are those of the peer's certificate, as SSLPEER and SSLCERTI take them.
+	Subject, Issuer string
+	// Expires is zero for a certificate from the cluster key.
+	Expires time.Time
+}
+
+func (c *Channels) describe(link *channel.Link) LinkStatus {
+	certificate := link.Certificates()[0]
+	described := auth.Describe(certificate)
+	status := LinkStatus{Transport: link.Transport(), Release: link.Release, Subject: described.Subject.String(), Issuer: described.Issuer.String()}
+	if c.config.Trust.Operator() {
+		status.Expires = certificate.NotAfter
+	}
+	return status
 }
 
 // Status returns the sender's state, without the counts of its messages, which are the lanes'.
@@ -39,6 +65,9 @@ func (s *Sender) Status() Status {
 	}
 	if s.Direct() {
 		status.Kind, status.TransmitQueue = s.defined.Kind, s.defined.TransmitQueue
+	}
+	if s.link != nil {
+		status.Link = s.linkStatus
 	}
 	if f := s.failure; f != nil {
 		status.NextRetry, status.ShortRetriesLeft, status.LongRetriesLeft = f.Next, f.ShortLeft, f.LongLeft
@@ -62,7 +91,7 @@ func (c *Channels) Receivers() (all []Status) {
 		host, number := splitAddress(r.link.Address())
 		status := Status{
 			Name: r.name, Kind: mqsc.KindClusRcvr, State: Running, Conname: fmt.Sprintf("%s(%d)", host, number),
-			Peer: r.link.Peer.Name, Traffic: r.traffic, Problem: r.pause,
+			Peer: r.link.Peer.Name, Link: r.linkStatus, Traffic: r.traffic, Problem: r.pause,
 		}
 		if definition := r.Definition(); definition != nil {
 			status.Kind = definition.Kind
