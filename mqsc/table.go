@@ -108,7 +108,7 @@ var coreKinds = []kindRow{
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
 var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes,
-	namelistAttributes, keptAttributes, securityAttributes, addressSetAttributes, statusAttributes, deliveryAttributes, instanceAttributes, maintenanceAttributes, connectionAttributes, dormantAttributes, explainAttributes)
+	namelistAttributes, keptAttributes, securityAttributes, addressSetAttributes, statusAttributes, deliveryAttributes, instanceAttributes, maintenanceAttributes, connectionAttributes, toolAttributes, dormantAttributes, explainAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

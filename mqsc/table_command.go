@@ -24,7 +24,7 @@ var (
 		"ALT": "ALTER", "DEF": "DEFINE", "DIS": "DISPLAY", "STA": "START", "REF": "REFRESH", "RES": "RESOLVE",
 	}
 	nounSynonyms = map[string]string{
-		"QL": "QLOCAL", "QA": "QALIAS", "QR": "QREMOTE", "QM": "QMODEL", "NL": "NAMELIST", "PRO": "PROCESS", "SEC": "SECURITY", "CHI": "CHINIT",
+		"QL": "QLOCAL", "QA": "QALIAS", "QR": "QREMOTE", "QM": "QMODEL", "NL": "NAMELIST", "PRO": "PROCESS", "SEC": "SECURITY", "CHI": "CHINIT", "CS": "CMDSERV",
 		"Q": "QUEUE", "QC": "QCLUSTER", "QS": "QSTATUS", "CHL": "CHANNEL", "CHS": "CHSTATUS", "LSTR": "LISTENER",
 	}
 )
@@ -52,6 +52,8 @@ type form struct {
 	options     []attribute
 	// selectors are the attributes that DISPLAY also takes with a value, to choose records.
 	selectors []Attr
+	// groups are the words with which DISPLAY asks for several attributes.
+	groups map[Attr]attributeGroup
 	// aliases are other spellings of keywords.
 	aliases map[Attr]Attr
 	// needs holds sets of options. Exactly one of each set must be given.
@@ -103,13 +105,13 @@ var formTable = completeForms(slices.Concat(
 	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
 	lifecycle(form{noun: "ADDRSET", kinds: addressSet}, "the settings for a pattern of addresses",
 		say("AMQ8690I", "Siding address settings created."), say("AMQ8691I", "Siding address settings changed."), say("AMQ8692I", "Siding address settings deleted.")),
-	displayForms, explainForms, controlForms, maintenanceForms, keptForms, securityForms, connectionForms,
+	displayForms, explainForms, controlForms, maintenanceForms, keptForms, securityForms, connectionForms, toolForms,
 ))
 
 var displayForms = []form{
-	{verb: Display, noun: "QMGR", kinds: manager,
+	{verb: Display, noun: "QMGR", kinds: manager, groups: managerGroups,
 		done: say("AMQ8408I", "Display Queue Manager details."), help: "Show the queue manager's settings"},
-	{verb: Display, noun: "QMSTATUS", kinds: with(managerStatus, KindNativeHA), options: instanceOptions,
+	{verb: Display, noun: "QMSTATUS", kinds: with(managerStatus, KindNativeHA), options: instanceOptions, groups: managerStatusGroups,
 		done: say("AMQ8705I", "Display Queue Manager Status Details."), help: "Show the queue manager's state"},
 	{verb: Display, noun: "QUEUE", naming: generic, kinds: with(queues, KindQCluster), selectors: queueSelects, aliases: oldTarget,
 		options: []attribute{option("CLUSINFO", bare, no, "Also show the instances of cluster queues")},
@@ -217,7 +219,7 @@ func completeForms(forms []form) []form {
 			f.help = "Accepted with a notice, and has no effect: " + f.inert
 		}
 		if f.verb == Display {
-			f.options = append(f.options, option("ALL", bare, no, "Show every attribute"))
+			f.options = append(slices.Concat(f.options, f.groupOptions()), option("ALL", bare, no, "Show every attribute"))
 		}
 	}
 	return forms

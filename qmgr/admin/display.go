@@ -27,6 +27,12 @@ func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, 
 	if command.Option("MATCH") == "RUNCHECK" {
 		return a.runCheck(who, command, emit)
 	}
+	if command.Noun == "CMDSERV" {
+		if err := allow(who, command.Verb, "QMSTATUS", ""); err != nil {
+			return report(command, err, emit)
+		}
+		return mqsc.Outcome{}, emit(command.Done())
+	}
 	objects, err := a.gather(ctx, who, command)
 	if err != nil {
 		return report(command, err, emit)

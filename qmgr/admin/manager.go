@@ -12,6 +12,7 @@ type observer interface {
 	Err() error
 	Name() string
 	Status() qmgr.Status
+	StoreStatus() (qmgr.StoreStatus, error)
 	Group() *qmgr.GroupStatus
 	Discards() []qmgr.DiscardCount
 	Object(family mqsc.Family, name string) (mqsc.Object, bool)

@@ -50,6 +50,10 @@ func (a *Admin) managerStatus() []mqsc.Object {
 	}
 	v["DISCARDS"], v["DISCWHY"] = number(discarded), strings.Join(reasons, ",")
 	v["DUPIDS"] = number(status.DuplicateIDs)
+	v["CHINIT"], v["CMDSERV"], v["LOGTYPE"] = "RUNNING", "RUNNING", pick(a.manager.Group() == nil, "CIRCULAR", "REPLICATED")
+	if store, err := a.manager.StoreStatus(); err == nil && store.Disk.Size > 0 {
+		v["LOGFSSZ"], v["LOGFSUSE"] = number(store.Disk.Size>>20), number(100-100*(store.Disk.Free>>10)/max(1, store.Disk.Size>>10))
+	}
 	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started).withGroup(a.manager.Group())}}
 }
@@ -99,6 +103,8 @@ func (a *Admin) portValues(status qmgr.ChannelStatus) values {
 		}
 	}
 	v := values{"CHLTYPE": string(status.Kind), "CONNAME": status.Conname, "CURRENT": "YES", "STATUS": string(status.State), "CONNECTIONS": number(clients)}
+	definition, _ := a.manager.Object(mqsc.FamilyChannel, status.Name)
+	v["MCAUSER"] = definition.Text("MCAUSER")
 	if status.Problem != "" {
 		v["LASTERR"] = status.Problem
 	}
@@ -118,7 +124,7 @@ func channelValues(status qmgr.ChannelStatus) values {
 		v["CURMSGS"], v["INDOUBT"] = number(status.InDoubt), pick(status.InDoubt+status.Unresolved > 0, "YES", "NO")
 		v["SHORTRTS"], v["LONGRTS"] = number(status.ShortRetriesLeft), number(status.LongRetriesLeft)
 	} else {
-		v["BYTSRCVD"] = number(status.Bytes)
+		v["BYTSRCVD"], v["MCAUSER"] = number(status.Bytes), status.User
 	}
 	if link := status.Link; link.Transport != "" {
 		v["TRANSPORT"], v["RVERSION"], v["SSLPEER"], v["SSLCERTI"] = link.Transport, link.Release, link.Subject, link.Issuer

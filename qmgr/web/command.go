@@ -49,19 +49,6 @@ type commandEnd struct {
 	Notices        []string `json:"notices,omitempty"`
 }
 
-type managerList struct {
-	Managers []managerEntry `json:"qmgr"`
-}
-
-type managerEntry struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
-}
-
-func (c *call) listManagers() error {
-	return c.writeJSON(http.StatusOK, managerList{[]managerEntry{{c.manager.Name(), "running"}}})
-}
-
 func (c *call) runCommand() error {
 	text, answer, err := c.readCommand()
 	if err != nil {
@@ -86,6 +73,9 @@ func (c *call) readCommand() (text string, r *reply, err error) {
 		if r.detail, err = strconv.ParseBool(c.query.Get("detail")); err != nil {
 			return "", nil, failf(http.StatusBadRequest, "detail must be true or false")
 		}
+	}
+	if r.structured && !r.detail && c.wantsStrict() {
+		r.strict = newStrictShape(text, request.ResponseParameters)
 	}
 	c.header().Set("Content-Type", jsonType)
 	return text, r, nil
@@ -148,6 +138,9 @@ type reply struct {
 	structured, detail bool
 	separator          string
 	waiting            []mqsc.Message
+	// strict is nil unless the reply is to have IBM MQ's shape.
+	strict  *strictShape
+	pending handleList
 }
 
 // run writes the whole answer to a command.
@@ -166,6 +159,9 @@ func (r *reply) add(m mqsc.Message) error {
 	if m.Record == nil {
 		r.waiting = append(r.waiting, m)
 		return nil
+	}
+	if r.strict != nil {
+		return r.addStrict(m.Record)
 	}
 	return r.write(m, 0)
 }
@@ -189,6 +185,10 @@ func (r *reply) write(m mqsc.Message, code int) error {
 	if r.detail {
 		response.Detail = &m
 	}
+	return r.encode(response)
+}
+
+func (r *reply) encode(response commandResponse) error {
 	encoded, err := json.Marshal(response)
 	if err == nil {
 		_, err = fmt.Fprintf(r.out, "%s%s", r.separator, encoded)
@@ -198,6 +198,15 @@ func (r *reply) write(m mqsc.Message, code int) error {
 }
 
 func (r *reply) end(outcome mqsc.Outcome) error {
+	if err := r.flushHandles(); err != nil {
+		return err
+	}
+	if r.strict != nil { // IBM MQ's reply has no place for notices but the lines of a message
+		if len(r.waiting) > 0 {
+			r.waiting[0].Detail = slices.Concat(r.waiting[0].Detail, outcome.Notices)
+		}
+		outcome.Notices = nil
+	}
 	for _, m := range r.waiting {
 		if err := r.write(m, outcome.Reason); err != nil {
 			return err
@@ -217,11 +226,14 @@ func (r *reply) end(outcome mqsc.Outcome) error {
 func recordParameters(record []mqsc.Field) map[string]any {
 	parameters := make(map[string]any, len(record))
 	for _, field := range record {
-		var value any = field.Value
-		if n, err := strconv.ParseInt(field.Value, 10, 64); err == nil && field.Type == mqsc.FieldNumber {
-			value = n
-		}
-		parameters[strings.ToLower(string(field.Name))] = value
+		parameters[strings.ToLower(string(field.Name))] = parameterValue(field)
 	}
 	return parameters
+}
+
+func parameterValue(field mqsc.Field) any {
+	if n, err := strconv.ParseInt(field.Value, 10, 64); err == nil && field.Type == mqsc.FieldNumber {
+		return n
+	}
+	return field.Value
 }

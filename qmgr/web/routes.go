@@ -16,6 +16,7 @@ const (
 	csrfHeader = "ibm-mq-rest-csrf-token"
 
 	managersPath = "/admin/qmgr"
+	managerPath  = managersPath + "/{qmgr}"
 	mqscPath     = "/admin/action/qmgr/{qmgr}/mqsc"
 	messagePath  = "/messaging/qmgr/{qmgr}/queue/{queue}/message"
 )
@@ -34,14 +35,28 @@ type route struct {
 	needsNoRight bool
 	// query names the parameters that it takes.
 	query []string
+	// list routes also answer with a slash at the end.
+	list bool
 }
+
+var (
+	oneObjectQuery = []string{"attributes", "status"}
+	objectsQuery   = []string{"attributes", "status", "name", "type", "filter"}
+)
 
 var routes = []route{
 	{method: "GET", path: "/openapi.json", serve: (*call).describe, public: true},
 	{method: "POST", path: "/login", serve: (*call).logIn, public: true},
 	{method: "GET", path: "/login", serve: (*call).whoAmI},
 	{method: "DELETE", path: "/login", serve: (*call).logOut, needsNoRight: true},
-	{method: "GET", path: managersPath, serve: (*call).listManagers},
+	{method: "GET", path: "/admin/installation", serve: (*call).listInstallations, query: []string{"attributes"}, list: true},
+	{method: "GET", path: "/admin/installation/{installation}", serve: (*call).listInstallations, query: []string{"attributes"}},
+	{method: "GET", path: managersPath, serve: (*call).listManagers, query: []string{"attributes", "status", "state"}, list: true},
+	{method: "GET", path: managerPath, serve: (*call).listManagers, query: oneObjectQuery, list: true},
+	{method: "GET", path: managerPath + "/queue", serve: (*call).listQueues, query: objectsQuery, list: true},
+	{method: "GET", path: managerPath + "/queue/{queue}", serve: (*call).listQueues, query: oneObjectQuery},
+	{method: "GET", path: managerPath + "/channel", serve: (*call).listChannels, query: objectsQuery, list: true},
+	{method: "GET", path: managerPath + "/channel/{channel}", serve: (*call).listChannels, query: oneObjectQuery},
 	{method: "POST", path: mqscPath, serve: (*call).runCommand, query: []string{"detail"}},
 	{method: "POST", path: applyPath, serve: (*call).apply},
 	{method: "POST", path: dumpPath, serve: (*call).dump},
@@ -69,7 +84,12 @@ func (s *Server) handler() http.Handler {
 	}
 	for v := version(1); v <= latest; v++ {
 		for _, r := range routes {
-			handle(v, fmt.Sprint(basePath, v, r.path), r)
+			for _, base := range []string{basePath, strictPath} {
+				handle(v, fmt.Sprint(base, v, r.path), r)
+				if r.list {
+					handle(v, fmt.Sprint(base, v, r.path, "/{$}"), r)
+				}
+			}
 		}
 	}
 	for _, r := range monitorRoutes {

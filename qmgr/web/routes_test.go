@@ -33,7 +33,7 @@ func described(r *http.Request, status int) bool {
 		pattern := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "[^/]+")
 		operation, ok := operations[strings.ToLower(r.Method)]
 		if operation.Servers == nil {
-			pattern = basePath + "[123]" + pattern
+			pattern = "(" + basePath + "|" + strictPath + ")[123]" + pattern + "/?"
 		}
 		if ok && regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
 			return operation.Responses[strconv.Itoa(status)] != nil

@@ -23,6 +23,8 @@ type Status struct {
 	Peer string
 	// Link is zero unless it is connected.
 	Link LinkStatus
+	// User is the one whose rights limit what a receiver takes, if there is one.
+	User string
 	Traffic
 	// Waiting counts all of its messages on the transmission queue. Of those, InDoubt
 	// await the receiver's word, and Unresolved an operator's.
@@ -93,6 +95,7 @@ func (c *Channels) Receivers() (all []Status) {
 			Name: r.name, Kind: mqsc.KindClusRcvr, State: Running, Conname: fmt.Sprintf("%s(%d)", host, number),
 			Peer: r.link.Peer.Name, Link: r.linkStatus, Traffic: r.traffic, Problem: r.pause,
 		}
+		status.User = r.user
 		if definition := r.Definition(); definition != nil {
 			status.Kind = definition.Kind
 		}

@@ -1,0 +1,60 @@
+package mqsc
+
+import (
+	"maps"
+	"slices"
+)
+
+// attributeGroup is a word of DISPLAY that asks for several attributes at once.
+type attributeGroup struct {
+	about   string
+	members []Attr
+}
+
+// managerGroups are IBM MQ's, with Siding's own attributes where they belong. SYSTEM has those that no other group has.
+var managerGroups = withRest(KindQMgr, "SYSTEM", "the settings that are in no other group", map[Attr]attributeGroup{
+	"CHINIT": {"the settings for channels", attrs(`CERTLABL CERTVPOL CHAD CHADEV CHADEXIT CHLAUTH CHLEV DEFXMITQ IPADDRV KEYRPWD MONACLS MONCHL PEERTMO
+		REVDNS SCHINIT SSLCRLNL SSLCRYP SSLEV SSLFIPS SSLKEYR SSLRKEYC STATACLS STATCHL SUITEB`)},
+	"CLUSTER": {"the settings for clusters", attrs(`CHADEXIT CLWLDATA CLWLEXIT CLWLLEN CLWLMODE CLWLMRUC CLWLUSEQ DEFCLXQ MONACLS PSCLUS QMID REDISTDL
+		REPOS REPOSNL STATACLS`)},
+	"EVENT":  {"the settings for events", attrs("AUTHEVSC AUTHOREV CHADEV CHLEV CMDEV CONFIGEV INHIBTEV LOCALEV LOGGEREV PERFMEV REMOTEEV SSLEV STRSTPEV")},
+	"PUBSUB": {"the settings for publish/subscribe", attrs("PARENT PSCLUS PSMODE PSNPMSG PSNPRES PSRTYCNT PSSYNCPT TREELIFE")},
+})
+
+var managerStatusGroups = map[Attr]attributeGroup{
+	"LOG": {"the state of the commit log and its disk", attrs("LOGFSSZ LOGFSUSE LOGTYPE")},
+}
+
+// withRest adds a group of the kind's attributes that the other groups leave out.
+func withRest(kind Kind, name Attr, about string, groups map[Attr]attributeGroup) map[Attr]attributeGroup {
+	var grouped, rest []Attr
+	for _, group := range groups {
+		grouped = append(grouped, group.members...)
+	}
+	for _, row := range schemas[kind].rows {
+		if !row.typ.rare && !slices.Contains(grouped, row.name) {
+			rest = append(rest, row.name)
+		}
+	}
+	groups[name] = attributeGroup{about, rest}
+	return groups
+}
+
+// groupOptions returns the words by which a command asks for its groups.
+func (f *form) groupOptions() (options []attribute) {
+	for _, name := range slices.Sorted(maps.Keys(f.groups)) {
+		options = append(options, option(name, bare, no, "Show "+f.groups[name].about))
+	}
+	return options
+}
+
+// requestedWithGroups returns the attributes that a DISPLAY asks for, by name or by group.
+func (c *Command) requestedWithGroups() []Attr {
+	requested := c.requested
+	for name, group := range c.form.groups {
+		if c.Flag(name) {
+			requested = slices.Concat(requested, group.members)
+		}
+	}
+	return requested
+}
