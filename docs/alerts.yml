@@ -64,7 +64,7 @@ groups:
           action: "siding dlq {{ $labels.qmgr }}"
 
       - alert: SidingMessagesLost
-        expr: increase(siding_discarded_messages_total{reason=~"presettled_refused|channel_broke|put_disabled|address_full"}[10m]) > 0
+        expr: increase(siding_discarded_messages_total{reason=~"presettled_refused|channel_broke|put_disabled|address_full|event_refused"}[10m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.qmgr }} is discarding messages: {{ $labels.reason }}"

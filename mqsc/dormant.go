@@ -8,7 +8,7 @@ import "slices"
 const inertMark Attr = "INERT"
 
 // awakened are those settings, besides all of a TOPIC or SUB.
-var awakened = attrs("CAPEXPRY STREAMQ TARGTYPE")
+var awakened = attrs("CAPEXPRY STREAMQ TARGTYPE AUTHOREV CHLEV CMDEV CONFIGEV PERFMEV")
 
 var dormantAttributes = []attribute{
 	{inertMark, with(queues, KindQMgr, KindTopic, KindSub), rare(yesNo), no, shown,

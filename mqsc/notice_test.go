@@ -50,6 +50,7 @@ var backgrounds = []Object{
 	{Name: "A"}, {Name: "SUB.D.A"},
 	{Name: "A", Values: map[Attr]string{"USAGE": "XMITQ"}},
 	{Name: "A", Values: map[Attr]string{"ROUTING": "MULTICAST"}},
+	{Name: "A", Values: map[Attr]string{"QDEPTHHI": "100"}},
 	{Name: "A", Values: map[Attr]string{"SSLCIPH": "ANY"}},
 	{Name: "A", Values: map[Attr]string{"USERSRC": "NOACCESS"}},
 }

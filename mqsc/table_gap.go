@@ -9,7 +9,7 @@ import (
 // Siding does anyway. They draw no notice; every other value but the default does.
 var alreadyMet = map[Attr][]string{
 	"ACCTQ": {"OFF", none}, "STATQ": {"OFF", none}, "STATCHL": {"OFF", none}, "STATACLS": {"OFF"}, "OTELTRAC": {"OFF", none},
-	"ACTIVREC": {"DISABLED"}, "ROUTEREC": {"DISABLED"}, "STRSTPEV": {"DISABLED"}, "QDPMAXEV": {"DISABLED"}, "REVDNS": {"DISABLED"},
+	"ACTIVREC": {"DISABLED"}, "ROUTEREC": {"DISABLED"}, "STRSTPEV": {"DISABLED"}, "REVDNS": {"DISABLED"},
 	"IMGINTVL": {"OFF"}, "IMGRCOVO": {no}, "IMGRCOVQ": {no},
 	"MONQ": monitored, "MONCHL": monitored, "MONACLS": monitored,
 	"PROPCTL": {"ALL"}, "CHCKLOCL": {none}, "MCATYPE": {"THREAD"},
@@ -60,6 +60,7 @@ var exceptions = []exception{
 	{alias, attrs("TARGTYPE"), valueIs("TOPIC"), "", refusesOpens, noTopics},
 	{storing, attrs("TRIGGER TRIGDATA"), while("USAGE", "NORMAL"), "USAGE", noEffect, "Siding triggers only the channel of a transmission queue"},
 	{storing, attrs("TRIGTYPE"), valueIs("EVERY", "DEPTH"), "", partEffect, "Siding triggers only the channel of a transmission queue, and at the first message"},
+	{storing, attrs("QDEPTHHI QDEPTHLO"), func(o Object, _ string) bool { return o.Int("QDEPTHHI") < o.Int("QDEPTHLO") }, "", partEffect, "QDEPTHLO counts as no more than QDEPTHHI"},
 	{local, attrs("CLCHNAME"), while("USAGE", "NORMAL"), "USAGE", noEffect, "Only a queue with USAGE(XMITQ) serves a channel"},
 	{storing, attrs("ADDRESS BOQNAME BOTHRESH CLWLMODE CLWLPRTY CLWLRANK CLWLUSEQ DEFBIND DEFPRTY FILTER MSGDLVSQ REDISTDL ROUTING"), while("USAGE", "XMITQ"), "USAGE", noEffect,
 		"The messages on a transmission queue leave by priority, and follow the settings of their destination"},
@@ -113,6 +114,7 @@ var optionExceptions = []struct {
 }{
 	{"DISPLAY CHLAUTH", attrs("ADDRESS CLNTUSER QMNAME SSLPEER SSLCERTI"),
 		func(c *Command, _ string) bool { return c.Option("MATCH") != "RUNCHECK" }, "It goes with MATCH(RUNCHECK)"},
+	{"REFRESH QMGR", attrs("TYPE"), func(_ *Command, what string) bool { return what == "PROXYSUB" }, "Members keep each other's subscriptions current by themselves"},
 	{"DISPLAY AUTHREC", attrs("MATCH"),
 		func(_ *Command, match string) bool { return match == "MEMBERSHIP" }, "The records of a user's groups are shown only for GROUP"},
 	{"SET CHLAUTH", attrs("ADDRESS ADDRLIST CLNTUSER QMNAME SSLPEER SSLCERTI USERLIST"),

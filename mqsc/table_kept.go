@@ -150,10 +150,6 @@ var keptForms = slices.Concat(
 		{verb: "CLEAR", noun: "TOPICSTR", naming: exact, nameType: text(maxTopicText), options: []attribute{
 			option("CLTRTYPE", choice("RETAINED"), "RETAINED", "What to clear"), option("SCOPE", choice("LOCAL", "GLOBAL"), "LOCAL", "Where"),
 		}, inert: "Siding retains no publications", done: say("AMQ8694I", "Clear topic string accepted.")},
-		{verb: "REFRESH", noun: "QMGR", needs: [][]Attr{{"TYPE"}}, options: []attribute{
-			option("TYPE", choice("CONFIGEV", "PROXYSUB"), "", "What to refresh"), option("OBJECT", text(16), "ALL", "The type of the objects"),
-			option("NAME", text(48), "", "Their name"), option("INCLINT", count, "0", "Minutes since they changed"),
-		}, inert: "Siding writes no event messages and has no proxy subscriptions", done: say("AMQ8739I", "Siding refresh Queue Manager accepted.")},
 		{verb: "RESET", noun: "QMGR", needs: [][]Attr{{"TYPE"}}, options: []attribute{
 			option("TYPE", choice("STATISTICS", "ADVANCELOG", "REDUCELOG", "ARCHLOG", "PUBSUB"), "", "What to reset"),
 			option("ARCHIVED", text(48), "", "A log extent"), option("CHILD", objectName, "", "A child in a hierarchy"), option("PARENT", objectName, "", "The parent"),

@@ -3,7 +3,7 @@ package mqsc
 var manager = on(KindQMgr)
 
 const (
-	noEvents     = "; Siding writes no event messages"
+	noEvents     = "; Siding writes none of these"
 	noAccounting = "; Siding writes no accounting or statistics messages"
 	noExits      = "; Siding never runs a program that MQSC names"
 	noKeystore   = "; Siding chooses the ciphers, and takes certificates from cluster.key or the queue manager's tls folder"
@@ -21,8 +21,8 @@ var managerAttributes = []attribute{
 	{"ALTDATE", manager, date, "", shown, "Date of the last change"},
 	{"ALTTIME", manager, clock, "", shown, "Time of the last change"},
 	{"AMQPCAP", manager, yesNo, yes, shown, "Whether there are AMQP channels"},
-	{"AUTHEVSC", manager, choice("FAILURES", "ALLCONNS", "ALLCHECKS"), "FAILURES", kept, "Which checks give authority events"},
-	{"AUTHOREV", manager, enabled, "DISABLED", kept, "Authority events" + noEvents},
+	{"AUTHEVSC", manager, choice("FAILURES", "ALLCONNS", "ALLCHECKS"), "FAILURES", kept, "Which checks give authority events; only those that fail do"},
+	{"AUTHOREV", manager, enabled, "DISABLED", acts, "Events for logins, opens and commands that are not authorized, on SYSTEM.ADMIN.QMGR.EVENT"},
 	{"CCSID", manager, number(1, 65535), "1208", kept, "Character set; MQSC is always UTF-8"},
 	{"CERTLABL", manager, text(64), "", kept, "Certificate label" + noKeystore},
 	{"CERTVPOL", manager, choice("ANY", "RFC5280", "NONE"), "ANY", kept, "Certificate validation policy"},
@@ -30,17 +30,17 @@ var managerAttributes = []attribute{
 	{"CHADEV", manager, enabled, "DISABLED", kept, "Channel definition events" + noEvents},
 	{"CHADEXIT", manager, text(128), "", kept, "Channel definition exit" + noExits},
 	{"CHLAUTH", manager, enabled, "ENABLED", acts, "Whether channel authentication records apply"},
-	{"CHLEV", manager, choice("ENABLED", "DISABLED", "EXCEPTION"), "DISABLED", kept, "Channel events" + noEvents},
+	{"CHLEV", manager, choice("ENABLED", "DISABLED", "EXCEPTION"), "DISABLED", acts, "Channel events, on SYSTEM.ADMIN.CHANNEL.EVENT; EXCEPTION leaves out routine starts and stops"},
 	{"CLWLDATA", manager, text(32), "", kept, "Data for the workload exit"},
 	{"CLWLEXIT", manager, text(128), "", kept, "Workload exit" + noExits},
 	{"CLWLLEN", manager, number(0, maxMessage), "100", kept, "Bytes of a message given to the workload exit"},
 	{"CLWLMODE", manager, choice(modes...), "STRICT", acts, "The part that consumers play in routing, where no queue or ADDRSET says"},
 	{"CLWLMRUC", manager, number(1, most), "999999999", acts, "Most channels that share the puts to one queue"},
 	{"CLWLUSEQ", manager, choice("LOCAL", "ANY"), "LOCAL", acts, "Whether a local instance takes every put (LOCAL) or competes with remote ones (ANY)"},
-	{"CMDEV", manager, choice("ENABLED", "DISABLED", "NODISPLAY"), "DISABLED", kept, "Command events" + noEvents},
+	{"CMDEV", manager, choice("ENABLED", "DISABLED", "NODISPLAY"), "DISABLED", acts, "An event for each command that succeeds, on SYSTEM.ADMIN.COMMAND.EVENT; NODISPLAY leaves out DISPLAY"},
 	{"CMDLEVEL", manager, count, "942", shown, "The level of MQSC that the attributes follow"},
 	{"COMMANDQ", manager, objectName, "SYSTEM.ADMIN.COMMAND.QUEUE", shown, "The usual name of the command queue; Siding takes commands on a socket"},
-	{"CONFIGEV", manager, enabled, "DISABLED", kept, "Configuration events" + noEvents},
+	{"CONFIGEV", manager, enabled, "DISABLED", acts, "Events for each change of a definition or a user, on SYSTEM.ADMIN.CONFIG.EVENT"},
 	{"CONNAUTH", manager, objectName, "", acts, "The AUTHINFO that says how clients log in; if blank, they still need a password, certificate or MCAUSER"},
 	{"CRDATE", manager, date, "", shown, "Date of creation"},
 	{"CRTIME", manager, clock, "", shown, "Time of creation"},
@@ -78,7 +78,7 @@ var managerAttributes = []attribute{
 	{"OTELTRAC", manager, choice("OFF", "ON", none), "OFF", kept, "OpenTelemetry tracing; Siding writes none"},
 	{"PARENT", manager, objectName, "", kept, "Parent in a publish/subscribe hierarchy; Siding joins none"},
 	{"PEERTMO", manager, number(1, 3600), "5", acts, "Seconds of silence after which a channel has failed"},
-	{"PERFMEV", manager, enabled, "DISABLED", kept, "Performance events" + noEvents},
+	{"PERFMEV", manager, enabled, "DISABLED", acts, "Whether queues give depth events, on SYSTEM.ADMIN.PERFM.EVENT"},
 	{"PLATFORM", manager, choice("UNIX"), "UNIX", shown, "The family of operating system"},
 	{"PSCLUS", manager, enabled, "ENABLED", kept, "Publish/subscribe across the cluster"},
 	{"PSMODE", manager, choice("ENABLED", "DISABLED", "COMPAT"), "ENABLED", kept, "Publish/subscribe engine"},
@@ -107,7 +107,7 @@ var managerAttributes = []attribute{
 	{"STATINT", manager, number(1, 604800), "1800", kept, "Seconds between statistics records"},
 	{"STATMQI", manager, onOff, "OFF", kept, "Statistics of calls" + noAccounting},
 	{"STATQ", manager, choice("ON", "OFF", "NONE"), "OFF", kept, "Statistics of queues" + noAccounting},
-	{"STRSTPEV", manager, enabled, "ENABLED", kept, "Start and stop events"},
+	{"STRSTPEV", manager, enabled, "ENABLED", kept, "Start and stop events" + noEvents},
 	{"SUITEB", manager, listOf("NONE", "128_BIT", "192_BIT"), "NONE", kept, "Suite B algorithms only" + noKeystore},
 	{"SYNCPT", manager, flag, no, shown, "Whether applications can use units of work"},
 	{"TREELIFE", manager, number(0, 604000), "1800", kept, "Seconds that an unused topic node lasts"},

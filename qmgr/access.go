@@ -36,7 +36,16 @@ const (
 func (m *QueueManager) Users() []User { return m.clients.Users() }
 
 // ChangeUser makes a change, which reaches open connections: a new password ends those that gave the old one.
-func (m *QueueManager) ChangeUser(c UserChange) error { return m.clients.ChangeUser(c) }
+func (m *QueueManager) ChangeUser(c UserChange) error {
+	return m.By(Author{Party: access.Party{Door: DoorOwner, User: Owner}}).ChangeUser(c)
+}
+
+// ChangeUser is as QueueManager.ChangeUser.
+func (e Editor) ChangeUser(c UserChange) error {
+	return e.clients.ChangeUser(e.by.Party, c, func(before, after User) {
+		e.events.Record(e.by, func() { e.events.UserChanged(before, after, c.Action == SetPassword) })
+	})
+}
 
 // MatchRules returns the CHLAUTH record that would decide on a caller, whose Kind
 // is blank if none would, and the user that the caller would have unless it is blocked.

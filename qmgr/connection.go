@@ -102,7 +102,7 @@ func (c *Connection) AllowAdmin() error { return orNil(locked(c.m, c.client.Need
 
 // AllowSubscription refuses unless the user may subscribe to an address: ask before making the subscription's queue.
 func (c *Connection) AllowSubscription(address string) error {
-	return locked(c.m, func() error { return orNil(c.client.MaySubscribe(address)) })
+	return c.Refused(access.Subscribing, address, locked(c.m, func() error { return orNil(c.client.MaySubscribe(address)) }))
 }
 
 // Close logs the client out. Close what it opened first.

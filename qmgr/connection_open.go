@@ -38,11 +38,11 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 	}
 	request := access.Request{Name: address, Use: ForPut, Publishes: routing == Multicast}
 	if err := c.checkOpen(request); err != nil {
-		return nil, c.withNearest(request, err)
+		return nil, c.refuseOpen(request, err)
 	}
 	p, err := c.m.openProducer(address, routing, asked)
 	if err != nil {
-		return nil, c.withNearest(request, err)
+		return nil, c.refuseOpen(request, err)
 	}
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
@@ -89,7 +89,7 @@ func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptio
 func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*Consumer, error) {
 	request.Use = o.use()
 	if err := c.checkOpen(request); err != nil {
-		return nil, c.withNearest(request, err)
+		return nil, c.refuseOpen(request, err)
 	}
 	if o.Browse && c.checkOpen(access.Request{Name: request.Name, Use: ForGet}) != nil {
 		o.Routing = AnyRouting // the right to browse is no right to make a queue
@@ -97,7 +97,7 @@ func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*C
 	m := c.m
 	consumer, err := m.OpenConsumer(request.Name, o)
 	if err != nil {
-		return nil, c.withNearest(request, err)
+		return nil, c.refuseOpen(request, err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/event"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -40,8 +41,9 @@ func (m *QueueManager) CreateDynamic(model string) (d *Dynamic, err error) {
 
 // CreateDynamic is as QueueManager.CreateDynamic, for a user with GET on the model.
 func (c *Connection) CreateDynamic(model string) (*Dynamic, error) {
-	if err := c.Allow(auth.Get, auth.Queue, cmp.Or(model, mqsc.KindQModel.Template())); err != nil {
-		return nil, err
+	model = cmp.Or(model, mqsc.KindQModel.Template())
+	if err := c.Allow(auth.Get, auth.Queue, model); err != nil {
+		return nil, c.Refused(access.Getting, model, err)
 	}
 	d, err := c.m.CreateDynamic(model)
 	if err != nil {
@@ -82,11 +84,12 @@ func (m *QueueManager) fromModel(name, manager string) *Dynamic {
 
 // create defines a local queue. The definition is on disk before any message for it.
 func (m *QueueManager) create(o mqsc.Object) *Dynamic {
-	m.queues.Create(o)
-	q := m.queues.Get(o.Name)
-	m.queueCameOrWent(q.Definition)
+	m.events.Record(event.Signature{}, func() {
+		m.queues.Create(o)
+		m.queueCameOrWent(m.queues.Get(o.Name).Definition)
+	})
 	m.store.Commit()
-	return &Dynamic{m: m, name: o.Name, queue: q}
+	return &Dynamic{m: m, name: o.Name, queue: m.queues.Get(o.Name)}
 }
 
 // Name returns the queue's name.

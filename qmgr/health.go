@@ -37,7 +37,7 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 
 func (m *QueueManager) patient() doctor.Patient {
 	return doctor.Patient{View: m.explain, Policy: m.clients.Policy(), Certificates: m.certificates.Expiries(), SpareBytes: m.store.Spare(), Group: m.Group(),
-		StartupFailures: m.startupFailures()}
+		StartupFailures: m.startupFailures(), EventLosses: m.events.Losses()}
 }
 
 // Report returns this queue manager's findings for another member, or "" if the channel gives that member

@@ -9,6 +9,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/event"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -25,38 +26,34 @@ func (m *QueueManager) Objects(family mqsc.Family) []mqsc.Object {
 	return slices.Collect(locked(m, func() iter.Seq[mqsc.Object] { return m.catalog.Snapshot(family) }))
 }
 
-// Define creates or replaces an object, whose values must be valid. A queue keeps its messages.
-func (m *QueueManager) Define(o mqsc.Object) error {
-	if err := m.Stage(o); err != nil {
+// Define is as QueueManager.Define.
+func (e Editor) Define(o mqsc.Object) error {
+	if err := e.Stage(o); err != nil {
 		return err
 	}
-	return m.Sync()
+	return e.Sync()
 }
 
-// Stage is Define, but does not wait for the disk, so that many definitions can share one Sync.
-func (m *QueueManager) Stage(o mqsc.Object) error {
-	if err := m.checkFilter(o); err != nil {
+// Stage is as QueueManager.Stage.
+func (e Editor) Stage(o mqsc.Object) error {
+	if err := e.checkFilter(o); err != nil {
 		return err
 	}
-	return m.redefine(o.Kind.Family(), o.Name, func() error {
-		if err := m.checkUsage(o); err != nil {
-			return err
-		}
-		m.catalog.Set(o)
-		return nil
-	})
+	return e.redefine(o.Kind.Family(), o.Name, func() error { return e.checkUsage(o) }, func() { e.catalog.Set(o) })
 }
 
-// ReplaceRecords removes and adds CHLAUTH, AUTHREC or POLICY records in one commit. No client is judged by half of the change.
-func (m *QueueManager) ReplaceRecords(remove, add []mqsc.Object) error {
-	return m.change(func() error {
-		for _, record := range remove {
-			m.catalog.Delete(record.Kind.Family(), record.Name)
-		}
-		for _, record := range add {
-			m.catalog.Set(record)
-		}
-		m.clients.PolicyChanged()
+// ReplaceRecords is as QueueManager.ReplaceRecords.
+func (e Editor) ReplaceRecords(remove, add []mqsc.Object) error {
+	return e.change(func() error {
+		e.events.Record(e.by, func() {
+			for _, record := range remove {
+				e.catalog.Delete(record.Kind.Family(), record.Name)
+			}
+			for _, record := range add {
+				e.catalog.Set(record)
+			}
+			e.clients.PolicyChanged()
+		})
 		return nil
 	})
 }
@@ -90,20 +87,18 @@ func (m *QueueManager) checkUsage(o mqsc.Object) error {
 	return nil
 }
 
-// Delete removes an object. A queue must be closed, and empty unless purge is set.
-func (m *QueueManager) Delete(family mqsc.Family, name string, purge bool) error {
-	err := m.redefine(family, name, func() error {
+// Delete is as QueueManager.Delete.
+func (e Editor) Delete(family mqsc.Family, name string, purge bool) error {
+	m := e.QueueManager
+	err := e.redefine(family, name, func() error {
 		switch err := m.checkDelete(family, name, purge); {
 		case err != nil:
 			return err
 		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
-			if err := m.emptyQueue("DELETE of "+name, name, purge, discard.Cleared); err != nil {
-				return err
-			}
+			return m.emptyQueue("DELETE of "+name, name, purge, discard.Cleared)
 		}
-		m.deleteObject(family, name)
 		return nil
-	})
+	}, func() { m.deleteObject(family, name) })
 	if err != nil {
 		return err
 	}
@@ -140,16 +135,20 @@ func (m *QueueManager) checkDelete(family mqsc.Family, name string, purge bool) 
 	return nil
 }
 
-// redefine changes the catalog, and has the parts follow. It does not wait for the disk.
-func (m *QueueManager) redefine(family mqsc.Family, name string, edit func() error) error {
+// redefine changes the catalog, unless prepare refuses, and has the parts follow. Only prepare may release the lock. It does not wait for the disk.
+func (e Editor) redefine(family mqsc.Family, name string, prepare func() error, edit func()) error {
+	m := e.QueueManager
 	err := locked(m, func() error {
-		if err := edit(); err != nil {
+		if err := prepare(); err != nil {
 			return err
 		}
-		if auth.Governs(family) {
-			m.clients.PolicyChanged()
-		}
-		m.followDefinition(family, name)
+		m.events.Record(e.by, func() {
+			edit()
+			if auth.Governs(family) {
+				m.clients.PolicyChanged()
+			}
+			m.followDefinition(family, name)
+		})
 		m.store.CommitLazily()
 		return nil
 	})
@@ -186,9 +185,10 @@ func (m *QueueManager) deleteQueue(action, name string, why discard.Reason) erro
 	if err := m.emptyQueue(action, name, true, why); err != nil {
 		return err
 	}
-	m.catalog.Delete(mqsc.FamilyQueue, name)
-	m.queues.Redefine(name)
-	m.queueChanged(name)
+	m.events.Record(event.Signature{}, func() {
+		m.catalog.Delete(mqsc.FamilyQueue, name)
+		m.followDefinition(mqsc.FamilyQueue, name)
+	})
 	return nil
 }
 

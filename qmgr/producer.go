@@ -136,6 +136,7 @@ func (p *Producer) Put(ctx context.Context, message Message, done func(error)) e
 		return err
 	}
 	if err := p.putOnce(ctx, &message); err != nil {
+		p.rights.Refused(err)
 		m.store.CommitLazily()
 		return err
 	}
@@ -155,7 +156,11 @@ func (p *Producer) usable() error {
 	if p.closed {
 		return errors.New("the producer is closed")
 	}
-	return orNil(p.rights.CheckPut())
+	if refusal := p.rights.CheckPut(); refusal != nil {
+		p.rights.Refused(refusal)
+		return refusal
+	}
+	return nil
 }
 
 // Close closes the handle. Puts under way are still confirmed.

@@ -23,6 +23,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/dupid"
+	"github.com/siding-mq/siding/qmgr/internal/event"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/member"
@@ -104,6 +105,7 @@ type QueueManager struct {
 	reallocator   *rebalance.Reallocator
 	redistributor *rebalance.Redistributor
 	explain       *explain.View
+	events        *event.Events
 	upkeep        *upkeep
 
 	applied map[string]string
@@ -192,6 +194,7 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	if err := m.loadClusterParts(c, trust); err != nil {
 		return err
 	}
+	m.loadEvents()
 	err = m.store.LoadMessages(func(stored store.Message) error {
 		if !m.queues.Restore(stored) && !m.lanes.Restore(stored) {
 			return fmt.Errorf("%w: message %d is on no queue", store.ErrDamaged, stored.Ref.ID)
@@ -217,6 +220,7 @@ func (m *QueueManager) Start() error {
 		m.log.Info("queue manager created", "qmid", m.identity.QMID)
 	}
 	m.ports.Open()
+	m.upkeep.workers.Go(func() { m.events.WatchParked(m.upkeep.ctx) })
 	if m.group != nil {
 		m.upkeep.workers.Go(func() { m.keepOpeningPorts(m.upkeep.ctx) })
 	}
@@ -228,6 +232,7 @@ func (m *QueueManager) Close() error {
 	m.closing.Do(func() {
 		m.ports.Close()
 		m.closeErr = errors.Join(m.stopChannels(), m.store.Close())
+		m.clients.FlushLog()
 	})
 	return m.closeErr
 }

@@ -10,7 +10,8 @@ import (
 
 // Redefine deletes some objects and then defines others, in one commit or not at all. No client, put or
 // peer meets half of the change. It makes the checks of Define and Delete, and deletes no message.
-func (m *QueueManager) Redefine(remove, define []mqsc.Object) error {
+func (e Editor) Redefine(remove, define []mqsc.Object) error {
+	m := e.QueueManager
 	for _, o := range define {
 		if err := m.checkFilter(o); err != nil {
 			return err
@@ -24,7 +25,7 @@ func (m *QueueManager) Redefine(remove, define []mqsc.Object) error {
 			err = cmp.Or(err, m.checkUsage(o))
 		}
 		if err == nil {
-			m.store.Atomically(func() { m.redefineChecked(remove, define) })
+			m.events.Record(e.by, func() { m.redefineChecked(remove, define) })
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
@@ -128,7 +129,7 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	defer m.subscribing.Unlock()
 	err := m.change(func() error { return c.ensureSubscriptionQueue(action, subscriber.queue, s) })
 	if err != nil {
-		return nil, err
+		return nil, c.Refused(access.Subscribing, s.Address, err)
 	}
 	if subscriber.Consumer, err = c.OpenSubscription(s.Address, subscriber.queue, ConsumerOptions{Prefetches: s.Prefetches, Priority: s.Priority}); err != nil {
 		return nil, errors.Join(err, subscriber.leave(false))

@@ -54,6 +54,9 @@ func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
 		return nil
 	}
 	staged, err := m.lanes.Stage(ctx, p.route, &message)
+	if err != nil {
+		p.rights.Refused(err)
+	}
 	u.puts = append(u.puts, staged...)
 	if identified && err == nil {
 		u.ids.add(m, id)

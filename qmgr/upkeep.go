@@ -67,6 +67,7 @@ func (m *QueueManager) startUpkeep() {
 	m.upkeep.workers.Go(func() { m.keepTending(ctx) })
 	m.upkeep.workers.Go(func() { m.keepSweeping(ctx) })
 	m.upkeep.workers.Go(func() { m.reallocator.Run(ctx) })
+	m.upkeep.workers.Go(func() { m.events.Run(ctx) })
 }
 
 // stopChannels lets the messages in doubt settle, briefly, then stops the workers and tells the peers.
@@ -130,6 +131,8 @@ func (m *QueueManager) keepTending(ctx context.Context) {
 		m.reallocator.Tend()
 		m.channels.Tend(now)
 		m.arrivals.Tend()
+		m.clients.TendLog(now)
+		m.events.Tend(now)
 		if more && m.store.Wait() == nil {
 			m.upkeep.tendSoon()
 		}

@@ -22,7 +22,7 @@ import (
 // Admin executes commands. It is safe for concurrent use.
 type Admin struct {
 	manager manager
-	// served is the queue manager whose socket Serve answers. No command uses it.
+	// served is the queue manager whose socket Serve answers. Commands reach it only through manager.
 	served *qmgr.QueueManager
 	// standby is set in place of those two by NewStandby.
 	standby *standby.Instance
@@ -33,7 +33,7 @@ type Admin struct {
 
 // New returns the administrator of a queue manager.
 func New(manager *qmgr.QueueManager, log *slog.Logger) *Admin {
-	return &Admin{manager: manager, served: manager, log: log, defining: new(sync.Mutex)}
+	return &Admin{manager: manager.By(qmgr.Author{}), served: manager, log: log, defining: new(sync.Mutex)}
 }
 
 // Execute runs one command, whose lines have been joined, as the owner, and passes
@@ -63,7 +63,7 @@ func (a *Admin) execute(ctx context.Context, who caller, text string, emit func(
 	return outcome, err
 }
 
-func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
+func (a *Admin) carryOut(ctx context.Context, who caller, command *mqsc.Command, emit func(mqsc.Message) error) (mqsc.Outcome, error) {
 	if err := a.insertName(command); err != nil {
 		return report(command, err, emit)
 	}
@@ -71,6 +71,9 @@ func (a *Admin) run(ctx context.Context, who caller, command *mqsc.Command, emit
 		outcome, err := a.display(ctx, who, command, emit)
 		outcome.Notices = append(outcome.Notices, command.OptionNotices()...)
 		return outcome, err
+	}
+	if command.Noun == "QSTATS" {
+		return a.resetStatistics(who, command, emit)
 	}
 	notices, err := a.changeAs(ctx, who, command)
 	if failure := a.manager.Err(); failure != nil && errors.Is(err, failure) && reason.Of(err) == 0 {

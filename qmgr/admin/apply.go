@@ -37,7 +37,7 @@ func (a *Admin) RunFile(ctx context.Context, file string, script []byte) (qmgr.S
 		if err := ctx.Err(); err != nil {
 			return failed, err
 		}
-		outcome, reply := staging.runQuietly(ctx, s.command)
+		outcome, reply := staging.runQuietly(ctx, file, s.command)
 		if err := a.manager.Err(); err != nil {
 			return failed, fmt.Errorf("%s: line %d: %w", mqsc.Printable(file), s.line, err)
 		}

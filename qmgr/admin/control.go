@@ -35,6 +35,10 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		return a.move(c)
 	case "REPLAY QLOCAL":
 		return a.replay(ctx, c)
+	case "REFRESH QMGR":
+		if c.Option("TYPE") == "CONFIGEV" {
+			return a.refreshEvents(c)
+		}
 	case "REFRESH SECURITY":
 		// Every other change of security applies as it is made.
 		if c.Option("TYPE") == "SSL" {

@@ -80,6 +80,9 @@ func (a *Admin) gather(ctx context.Context, who caller, command *mqsc.Command) (
 		}
 		return a.health(ctx, command), nil
 	}
+	if command.Noun == "EVENT" {
+		return a.recentEvents(), nil
+	}
 	for _, kind := range command.Kinds() {
 		if view, ok := views[kind]; ok {
 			objects = append(objects, view(a, command)...)

@@ -139,7 +139,7 @@ func (d *draft) runCommand(ctx context.Context, c *mqsc.Command) (notices []stri
 	if !controls && !defines {
 		return notRun, ""
 	}
-	outcome, reply := d.admin.runQuietly(ctx, c)
+	outcome, reply := d.admin.runQuietly(ctx, "", c)
 	d.changes = nil
 	if controls || c.Verb == mqsc.Delete {
 		d.starts = slices.DeleteFunc(d.starts, func(start *mqsc.Command) bool { return start.Noun == c.Noun && start.Name == c.Name })
@@ -161,10 +161,10 @@ func (d *draft) runCommand(ctx context.Context, c *mqsc.Command) (notices []stri
 }
 
 // runQuietly runs a command of a file, and returns the last message of its reply on one line.
-func (a *Admin) runQuietly(ctx context.Context, c *mqsc.Command) (outcome mqsc.Outcome, reply string) {
+func (a *Admin) runQuietly(ctx context.Context, file string, c *mqsc.Command) (outcome mqsc.Outcome, reply string) {
 	var last mqsc.Message
 	// run returns an error only if emit does, and this emit never does.
-	outcome, _ = a.run(ctx, owner{}, c, func(message mqsc.Message) error {
+	outcome, _ = a.run(ctx, owner{file}, c, func(message mqsc.Message) error {
 		last = message
 		return nil
 	})

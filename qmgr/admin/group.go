@@ -14,14 +14,14 @@ import (
 const maxGroup = 1024
 
 // stager is a queue manager whose Define does not wait for the disk.
-type stager struct{ *qmgr.QueueManager }
+type stager struct{ qmgr.Editor }
 
 func (s stager) Define(object mqsc.Object) error { return s.Stage(object) }
 
 // staging returns an Admin whose successes must not be reported before a Sync.
 func (a *Admin) staging() *Admin {
 	staging := *a
-	staging.manager = stager{a.served}
+	staging.manager = stager{a.served.By(qmgr.Author{})}
 	return &staging
 }
 

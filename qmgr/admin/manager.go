@@ -5,6 +5,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/event"
 )
 
 // observer is the part of a queue manager that changes nothing. It is all that a plan can reach.
@@ -34,6 +35,7 @@ type observer interface {
 	Remainders() []qmgr.Remainder
 	DeadLetters(ctx context.Context, queue string) ([]qmgr.DeadLetters, error)
 	Users() []qmgr.User
+	RecentEvents() []qmgr.RecentEvent
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
 }
@@ -45,6 +47,8 @@ type manager interface {
 	Delete(family mqsc.Family, name string, purge bool) error
 	ReplaceRecords(remove, add []mqsc.Object) error
 	ClearQueue(name string) error
+	ResetStatistics(queue string) (qmgr.QueueStatistics, bool)
+	RefreshEvents(event.Selection) (event.Refreshed, error)
 	StartListener(name string) error
 	StopListener(name string) error
 	StartChannel(name string) error

@@ -6,6 +6,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -54,9 +55,10 @@ func (a *Admin) Reconcile(ctx context.Context, c *qmgr.Connection, config Config
 }
 
 func (a *Admin) reconcile(ctx context.Context, who caller, config Configuration) (Reconciliation, error) {
-	log := a.logFor(who)
+	log, editor := a.logFor(who), a.served.By(who.Author())
 	if err := who.AllowAdmin(); err != nil {
 		log.Warn("command not authorized", "command", "siding apply")
+		editor.Refused(access.Commanding, "siding apply", err)
 		return Reconciliation{}, err
 	}
 	wanted := newDraft(a.served)
@@ -81,7 +83,7 @@ func (a *Admin) reconcile(ctx context.Context, who caller, config Configuration)
 	if err := ctx.Err(); err != nil {
 		return Reconciliation{}, err
 	}
-	if err := a.served.Redefine(d.remove, d.define); a.served.Err() != nil {
+	if err := editor.Redefine(d.remove, d.define); a.served.Err() != nil {
 		return Reconciliation{}, reason.InDoubt(a.served.Err())
 	} else if err != nil {
 		// A message or an application has come since the comparison.
@@ -89,6 +91,7 @@ func (a *Admin) reconcile(ctx context.Context, who caller, config Configuration)
 		return r, nil
 	}
 	r.Applied = true
+	editor.FilesApplied(namesOfFiles(config.Files))
 	for _, change := range r.Changes {
 		log.Info("definition applied", "change", change.OneLine())
 	}
@@ -106,6 +109,13 @@ func (a *Admin) reconcile(ctx context.Context, who caller, config Configuration)
 		r.Notices = append(r.Notices, "no channel can come in yet: "+problem.Error())
 	}
 	return r, nil
+}
+
+func namesOfFiles(files []File) (names []string) {
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	return names
 }
 
 func runOf(c *mqsc.Command) mqsc.Change {

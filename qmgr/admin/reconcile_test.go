@@ -141,7 +141,7 @@ func TestApplyChangesNothingIfAnyPartIsRefused(t *testing.T) {
 
 	// The commit checks again, since a message may come after the comparison.
 	deep, _ := f.manager.Object(mqsc.FamilyQueue, "DEEP")
-	if err := f.manager.Redefine([]mqsc.Object{deep}, []mqsc.Object{{Kind: mqsc.KindQLocal, Name: "NEW"}}); reason.Of(err) != reason.NotEmpty {
+	if err := f.manager.By(qmgr.Author{}).Redefine([]mqsc.Object{deep}, []mqsc.Object{{Kind: mqsc.KindQLocal, Name: "NEW"}}); reason.Of(err) != reason.NotEmpty {
 		t.Errorf("the commit gave %v", err)
 	}
 	f.expect("DIS QL(NEW)", 2085)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 )
 
@@ -16,10 +17,15 @@ type caller interface {
 	Address() string
 	Allow(qmgr.Right, qmgr.ObjectType, string) error
 	AllowAdmin() error
+	Author() qmgr.Author
 }
 
 // owner is the caller for start-up files, and within the queue manager's own process.
-type owner struct{}
+type owner struct{ file string }
+
+func (o owner) Author() qmgr.Author {
+	return qmgr.Author{Party: access.Party{User: qmgr.Owner}, File: o.file}
+}
 
 func (owner) User() string                                    { return qmgr.Owner }
 func (owner) Address() string                                 { return "" }
@@ -53,6 +59,8 @@ var (
 func allow(who caller, verb mqsc.Verb, noun mqsc.Noun, name string) error {
 	right, of := verbRights[verb], nounTypes[noun]
 	switch {
+	case noun == "EVENT": // it shows what is in the queue's messages
+		return who.Allow(auth.Browse, auth.Queue, name)
 	case right == "" || of == "":
 		return who.AllowAdmin()
 	case noun == "XMITSTAT" && name == "": // messages that are held for a consumer have no channel

@@ -3,6 +3,7 @@ package amqp
 import (
 	"fmt"
 
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -31,7 +32,7 @@ func (l *producerLink) checkUserID(m *message.Message) *failure {
 	if to, ok := m.Field(message.To).Text(); ok && l.producer == nil {
 		address = fmt.Sprintf("%.300q", to)
 	}
-	return failureOf(reason.NotAuthorized.Refuse("put to "+address,
+	return failureOf(c.client.Refused(access.Putting, address, reason.NotAuthorized.Refuse("put to "+address,
 		"its user-id is %.80q, and channel %s has CHCKUSER(%s); give %q, as binary, which Qpid JMS does with jms.populateJMSXUserID=true",
-		claimed, c.login.Channel, c.userIDs, c.client.User()))
+		claimed, c.login.Channel, c.userIDs, c.client.User())))
 }

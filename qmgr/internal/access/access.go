@@ -50,7 +50,11 @@ type Config struct {
 
 // Clients is who may connect to a queue manager, and who has.
 type Clients struct {
+	// Denied, if it is set, hears of what was refused for lack of a right.
+	Denied func(Denial)
+
 	config   Config
+	journal  *journal
 	verifier *auth.Verifier
 
 	// users is replaced, never changed, since policies share it.
@@ -72,7 +76,7 @@ func Load(config Config) (*Clients, error) {
 
 func newClients(config Config) *Clients {
 	return &Clients{
-		config: config, verifier: auth.NewVerifier(),
+		config: config, verifier: auth.NewVerifier(), journal: newJournal(config.Log),
 		users: map[string]auth.User{}, connections: map[*Connection]struct{}{}, perChannel: map[string]int{},
 	}
 }

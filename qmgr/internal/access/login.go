@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -60,6 +61,7 @@ func (cs *Clients) Connect(ctx context.Context, login Login, disconnect func(err
 		err = locked(cs.config.Lock, c.admit)
 	}
 	if err == nil {
+		cs.noteLogin(Party{Door: c.door, Channel: login.Channel, Address: login.Address, User: c.user})
 		return c, nil
 	}
 	// A name that is no user's may be a password in the wrong field.
@@ -67,12 +69,13 @@ func (cs *Clients) Connect(ctx context.Context, login Login, disconnect func(err
 	if name == "" && login.User != "" {
 		name = "(unknown)"
 	}
-	cs.config.Log.Warn("login failed", "door", login.Door, "channel", login.Channel, "address", login.Address, "user", name, "cause", err)
-	_, lacksConnect := errors.AsType[auth.NoConnect](err)
+	known, lacksConnect := errors.AsType[auth.NoConnect](err)
+	atLimit := errors.Is(err, auth.ErrBusy) || reason.Of(err) == reason.ResourceProblem
+	cs.noteFailedLogin(Party{login.Door, login.Channel, login.Address, cmp.Or(name, known.User), c.application}, err, atLimit)
 	switch {
 	case errors.Is(err, auth.ErrBusy):
 		return nil, reason.ResourceProblem.Refuse("the login was", "%v; try again later", err)
-	case reason.Of(err) == reason.ResourceProblem:
+	case atLimit:
 		return nil, err
 	case lacksConnect: // it has proved who it is, so it may be told why
 		return nil, reason.NotAuthorized.Refuse("the login was", "%v", err)

@@ -12,7 +12,7 @@ import (
 
 func TestAFailedLoginDoesNotSayWhetherTheUserExists(t *testing.T) {
 	f := newFixture(t)
-	check(t, f.ChangeUser(UserChange{Action: AddUser, Name: "app", Password: "right password"}))
+	check(t, f.changeUser(UserChange{Action: AddUser, Name: "app", Password: "right password"}))
 	_, known := f.try(Login{User: "app", Password: "wrong password"}, nil)
 	_, unknown := f.try(Login{User: "nobody", Password: "wrong password"}, nil)
 	_, noDoor := f.Connect(context.Background(), Login{Address: "127.0.0.1:1", User: "app", Password: "right password"}, nil)
@@ -56,7 +56,7 @@ func TestATicketStandsForAPasswordUntilItEnds(t *testing.T) {
 	for name, end := range map[string]func(*fixture, *Ticket){
 		"logout": func(_ *fixture, ticket *Ticket) { ticket.End() },
 		"new password": func(f *fixture, _ *Ticket) {
-			check(f.t, f.ChangeUser(UserChange{Action: SetPassword, Name: "app", Password: "second password"}))
+			check(f.t, f.changeUser(UserChange{Action: SetPassword, Name: "app", Password: "second password"}))
 		},
 		"CONNECT lost for a while": func(f *fixture, _ *Ticket) {
 			f.grant(auth.Manager, "", "")
@@ -65,7 +65,7 @@ func TestATicketStandsForAPasswordUntilItEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			check(t, f.ChangeUser(UserChange{Action: AddUser, Name: "app", Password: "first password"}))
+			check(t, f.changeUser(UserChange{Action: AddUser, Name: "app", Password: "first password"}))
 			first := f.connect(Login{User: "app", Password: "first password"})
 			ticket := first.Ticket()
 			first.Close()
@@ -92,11 +92,15 @@ func TestUsersOutlastARestart(t *testing.T) {
 			{Action: AddUser, Name: "bob"},
 			{Action: RemoveUser, Name: "bob"},
 		} {
-			check(t, f.ChangeUser(change))
+			check(t, f.changeUser(change))
 		}
 	})
 	want := []User{{Name: "ann", Admin: true, Groups: []string{"audit", "ops"}}}
 	if got := loadFixture(t, image).Users(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
+}
+
+func (cs *Clients) changeUser(c UserChange) error {
+	return cs.ChangeUser(Party{}, c, func(_, _ User) {})
 }

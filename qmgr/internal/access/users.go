@@ -48,15 +48,18 @@ type UserChange struct {
 func (cs *Clients) Users() []User {
 	var users []User
 	for _, u := range locked(cs.config.Lock, func() map[string]auth.User { return cs.users }) {
-		users = append(users, User{u.Name, u.Admin, slices.Clone(u.Groups), u.Password != nil})
+		users = append(users, shown(u))
 	}
 	slices.SortFunc(users, func(a, b User) int { return cmp.Compare(a.Name, b.Name) })
 	return users
 }
 
+func shown(u auth.User) User { return User{u.Name, u.Admin, slices.Clone(u.Groups), u.Password != nil} }
+
 // ChangeUser makes a change, which reaches open connections: those that gave a password end with it.
 // It returns once the change is on disk. The caller does not hold the lock, since hashing a password is slow.
-func (cs *Clients) ChangeUser(c UserChange) error {
+// Record is called under the lock, and what it writes is in the change's commit. A zero User is one that does not exist.
+func (cs *Clients) ChangeUser(by Party, c UserChange, record func(before, after User)) error {
 	for _, name := range append([]string{c.Name}, c.Groups...) {
 		if err := auth.CheckName(name); err != nil {
 			return err
@@ -74,6 +77,7 @@ func (cs *Clients) ChangeUser(c UserChange) error {
 		if err != nil {
 			return err
 		}
+		before := cs.users[c.Name]
 		cs.users = maps.Clone(cs.users)
 		if c.Action == RemoveUser {
 			delete(cs.users, c.Name)
@@ -82,11 +86,13 @@ func (cs *Clients) ChangeUser(c UserChange) error {
 			cs.users[c.Name] = u
 			userTable.Save(cs.config.Store, c.Name, u)
 		}
+		record(shown(before), shown(cs.users[c.Name]))
 		cs.PolicyChanged()
 		return cs.config.Store.Wait()
 	})
 	if err == nil {
-		cs.config.Log.Info("user changed", "action", c.Action, "name", c.Name, "groups", strings.Join(c.Groups, ","), "admin", c.Admin)
+		cs.config.Log.Info("user changed", "action", c.Action, "name", c.Name, "groups", strings.Join(c.Groups, ","), "admin", c.Admin,
+			"user", by.User, "address", by.Address)
 	}
 	return err
 }

@@ -16,6 +16,12 @@ type Blocked struct{ Rule string }
 
 func (b Blocked) Error() string { return "it is blocked by " + b.Rule }
 
+// userBlocked is Blocked for a BLOCKUSER rule.
+type userBlocked struct{ user, rule string }
+
+func (b userBlocked) Error() string { return "user " + b.user + " is blocked by " + b.rule }
+func (b userBlocked) Unwrap() error { return Blocked{b.rule} }
+
 // anyChannel is a name that only the profile * fits.
 const anyChannel = "*"
 

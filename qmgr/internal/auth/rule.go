@@ -150,7 +150,7 @@ func (p *Policy) blockedUser(channel string, v *Verdict) error {
 	}
 	listed := slices.Contains(p.rules[i].users, v.User) || p.users[v.User].Admin && slices.Contains(p.rules[i].users, admins)
 	if r := p.firstFitting(v, func(r *rule) bool { return listed && r == &p.rules[i] }); r != nil {
-		return fmt.Errorf("user %s is blocked by %s", v.User, r)
+		return userBlocked{v.User, r.String()}
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type Catalog struct {
 	Durable int
 	// PolicyVersion changes whenever the policy of any address may have.
 	PolicyVersion uint64
+	// Changed, once it is set, is called before each Set and Delete. A zero object is one that does not exist.
+	Changed func(before, after mqsc.Object)
 
 	store   *store.Store
 	objects map[mqsc.Family]*btree.Map[string, mqsc.Object]
@@ -140,6 +142,7 @@ func (c *Catalog) BoundTo(address string) []string { return c.queuesByAddress[ad
 
 // Set creates or replaces a definition.
 func (c *Catalog) Set(o mqsc.Object) {
+	c.announce(keyOf(o), o)
 	objectTable.Save(c.store, keyOf(o).String(), o)
 	c.unindex(keyOf(o))
 	c.index(o)
@@ -151,6 +154,7 @@ func (c *Catalog) Set(o mqsc.Object) {
 // Delete removes a definition.
 func (c *Catalog) Delete(family mqsc.Family, name string) {
 	k := key{family, name}
+	c.announce(k, mqsc.Object{})
 	objectTable.Delete(c.store, k.String())
 	c.unindex(k)
 	if family == mqsc.FamilyNamelist {

@@ -25,6 +25,7 @@ type Manager struct {
 	MaxDuplicateIDs int
 	UseLocal        bool
 	PeerTimeout     time.Duration
+	Events          EventSwitches
 	policy          overrides
 }
 
@@ -40,6 +41,7 @@ func (c *Catalog) managerOf(o mqsc.Object) *Manager {
 		UseLocal:        o.Text("CLWLUSEQ") == string(UseLocal),
 		policy:          overridesOf(o),
 		PeerTimeout:     seconds(o, "PEERTMO"),
+		Events:          eventSwitchesOf(o),
 	}
 }
 
@@ -64,6 +66,7 @@ type Queue struct {
 	FIFO         bool
 	Exclusive    bool
 	Transmission bool
+	Events       DepthEvents
 	// A Triggered transmission queue starts its channel: the one in TriggerData, if that names one.
 	Triggered   bool
 	TriggerData string
@@ -83,6 +86,7 @@ func (c *Catalog) queueOf(o mqsc.Object) *Queue {
 		TriggerData:  o.Text("TRIGDATA"),
 		UseQueue:     UseQueue(o.Text("CLWLUSEQ")),
 		MaxDepth:     o.Int("MAXDEPTH"),
+		Events:       depthEventsOf(o),
 		MaxMessage:   o.Int("MAXMSGL"),
 		GetDisabled:  o.Text("GET") == "DISABLED",
 		FIFO:         o.Text("MSGDLVSQ") == "FIFO",

@@ -39,6 +39,8 @@ const (
 	AutoDeleted
 	// NoRoute messages passed no queue's filter, at an address that is NOROUTE(DISCARD).
 	NoRoute
+	// EventRefused messages were events that their queue could not take.
+	EventRefused
 
 	reasons = iota
 )
@@ -59,6 +61,7 @@ var names = [reasons]string{
 	AddressFull:       "address_full",
 	AutoDeleted:       "auto_deleted",
 	NoRoute:           "no_route",
+	EventRefused:      "event_refused",
 }
 
 func (r Reason) String() string { return names[r] }

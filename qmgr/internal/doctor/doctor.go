@@ -13,6 +13,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/event"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
@@ -54,6 +55,7 @@ type Patient struct {
 	Group *replica.Status
 	// StartupFailures are those of the files that it was started with.
 	StartupFailures []StartupFailure
+	EventLosses     []event.Loss
 }
 
 // examination collects the findings of the checks.
@@ -67,7 +69,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
-		(*examination).protections, (*examination).logins, (*examination).instances, (*examination).startupFiles)
+		(*examination).protections, (*examination).logins, (*examination).events, (*examination).instances, (*examination).startupFiles)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.

@@ -38,13 +38,14 @@ func (s TransmitStatus) Parked() bool { return s.Why != WhySending }
 func (v *View) Transmissions() (all []TransmitStatus) {
 	for l := range v.Lanes.AllInSteps() {
 		if l.Len() > 0 {
-			all = append(all, v.transmitStatus(l))
+			all = append(all, v.Transmission(l))
 		}
 	}
 	return all
 }
 
-func (v *View) transmitStatus(l *transmit.Lane) TransmitStatus {
+// Transmission describes one lane.
+func (v *View) Transmission(l *transmit.Lane) TransmitStatus {
 	to := l.Destination()
 	s := TransmitStatus{
 		Queue: to.Queue, Manager: to.Manager,

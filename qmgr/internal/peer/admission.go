@@ -58,6 +58,7 @@ func (c *Channels) admit(hello channel.Hello, link *channel.Link) (user string, 
 	}
 	if err != nil {
 		c.config.Log.Warn("channel refused", append(about, "cause", err)...)
+		c.tell(Transition{Blocked, hello.Channel, hello.From.Name, link.Address(), err.Error()})
 		return "", fmt.Errorf("%s is not admitted: %w", hello.From.Name, err)
 	}
 	return verdict.User, nil

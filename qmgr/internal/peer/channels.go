@@ -76,6 +76,8 @@ type Channels struct {
 	// Arrivals and Lanes must be set before Start.
 	Arrivals Arrivals
 	Lanes    Lanes
+	// Turned, if it is set, hears of each start and stop.
+	Turned func(Transition)
 
 	config  Config
 	self    cluster.QMID

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -83,7 +82,7 @@ func (c *Channels) Tend(now time.Time) {
 				s.endSettledStreams()
 			}
 		case gone:
-			s.disconnect(errors.New("the channel no longer exists"))
+			s.disconnect(errChannelGone)
 			delete(c.senders, name)
 			if _, defined := c.config.Catalog.Object(mqsc.FamilyChannel, name); !defined {
 				c.setStopped(name, false)
@@ -91,7 +90,7 @@ func (c *Channels) Tend(now time.Time) {
 		case s.dialer != nil && c.stopped[name]:
 			s.disconnect(errStoppedByOperator)
 		case s.dialer != nil:
-			s.disconnect(errors.New("the channel has been idle for its DISCINT"))
+			s.disconnect(errIdle)
 		}
 		s.announce()
 	}

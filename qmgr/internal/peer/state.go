@@ -60,6 +60,7 @@ func (s *Sender) logState(state State, disconnected error) {
 		cause = "it was started, or is needed for messages or demand"
 	}
 	s.loggedCauses = []string{cause}
+	s.tellState(state, cause, disconnected)
 	if peer := s.peerName(); peer != "" {
 		LogState(s.channels.config.Log, level, s.name, state, cause, "to", peer)
 	} else {
@@ -94,6 +95,7 @@ func (r *Receiver) logPause() {
 
 func (r *Receiver) logState(state State, cause string) {
 	if state != r.logged {
+		r.tellState(state, cause)
 		r.logged = state
 		LogState(r.channels.config.Log, slog.LevelInfo, r.name, state, cause, "from", r.link.Peer.Name)
 	}
@@ -105,6 +107,7 @@ func (c *Channels) logUnconnected(name string) {
 	case c.config.Catalog.Receivers[name] == nil || c.isConnected(name):
 	case c.stopped[name]:
 		LogState(c.config.Log, slog.LevelInfo, name, Stopped, "an operator stopped it")
+		c.tell(Transition{Turn: StoppedByUser, Channel: name, Cause: "an operator stopped it"})
 	default:
 		LogState(c.config.Log, slog.LevelInfo, name, Inactive, "an operator started it")
 	}

@@ -61,7 +61,9 @@ func (q *Queue) Check(size int) *reason.Error { return q.check(size, q.AddressFu
 // one that it drops, nor, if it blocks its producers, one that was sent on credit given earlier.
 func (q *Queue) CheckPut(size int, onCredit bool) *reason.Error {
 	full := q.AddressFull()
-	return q.check(size, full == catalog.Fail || full == catalog.Block && !onCredit)
+	refusal := q.check(size, full == catalog.Fail || full == catalog.Block && !onCredit)
+	q.NoteRefusal(refusal, q.Depth())
+	return refusal
 }
 
 func (q *Queue) check(size int, addressRefuses bool) *reason.Error {
@@ -115,6 +117,7 @@ func (q *Queue) CancelOnRoom(c chan<- struct{}) {
 // left notes that a message is no longer on the queue, in any state.
 func (q *Queue) left(ref xmitq.Ref) {
 	q.bytes -= int(ref.Size)
+	q.NoteDeparture(1, q.Depth())
 	if q.delivery().Limit.WhenFull == "" {
 		q.announceRoom()
 		return

@@ -71,6 +71,9 @@ type Queue struct {
 
 	status         Status
 	lastDropLogged time.Time
+	statistics     Statistics
+	// latestID is that of the last message to have come.
+	latestID uint64
 }
 
 // Status is a queue's live state.
@@ -178,6 +181,7 @@ func (q *Queue) arrive(ref xmitq.Ref) {
 	q.arriving++
 	q.bytes += int(ref.Size)
 	q.noteArriving(ref)
+	q.NoteArrival(ref, q.Depth())
 	q.set.store.After(func() {
 		if q.noteArrived(ref) {
 			q.arriving--

@@ -57,6 +57,8 @@ type Watcher interface {
 type Set struct {
 	// Watcher must be set before any put or get.
 	Watcher Watcher
+	// DepthWatcher is nil if nobody hears of depth events.
+	DepthWatcher DepthWatcher
 	// Discards counts what the whole queue manager has given up.
 	Discards discard.Tally
 
@@ -116,7 +118,7 @@ func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, 
 
 func (s *Set) add(name string, st state) *Queue {
 	q := &Queue{
-		set: s, name: name, state: st,
+		set: s, name: name, state: st, statistics: Statistics{Since: time.Now()},
 		consumers: map[*Consumer]struct{}{}, selectors: map[string]int{}, scanners: map[*Scanner]struct{}{}, enlisted: map[uint64]xmitq.Ref{},
 	}
 	s.byName[name], s.byPlace[st.Place] = q, q

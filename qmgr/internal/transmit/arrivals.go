@@ -24,6 +24,9 @@ type Rights func(user, queue, manager string) *reason.Error
 
 // Arrivals is the receiving ends of one queue manager's lanes.
 type Arrivals struct {
+	// NotAuthorized, if it is set, hears of each message that its channel has no right to put.
+	NotAuthorized func(over *peer.Receiver, queue string, refusal *reason.Error)
+
 	// lanes takes what is sent on, and counts the streams.
 	lanes  *Lanes
 	config *Config

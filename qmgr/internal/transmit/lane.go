@@ -101,6 +101,9 @@ func (l *Lane) add(ref xmitq.Ref, ready bool) {
 		l.hastenRetry()
 	}
 	l.count(1)
+	if q := l.lanes.config.Queues.Get(l.transmitQueue); q != nil {
+		q.NoteArrival(ref, l.lanes.depths[l.transmitQueue])
+	}
 	l.numbering.Add(ref, ready)
 	l.lanes.targets.addLane(ref.Target, l)
 	if ref.Expiry != 0 && ref.Expiry == l.numbering.Waiting.EarliestExpiry() {
@@ -177,6 +180,11 @@ func (l *Lane) count(n int) {
 	ls.depths[l.transmitQueue] += n
 	if l.To().Held() {
 		ls.held += n
+	}
+	if n < 0 {
+		if q := ls.config.Queues.Get(l.transmitQueue); q != nil {
+			q.NoteDeparture(-n, ls.depths[l.transmitQueue])
+		}
 	}
 }
 

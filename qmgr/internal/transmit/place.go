@@ -56,6 +56,9 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 	}
 	target, isLocal := s.localQueue()
 	refusal := s.check(definition, message)
+	if refusal != nil && refusal.Code == reason.NotAuthorized && s.arrivals.NotAuthorized != nil {
+		s.arrivals.NotAuthorized(s.receiver, name, refusal)
+	}
 	switch {
 	case refusal != nil:
 	case !isLocal:
@@ -236,6 +239,7 @@ func (s *receivingStream) credit() (messages int, full *reason.Error, until time
 		return min(q.Room(), xmitq.MaxInDoubt), nil, until
 	}
 	full = q.Check(0)
+	q.NoteRefusal(full, q.Depth())
 	until = s.end.fullSince.Add(max(fullQueueWait(c), c.MessageTimer, shortestRetry))
 	switch {
 	case c.MessageRetries >= endlessRetries:

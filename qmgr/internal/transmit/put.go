@@ -104,6 +104,9 @@ func (ls *Lanes) check(name string, copies []route.Copy, message *route.Message,
 		default:
 			transmitQueue := ls.transmitQueueTo(to.Instance)
 			refusal = queue.CheckLimits(c.Catalog.Queues[transmitQueue], ls.depths[transmitQueue]+remote, size)
+			if refusal != nil {
+				c.Queues.Get(transmitQueue).NoteRefusal(refusal, ls.depths[transmitQueue])
+			}
 			remote++
 		}
 		if refusal != nil {

@@ -33,6 +33,9 @@ func DescribedString(d Descriptor, s string) Value {
 	return variable(Describe(nil, d), formatString8, s)
 }
 
+// AppendData appends a message's data section.
+func AppendData(buf, data []byte) []byte { return variable(Describe(buf, Data), formatBinary8, data) }
+
 // Composite starts a described list at the end of buf.
 func Composite(buf []byte, d Descriptor) Builder { return List(Describe(buf, d)) }
 
