@@ -52,14 +52,11 @@ func (e *SyntaxError) MessagesIn(file string) []Message {
 	}
 	first.Detail = append(first.Detail, "")
 	for _, each := range e.All() {
-		place, stop := fmt.Sprintf("Line %d", each.Line), "."
+		place := fmt.Sprintf("Line %d", each.Line)
 		if file != "" {
 			place = fmt.Sprintf("%s:%d:%d", file, each.Line, each.Column)
 		}
-		if strings.HasSuffix(each.Problem, "?") {
-			stop = ""
-		}
-		first.Detail = append(first.Detail, place+": "+each.Problem+stop)
+		first.Detail = append(first.Detail, place+": "+each.sentence())
 	}
 	switch {
 	case e.form != nil:
@@ -68,6 +65,30 @@ func (e *SyntaxError) MessagesIn(file string) []Message {
 		return []Message{first}
 	}
 	return []Message{first, commandsMessage(e.verb)}
+}
+
+// Brief returns the command's errors for someone who has just typed it: with how to ask for the syntax, in place of the syntax.
+func (e *SyntaxError) Brief() Message {
+	brief := say("AMQ8405I", "Syntax error.")
+	if e.inFilter {
+		brief = say("AMQ8569E", "Error in filter specification.")
+	}
+	for _, each := range e.All() {
+		brief.Detail = append(brief.Detail, each.sentence())
+	}
+	topic := string(e.verb)
+	if e.form != nil {
+		topic = e.form.String()
+	}
+	brief.Detail = append(brief.Detail, "For the syntax, type: "+strings.TrimSpace("HELP "+topic))
+	return brief
+}
+
+func (e *SyntaxError) sentence() string {
+	if strings.HasSuffix(e.Problem, "?") {
+		return e.Problem
+	}
+	return e.Problem + "."
 }
 
 // head and tail shorten what a user typed, so that an error stays readable.

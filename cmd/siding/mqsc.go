@@ -178,7 +178,7 @@ type mqscClient interface {
 	io.Closer
 }
 
-// connect also returns the shell's history file. Only a queue manager of this home has one.
+// connect also returns the shell's history file.
 func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClient, history string, err error) {
 	message := mqsc.Message{ID: "AMQ8146E", Text: "Siding queue manager not available.", Detail: []string{""}}
 	defer func() {
@@ -192,7 +192,7 @@ func (o *mqscOptions) connect(ctx context.Context, frame io.Writer) (_ mqscClien
 	}
 	if endpoints != nil {
 		client, err := o.dialURL(ctx, endpoints)
-		return client, "", err
+		return client, daemon.RemoteHistory(endpoints[0].URL.Host), err
 	}
 	folder, client, err := dialMQSC(o.manager)
 	if err != nil {

@@ -46,7 +46,10 @@ func (f *textFormat) message(m mqsc.Message) error {
 }
 
 func (f *textFormat) end(r result) error {
-	if r.fault != nil {
+	switch {
+	case r.fault != nil && f.session.interactive:
+		_ = f.message(r.fault.Brief())
+	case r.fault != nil:
 		for _, m := range r.fault.MessagesIn(f.session.File) {
 			_ = f.message(m)
 		}

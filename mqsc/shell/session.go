@@ -45,6 +45,8 @@ type Session struct {
 
 	tally   mqsc.Tally
 	planned map[mqsc.Effect]int
+	// interactive is set once a person types the commands.
+	interactive bool
 }
 
 // ErrNotRun is wrapped by an Executor's error if the command is known to have had no effect.

@@ -21,6 +21,10 @@ func (manager) Execute(ctx context.Context, command string, emit func(mqsc.Messa
 	switch {
 	case command == "DISPLAY QUEUE(*)":
 		message.Record = []mqsc.Field{{Name: "QUEUE", Value: "ORDERS"}}
+	case command == "DISPLAY NAMELIST(*)":
+		for i := range 3000 {
+			message.Record = append(message.Record, mqsc.Field{Name: "NAMELIST", Value: fmt.Sprintf("LIST.%04d", i)})
+		}
 	case strings.Contains(command, "MISSING"):
 		outcome.Reason = 2085
 	case strings.Contains(command, "TRIGGER"):

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
@@ -19,11 +18,7 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-const (
-	historyLimit = 1000
-	// Completion runs on the goroutine that reads keys, so a slow answer would freeze the line.
-	lookupTimeout = 2 * time.Second
-)
+const historyLimit = 1000
 
 // Terminal is where a person types.
 type Terminal struct {
@@ -37,6 +32,11 @@ type Terminal struct {
 // Interact runs the shell until END or Ctrl-D. Ctrl-C drops the command that is
 // being typed, or stops waiting for the one that is running.
 func (s *Session) Interact(ctx context.Context, terminal Terminal) (err error) {
+	s.interactive = true
+	if err := terminal.prepareHistory(); err != nil {
+		_, _ = fmt.Fprintln(s.Notices, "siding: this session's commands will not be kept:", mqsc.Printable(err.Error()))
+		terminal.History = ""
+	}
 	var joiner mqsc.Joiner
 	editor, err := terminal.open(&completer{ctx: ctx, executor: s.Executor, joiner: &joiner})
 	if err != nil {
@@ -99,20 +99,33 @@ func (s *Session) prompt(continued bool) string {
 	return s.Prompt
 }
 
-func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, error) {
-	if t.History != "" {
-		// readline makes the file afresh, readable by all, whenever it trims it. Only the folder can keep it private.
-		folder := filepath.Dir(t.History)
-		if err := errors.Join(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700)); err != nil {
-			return nil, fmt.Errorf("cannot keep the history: %w", err)
-		}
+func (t Terminal) prepareHistory() error {
+	if t.History == "" {
+		return nil
 	}
+	// readline makes the file afresh, readable by all, whenever it trims it. Only the folder can keep it private.
+	folder := filepath.Dir(t.History)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(folder, 0o700)
+}
+
+func (t Terminal) open(completer *completer) (*readline.Instance, error) {
 	fd := int(t.Device.Fd())
 	cooked, err := term.GetState(fd)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the terminal: %w", err)
 	}
 	var opened atomic.Pointer[readline.Instance]
+	completer.screen = func() io.Writer { return opened.Load().Stdout() }
+	completer.width = func() int {
+		// At width 0, which a new pseudo-terminal has, the library turns completion off.
+		if width, _, err := term.GetSize(fd); err == nil && width > 0 {
+			return width
+		}
+		return 80
+	}
 	editor, err := readline.NewEx(&readline.Config{
 		Stdin: readline.NewCancelableStdin(t.Device), Stdout: t.Screen, Stderr: t.Screen,
 		HistoryFile: t.History, HistoryLimit: historyLimit, HistorySearchFold: true, DisableAutoSaveHistory: true,
@@ -124,18 +137,16 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 			_, err := readline.MakeRaw(fd)
 			return err
 		},
-		FuncExitRaw: func() error { return term.Restore(fd, cooked) },
-		FuncGetWidth: func() int {
-			// At width 0, which a new pseudo-terminal has, the library turns completion off.
-			if width, _, err := term.GetSize(fd); err == nil && width > 0 {
-				return width
-			}
-			return 80
-		},
+		FuncExitRaw:  func() error { return term.Restore(fd, cooked) },
+		FuncGetWidth: completer.width,
 		// The library's Ctrl-Z would stop the parent process too. It becomes a harmless
 		// key, because dropping one makes the library read on after the line has ended.
 		FuncFilterInputRune: func(r rune) (rune, bool) {
-			if r == readline.CharCtrlZ {
+			answers := completer.takesKey(r)
+			if answers && (r == readline.CharEnter || r == readline.CharCtrlJ) {
+				return r, false // here the line has not ended, so the library must read on
+			}
+			if answers || r == readline.CharCtrlZ {
 				r = readline.CharBell
 			}
 			// Ctrl-C would otherwise only close a list of completions or a search, and keep the line.
@@ -150,38 +161,4 @@ func (t Terminal) open(completer readline.AutoCompleter) (*readline.Instance, er
 	})
 	opened.Store(editor)
 	return editor, err
-}
-
-// completer answers Tab, with the earlier lines of a continued command in mind.
-type completer struct {
-	ctx      context.Context
-	executor Executor
-	joiner   *mqsc.Joiner
-}
-
-func (c *completer) Do(line []rune, cursor int) (endings [][]rune, typed int) {
-	partial, found := mqsc.Complete(c.joiner.Pending()+string(line[:cursor]), c.lookUp)
-	for _, ending := range found {
-		endings = append(endings, []rune(ending))
-	}
-	return endings, min(len([]rune(partial)), cursor)
-}
-
-func (c *completer) lookUp(display string, attr mqsc.Attr) []string {
-	if c.executor == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, lookupTimeout)
-	defer cancel()
-	var values []string
-	// A failure only means fewer names to offer. The next command will report it.
-	_, _ = c.executor.Execute(ctx, display, func(message mqsc.Message) error {
-		for _, field := range message.Record {
-			if field.Name == attr {
-				values = append(values, field.Value)
-			}
-		}
-		return nil
-	})
-	return values
 }

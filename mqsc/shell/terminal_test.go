@@ -192,3 +192,52 @@ func TestHistoryIsPrivateAndOutlastsTheSession(t *testing.T) {
 	c.run(up+"\r", "PING QMGR")
 	c.leave(ctrlD, mqsc.Tally{Read: 1})
 }
+
+// withoutSeeing presses keys, waits for a text, and demands that another did not come before it.
+func (c *console) withoutSeeing(unwanted, keys, text string) {
+	c.Helper()
+	c.press(keys)
+	for !strings.Contains(c.unread, text) {
+		select {
+		case more := <-c.output:
+			c.unread += more
+		case <-time.After(patience):
+			c.Fatalf("waited for %q, and saw %q", text, c.unread)
+		}
+	}
+	if strings.Contains(c.unread, unwanted) {
+		c.Errorf("saw %q in %.2000q", unwanted, c.unread)
+	}
+	c.see(text)
+}
+
+func TestTabAsksBeforeItListsThousands(t *testing.T) {
+	const question = "List all 3000 possibilities? (y or n)"
+	c := openConsole(t, "")
+	for _, no := range []string{"n", "\r", "\tn", ""} {
+		c.withoutSeeing("LIST.0001", "DIS NL(\t\t", question)
+		c.withoutSeeing("LIST.0001", no+"0042)\r", "RAN: DIS NL(LIST.0042)\r\n")
+		c.see("QM1> ")
+	}
+	c.press("DIS NL(LIST.\t", question)
+	c.press("y", "LIST.0000  LIST.0001", "LIST.2999")
+	c.press("004\t", "LIST.0049")
+	c.run("2)\r", "DIS NL(LIST.0042)")
+	c.leave(ctrlD, mqsc.Tally{Read: 5})
+}
+
+func TestATypoGetsAShortError(t *testing.T) {
+	c := openConsole(t, "")
+	c.press("DEF QL(A) MAXDEPT(1)\r", "AMQ8405I: Syntax error.\r\nat MAXDEPT: expected a keyword of DEFINE QLOCAL; did you mean MAXDEPTH?\r\nFor the syntax, type: HELP DEFINE QLOCAL\r\n")
+	c.withoutSeeing("AMQ8427I", "", "QM1> ")
+	c.press("DISPALY QL(A)\r", "did you mean DISPLAY?\r\nFor the syntax, type: HELP\r\n")
+	c.withoutSeeing("AMQ8426I", "", "QM1> ")
+	c.leave(ctrlD, mqsc.Tally{Read: 2, Invalid: 2})
+}
+
+func TestTheShellRunsWhereNoHistoryCanBeKept(t *testing.T) {
+	c := openConsole(t, filepath.Join(os.DevNull, "folder", "history"))
+	c.run("PING QMGR\r", "PING QMGR")
+	c.run(up+"\r", "PING QMGR")
+	c.leave(ctrlD, mqsc.Tally{Read: 2})
+}

@@ -111,6 +111,15 @@ func findHome() (string, error) {
 	return filepath.Join(user, ".local", "share", "siding"), nil
 }
 
+// RemoteHistory returns the file for the shell's commands to a queue manager at a host and port, or "" if there is no home.
+func RemoteHistory(host string) string {
+	home, err := findHome()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, "remote.history", url.PathEscape(host))
+}
+
 // Name returns the queue manager's name.
 func (f Folder) Name() string { return f.name }
 
