@@ -1,6 +1,7 @@
 package qmgr
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"path/filepath"
@@ -21,7 +22,7 @@ import (
 
 // loadAccess loads the parts that let clients in.
 func (m *QueueManager) loadAccess(c Config, trust *channel.Trust) (err error) {
-	if m.certificates, err = access.LoadCertificates(filepath.Join(c.Dir, "tls"), trust); err != nil {
+	if m.certificates, err = access.LoadCertificates(cmp.Or(c.CertificateDir, filepath.Join(c.Dir, "tls")), trust); err != nil {
 		return err
 	}
 	m.clients, err = access.Load(access.Config{

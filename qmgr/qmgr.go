@@ -70,6 +70,8 @@ type Config struct {
 	Log         *slog.Logger
 	// Sockets, if not nil, stands in for the operating system as the channels' network.
 	Sockets channel.Sockets
+	// CertificateDir has the operator's certificates. The default is tls in Dir.
+	CertificateDir string
 }
 
 const appliedTable store.Table[string] = "applied"

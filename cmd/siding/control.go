@@ -9,6 +9,27 @@ import (
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
 
+func createCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "create QM",
+		Short: "Create a queue manager without starting it",
+		Long: `Create a queue manager's folder, and the cluster key if there is none, so that
+certificates and users can be put in place before its first start.`,
+		Args: operands(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := daemon.Locate(args[0])
+			if err != nil {
+				return err
+			}
+			if err := folder.Create(); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Queue manager %s created in %s. Start it with: siding run %[1]s\n", folder.Name(), folder.Dir())
+			return err
+		},
+	}
+}
+
 func listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",

@@ -49,20 +49,25 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) && invalid.GetFlag().Value.Type() != "bool" {
-			err = fmt.Errorf("--%s takes a whole number, not %q", invalid.GetFlag().Name, invalid.GetValue())
-		}
-		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
+		return fmt.Errorf("%w; see: %s --help", plainFlagError(err), cmd.CommandPath())
 	})
 	root.AddCommand(
 		runCommand(), mqscCommand(), putCommand(), getCommand(), dumpCommand(), importCommand(),
 		applyCommand(), drainCommand(), dlqCommand(),
-		listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
+		createCommand(), listCommand(), stopCommand(), deleteCommand(), userCommand(), doctorCommand(), perfCommand(), demoCommand(), versionCommand(),
 		checkCommand(), backupCommand(), restoreCommand(), instanceCommand(),
 	)
 	root.SetVersionTemplate(versionLine())
 	addCompletion(root)
 	return root
+}
+
+// plainFlagError rewords the library's complaint about a number.
+func plainFlagError(err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) && invalid.GetFlag().Value.Type() != "bool" {
+		return fmt.Errorf("--%s takes a whole number, not %q", invalid.GetFlag().Name, invalid.GetValue())
+	}
+	return err
 }
 
 // operands demands n arguments, and shows the usage line otherwise.

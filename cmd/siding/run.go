@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"os"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
@@ -23,10 +24,19 @@ func runCommand() *cobra.Command {
 It logs to stderr. SIGTERM, Ctrl-C or "siding stop" ends it cleanly.
 
 With --instance and --instances it runs one of the three or five instances of a
-replicated queue manager. Those two are stored, and need not be given again.`,
+replicated queue manager. Those two are stored, and need not be given again.
+
+Each flag can come from the environment: --log-format from $SIDING_RUN_LOG_FORMAT,
+and so on. Several --mqsc files then have colons between them.`,
 		Example: "  siding run QM1 --port 1414 --mqsc qm1.mqsc\n  siding run QM1 --instance a --instances a=host1:9414,b=host2:9414,c=host3:9414",
 		Args:    operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flagsFromEnvironment(cmd.Flags(), os.Environ()); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("admin") && opts.AdminPasswordFile == "" {
+				return errors.New("--admin needs --admin-password-file FILE")
+			}
 			if opts.Port < 0 || opts.Port > 65535 {
 				return fmt.Errorf("--port %d is not a port; use 1 to 65535", opts.Port)
 			}
@@ -74,6 +84,9 @@ replicated queue manager. Those two are stored, and need not be given again.`,
 	flags.StringVar(&opts.Instance, "instance", "", "run the instance `NAME` of a replicated queue manager")
 	flags.StringVar(&opts.Instances, "instances", "", "all its instances and their TCP addresses, as a `LIST` such as a=host1:9414,b=host2:9414,c=host3:9414")
 	flags.StringVar(&opts.InstanceBind, "instance-bind", "", "listen for the other instances at `HOST:PORT` (default: its own address in --instances)")
+	flags.StringVar(&opts.TLSDir, "tls-dir", "", "read the certificates from `DIR` (default: tls in the queue manager's folder)")
+	flags.StringVar(&opts.AdminPasswordFile, "admin-password-file", "", "if there is no admin, add one with the password in `FILE`")
+	flags.StringVar(&opts.Admin, "admin", "admin", "the `NAME` of that admin")
 	flags.Var(&format, "log-format", "write the log as `text|json`")
 	return cmd
 }

@@ -248,7 +248,7 @@ func (s *story) command(ctx context.Context, args ...string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, s.binary, args...)
 	cmd.Dir, cmd.Env = s.MkAbs("."), []string{"SIDING_HOME=" + home}
-	for _, name := range []string{"SIDING_PASSWORD", "GORACE", "TMPDIR", "HOME"} {
+	for _, name := range strings.Fields("SIDING_PASSWORD GORACE TMPDIR HOME SIDING_RUN_HTTP SIDING_RUN_MQSC SIDING_RUN_ADMIN SIDING_RUN_ADMIN_PASSWORD_FILE SIDING_RUN_INSTANCE") {
 		cmd.Env = append(cmd.Env, name+"="+s.Getenv(name))
 	}
 	return cmd

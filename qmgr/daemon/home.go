@@ -11,6 +11,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/durable"
 )
@@ -48,6 +50,8 @@ var (
 // A Folder is where one queue manager lives, or would live if it existed.
 type Folder struct {
 	home, name string
+	// key is the cluster key's file, if it is not the home's.
+	key string
 }
 
 // Locate checks a queue manager's name and returns its folder in the home that
@@ -57,7 +61,9 @@ func Locate(name string) (Folder, error) {
 	if err != nil {
 		return Folder{}, err
 	}
-	return LocateIn(home, name)
+	f, err := LocateIn(home, name)
+	f.key = os.Getenv("SIDING_CLUSTER_KEY")
+	return f, err
 }
 
 // LocateIn is Locate for a home given by the caller.
@@ -128,13 +134,31 @@ func (f Folder) Dir() string { return filepath.Join(f.home, escaper.Replace(f.na
 
 func (f Folder) path(file string) string { return filepath.Join(f.Dir(), file) }
 
-func (f Folder) keyFile() string { return filepath.Join(f.home, keyFile) }
+func (f Folder) keyFile() string { return cmp.Or(f.key, filepath.Join(f.home, keyFile)) }
 
 // exists goes by the lock file, so that a stranger's folder in the home is
 // never listed or deleted.
 func (f Folder) exists() bool {
 	_, err := os.Stat(f.path(lockFile))
 	return err == nil
+}
+
+// Create makes the folder of a new queue manager, with a place for its certificates, and the cluster key if that is missing.
+// It makes no store: of the instances of a replicated queue manager, only one may bring one.
+func (f Folder) Create() error {
+	if f.exists() {
+		return fmt.Errorf("queue manager %s exists already, in %q", f.name, f.home)
+	}
+	if err := durable.MakeFolder(f.home); err != nil {
+		return fmt.Errorf("cannot make the home: %w", err)
+	}
+	if _, err := channel.LoadTrust(f.keyFile(), f.name); err != nil {
+		return err
+	}
+	if err := f.create(); err != nil {
+		return err
+	}
+	return durable.MakeFolder(f.path(tlsFolder))
 }
 
 func (f Folder) create() error {
@@ -153,12 +177,14 @@ func (f Folder) create() error {
 }
 
 // claimEmptyFolder makes an empty folder a queue manager's. One with other content is
-// refused, because Delete would later take that content with it.
+// refused, because Delete would later take that content with it. Certificates that were put there
+// for the first start do not count, nor what a new file system has.
 func (f Folder) claimEmptyFolder() error {
 	entries, err := os.ReadDir(f.Dir())
 	if err != nil {
 		return err
 	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == tlsFolder || e.Name() == "lost+found" })
 	if len(entries) > 0 && !f.exists() {
 		return fmt.Errorf("%q already holds other files; move them, or choose another name or SIDING_HOME", f.Dir())
 	}

@@ -19,7 +19,7 @@ func (r *running) listenHTTP(listen func(web.Config) (*web.Server, error)) (*web
 	}
 	server, err := listen(web.Config{Address: netip.AddrPortFrom(host, uint16(r.opts.HTTP)), Plaintext: r.opts.HTTPPlaintext})
 	if errors.Is(err, web.ErrNeedsTLS) {
-		return nil, fmt.Errorf("%w; put server.crt and server.key in %s, or go without by --http-plaintext", err, r.path(tlsFolder))
+		return nil, fmt.Errorf("%w; put server.crt and server.key in %s, or go without by --http-plaintext", err, r.tlsDir())
 	}
 	return server, err
 }

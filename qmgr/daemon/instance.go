@@ -35,7 +35,7 @@ func (r *running) runInstance(ctx context.Context, config replica.Config) (err e
 			return r.cannotStart(err)
 		}
 	}
-	i.standby, err = standby.New(standby.Config{Name: r.name, CertificateDir: r.path(tlsFolder), KeyFile: config.KeyFile, Log: r.opts.Log})
+	i.standby, err = standby.New(standby.Config{Name: r.name, CertificateDir: r.tlsDir(), KeyFile: config.KeyFile, Log: r.opts.Log})
 	if err != nil {
 		return r.cannotStart(err)
 	}

@@ -20,14 +20,19 @@ type process struct {
 	admin   *admin.Admin
 	amqp    *amqp.Server
 	log     *slog.Logger
+	// firstAdmin is nil unless the options name one.
+	firstAdmin *qmgr.UserChange
 }
 
 func (r *running) newProcess(manager *qmgr.QueueManager) *process {
 	log := r.opts.Log
-	return &process{manager: manager, admin: admin.New(manager, log), amqp: amqp.NewServer(manager, log), log: log}
+	return &process{manager: manager, admin: admin.New(manager, log), amqp: amqp.NewServer(manager, log), log: log, firstAdmin: r.firstAdmin}
 }
 
 func (p *process) start(ctx context.Context, files []startupFile) error {
+	if err := p.addFirstAdmin(); err != nil {
+		return err
+	}
 	var ids []string
 	for _, file := range files {
 		ids = append(ids, file.id())

@@ -27,6 +27,10 @@ type Options struct {
 	HTTPPlaintext bool // serve it without TLS, even beyond loopback
 	AMQPPlaintext bool // run every AMQP channel as if it had PLAINTXT(YES)
 
+	TLSDir            string // where the operator's certificates are, if not in the queue manager's folder
+	AdminPasswordFile string // holds the password of an admin to add if there is none
+	Admin             string // that admin's name; "admin" if it is blank
+
 	Instance     string // the name of this instance of a replicated queue manager
 	Instances    string // all its instances, as in a=host1:9414,b=host2:9414,c=host3:9414
 	InstanceBind string // where to listen for the other instances, if not at its own address
@@ -52,6 +56,8 @@ type running struct {
 	files   []startupFile
 	lock    *lock
 	sockets sockets
+	// firstAdmin is nil unless the options name one.
+	firstAdmin *qmgr.UserChange
 }
 
 func (f Folder) run(ctx context.Context, opts Options) (err error) {
@@ -59,6 +65,13 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 	r := &running{Folder: f, opts: opts}
 	if r.files, err = f.readStartupFiles(opts); err != nil {
 		return err
+	}
+	if r.firstAdmin, err = readFirstAdmin(opts); err != nil {
+		return err
+	}
+	if info, err := os.Stat(opts.TLSDir); opts.TLSDir != "" && (err != nil || !info.IsDir()) {
+		// To run with no certificates would hide a volume that is not mounted.
+		return fmt.Errorf("--tls-dir %s is not a folder that can be read", opts.TLSDir)
 	}
 	var config replica.Config
 	replicated := opts.Instance != "" || opts.Instances != "" || f.IsInstance()
@@ -102,11 +115,14 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 	return r.lock.markEnded()
 }
 
+func (r *running) tlsDir() string { return cmp.Or(r.opts.TLSDir, r.path(tlsFolder)) }
+
 func (r *running) managerConfig() qmgr.Config {
 	opts := r.opts
 	return qmgr.Config{
 		Name: r.name, Dir: r.Dir(), KeyFile: r.keyFile(), Release: opts.Release,
 		Port: opts.Port, Bind: opts.Bind, Isolated: opts.Isolated, AMQPPlaintext: opts.AMQPPlaintext, Log: opts.Log,
+		CertificateDir: r.tlsDir(),
 	}
 }
 
