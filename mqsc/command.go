@@ -74,7 +74,8 @@ func (c *Command) Build(base Object) (Object, error) {
 	object.Name = c.Name
 	maps.DeleteFunc(object.Values, func(attr Attr, _ string) bool {
 		row := s.byName[attr]
-		return row != nil && !row.use.settable()
+		stays := attr == switchesAsSet && c.Verb == Alter && !c.Gives(depthSwitches...)
+		return row != nil && !row.use.settable() && !stays
 	})
 	for _, attr := range s.required {
 		if object.Text(attr) == "" && !object.IsTemplate() {

@@ -31,7 +31,7 @@ func Dump(records Records, options DumpOptions) (commands, notices []string) {
 	}
 	for _, family := range Families() {
 		for _, o := range records.Objects(family) {
-			d.define(o)
+			d.define(o.withoutDepthEvents())
 		}
 	}
 	return d.commands, d.notices

@@ -76,6 +76,7 @@ var queueAttributes = []attribute{
 	{"QDPHIEV", storing, enabled, "DISABLED", acts, "Depth-high events, under PERFMEV; one turns this off, and QDPLOEV and QDPMAXEV on"},
 	{"QDPLOEV", storing, enabled, "DISABLED", acts, "Depth-low events, under PERFMEV; one turns this off, and QDPHIEV and QDPMAXEV on"},
 	{"QDPMAXEV", storing, enabled, "ENABLED", acts, "Queue-full events, under PERFMEV; one turns this off, and QDPLOEV on"},
+	{switchesAsSet, local, rare(text(64)), "", shown, "Once a depth event has turned QDPHIEV, QDPLOEV or QDPMAXEV on or off, those that a command had left on"},
 	{"QMID", instance, memberID, "", shown, "The identifier of the member that hosts it"},
 	{"QSVCIEV", storing, choice("NONE", "HIGH", "OK"), "NONE", kept, "Service-interval events" + noEvents},
 	{"QSVCINT", storing, count, "999999999", kept, "Service interval, in milliseconds"},

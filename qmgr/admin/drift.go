@@ -73,7 +73,7 @@ func withOwnState(object, old mqsc.Object) mqsc.Object {
 	if old.Kind == mqsc.KindQLocal && old.Text("DEFTYPE") != object.Text("DEFTYPE") {
 		object = object.With(values{"DEFTYPE": old.Text("DEFTYPE")})
 	}
-	return object
+	return object.WithDepthEventsOf(old)
 }
 
 // addStray shows an object's attributes, since the danger of a rule or a right is in those.

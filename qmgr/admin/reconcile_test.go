@@ -215,3 +215,30 @@ func TestApplyStartsOnlyWhatIsNotStarted(t *testing.T) {
 	}
 	f.expect("DIS QL(Q)", 0, "CURDEPTH(1)")
 }
+
+func TestDepthEventsAreNoDrift(t *testing.T) {
+	const script = "ALTER QMGR PERFMEV(ENABLED)\nDEF QL(Q) MAXDEPTH(4) QDEPTHHI(50) QDPHIEV(ENABLED)\n"
+	f := start(t)
+	f.apply(Configuration{}, script)
+	before := f.dumped()
+	f.put("Q", 2)
+	f.expect("DIS QL(Q)", 0, "QDPHIEV(DISABLED)", "QDPLOEV(ENABLED)", "QDPSET(QDPHIEV,QDPMAXEV)")
+	f.demandNoDrift(script)
+	if f.dumped() != before {
+		t.Error("an event changed the dump")
+	}
+	changes := func(script string) string { return fmt.Sprint(f.apply(Configuration{}, script).Changes) }
+	f.expect("ALTER QL(Q) DESCR('by hand')", 0)
+	if got := changes(script); got != "[Would alter QLOCAL(Q).\n   DESCR(by hand) -> DESCR( )\n]" {
+		t.Errorf("after another change: %s", got)
+	}
+	f.expect("DIS QL(Q)", 0, "QDPHIEV(DISABLED)", "QDPLOEV(ENABLED)")
+	f.expect("ALTER QL(Q) QDPHIEV(DISABLED)", 0)
+	if got := changes(script); !strings.Contains(got, "QDPHIEV(DISABLED) -> QDPHIEV(ENABLED)") {
+		t.Errorf("after an operator's change: %s", got)
+	}
+	f.put("Q", 1)
+	if got := changes(script + "ALTER QL(Q) QDPHIEV(DISABLED)"); !strings.Contains(got, "QDPLOEV(ENABLED) -> QDPLOEV(DISABLED)") {
+		t.Errorf("after a change to the file: %s", got)
+	}
+}

@@ -53,7 +53,7 @@ func depthEventsOf(o mqsc.Object) DepthEvents {
 func (c *Catalog) SetDepthSwitches(name string, s DepthSwitches) *Queue {
 	word := map[bool]string{true: "ENABLED", false: "DISABLED"}
 	o, _ := c.Object(mqsc.FamilyQueue, name)
-	o = o.With(map[mqsc.Attr]string{"QDPHIEV": word[s.High], "QDPLOEV": word[s.Low], "QDPMAXEV": word[s.Full]})
+	o = o.BeforeDepthEvent().With(map[mqsc.Attr]string{"QDPHIEV": word[s.High], "QDPLOEV": word[s.Low], "QDPMAXEV": word[s.Full]})
 	objectTable.Save(c.store, keyOf(o).String(), o)
 	c.family(mqsc.FamilyQueue).Set(name, o)
 	view := *c.Queues[name]
