@@ -77,6 +77,33 @@ groups:
           summary: "{{ $value }} commands of the start-up files of {{ $labels.qmgr }} failed"
           action: "siding doctor {{ $labels.qmgr }}"
 
+      - alert: SidingRollback
+        expr: siding_rollbacks_uncleared > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Messages that {{ $labels.qmgr }} sent may be lost, since their receiver went back in time"
+          action: "siding doctor {{ $labels.qmgr }}"
+
+      - alert: SidingCertificateExpiring
+        expr: siding_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.file }} of {{ $labels.qmgr }} has under two weeks left"
+
+      - alert: SidingLoginsFailing
+        expr: increase(siding_logins_failed_total[10m]) > 20
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.qmgr }} keeps refusing logins over {{ $labels.door }}; its log says whose"
+
+      - alert: SidingMemberUnavailable
+        expr: siding_cluster_member_available == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.qmgr }} cannot send to {{ $labels.member }} in {{ $labels.cluster }}"
+          action: "siding doctor {{ $labels.qmgr }}"
+
       - alert: SidingCommitsSlow
         expr: histogram_quantile(0.99, rate(siding_store_commit_duration_seconds_bucket[5m])) > 0.25
         for: 10m

@@ -27,6 +27,7 @@ var maintenanceAttributes = []attribute{
 	{"REASONNM", deadLetters, text(64), "", always, "Its name"},
 	{"DESTQ", deadLetters, destination, "", always, "The queue that they were for"},
 	{"DESTQMGR", deadLetters, memberName, "", always, "Its queue manager"},
+	{"EXPLAIN", deadLetters, sentence4K, "", shown, "What the note says besides, if anything: the right that was missing, or a consumer's words"},
 	{"FIRSTDA", deadLetters, date, "", shown, "Date when the first became a dead letter"},
 	{"FIRSTTI", deadLetters, clock, "", shown, "Time when the first did"},
 	{"LASTDA", deadLetters, date, "", shown, "Date when the last did"},

@@ -102,6 +102,7 @@ func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*C
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	rights := c.client.Attach(request, access.Opened{Address: consumer.address, Queues: []string{consumer.QueueName()}, Revoke: consumer.Revoke})
+	consumer.refused = func(err error) { _ = c.Refused(request.Use.Operation(), request.Name, err) } // which returns err
 	release := consumer.release
 	consumer.release = func() error {
 		err := release()

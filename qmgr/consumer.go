@@ -63,6 +63,8 @@ type Consumer struct {
 	*queue.Consumer
 	address string
 	release func() error
+	// refused, unless it is nil, is told of each error of Take.
+	refused func(error)
 }
 
 // OpenConsumer opens a local queue: by name, through an alias, as address::queue,
@@ -93,7 +95,7 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 		return nil, errors.Join(err, dynamic.close())
 	}
 	m.handles++
-	return &Consumer{c, address, sync.OnceValue(func() error {
+	return &Consumer{Consumer: c, address: address, release: sync.OnceValue(func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.handles--
@@ -132,6 +134,15 @@ func (m *QueueManager) queueToGetFrom(name string) (*queue.Queue, error) {
 		return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name and no anycast queue at that address; DISPLAY QCLUSTER(*) CLUSQMGR ADDRESS shows where to get from", m.Name())
 	}
 	return nil, reason.UnknownObject.Refuse(action, "%s has no queue of that name; names are case-sensitive, and MQSC folds unquoted ones to upper case", m.Name())
+}
+
+// Take returns up to limit messages that are ready now, and fewer if they are many or large. It may wait for the disk, but not for messages.
+func (c *Consumer) Take(limit int) ([]Delivery, error) {
+	deliveries, err := c.Consumer.Take(limit)
+	if err != nil && c.refused != nil {
+		c.refused(err)
+	}
+	return deliveries, err
 }
 
 // Address returns what was opened, or the address of the dynamic queue that opening made.

@@ -84,6 +84,8 @@ type DeadLetters struct {
 	Queue, QueueManager string
 	Count               int
 	Oldest, Newest      time.Time
+	// Description is that of their Objection.
+	Description string
 }
 
 // DeadLetters sums up a queue's dead letters, the most numerous first. It reads the note of each.
@@ -100,7 +102,7 @@ func (m *QueueManager) DeadLetters(ctx context.Context, name string) ([]DeadLett
 			if letter.Time.After(sum.Newest) {
 				sum.Newest = letter.Time
 			}
-			sums[key] = DeadLetters{key.Reason, key.Queue, key.QueueManager, sum.Count + 1, sum.Oldest, sum.Newest}
+			sums[key] = DeadLetters{key.Reason, key.Queue, key.QueueManager, sum.Count + 1, sum.Oldest, sum.Newest, key.Description}
 		})
 	})
 	return slices.SortedFunc(maps.Values(sums), func(a, b DeadLetters) int {

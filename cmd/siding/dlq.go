@@ -17,8 +17,12 @@ import (
 	"github.com/siding-mq/siding/qmgr"
 )
 
-// expiredReason marks the messages that are replayed only when it is asked for.
-const expiredReason = 258
+const (
+	// expiredReason marks the messages that are replayed only when it is asked for.
+	expiredReason = 258
+	// notAuthorizedReason marks those whose note names a missing right.
+	notAuthorizedReason = 2035
+)
 
 type dlqOptions struct {
 	queue, reason, destination, to string
@@ -96,7 +100,13 @@ func (o *dlqOptions) run(cmd *cobra.Command, target string) error {
 	for _, r := range rows {
 		table = append(table, []string{r["QUEUE"], r["MSGS"], r["REASON"] + " " + r["REASONNM"], r["DESTQ"] + "@" + r["DESTQMGR"], r.moment("FIRST"), r.moment("LAST")})
 	}
-	return printTable(cmd, table)
+	err = printTable(cmd, table)
+	for _, r := range rows {
+		if r.number("REASON") == notAuthorizedReason && r["EXPLAIN"] != "" {
+			cmd.PrintErrln(r["EXPLAIN"])
+		}
+	}
+	return err
 }
 
 func (o *dlqOptions) list(ctx context.Context, manager operator) (rows []record, err error) {
@@ -158,10 +168,11 @@ func printDeadJSON(cmd *cobra.Command, rows []record) error {
 		QueueManager string `json:"queueManager"`
 		First        string `json:"first"`
 		Last         string `json:"last"`
+		Description  string `json:"description,omitempty"`
 	}
 	var out []byte
 	for _, r := range rows {
-		out = append(output.AppendJSON(out, line{r["QUEUE"], r.number("MSGS"), r.number("REASON"), r["REASONNM"], r["DESTQ"], r["DESTQMGR"], r.moment("FIRST"), r.moment("LAST")}), '\n')
+		out = append(output.AppendJSON(out, line{r["QUEUE"], r.number("MSGS"), r.number("REASON"), r["REASONNM"], r["DESTQ"], r["DESTQMGR"], r.moment("FIRST"), r.moment("LAST"), r["EXPLAIN"]}), '\n')
 	}
 	_, err := cmd.OutOrStdout().Write(out)
 	return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/siding-mq/siding/cmd/siding/internal/remote"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/daemon"
 )
@@ -39,39 +41,65 @@ An admin may do anything; others need rights from SET AUTHREC.`,
 
 func addUserCommand() *cobra.Command {
 	change, noPassword := qmgr.UserChange{Action: qmgr.AddUser}, false
+	var tlsFiles remote.Options
 	cmd := &cobra.Command{
 		Use:   "add QM NAME",
 		Short: "Add a user",
 		Args:  operands(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			change.Name = args[1]
-			return changeUser(cmd, args[0], change, !noPassword, "added")
+			return changeUser(cmd, args[0], tlsFiles, change, !noPassword, "added")
 		},
 	}
 	cmd.Flags().BoolVar(&change.Admin, "admin", false, "let the user do anything")
 	cmd.Flags().StringArrayVar(&change.Groups, "group", nil, "put the user in this `GROUP`; may be repeated")
 	cmd.Flags().BoolVar(&noPassword, "no-password", false, "for a user that only a certificate or an MCAUSER names")
-	return cmd
+	return withURL(cmd, &tlsFiles)
 }
 
 func changeUserCommand(action qmgr.UserAction, usage, short, done string) *cobra.Command {
-	return &cobra.Command{
+	var tlsFiles remote.Options
+	return withURL(&cobra.Command{
 		Use:   string(action) + " " + usage,
 		Short: short,
 		Args:  operands(len(strings.Fields(usage))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			change := qmgr.UserChange{Action: action, Name: args[1], Groups: args[2:]}
-			return changeUser(cmd, args[0], change, action == qmgr.SetPassword, done)
+			return changeUser(cmd, args[0], tlsFiles, change, action == qmgr.SetPassword, done)
 		},
-	}
+	}, &tlsFiles)
 }
 
-func changeUser(cmd *cobra.Command, manager string, change qmgr.UserChange, withPassword bool, done string) error {
-	folder, err := daemon.Locate(manager)
+func withURL(cmd *cobra.Command, tlsFiles *remote.Options) *cobra.Command {
+	cmd.Long = cmd.Short + ". By URL, that needs an admin."
+	addRemoteFlags(cmd, tlsFiles, "http")
+	return cmd
+}
+
+// userKeeper makes a change, unless it is nil, and returns the users.
+type userKeeper interface {
+	Users(context.Context, *qmgr.UserChange) ([]qmgr.User, error)
+}
+
+// findUsers reaches a queue manager by name or by URL. It fails if there is none, so that nobody types a new password in vain.
+func findUsers(ctx context.Context, target string, tlsFiles remote.Options) (userKeeper, error) {
+	endpoints, err := tlsFiles.Resolve(target, "http")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err := folder.Status(); err != nil { // so that nobody types a password in vain
+	if endpoints != nil {
+		return endpoints.DialActive(ctx)
+	}
+	folder, err := daemon.Locate(target)
+	if err == nil {
+		_, err = folder.Status()
+	}
+	return folder, err
+}
+
+func changeUser(cmd *cobra.Command, target string, tlsFiles remote.Options, change qmgr.UserChange, withPassword bool, done string) error {
+	keeper, err := findUsers(cmd.Context(), target, tlsFiles)
+	if err != nil {
 		return err
 	}
 	if withPassword {
@@ -79,7 +107,7 @@ func changeUser(cmd *cobra.Command, manager string, change qmgr.UserChange, with
 			return err
 		}
 	}
-	if _, err := folder.Users(cmd.Context(), &change); err != nil {
+	if _, err := keeper.Users(cmd.Context(), &change); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "User %s %s.\n", change.Name, done)
@@ -131,16 +159,17 @@ func askTwice() (string, error) {
 }
 
 func listUsersCommand() *cobra.Command {
-	return &cobra.Command{
+	var tlsFiles remote.Options
+	return withURL(&cobra.Command{
 		Use:   "list QM",
 		Short: "List the users and their groups",
 		Args:  operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			folder, err := daemon.Locate(args[0])
+			keeper, err := findUsers(cmd.Context(), args[0], tlsFiles)
 			if err != nil {
 				return err
 			}
-			users, err := folder.Users(cmd.Context(), nil)
+			users, err := keeper.Users(cmd.Context(), nil)
 			if err != nil {
 				return err
 			}
@@ -151,5 +180,5 @@ func listUsersCommand() *cobra.Command {
 			}
 			return table.Flush()
 		},
-	}
+	}, &tlsFiles)
 }

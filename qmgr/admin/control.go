@@ -48,6 +48,8 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		if _, err = a.existing(c); err == nil {
 			err = m.ClearQueue(c.Name)
 		}
+	case "CLEAR ROLLBACK":
+		err = m.ClearRollback(c.Name)
 	case "START CHANNEL":
 		// An inert channel is started too, so that a later STOP CHANNEL finds something to stop.
 		if channel, ok := m.Object(mqsc.FamilyChannel, c.Name); ok && channel.Kind.Inert() != "" {

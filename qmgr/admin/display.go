@@ -33,6 +33,9 @@ func (a *Admin) display(ctx context.Context, who caller, command *mqsc.Command, 
 		}
 		return mqsc.Outcome{}, emit(command.Done())
 	}
+	if command.Noun == "ENTAUTH" {
+		return a.showEntityRights(who, command, emit)
+	}
 	objects, err := a.gather(ctx, who, command)
 	if err != nil {
 		return report(command, err, emit)

@@ -90,6 +90,9 @@ func (a *Admin) deadLetters(command *mqsc.Command) []mqsc.Object {
 		sums, _ := a.manager.DeadLetters(context.Background(), queue.Name)
 		for _, sum := range sums {
 			v := values{"REASON": number(sum.Reason), "REASONNM": sum.Reason.Name(), "DESTQ": sum.Queue, "DESTQMGR": sum.QueueManager, "MSGS": number(sum.Count)}
+			if sum.Description != "" {
+				v["EXPLAIN"] = sum.Description
+			}
 			v.at("FIRSTDA", "FIRSTTI", sum.Oldest).at("LASTDA", "LASTTI", sum.Newest)
 			records = append(records, mqsc.Object{Kind: mqsc.KindDeadMsg, Name: queue.Name, Values: v})
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/event"
 )
 
@@ -35,6 +36,7 @@ type observer interface {
 	Remainders() []qmgr.Remainder
 	DeadLetters(ctx context.Context, queue string) ([]qmgr.DeadLetters, error)
 	Users() []qmgr.User
+	Rights(auth.Entity, qmgr.ObjectType, string) string
 	RecentEvents() []qmgr.RecentEvent
 	CheckDefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
@@ -47,6 +49,7 @@ type manager interface {
 	Delete(family mqsc.Family, name string, purge bool) error
 	ReplaceRecords(remove, add []mqsc.Object) error
 	ClearQueue(name string) error
+	ClearRollback(peer string) error
 	ResetStatistics(queue string) (qmgr.QueueStatistics, bool)
 	RefreshEvents(event.Selection) (event.Refreshed, error)
 	StartListener(name string) error

@@ -199,5 +199,6 @@ func (o *overlay) ResolveChannel(name string, _ bool) (int, error)   { return 0,
 func (o *overlay) Suspend(string, bool, bool) error                  { return o.act() }
 func (o *overlay) RefreshCluster(string, bool) error                 { return o.act() }
 func (o *overlay) RemoveMember(_, _, _ string) error                 { return o.act() }
+func (o *overlay) ClearRollback(string) error                        { return o.act() }
 func (o *overlay) StopConnection(string) error                       { return o.act() }
 func (o *overlay) RefreshCertificates() error                        { return o.act() }

@@ -54,15 +54,24 @@ func checkPatterns(old, next mqsc.Object) error {
 // wrongCaseNotices warns when a command gives or takes a right under a name
 // that differs only in case from a user's or a group's.
 func (a *Admin) wrongCaseNotices(entity string) []string {
+	meant := a.inOtherCase(entity)
+	if meant == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s is not %s, whose rights are unchanged. MQSC folds unquoted names to upper case, so write '%[2]s'.", entity, meant)}
+}
+
+// inOtherCase returns the user or group whose name differs only in case from one that is nobody's, or "".
+func (a *Admin) inOtherCase(entity string) string {
 	var names []string
 	for _, user := range a.manager.Users() {
 		names = append(append(names, user.Name), user.Groups...)
 	}
 	i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, entity) })
 	if i < 0 || slices.Contains(names, entity) {
-		return nil
+		return ""
 	}
-	return []string{fmt.Sprintf("%s is not %s, whose rights are unchanged. MQSC folds unquoted names to upper case, so write '%[2]s'.", entity, names[i])}
+	return names[i]
 }
 
 // notFound is the reason that a command gives when nothing has the name that it asks for.

@@ -249,9 +249,14 @@ func (c *connection) explain(err error) error {
 func (c *connection) endedByManager() bool { return reason.Of(context.Cause(c.ctx)) != 0 }
 
 func (c *connection) logEnd(cause error) {
-	level := slog.LevelWarn
-	switch {
+	level, log := slog.LevelWarn, c.log
+	if c.client != nil {
+		log = log.With("user", c.client.User())
+	}
+	switch refused, _ := errors.AsType[*failure](cause); {
 	case c.doubt != nil:
+	case c.client == nil && refused != nil && refused.reason == reason.NotAuthorized:
+		level = slog.LevelDebug // a failed login has a line of its own, whose repeats are only counted
 	case c.endedByManager():
 		level = slog.LevelInfo
 	case errors.Is(cause, errClosed) && c.login.Channel != "":
@@ -261,5 +266,5 @@ func (c *connection) logEnd(cause error) {
 	case errors.Is(cause, io.EOF), errors.Is(cause, syscall.ECONNRESET):
 		level, cause = slog.LevelInfo, errors.New("the client went away without closing it")
 	}
-	c.log.Log(c.ctx, level, "AMQP connection ended", "why", cause.Error())
+	log.Log(c.ctx, level, "AMQP connection ended", "why", cause.Error())
 }

@@ -39,9 +39,11 @@ func (f Folder) Salvage(home string, report func(line string), progress maint.Pr
 	if err := f.refuseInstance("start it, and the others refill it if it is damaged; if none is whole, see siding instance recover --alone"); err != nil {
 		return findings, err
 	}
-	_, err = to.buildAndMoveIn(false, func(draft maint.Folder) (err error) {
-		findings, err = maint.Salvage(f.maintFolder(), draft, report, progress)
-		return err
+	_, err = to.buildAndMoveIn(false, func(draft Folder) (err error) {
+		if findings, err = maint.Salvage(f.maintFolder(), draft.maintFolder(), report, progress); err != nil {
+			return err
+		}
+		return draft.noteChange("salvaged from %s", f.Dir())
 	})
 	return findings, err
 }

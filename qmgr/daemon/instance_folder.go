@@ -94,5 +94,9 @@ func (f Folder) Recover(alone bool) (Recovery, error) {
 	if !f.IsInstance() {
 		return Recovery{}, f.notReplicated()
 	}
-	return replica.Recover(replica.Config{QueueManager: f.name, Dir: f.Dir(), KeyFile: f.keyFile(), Log: slog.New(slog.DiscardHandler)}, alone)
+	done, err := replica.Recover(replica.Config{QueueManager: f.name, Dir: f.Dir(), KeyFile: f.keyFile(), Log: slog.New(slog.DiscardHandler)}, alone)
+	if err != nil {
+		return done, err
+	}
+	return done, f.noteChange("recovered from this instance alone; whatever others committed after entry %d is lost", done.LastIndex)
 }

@@ -30,9 +30,11 @@ func (f Folder) Restore(in io.Reader, replace bool, progress maint.Progress) (su
 	if f.exists() && !replace {
 		return summary, placed, fmt.Errorf("queue manager %s exists; add --replace to move it aside", f.name)
 	}
-	placed, err = f.buildAndMoveIn(replace, func(draft maint.Folder) (err error) {
-		summary, err = maint.Restore(in, draft, progress)
-		return err
+	placed, err = f.buildAndMoveIn(replace, func(draft Folder) (err error) {
+		if summary, err = maint.Restore(in, draft.maintFolder(), progress); err != nil {
+			return err
+		}
+		return draft.noteChange("restored from a backup of %s", summary.Taken.Format(time.RFC3339))
 	})
 	return summary, placed, err
 }
@@ -43,7 +45,7 @@ func (f Folder) refuseRestore() error {
 
 // buildAndMoveIn has fill write the queue manager into a temporary home within this one, and then
 // moves it into place, so that a failure leaves the folder as it was.
-func (f Folder) buildAndMoveIn(replace bool, fill func(maint.Folder) error) (placed Placed, err error) {
+func (f Folder) buildAndMoveIn(replace bool, fill func(draft Folder) error) (placed Placed, err error) {
 	replace = replace && f.exists()
 	if replace {
 		lock, err := f.lockStopped()
@@ -63,7 +65,7 @@ func (f Folder) buildAndMoveIn(replace bool, fill func(maint.Folder) error) (pla
 	}
 	defer lock.release()
 	defer func() { _ = os.RemoveAll(draft.home) }() // what stays is cleared by the next draft
-	if err := fill(draft.maintFolder()); err != nil {
+	if err := fill(draft); err != nil {
 		return placed, err
 	}
 	if placed.OtherKey, err = f.installKeyIfMissing(draft); err != nil {

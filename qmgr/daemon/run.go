@@ -92,6 +92,7 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	defer r.lock.release()
+	f.logStoppedChanges(opts.Log)
 	// The sockets open now and are served last, so that a client that comes
 	// during start-up waits in the kernel's backlog instead of being refused.
 	for door, name := range socketNames {

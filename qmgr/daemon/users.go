@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/admin"
@@ -51,5 +52,19 @@ func (f Folder) usersFromStore(change *qmgr.UserChange) ([]qmgr.User, error) {
 	if change != nil {
 		err = manager.ChangeUser(*change)
 	}
+	if change != nil && err == nil {
+		err = f.noteChange("%s", describeUserChange(change))
+	}
 	return manager.Users(), errors.Join(err, manager.Close())
+}
+
+func describeUserChange(c *qmgr.UserChange) string {
+	text := fmt.Sprintf("user %s %s", c.Action, c.Name)
+	if c.Admin {
+		text += ", as an admin"
+	}
+	if len(c.Groups) > 0 {
+		text += ", groups " + strings.Join(c.Groups, ",")
+	}
+	return text
 }

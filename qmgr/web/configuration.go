@@ -11,6 +11,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/admin"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 )
 
 // These paths are Siding's own. They serve siding apply, siding dump and siding mqsc --plan.
@@ -43,7 +44,7 @@ func (c *call) apply() error {
 // dump is for admins, since it shows every rule and right, and a part of a dump could pass for all of it.
 func (c *call) dump() error {
 	if err := c.connection.AllowAdmin(); err != nil {
-		return err
+		return c.connection.Refused(access.Requesting, "siding dump", err)
 	}
 	var options mqsc.DumpOptions
 	if err := c.readJSON(maxLoginBytes, &options); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -28,7 +29,7 @@ func (c *call) checkNotModel(name string, right qmgr.Right) (string, error) {
 		return name, nil
 	}
 	if err := c.connection.Allow(right, auth.Queue, local); err != nil {
-		return "", err
+		return "", c.connection.Refused(access.HandleUse(right).Operation(), name, err)
 	}
 	return "", reason.WrongQueueType.Refuse("the use of "+local, "it is a QMODEL, and a dynamic queue needs an AMQP connection")
 }

@@ -118,6 +118,8 @@ func takeReadings(manager *qmgr.QueueManager, caller *qmgr.Connection) (*reading
 		add(r, startupFailures, failure.Count)
 	}
 	r.readGroup(manager.Group())
+	r.readAudit()
+	r.readMembers()
 	r.readQueues()
 	r.readChannels()
 	r.readLanes()

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
@@ -31,7 +32,7 @@ func (c *call) probe(problem error) error {
 
 func (c *call) metrics() error {
 	if err := c.connection.Allow(auth.Display, auth.Manager, ""); err != nil {
-		return err
+		return c.connection.Refused(access.Requesting, "/metrics", err)
 	}
 	return c.serveReadings(func() (*readings, error) { return takeReadings(c.manager, c.connection) })
 }

@@ -152,6 +152,7 @@ func TestProbesNeedNoLogin(t *testing.T) {
 // families returns the labels, but for qmgr, of each metric that any instance serves. A histogram has its three names.
 func families(t *testing.T) map[string][]string {
 	families, served := map[string][]string{}, withBacklog(t).scrape()
+	maps.Copy(served, certifiedMember(t).scrape())
 	maps.Copy(served, onReplica(t, true).scrape())
 	for series := range served {
 		name, _, _ := strings.Cut(series, "{")

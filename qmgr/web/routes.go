@@ -59,6 +59,7 @@ var routes = []route{
 	{method: "GET", path: managerPath + "/channel/{channel}", serve: (*call).listChannels, query: oneObjectQuery},
 	{method: "POST", path: mqscPath, serve: (*call).runCommand, query: []string{"detail"}},
 	{method: "POST", path: applyPath, serve: (*call).apply},
+	{method: "POST", path: usersPath, serve: (*call).users},
 	{method: "POST", path: dumpPath, serve: (*call).dump},
 	{method: "POST", path: planPath, serve: (*call).planCommand},
 	{method: "POST", path: messagePath, serve: (*call).put},

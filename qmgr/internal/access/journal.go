@@ -40,6 +40,8 @@ const (
 	Browsing    Operation = "browse"
 	Subscribing Operation = "subscription"
 	Commanding  Operation = "command"
+	// Requesting is an HTTP request for something other than a message or a command.
+	Requesting Operation = "request"
 	// Inquiring is a DISPLAY, and Arriving the put of a message that has come over a channel.
 	Inquiring Operation = "inquiry"
 	Arriving  Operation = "arrival"
@@ -137,7 +139,7 @@ func (cs *Clients) Refused(p Party, operation Operation, object string, err erro
 			"user", p.User, "channel", p.Channel, "address", p.Address, "name", object, "reason", int(code), "cause", fmt.Sprintf("%.1000v", err))
 	}
 	// Monitors and channels repeat what they were refused for as long as they run, so only the first in a while is passed on.
-	if code == reason.NotAuthorized && (written || operation != Inquiring && operation != Arriving) {
+	if code == reason.NotAuthorized && (written || operation != Inquiring && operation != Requesting && operation != Arriving) {
 		cs.deny(Denial{p, operation, object, err})
 	}
 }

@@ -115,6 +115,20 @@ func (p *Policy) Allows(user string, right Right, of ObjectType, name string) bo
 		slices.ContainsFunc(u.Groups, func(group string) bool { return p.grants[grantee{group, true, of}].allow(right, name) })
 }
 
+// Entity is a user or a group.
+type Entity struct {
+	Name  string
+	Group bool
+}
+
+// AllowsEntity is Allows for either.
+func (p *Policy) AllowsEntity(e Entity, right Right, of ObjectType, name string) bool {
+	if e.Group {
+		return p.grants[grantee{e.Name, true, of}].allow(right, name)
+	}
+	return p.Allows(e.Name, right, of, name)
+}
+
 func splitCommas(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }

@@ -69,7 +69,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
-		(*examination).protections, (*examination).logins, (*examination).events, (*examination).instances, (*examination).startupFiles)
+		(*examination).protections, (*examination).logins, (*examination).events, (*examination).rollbacks, (*examination).instances, (*examination).startupFiles)
 }
 
 // ExamineClusters runs the checks on what the members advertise, which come out the same on each.

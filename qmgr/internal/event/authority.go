@@ -18,6 +18,7 @@ var denials = map[access.Operation]struct{ qualifier, key string }{
 	access.Browsing:    {"Open Not Authorized", "queueName"},
 	access.Subscribing: {"Sub Not Authorized", "topicString"},
 	access.Commanding:  {"Cmd Not Authorized", "mqscCommand"},
+	access.Requesting:  {"Cmd Not Authorized", "request"},
 	access.Inquiring:   {"Cmd Not Authorized", "mqscCommand"},
 }
 

@@ -26,7 +26,7 @@ type DeadLetter struct {
 	Objection
 }
 
-// Objection is the error with which a consumer rejected a message, if it gave one.
+// Objection is the error with which a consumer rejected a message, if it gave one, or the right that a channel lacked.
 type Objection struct {
 	Condition   string `json:",omitempty"`
 	Description string `json:",omitempty"`
@@ -61,10 +61,15 @@ func (c *Consumer) Object(id uint64, why Objection) {
 	if _, delivered := c.unsettled[id]; !delivered {
 		return
 	}
+	q.set.objections[id] = why.Shortened()
+}
+
+// Shortened returns as much of it as a note keeps.
+func (o Objection) Shortened() Objection {
 	shorten := func(text string) string {
 		return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxObjectionBytes)], ""))
 	}
-	q.set.objections[id] = Objection{shorten(why.Condition), shorten(why.Description)}
+	return Objection{shorten(o.Condition), shorten(o.Description)}
 }
 
 // letterOf describes a message that is leaving the queue as a dead letter.

@@ -85,8 +85,9 @@ type Lanes struct {
 	memory     *memory
 	byInstance map[route.Instance]*Lane
 	// byID is for Restore, and nil afterwards.
-	byID    map[uint64]*Lane
-	targets targets
+	byID      map[uint64]*Lane
+	targets   targets
+	rollbacks rollbacks
 	// bySubscription has the lanes that have had messages for a subscription, by the name of its queue.
 	bySubscription map[string]map[*Lane]struct{}
 	// remotes has the lanes by their way, and replaced those of the remotes whose member has been rebuilt.
@@ -127,7 +128,7 @@ func Load(c Config) (*Lanes, error) {
 		r.Queue = member.FromWire(r.Queue) // an older release knew a name with blanks only as it is on the wire
 		ls.byID[r.ID] = ls.newLane(r, p)
 	}
-	return ls, errors.Join(ls.targets.load(c.Store), loadRecords(c.Store, sendingTable, load))
+	return ls, errors.Join(ls.targets.load(c.Store), ls.rollbacks.load(c.Store), loadRecords(c.Store, sendingTable, load))
 }
 
 // Restore takes a stored message, and reports whether it belongs to a lane.

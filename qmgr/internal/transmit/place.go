@@ -83,6 +83,9 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 			address = target.Definition.BoundTo()
 		}
 		note := queue.DeadLetter{Reason: refusal.Code, Queue: name, QueueManager: cmp.Or(s.to.Manager, s.config.Name), Address: address}
+		if refusal.Code == reason.NotAuthorized {
+			note.Objection = queue.Objection{Condition: "amqp:unauthorized-access", Description: refusal.Text}.Shortened()
+		}
 		dead, why := s.config.Queues.DeadQueues(queue.Letter{DeadLetter: note, Ref: arrivedRef(message.Message, now), Data: message.Data})
 		if why != nil || !definition.UseDeadQueue {
 			if refusal.Code == reason.QueueFull {

@@ -117,16 +117,15 @@ func (s *sendingStream) Opened(stated xmitq.Position) {
 
 // settleAgainst opens the lane's numbering at the position that the receiver has stated over a link.
 func (l *Lane) settleAgainst(stated xmitq.Position, over *channel.Link, wake func()) {
-	c := &l.lanes.config
-	var found xmitq.Finding
-	l.settle(func() { found = l.numbering.Open(stated, newEpoch(), wake) })
-	// A lane may have been retired at one end only: for a time, or with an older release for good.
-	expected := l.Transient() || l.record.Retiring && stated.Number == 0
+	l.settle(func() {
+		found := l.numbering.Open(stated, newEpoch(), wake)
+		// A lane may have been retired at one end only: for a time, or with an older release for good.
+		expected := l.Transient() || l.record.Retiring && stated.Number == 0
+		if found.Diverged && (!expected || found.Unresolved > 0) {
+			l.noteRollback(over.Peer.Name, stated, found)
+		}
+	})
 	l.stopRetiring()
-	if found.Diverged && (!expected || found.Unresolved > 0) {
-		c.Log.Warn("rollback found; new messages flow under a new epoch", "channel", l.record.Channel, "queue", l.record.Queue,
-			"cause", rollbackCause(c.Name, over.Peer.Name, stated, found), "unresolved", found.Unresolved)
-	}
 }
 
 // draft is a batch whose bodies have yet to be read.
