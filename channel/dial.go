@@ -120,7 +120,7 @@ func (d *dialing) run(ctx context.Context) (*Link, Answer, error) {
 				next.Reset(d.gap())
 			} else if !outcome.step.repeat {
 				d.unfinished--
-				d.failure.add(outcome.step, outcome.err)
+				d.failure.add(outcome.step, d.network.trust.explainAlert(outcome.err))
 				next.Reset(0)
 			}
 		}

@@ -3,6 +3,7 @@ package channel
 import (
 	"bufio"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -56,6 +57,8 @@ type Link struct {
 	unread atomic.Int32
 	// laneLimit is the receiver's, or zero until it has said.
 	laneLimit atomic.Uint32
+	// shownSince has the certificates that the peer last sent on the control stream, if any. They have not been verified.
+	shownSince atomic.Pointer[[]*x509.Certificate]
 
 	mu          sync.Mutex
 	outgoing    []byte        // frames that wait to be written to the control stream
@@ -202,6 +205,10 @@ func (l *Link) readControl(session Session) error {
 			if err := session.Control(payload); err != nil {
 				return err
 			}
+		case kind == frameCertificates:
+			if err := l.readCertificates(payload); err != nil {
+				return err
+			}
 		case kind == frameHold:
 			session.Held(string(payload))
 		case kind == framePing && len(payload) >= 8:
@@ -221,10 +228,16 @@ func (l *Link) readControl(session Session) error {
 }
 
 func (l *Link) writeControl() error {
+	own := l.network.trust.inUse.Load()
+	l.showCertificates(own)
 	for {
 		select {
 		case <-l.ctx.Done():
 			return nil
+		case <-own.replaced:
+			own = l.network.trust.inUse.Load()
+			l.showCertificates(own)
+			continue
 		case <-l.wake:
 		}
 		l.mu.Lock()
@@ -267,12 +280,6 @@ func hangUp(conn *quic.Conn, cause error) {
 	_ = conn.CloseWithError(0, fmt.Sprintf("%.500s", cause))
 }
 
-// IsDistrust reports whether a dial failed because one end would not take the other's certificate. So the other end is there.
-func IsDistrust(err error) bool {
-	failed, ok := errors.AsType[*quic.TransportError](err)
-	return ok && failed.ErrorCode.IsCryptoError() || errors.Is(err, errStranger)
-}
-
 // plainError puts a transport error in an operator's words.
 func plainError(err error) error {
 	if closed, ok := errors.AsType[*quic.ApplicationError](err); ok && closed.Remote {
@@ -284,8 +291,8 @@ func plainError(err error) error {
 	if errors.Is(err, errTunnelEnded) {
 		return errTunnelEnded
 	}
-	if failed, ok := errors.AsType[*quic.TransportError](err); ok && errors.Is(failed, errStranger) {
-		return errStranger
+	if refusal, ok := errors.AsType[*distrust](err); ok {
+		return refusal
 	}
 	return err
 }

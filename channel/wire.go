@@ -16,26 +16,29 @@ const (
 	originVersion = 2
 	// boundsVersion is the first in which a batch says how large it is, and a receiver limits and retires lanes.
 	boundsVersion = 2
+	// certificatesVersion is the first in which a running channel is shown new certificates.
+	certificatesVersion = 2
 )
 
 // frameKind opens each frame, followed by the payload's length in four bytes.
 type frameKind byte
 
 const (
-	frameHello     frameKind = iota + 1 // JSON Hello
-	frameAnswer                         // JSON Answer
-	framePing                           // a number, padded
-	framePong                           // the highest ping number seen
-	frameControl                        // the host's bytes
-	frameHold                           // why the receiver takes no messages; empty when it does again
-	frameLane                           // the queue that a lane's stream is for
-	frameStated                         // the receiver's position
-	frameBatch                          // a header, followed by its messages
-	frameReceipt                        // counts, credit and any refusal
-	frameRetire                         // the last position and the name of a lane that its sender has forgotten
-	frameRetired                        // the answer: the position that the receiver has kept, or zero, and the lane's name
-	frameQueueGone                      // the position and the name of a lane whose queue the receiver does not have
-	frameLaneLimit                      // how many lanes may have a stream at once
+	frameHello        frameKind = iota + 1 // JSON Hello
+	frameAnswer                            // JSON Answer
+	framePing                              // a number, padded
+	framePong                              // the highest ping number seen
+	frameControl                           // the host's bytes
+	frameHold                              // why the receiver takes no messages; empty when it does again
+	frameLane                              // the queue that a lane's stream is for
+	frameStated                            // the receiver's position
+	frameBatch                             // a header, followed by its messages
+	frameReceipt                           // counts, credit and any refusal
+	frameRetire                            // the last position and the name of a lane that its sender has forgotten
+	frameRetired                           // the answer: the position that the receiver has kept, or zero, and the lane's name
+	frameQueueGone                         // the position and the name of a lane whose queue the receiver does not have
+	frameLaneLimit                         // how many lanes may have a stream at once
+	frameCertificates                      // in DER, one from each cluster key that its sender has now
 )
 
 const frameHeaderBytes = 5
@@ -47,6 +50,8 @@ const (
 	maxMessageBytes = 100 << 20
 	maxLanes        = 16384
 	maxConnections  = 4096
+
+	maxCertificatesFrame = 8 << 10
 
 	// MaxBatch bounds the messages in one batch, whatever BATCHSZ says.
 	MaxBatch = 1024
@@ -93,6 +98,8 @@ type Hello struct {
 	Group *Group `json:",omitempty"`
 	// Superseded is the id of a group that answered an earlier hello, and has a successor.
 	Superseded uint64 `json:",omitempty"`
+	// Question, in a Survey, asks for a Report on something else than the peer's health. The first release ignores it.
+	Question string `json:",omitempty"`
 	// Release is the version of the sender's program. The first release does not say.
 	Release string `json:",omitempty"`
 }

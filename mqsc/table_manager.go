@@ -96,7 +96,7 @@ var managerAttributes = []attribute{
 	{"SCHINIT", manager, choice("QMGR", "MANUAL"), "QMGR", kept, "Start of the channel initiator; channels always start with the queue manager"},
 	{"SCMDSERV", manager, choice("QMGR", "MANUAL"), "QMGR", kept, "Start of the command server"},
 	{"SPLCAP", manager, enabled, "DISABLED", shown, "Whether messages can be signed and encrypted"},
-	{"SSLCRLNL", manager, objectName, "", kept, "Namelist of revocation servers" + noKeystore},
+	{"SSLCRLNL", manager, objectName, "", kept, "Namelist of revocation servers; Siding asks no server, and reads revocation lists from the queue manager's tls folder"},
 	{"SSLCRYP", manager, secret(256), "", kept, "Cryptographic hardware" + noKeystore},
 	{"SSLEV", manager, enabled, "DISABLED", kept, "TLS events" + noEvents},
 	{"SSLFIPS", manager, yesNo, "NO", kept, "FIPS algorithms only" + noKeystore},

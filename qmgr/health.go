@@ -3,6 +3,7 @@ package qmgr
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/siding-mq/siding/qmgr/internal/doctor"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
@@ -16,13 +17,18 @@ type Finding = doctor.Finding
 func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Finding, examined []string) {
 	var reports []peer.Report
 	var outages []peer.Outage
+	var screening peer.Screening
 	if others {
+		// Side by side, so that a member that is down is waited for once.
+		var asking sync.WaitGroup
+		asking.Go(func() { screening = m.channels.Screen(ctx) })
 		reports, outages = m.channels.Survey(ctx)
+		asking.Wait()
 	}
 	closed := m.PortProblem()
 	m.mu.Lock()
 	p, records := m.patient(), m.directory.Sorted()
-	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Examine(p))
+	findings = slices.Concat(doctor.Unreachable(p, outages), doctor.Screened(p, screening), doctor.Examine(p))
 	m.mu.Unlock()
 	findings = append(findings, doctor.ExamineClusters(p, records)...)
 	if closed != nil {
@@ -37,7 +43,7 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 
 func (m *QueueManager) patient() doctor.Patient {
 	return doctor.Patient{View: m.explain, Policy: m.clients.Policy(), Certificates: m.certificates.Expiries(), SpareBytes: m.store.Spare(), Group: m.Group(),
-		StartupFailures: m.startupFailures(), EventLosses: m.events.Losses()}
+		Revocations: m.certificates.Revocations(), StartupFailures: m.startupFailures(), EventLosses: m.events.Losses()}
 }
 
 // Report returns this queue manager's findings for another member, or "" if the channel gives that member

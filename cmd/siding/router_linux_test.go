@@ -6,14 +6,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 // inNetworkNamespace runs a shell script in dir, on a network that leads nowhere. Whatever it starts ends with it.
 func inNetworkNamespace(t *testing.T, dir, script string) {
 	t.Helper()
+	inNetworkNamespaceFor(t, 3*patience, dir, script)
+}
+
+func inNetworkNamespaceFor(t *testing.T, limit time.Duration, dir, script string) {
+	t.Helper()
 	path := filepath.Dir(sidingBinary(t)) + ":" + os.Getenv("PATH")
 	run := func(script string) ([]byte, error) {
-		ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "unshare", "--map-root-user", "--net", "--mount", "--pid", "--kill-child", "sh", "-exc", script)
 		cmd.Dir = dir

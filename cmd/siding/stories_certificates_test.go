@@ -51,3 +51,15 @@ func (s *story) certify(args []string) {
 	}
 	s.Check(issueCertificate(s.MkAbs(args[0]), issuer, pkix.Name{CommonName: args[1], Organization: []string{"Example"}}, serial))
 }
+
+func (s *story) revoke(args []string) {
+	issuer, err := tls.LoadX509KeyPair(s.MkAbs(args[1]+".crt"), s.MkAbs(args[1]+".key"))
+	s.Check(err)
+	issuer.Leaf.KeyUsage |= x509.KeyUsageCRLSign
+	serial, _ := new(big.Int).SetString(args[2], 16)
+	list, err := x509.CreateRevocationList(rand.Reader, &x509.RevocationList{
+		Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().Add(time.Hour),
+		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: serial, RevocationTime: time.Now()}},
+	}, issuer.Leaf, issuer.PrivateKey.(*ecdsa.PrivateKey))
+	s.Check(errors.Join(err, os.WriteFile(s.MkAbs(args[0]), list, 0o600)))
+}

@@ -16,6 +16,7 @@
 //	save QM DIR, restore QM DIR copy the folder of a queue manager that has ended, or put the copy back
 //	wipe QM                     remove that folder
 //	certify STEM CN [ISSUER [SERIAL]]  write STEM.crt and STEM.key, signed by ISSUER.key or else as an authority
+//	revoke FILE ISSUER SERIAL   write a revocation list that names that certificate
 //	log QM                      print the log of its latest run
 //
 //	instances QM [NAME...] [FLAG...]  run QM as the instances a, b and c and do insync, or run those named and wait
@@ -178,6 +179,7 @@ func storyCommands() map[string]storyCommand {
 		"restore":   {run: (*story).restore, minArgs: 2},
 		"wipe":      {run: (*story).wipe, minArgs: 1},
 		"certify":   {run: (*story).certify, minArgs: 2},
+		"revoke":    {run: (*story).revoke, minArgs: 3},
 		"log":       {run: (*story).showLog, minArgs: 1},
 		"mqsc":      {run: (*story).mqsc, minArgs: 2, negatable: true},
 		"join":      {run: (*story).join, minArgs: 2},

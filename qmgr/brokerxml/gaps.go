@@ -51,7 +51,7 @@ var gaps = []struct {
 	{"keyStorePath keyStorePassword keyStoreType keyStoreProvider keyStoreAlias trustStorePath trustStorePassword trustStoreType trustStoreProvider", "",
 		"key stores are not read; put server.crt, server.key and client-ca.crt in the queue manager's tls folder"},
 	{"enabledProtocols enabledCipherSuites", "", "TLS 1.2 and later are offered; see that this meets your policy"},
-	{"crlPath", "", "revocation lists are not read; revoke each certificate with SET CHLAUTH, as docs/security.md shows"},
+	{"crlPath", "", "copy the list to the queue manager's tls folder, under a name that ends in .crl"},
 
 	// Code that runs in the broker, and management.
 	{"broker-plugins remoting-incoming-interceptors remoting-outgoing-interceptors connector-services", "", "no Java code runs in Siding; move what it does into the clients"},

@@ -16,6 +16,7 @@ import (
 // ChannelTrust takes the operator's certificates for the channels between queue managers. Either may be nil.
 type ChannelTrust interface {
 	UseOperator(own *tls.Certificate, authorities *x509.CertPool) error
+	SetRevocations(check func(chains [][]*x509.Certificate) error)
 }
 
 // Certificates are those that the operator has put in a folder. Its methods need no lock.
@@ -46,12 +47,16 @@ func (c *Certificates) Reload() error {
 	if err != nil {
 		return err
 	}
+	if clients.Revocations, err = auth.LoadRevocations(c.folder); err != nil {
+		return err
+	}
 	if err := c.trust.UseOperator(peers.Own, peers.Authorities); err != nil {
 		if peers.Own == nil && peers.Authorities == nil {
 			return err
 		}
 		return fmt.Errorf("cannot use the channel certificates in %s: %w", c.folder, err)
 	}
+	c.trust.SetRevocations(clients.Revocations.Check)
 	expiries := slices.Concat(clients.Expiries, peers.Expiries)
 	c.clients.Store(&clients)
 	c.expiries.Store(&expiries)
@@ -60,6 +65,9 @@ func (c *Certificates) Reload() error {
 
 // Expiries says when each certificate in use expires.
 func (c *Certificates) Expiries() []auth.Expiry { return *c.expiries.Load() }
+
+// Revocations returns the lists in use, which hold for clients and for channels.
+func (c *Certificates) Revocations() auth.Revocations { return c.clients.Load().Revocations }
 
 // ErrNoCertificate is wrapped by ServerTLS's error when the operator has supplied no certificate.
 var ErrNoCertificate = errors.New("TLS needs a certificate")

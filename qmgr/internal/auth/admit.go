@@ -121,6 +121,20 @@ func (p *Policy) AdmitPeer(c Caller, operatorCA bool) (Verdict, error) {
 	return v, err
 }
 
+// AdmitsPeerAnywhere reports whether AdmitPeer would let a queue manager use any receiving channel.
+func (p *Policy) AdmitsPeerAnywhere(c Caller, operatorCA bool) bool {
+	for name, g := range p.channels {
+		if !g.receives() {
+			continue
+		}
+		c.Channel = name
+		if _, err := p.AdmitPeer(c, operatorCA); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // CheckRestrictions applies the channel's own SSLPEER, SSLCAUTH and the restrictions that cannot be enforced.
 func (p *Policy) CheckRestrictions(c Caller) error {
 	switch g, exists := p.channels[c.Channel]; {

@@ -1,10 +1,6 @@
 package auth
 
-import (
-	"slices"
-
-	"github.com/siding-mq/siding/mqsc"
-)
+import "slices"
 
 // CHLAUTH rules are written for those who call in. A rule that blocks a queue manager by
 // its name, address or certificate also keeps messages from going out to it. A rule that
@@ -63,7 +59,7 @@ func (p *Policy) CheckDestination(c Caller) error {
 // admitsByRule reports whether the operator has made an exception for a queue manager on some receiving channel.
 func (p *Policy) admitsByRule(c Caller) bool {
 	for name, g := range p.channels {
-		if g.kind != mqsc.KindRcvr && g.kind != mqsc.KindRqstr && g.kind != mqsc.KindClusRcvr {
+		if !g.receives() {
 			continue
 		}
 		c.Channel = name

@@ -14,6 +14,7 @@ type Keyring struct {
 	Own         *tls.Certificate
 	Authorities *x509.CertPool
 	Expiries    []Expiry
+	Revocations Revocations
 }
 
 // LoadKeyring reads the PEM files STEM.crt and STEM.key, and a file of authorities. Any may be absent.
@@ -58,8 +59,9 @@ func (k Keyring) VerifyClient(chain []*x509.Certificate) error {
 	for _, c := range chain[1:] {
 		options.Intermediates.AddCert(c)
 	}
-	if _, err := chain[0].Verify(options); err != nil {
+	chains, err := chain[0].Verify(options)
+	if err != nil {
 		return fmt.Errorf("its certificate, for %q, is not trusted: %w", chain[0].Subject.CommonName, err)
 	}
-	return nil
+	return k.Revocations.Check(chains)
 }

@@ -49,6 +49,11 @@ type restrictions struct {
 	limit      int // MAXINST
 }
 
+// receives reports whether the channel is one that queue managers send to.
+func (g restrictions) receives() bool {
+	return g.kind == mqsc.KindRcvr || g.kind == mqsc.KindRqstr || g.kind == mqsc.KindClusRcvr
+}
+
 // loginSettings is the AUTHINFO that CONNAUTH names.
 type loginSettings struct {
 	check string // CHCKCLNT

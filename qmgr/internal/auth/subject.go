@@ -25,11 +25,18 @@ var subjectSynonyms = map[string]string{
 }
 
 // Certificate is what a verified certificate says of its holder.
-type Certificate struct{ Subject, Issuer Subject }
+type Certificate struct {
+	Subject, Issuer Subject
+	// Chain is set only for a queue manager: all that it has shown, in DER, leaf first.
+	Chain []byte `json:",omitempty"`
+}
+
+// Serial returns its serial number, as 01:AB.
+func (c *Certificate) Serial() string { return strings.Join(c.Subject[serialAttribute], "") }
 
 // Describe reads a certificate, which the caller has verified.
 func Describe(c *x509.Certificate) *Certificate {
-	d := &Certificate{subjectOf(c.Subject), subjectOf(c.Issuer)}
+	d := &Certificate{Subject: subjectOf(c.Subject), Issuer: subjectOf(c.Issuer)}
 	d.Subject[serialAttribute] = []string{formatSerial(c.SerialNumber)}
 	return d
 }

@@ -49,6 +49,7 @@ type Patient struct {
 	*explain.View
 	Policy       *auth.Policy
 	Certificates []auth.Expiry
+	Revocations  auth.Revocations
 	// SpareBytes is the disk space that puts may still use.
 	SpareBytes int64
 	// Group is nil unless it is replicated.
@@ -69,6 +70,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
+		(*examination).revocations, (*examination).keys,
 		(*examination).protections, (*examination).logins, (*examination).events, (*examination).rollbacks, (*examination).instances, (*examination).startupFiles)
 }
 

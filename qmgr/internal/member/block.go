@@ -22,6 +22,8 @@ const sightingTable store.Table[sighting] = "sighting"
 // sighting is how a member last appeared on a connection with this queue manager.
 type sighting struct {
 	Certificate *auth.Certificate
+	// Former is the one that it had before, which a thief may still have.
+	Former *auth.Certificate `json:",omitempty"`
 	// AnswersAt and CallsFrom may differ, and either may be unknown.
 	AnswersAt, CallsFrom netip.Addr `json:",omitzero"`
 }
@@ -44,6 +46,9 @@ func (d *Directory) Called(peer auth.Caller) bool {
 func (d *Directory) noteSighting(name string, seen sighting) bool {
 	if name == d.name || reflect.DeepEqual(seen, d.sightings[name]) {
 		return false
+	}
+	if old := d.sightings[name].Certificate; old != nil && old.Serial() != seen.Certificate.Serial() {
+		seen.Former = old
 	}
 	d.sightings[name] = seen
 	sightingTable.Save(d.store, name, seen)

@@ -22,10 +22,12 @@ type Guard interface {
 // callerOf describes a peer whose certificate the handshake has verified.
 func callerOf(link *channel.Link, channelName string) auth.Caller {
 	address, _ := netip.ParseAddrPort(link.Address()) // it comes from a socket
-	return auth.Caller{
-		Channel: channelName, Manager: link.Peer.Name,
-		Address: address.Addr().Unmap(), Certificate: auth.Describe(link.Certificates()[0]),
+	chain := link.Certificates()
+	certificate := auth.Describe(chain[0])
+	for _, c := range chain {
+		certificate.Chain = append(certificate.Chain, c.Raw...)
 	}
+	return auth.Caller{Channel: channelName, Manager: link.Peer.Name, Address: address.Addr().Unmap(), Certificate: certificate}
 }
 
 // admit decides whether a peer may use the channel that its hello names, and returns the user that limits its puts, if any.
@@ -145,6 +147,9 @@ func (c *Channels) TrustChanged() {
 	for _, r := range c.receivers {
 		if err := c.config.Trust.Verify(r.link.Certificates()); err != nil {
 			r.shutOut(err)
+		} else if r.Clustered() && !c.config.Trust.Operator() {
+			// It may have shown certificates from more keys since its hello.
+			c.config.Directory.Called(callerOf(r.link, r.name))
 		}
 	}
 	for _, s := range c.senders {

@@ -111,6 +111,8 @@ func (a acceptor) Admit(hello channel.Hello, link *channel.Link) (channel.Receiv
 		return nil, "", fmt.Errorf("%s has no CLUSRCVR in cluster %q", c.config.Self.Name, hello.Clusters)
 	}
 	switch err := c.checkReceiver(hello.Channel, hello.Clusters); {
+	case err == nil && hello.Purpose == channel.Survey && len(hello.Clusters) > 0 && hello.Question != "":
+		return nil, c.answerScreening(hello.Question), nil
 	case err == nil && hello.Purpose == channel.Survey && len(hello.Clusters) > 0:
 		return nil, c.config.Guard.Report(user), nil
 	case err != nil || hello.Purpose != channel.Run:

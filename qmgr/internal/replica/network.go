@@ -45,6 +45,7 @@ func (tcp) Dial(ctx context.Context, from net.Addr, to string) (net.Conn, error)
 // links makes connections to and from the other instances, with mutual TLS under the cluster key.
 type links struct {
 	network Network
+	trust   *channel.Trust
 	tls     *tls.Config
 	// listener is nil for Recover, which only dials.
 	listener net.Listener
@@ -63,14 +64,14 @@ func newLinks(c Config) (*links, error) {
 	config := trust.TLSConfig(alpn)
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if trust.Verify(state.PeerCertificates) != nil {
-			return disagree("it has another cluster.key; copy that file from one host to the other, and start that instance again")
+			return disagree("it has another cluster.key; copy that file from one host to the other")
 		}
 		if name := state.PeerCertificates[0].Subject.CommonName; name != c.QueueManager {
 			return disagree("it is an instance of queue manager %.60q, not of %s", name, c.QueueManager)
 		}
 		return nil
 	}
-	return &links{network: c.Network, tls: config}, nil
+	return &links{network: c.Network, trust: trust, tls: config}, nil
 }
 
 func listen(c Config, s seat) (*links, error) {
@@ -101,7 +102,9 @@ func (c *connection) close() {
 }
 
 // secure takes a connection through its TLS handshake, or closes it.
-func secure(ctx context.Context, raw net.Conn, secured *tls.Conn) (*connection, error) {
+func (l *links) secure(ctx context.Context, raw net.Conn, secured *tls.Conn) (*connection, error) {
+	// REFRESH SECURITY does not reach a replica, so the file is read each time. If it is being written, the keys in use stay.
+	_ = l.trust.UseOperator(nil, nil)
 	c := &connection{stream: newStream(secured, silenceTime), raw: raw}
 	c.stop = context.AfterFunc(ctx, func() { _ = raw.Close() })
 	err := raw.SetDeadline(time.Now().Add(silenceTime))
@@ -127,7 +130,7 @@ func (l *links) connect(ctx context.Context, address string) (*connection, error
 	if err != nil {
 		return nil, err
 	}
-	return secure(ctx, raw, tls.Client(raw, l.tls))
+	return l.secure(ctx, raw, tls.Client(raw, l.tls))
 }
 
 // dial connects to an instance, and exchanges hellos.
@@ -156,7 +159,7 @@ func (l *links) dial(ctx context.Context, to Instance, own hello) (*connection, 
 
 // greet takes a connection that has been accepted as far as the other end's hello.
 func (l *links) greet(ctx context.Context, raw net.Conn) (*connection, error) {
-	c, err := secure(ctx, raw, tls.Server(raw, l.tls))
+	c, err := l.secure(ctx, raw, tls.Server(raw, l.tls))
 	if err != nil {
 		return nil, err
 	}
