@@ -35,6 +35,8 @@ func (f *fixture) OnlyRemote(name string) bool       { return slices.Contains(f.
 
 func (f *fixture) UseOperator(*tls.Certificate, *x509.CertPool) error { return nil }
 
+func (*fixture) SetRevocations(func([][]*x509.Certificate) error) {}
+
 // newFixture has the channel APPS, whose MCAUSER, app, may connect. A failed login is answered at once.
 func newFixture(t *testing.T) *fixture {
 	f := loadFixture(t, memory.NewImage())
