@@ -34,6 +34,9 @@ func (c *Client) Reconcile(ctx context.Context, config Configuration) (Reconcili
 	if err := json.NewDecoder(c.input).Decode(&reply); err != nil {
 		return Reconciliation{}, fmt.Errorf("lost the connection to the queue manager, which has all of the changes or none: %w", err)
 	}
+	if reply.Refusal == unknownRequest {
+		return Reconciliation{}, errors.New("the queue manager runs a release that has no apply; restart it with this one")
+	}
 	if reply.Reconciliation == nil {
 		return Reconciliation{}, errors.New(reply.Refusal)
 	}

@@ -50,7 +50,9 @@ const (
 	// JSON may take six bytes to escape one byte of a command.
 	maxRequestBytes = 6*mqsc.MaxCommandBytes + 1024
 	maxSessions     = 256
-	acceptPause     = 100 * time.Millisecond
+	// unknownRequest is also what an earlier release answers to a request that is newer.
+	unknownRequest = "that is not an MQSC request; use siding mqsc"
+	acceptPause    = 100 * time.Millisecond
 )
 
 // Serve answers MQSC clients until ctx ends. It closes the listener, and returns
@@ -140,7 +142,7 @@ func (a *Admin) serveConnection(ctx context.Context, conn net.Conn) {
 			continue
 		}
 		if err != nil || (next.Command == "") == (next.Plan == "") {
-			refusal := "that is not an MQSC request; use siding mqsc"
+			refusal := unknownRequest
 			if input.N == 0 {
 				refusal = fmt.Sprintf("the command is longer than the limit of %d MiB", mqsc.MaxCommandBytes>>20)
 			}
