@@ -175,14 +175,14 @@ func TestApplyGivesEventsEvenIfItTurnsThemOff(t *testing.T) {
 func TestRefreshReportsWhatIsSelectedAndLossesAreCounted(t *testing.T) {
 	n := start(t, 1, "DEFINE QLOCAL(A1)", "DEFINE QLOCAL(A2)", "DEFINE QALIAS(A3)", "DEFINE QLOCAL(B)")[0]
 	n.run("REFRESH QMGR TYPE(CONFIGEV)", "ALTER QLOCAL("+configEvents+") MAXDEPTH(2)", "ALTER QMGR CONFIGEV(ENABLED)", "CLEAR QLOCAL("+configEvents+")",
-		"REFRESH QMGR TYPE(CONFIGEV) NAME(A*) INCLINT(5)", "REFRESH QMGR TYPE(CONFIGEV) OBJECT(QLOCAL) NAME(A*)", "DELETE QLOCAL(B)")
+		"REFRESH QMGR TYPE(CONFIGEV) NAME(A*) INCLINT(5)", "REFRESH QMGR TYPE(CONFIGEV) OBJECT(QLOCAL) NAME(A*)", "ALTER QLOCAL(B) DESCR(X)", "DELETE QLOCAL(B)")
 	n.expectReply("DISPLAY QLOCAL(B)", "not found")
-	n.expectDiscards(discards{"cleared": 2, "event_refused": 1})
+	n.expectDiscards(discards{"cleared": 2, "event_refused": 3})
 	n.expectReply("DISPLAY HEALTH SCOPE(QMGR)", "losing the events for "+configEvents)
 	n.expectEvents(configEvents, `"value":2370|"queueName":"A1"`, `"queueName":"A2"`)
 
 	n.run("REFRESH QMGR TYPE(CONFIGEV) OBJECT(QMGR)")
-	n.expectEvents(configEvents, `"eventsLostBefore":1|"queueMgrName":"N0"`)
+	n.expectEvents(configEvents, `"eventsLostBefore":3|"queueMgrName":"N0"`)
 	if _, reply := n.execute("DISPLAY HEALTH SCOPE(QMGR)"); strings.Contains(reply, "losing") {
 		t.Error(reply)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/throttle"
@@ -134,8 +135,16 @@ func (e *Events) putWaiting(limit int) {
 	}
 	e.putting = true
 	count := min(limit, len(e.waiting))
-	for i := range count {
-		e.put(e.waiting[i])
+	// No room can come while the lock is held, so the rest of a large change need not be encoded to be refused.
+	var full [classes]bool
+	for _, ev := range e.waiting[:count] {
+		class := ev.Reason.Class
+		if full[class] {
+			e.lose(class, e.outlets[class].refusal)
+			continue
+		}
+		e.put(ev)
+		full[class] = reason.Of(e.outlets[class].refusal) == reason.QueueFull
 	}
 	clear(e.waiting[:count])
 	e.waiting, e.putting = e.waiting[count:], false
