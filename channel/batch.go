@@ -17,7 +17,7 @@ const BatchBytes = 256 << 10
 // Message is a message in transit.
 type Message struct {
 	Data []byte
-	// Note goes with a dead letter.
+	// Note goes with a dead letter, and with a publication for several subscriptions.
 	Note     []byte
 	Attempts uint16
 	Priority uint8

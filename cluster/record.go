@@ -54,6 +54,8 @@ const (
 	AliasQueue   QueueKind = "QALIAS"
 	RemoteQueue  QueueKind = "QREMOTE"
 	ManagerAlias QueueKind = "QMGR"
+	// Subscription is one that an operator has defined. Its queue manager passes its copies on to its destination.
+	Subscription QueueKind = "SUB"
 )
 
 // Queue is a queue instance as its owner advertises it.
@@ -76,6 +78,12 @@ type Queue struct {
 	Temporary bool `json:",omitempty"`
 	// Serial tells a subscription from an earlier one of the same name. An older release neither sets nor relays it.
 	Serial uint64 `json:",omitempty"`
+	// Key stands for a multicast queue in the list of those that a publication is for. An older release neither sets nor relays it.
+	Key uint64 `json:",omitempty"`
+	// Reader is the user whose rights decide which topics a subscription with wildcards gets.
+	Reader string `json:",omitempty"`
+	// Topic takes the place of Address between queue managers, if an older release would misread that. It is blank otherwise.
+	Topic string `json:",omitempty"`
 	// Mode is its owner's. Members with no instance follow it if it is OnDemand.
 	Mode Mode `json:",omitempty"`
 
@@ -147,6 +155,22 @@ type Header struct {
 	Replicated bool     `json:",omitempty"`
 	// Release is the version of the member's program. The first release neither sets nor relays it.
 	Release string `json:",omitempty"`
+	// Topics are those that the member shares, by name. An older release neither sets nor relays them.
+	Topics []Topic `json:",omitempty"`
+	// Complete is set by the owner. An older release drops it with all else that it does not know, so a copy without it may lack some of that.
+	Complete bool `json:",omitempty"`
+}
+
+// Topic is a TOPIC object as its owner advertises it.
+type Topic struct {
+	Name string
+	// Settings has its attributes, as MQSC spells them.
+	Settings map[string]string
+}
+
+// Equal reports whether two say the same.
+func (t Topic) Equal(other Topic) bool {
+	return t.Name == other.Name && maps.Equal(t.Settings, other.Settings)
 }
 
 // Record is all that a member says of itself in one cluster. A newer version
@@ -193,6 +217,7 @@ func (c Change) Apply(old *Record) (*Record, bool) {
 			return nil, false
 		}
 		maps.Copy(next.Queues, old.Queues)
+		next.Complete = c.Complete && old.Complete
 	}
 	for _, queue := range c.Queues {
 		next.Queues[queue.Name] = queue
@@ -207,5 +232,6 @@ func (c Change) Apply(old *Record) (*Record, bool) {
 func (r *Record) Same(other *Record) bool {
 	return r.Removed == other.Removed && r.Repository == other.Repository && r.Suspended == other.Suspended && r.Draining == other.Draining &&
 		r.Release == other.Release && r.Replicated == other.Replicated && slices.Equal(r.Lineage, other.Lineage) &&
+		r.Complete == other.Complete && slices.EqualFunc(r.Topics, other.Topics, Topic.Equal) &&
 		slices.Equal(r.Receivers, other.Receivers) && maps.Equal(r.Queues, other.Queues)
 }

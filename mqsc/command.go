@@ -90,12 +90,15 @@ func (c *Command) Build(base Object) (Object, error) {
 	if object.Text("USAGE") == "XMITQ" && object.Text("CLUSTER")+object.Text("CLUSNL") != "" {
 		return Object{}, fmt.Errorf("a queue with USAGE(XMITQ) cannot be in a cluster; clear CLUSTER and CLUSNL")
 	}
+	if address := object.Text("ADDRESS"); object.Kind == KindQLocal && address != "" && object.Text("ROUTING") != "MULTICAST" && !ValidQueueName(address) {
+		return Object{}, fmt.Errorf("only with ROUTING(MULTICAST) may ADDRESS be a topic string; otherwise it must be %s", queueName)
+	}
 	return object, nil
 }
 
-// Wants reports whether DISPLAY asks for an object of this name. For a rule, WantsRecord decides.
+// Wants reports whether DISPLAY asks for an object of this name. For a rule, WantsRecord decides, and for a topic string its wildcards.
 func (c *Command) Wants(name string) bool {
-	return c.form.naming == unnamed || c.Noun == "CHLAUTH" || matches(c.Name, name)
+	return c.form.naming == unnamed || c.Noun == "CHLAUTH" || c.Noun == "TPSTATUS" || matches(c.Name, name)
 }
 
 // Select returns the record that DISPLAY shows for an object, if the object

@@ -107,6 +107,9 @@ func (d *dumper) define(o Object) {
 			"OBJTYPE("+o.Text("OBJTYPE")+")", "AUTHRMV(ALL)", "AUTHADD("+o.Text("AUTHLIST")+")")
 		return
 	}
+	if settings := o.DormantSettings(); len(settings) > 0 {
+		d.notices = append(d.notices, Printable(fmt.Sprintf("%s is INERT(YES), but %s will act wherever the dump is loaded.", title(o), strings.Join(settings, " "))))
+	}
 	attributes := d.attributes(o)
 	changed := !sameSettings(o, original)
 	switch {

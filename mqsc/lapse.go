@@ -37,9 +37,8 @@ func (o Object) Lapses() []Lapse {
 	case o.Kind == KindPolicy:
 		return []Lapse{{Harm: Exposed, Subject: title(o), Undo: "DELETE " + title(o),
 			Text: fmt.Sprintf("The policy %s, and the queue's messages flow unprotected. %s.", noEffect, s.inert)}}
-	case s.inert != "" && o.Kind != KindTopic:
-		// No message passes through an inert object, so it exposes nothing. A topic is
-		// the exception: its traffic does flow, through an address.
+	case s.inert != "":
+		// No message passes through an inert object, so it exposes nothing.
 		return nil
 	}
 	var lapses []Lapse
@@ -49,7 +48,7 @@ func (o Object) Lapses() []Lapse {
 				continue
 			}
 			g, found := findGap(o, s.byName[attr])
-			if !found || p.values != nil && !slices.Contains(p.values, g.value) || o.Kind == KindTopic && p.harm != Exposed {
+			if !found || p.values != nil && !slices.Contains(p.values, g.value) {
 				continue
 			}
 			undo := slices.Concat([]string{"ALTER " + title(o)}, typeWords(o), []string{g.row.spell(g.row.initial, quote)})

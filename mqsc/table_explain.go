@@ -15,7 +15,7 @@ var (
 	healthRecord  = on(KindHealth)
 
 	sentence4K  = text(4096)
-	destination = valueType{max: 600, live: anyQueueName.live, about: "a queue, an address, 'ADDRESS::QUEUE' or 'QUEUE@QM'"}
+	destination = valueType{max: maxTopicText, wild: true, live: anyQueueName.live, about: "a queue, an address, a topic string, 'ADDRESS::QUEUE' or 'QUEUE@QM'"}
 	peerName    = valueType{shape: shapeName, max: 48, live: append(memberName.live, channelName.live...)}
 )
 
@@ -80,6 +80,7 @@ var explainForms = []form{
 		option("PROPS", listOfEach(valueType{max: 1024, about: "'name=value' with no comma"}), "", "The message's properties: 'name=text', 'name:int=5', 'name:float=0.5' or 'name:bool=true'"),
 		option("PRIORITY", digit, "", "Its priority; by default the queue's"),
 		option("GROUPID", text(256), "", "Its group"),
+		option("ROUTING", choice("ANYCAST", "MULTICAST"), "", "What its producer takes the name for: a queue or a topic"),
 		option("DOWN", listOfEach(peerName), "", "Members and channels to suppose down"),
 	}, done: say("AMQ8470I", "Display route details."), help: "Show where a message would go, and why, without putting one"},
 	{verb: Display, noun: "XMITSTAT", naming: generic, kinds: transmitState, selectors: []Attr{"RQMNAME", "QUEUE", "XMITQ", "WHY"},

@@ -13,7 +13,8 @@ var alreadyMet = map[Attr][]string{
 	"IMGINTVL": {"OFF"}, "IMGRCOVO": {no}, "IMGRCOVQ": {no},
 	"MONQ": monitored, "MONCHL": monitored, "MONACLS": monitored,
 	"PROPCTL": {"ALL"}, "CHCKLOCL": {none}, "MCATYPE": {"THREAD"},
-	"AUTHREC": {no}, "QUEUES": {yes},
+	"DEFPRESP": {"SYNC"}, "MCAST": {"DISABLED"}, "PSPROP": {none}, "DESTCORL": {strings.Repeat("0", 48)}, "PUBACCT": {strings.Repeat("0", 64)},
+	"SCOPE": {"LOCAL"}, "AUTHREC": {no}, "QUEUES": {yes},
 }
 
 var monitored = []string{"LOW", "MEDIUM", "HIGH"}
@@ -34,10 +35,9 @@ type exception struct {
 type effect string
 
 const (
-	noEffect     effect = "is kept but has no effect"
-	partEffect   effect = "is only partly followed"
-	closesAll    effect = "cannot be enforced, so this channel admits nobody"
-	refusesOpens effect = "is kept, but every put and get through this alias is refused"
+	noEffect   effect = "is kept but has no effect"
+	partEffect effect = "is only partly followed"
+	closesAll  effect = "cannot be enforced, so this channel admits nobody"
 )
 
 func attrs(list string) (names []Attr) {
@@ -57,16 +57,17 @@ func while(attr Attr, values ...string) func(Object, string) bool {
 
 var exceptions = []exception{
 	{manager, attrs("MAXUMSGS"), func(o Object, _ string) bool { return o.Int("MAXUMSGS") > 1_000_000 }, "", partEffect, "A unit of work never holds more than 1,000,000 messages"},
-	{alias, attrs("TARGTYPE"), valueIs("TOPIC"), "", refusesOpens, noTopics},
 	{storing, attrs("TRIGGER TRIGDATA"), while("USAGE", "NORMAL"), "USAGE", noEffect, "Siding triggers only the channel of a transmission queue"},
 	{storing, attrs("TRIGTYPE"), valueIs("EVERY", "DEPTH"), "", partEffect, "Siding triggers only the channel of a transmission queue, and at the first message"},
 	{storing, attrs("QDEPTHHI QDEPTHLO"), func(o Object, _ string) bool { return o.Int("QDEPTHHI") < o.Int("QDEPTHLO") }, "", partEffect, "QDEPTHLO counts as no more than QDEPTHHI"},
 	{local, attrs("CLCHNAME"), while("USAGE", "NORMAL"), "USAGE", noEffect, "Only a queue with USAGE(XMITQ) serves a channel"},
-	{storing, attrs("ADDRESS BOQNAME BOTHRESH CLWLMODE CLWLPRTY CLWLRANK CLWLUSEQ DEFBIND DEFPRTY FILTER MSGDLVSQ REDISTDL ROUTING"), while("USAGE", "XMITQ"), "USAGE", noEffect,
+	{storing, attrs("ADDRESS BOQNAME BOTHRESH CAPEXPRY CLWLMODE CLWLPRTY CLWLRANK CLWLUSEQ DEFBIND DEFPRTY FILTER MSGDLVSQ REDISTDL ROUTING STREAMQ"), while("USAGE", "XMITQ"), "USAGE", noEffect,
 		"The messages on a transmission queue leave by priority, and follow the settings of their destination"},
 	{local, attrs("NOLOCAL"), while("ROUTING", "ANYCAST"), "ROUTING", noEffect, "Only a queue with ROUTING(MULTICAST) leaves out a client's messages"},
-	{local, attrs("SUBUSER"), func(o Object, _ string) bool { return !strings.HasPrefix(o.Name, "SUB.D.") }, "", noEffect,
-		"It guards only the queue of a durable subscription; use SET AUTHREC for any other"},
+	{local, attrs("SUBUSER"), func(o Object, _ string) bool {
+		return !strings.HasPrefix(o.Name, "SUB.D.") && !strings.ContainsAny(o.Text("ADDRESS"), "#*+")
+	}, "", noEffect, "It guards only the queue of a durable or a wildcard subscription; use SET AUTHREC for any other"},
+	{subscription, attrs("DEST DESTQMGR"), while("DESTCLAS", "MANAGED"), "DESTCLAS", noEffect, "A managed subscription has a queue of its own, which DISPLAY SBSTATUS names"},
 
 	{sender, attrs("HBINT LONGRTY LONGTMR SHORTRTY SHORTTMR"), func(Object, string) bool { return true }, "", partEffect,
 		"It applies until the repository has answered; from then on only the value on its CLUSRCVR counts"},
@@ -91,11 +92,10 @@ var protections = []struct {
 	values []string
 	harm   Harm
 }{
-	{attrs("SCYEXIT PUTAUT SSLPEER TARGTYPE"), nil, Closed},
+	{attrs("SCYEXIT PUTAUT SSLPEER"), nil, Closed},
 	{attrs("SSLCRLNL SSLFIPS SUITEB SPLPROT"), nil, Exposed},
-	{attrs("PUB SUB"), []string{"DISABLED"}, Exposed},
 	{attrs("CERTVPOL"), []string{"RFC5280"}, Weakened},
-	{attrs("CHCKLOCL USECLTID MSGEXIT SENDEXIT RCVEXIT NPMCLASS NPMSPEED STREAMQ CAPEXPRY MAXFSIZE MAXPROPL"), nil, Weakened},
+	{attrs("CHCKLOCL USECLTID MSGEXIT SENDEXIT RCVEXIT NPMCLASS NPMSPEED MAXFSIZE MAXPROPL"), nil, Weakened},
 }
 
 var (

@@ -4,32 +4,18 @@ import "slices"
 
 // The kinds that are only kept, so that scripts which define them load.
 const (
-	KindTopic    Kind = "TOPIC"
-	KindSub      Kind = "SUB"
 	KindProcess  Kind = "PROCESS"
 	KindService  Kind = "SERVICE"
 	KindCommInfo Kind = "COMMINFO"
 )
 
-const (
-	asParent     = "ASPARENT"
-	noTopics     = "Siding publishes through addresses; bind a queue to one with ADDRESS and ROUTING(MULTICAST)"
-	noPrograms   = "Siding never runs a program that MQSC names"
-	maxTopicText = 10240
-)
+const noPrograms = "Siding never runs a program that MQSC names"
 
 var (
-	topic        = on(KindTopic)
-	subscription = on(KindSub)
-	process      = on(KindProcess)
-	service      = on(KindService)
-	multicast    = on(KindCommInfo)
-	keptObjects  = slices.Concat(topic, subscription, process, service, multicast)
-
-	inheritedSwitch = choice(asParent, "ENABLED", "DISABLED")
-	inheritedYesNo  = choice(asParent, yes, no)
-	inheritedScope  = choice(asParent, "QMGR", "ALL")
-	delivery        = choice(asParent, "ALL", "ALLDUR", "ALLAVAIL")
+	process     = on(KindProcess)
+	service     = on(KindService)
+	multicast   = on(KindCommInfo)
+	keptObjects = slices.Concat(process, service, multicast)
 )
 
 func keptKind(kind Kind, nameType valueType, template, help, why string) kindRow {
@@ -38,57 +24,12 @@ func keptKind(kind Kind, nameType valueType, template, help, why string) kindRow
 }
 
 var keptKinds = []kindRow{
-	keptKind(KindTopic, objectName, "SYSTEM.DEFAULT.TOPIC", "A node of IBM MQ's topic tree", noTopics),
-	keptKind(KindSub, text(maxTopicText), "SYSTEM.DEFAULT.SUB", "A subscription to a topic", noTopics),
 	keptKind(KindProcess, objectName, "SYSTEM.DEFAULT.PROCESS", "The program that a trigger starts", noPrograms),
 	keptKind(KindService, objectName, "SYSTEM.DEFAULT.SERVICE", "A program that runs beside the queue manager", noPrograms),
 	keptKind(KindCommInfo, objectName, "SYSTEM.DEFAULT.COMMINFO.MULTICAST", "Settings for IP multicast", "Siding sends no IP multicast"),
 }
 
 var keptAttributes = []attribute{
-	{"TYPE", topic, choice("LOCAL", "CLUSTER"), "LOCAL", kept, "Where it is defined"},
-	{"TOPICSTR", with(topic, KindSub), text(maxTopicText), "", kept, "The topic string"},
-	{"CAPEXPRY", topic, number(1, most, asParent, "NOLIMIT"), asParent, kept, "Cap on a publication's life"},
-	{"CLUSTER", topic, clusterName, "", kept, "Its cluster"},
-	{"CLROUTE", topic, choice("DIRECT", "TOPICHOST"), "DIRECT", kept, "How publications cross the cluster"},
-	{"COMMINFO", topic, objectName, "", kept, "Its multicast settings"},
-	{"CUSTOM", topic, text(128), "", kept, "Settings that have no attribute of their own"},
-	{"DEFPRESP", topic, choice(asParent, "SYNC", "ASYNC"), asParent, kept, "Whether a put waits for its answer"},
-	{"DEFPRTY", topic, number(0, 9, asParent), asParent, kept, "Default priority"},
-	{"DEFPSIST", topic, inheritedYesNo, asParent, kept, "Default persistence"},
-	{"DURSUB", topic, inheritedYesNo, asParent, kept, "Whether subscriptions may be durable"},
-	{"MCAST", topic, choice(asParent, "ENABLED", "DISABLED", "ONLY"), asParent, kept, "Use of IP multicast"},
-	{"MDURMDL", topic, queueName, "", kept, "Model queue for durable subscriptions"},
-	{"MNDURMDL", topic, queueName, "", kept, "Model queue for other subscriptions"},
-	{"NPMSGDLV", topic, delivery, asParent, kept, "Who must get a non-persistent publication"},
-	{"PMSGDLV", topic, delivery, asParent, kept, "Who must get a persistent publication"},
-	{"PROXYSUB", topic, choice("FIRSTUSE", "FORCE"), "FIRSTUSE", kept, "When other queue managers subscribe"},
-	{"PUB", topic, inheritedSwitch, asParent, kept, "Whether applications may publish"},
-	{"PUBSCOPE", topic, inheritedScope, asParent, kept, "How far publications go"},
-	{"SUB", topic, inheritedSwitch, asParent, kept, "Whether applications may subscribe"},
-	{"SUBSCOPE", topic, inheritedScope, asParent, kept, "How far subscriptions reach"},
-	{"USEDLQ", topic, inheritedYesNo, asParent, kept, "Use of DEADQ"},
-	{"WILDCARD", topic, choice("PASSTHRU", "BLOCK"), "PASSTHRU", kept, "Whether wider subscriptions reach it"},
-
-	{"TOPICOBJ", subscription, objectName, "", kept, "The topic"},
-	{"DEST", subscription, queueName, "", kept, "The queue for its publications"},
-	{"DESTQMGR", subscription, objectName, "", kept, "That queue's queue manager"},
-	{"DESTCLAS", subscription, choice("PROVIDED", "MANAGED"), "PROVIDED", kept, "Who makes the queue"},
-	{"DESTCORL", subscription, text(48), "", kept, "Correlation identifier of its publications"},
-	{"EXPIRY", subscription, number(0, most, "UNLIMITED"), "UNLIMITED", kept, "Its life, in tenths of a second"},
-	{"PSPROP", subscription, choice("MSGPROP", none, "COMPAT", "RFH2"), "MSGPROP", kept, "How properties are added"},
-	{"PUBACCT", subscription, text(64), "", kept, "Accounting token of its publications"},
-	{"PUBAPPID", subscription, text(32), "", kept, "Application identity of its publications"},
-	{"PUBPRTY", subscription, number(0, 9, "ASPUB", "ASQDEF"), "ASPUB", kept, "Priority of its publications"},
-	{"REQONLY", subscription, yesNo, no, kept, "Whether publications come only on request"},
-	{"SELECTOR", subscription, text(maxTopicText), "", kept, "Which publications it takes"},
-	{"SUBLEVEL", subscription, digit, "1", kept, "Its level of interception"},
-	{"SUBSCOPE", subscription, choice("ALL", "QMGR"), "ALL", kept, "How far it reaches"},
-	{"SUBUSER", subscription, entityName, "", kept, "The user whose rights it has"},
-	{"USERDATA", subscription, text(maxTopicText), "", kept, "Data added to its publications"},
-	{"VARUSER", subscription, choice("ANY", "FIXED"), "ANY", kept, "Whether another user may take it over"},
-	{"WSCHEMA", subscription, choice("TOPIC", "CHAR"), "TOPIC", kept, "How wildcards are read"},
-
 	{"APPLTYPE", process, number(0, most, "UNIX", "DEF", "CICS", "DOS", "IMS", "MVS", "NOTESAGENT", "NSK", "OS2", "OS400", "VMS", "WINDOWS", "WINDOWSNT", "WLM"),
 		"UNIX", kept, "The type of program"},
 	{"APPLICID", process, text(256), "", kept, "The program"},
@@ -117,24 +58,22 @@ var keptAttributes = []attribute{
 	{"NSUBHIST", multicast, choice(none, "ALL"), none, kept, "What a new subscriber gets of the past"},
 	{"PORT", multicast, number(0, 65535), "1414", kept, "The port"},
 
-	{"DESCR", slices.Concat(topic, process, service, multicast), text(64), "", kept, "A description"},
+	{"DESCR", keptObjects, text(64), "", kept, "A description"},
 	{"ALTDATE", keptObjects, date, "", shown, "Date of the last change"},
 	{"ALTTIME", keptObjects, clock, "", shown, "Time of the last change"},
 }
 
 // keptLifecycle returns DEFINE, ALTER, DELETE and DISPLAY, whose messages have the given identifiers.
-func keptLifecycle(kind Kind, what string, ids [4]string, selectors ...Attr) []form {
+func keptLifecycle(kind Kind, what string, ids [4]string) []form {
 	base := form{noun: Noun(kind), kinds: on(kind)}
 	forms := lifecycle(base, "a "+what+", which is only kept",
 		say(ids[0], "Siding "+what+" created."), say(ids[1], "Siding "+what+" changed."), say(ids[2], "Siding "+what+" deleted."), dropGrants)
-	base.verb, base.naming, base.selectors = Display, generic, selectors
+	base.verb, base.naming = Display, generic
 	base.done, base.help = say(ids[3], "Display "+what+" details."), "Show each "+what
 	return append(forms, base)
 }
 
 var keptForms = slices.Concat(
-	keptLifecycle(KindTopic, "topic", [4]string{"AMQ8690I", "AMQ8691I", "AMQ8692I", "AMQ8633I"}, "TYPE", "CLUSTER"),
-	keptLifecycle(KindSub, "subscription", [4]string{"AMQ8094I", "AMQ8098I", "AMQ8095I", "AMQ8096I"}),
 	keptLifecycle(KindProcess, "process", [4]string{"AMQ8010I", "AMQ8012I", "AMQ8011I", "AMQ8407I"}),
 	keptLifecycle(KindService, "service", [4]string{"AMQ8625I", "AMQ8624I", "AMQ8627I", "AMQ8629I"}),
 	keptLifecycle(KindCommInfo, "comminfo object", [4]string{"AMQ8858I", "AMQ8859I", "AMQ8860I", "AMQ8861I"}),
@@ -147,9 +86,6 @@ var keptForms = slices.Concat(
 			inert: "channels always start with the queue manager", done: say("AMQ8024I", "Siding channel initiator started.")},
 		{verb: "PURGE", noun: "CHANNEL", naming: exact, kinds: channels, options: []attribute{option("CLIENTID", text(256), "", "The client")},
 			inert: "a channel keeps no state for a client", done: say("AMQ8501I", "Purge Siding channel accepted.")},
-		{verb: "CLEAR", noun: "TOPICSTR", naming: exact, nameType: text(maxTopicText), options: []attribute{
-			option("CLTRTYPE", choice("RETAINED"), "RETAINED", "What to clear"), option("SCOPE", choice("LOCAL", "GLOBAL"), "LOCAL", "Where"),
-		}, inert: "Siding retains no publications", done: say("AMQ8694I", "Clear topic string accepted.")},
 		{verb: "RESET", noun: "QMGR", needs: [][]Attr{{"TYPE"}}, options: []attribute{
 			option("TYPE", choice("STATISTICS", "ADVANCELOG", "REDUCELOG", "ARCHLOG", "PUBSUB"), "", "What to reset"),
 			option("ARCHIVED", text(48), "", "A log extent"), option("CHILD", objectName, "", "A child in a hierarchy"), option("PARENT", objectName, "", "The parent"),

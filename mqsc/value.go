@@ -35,6 +35,8 @@ type valueType struct {
 	rare bool
 	// long allows the names that only Siding has: quoted, with hyphens, commas, blanks and colons, and up to maxLongName characters.
 	long bool
+	// topic makes a long name, in quotes, any topic string.
+	topic bool
 	// wild names are patterns, in which a final * is a word like any other.
 	wild bool
 	// insert names may hold NameInsert.
@@ -136,6 +138,9 @@ func (t valueType) canonical(value string, quoted bool) (string, bool) {
 	case shapeText:
 		return value, utf8.RuneCountInString(value) <= t.max && (value == "" || t.valid == nil || t.valid(value))
 	case shapeName:
+		if t.topic && quoted {
+			return value, value == "" || CheckTopicString(value) == nil
+		}
 		if t.long && quoted {
 			return value, len(value) <= maxLongName && longNamePattern.MatchString(value) && (t.valid == nil || t.valid(value))
 		}

@@ -14,7 +14,13 @@ import (
 // undeclared reports whether an address is AUTOADDR(NO), and has no queue on any member.
 // A temporary topic is declared by the client that asked for it.
 func (m *QueueManager) undeclared(address string) bool {
-	return m.catalog.Policy(address).MustExist && len(m.routes.RoutesOf(address)) == 0 && !strings.HasPrefix(address, catalog.TemporaryTopicPrefix)
+	return m.catalog.Policy(address).MustExist && len(m.routes.RoutesOf(address)) == 0 && !strings.HasPrefix(address, catalog.TemporaryTopicPrefix) &&
+		!m.catalog.NamesTopic(address) && len(m.catalog.Diverts(address)) == 0
+}
+
+// leadsToUndeclared is undeclared for a producer, whose name may be an alias.
+func (m *QueueManager) leadsToUndeclared(path *route.Path) bool {
+	return path.Publication != nil && m.undeclared(path.Publication.Topic)
 }
 
 func refuseUndeclared(action, address string) *Refusal {

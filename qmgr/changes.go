@@ -45,12 +45,16 @@ func (m *QueueManager) definitionsChanged() {
 // policyChanged follows a change to who may do what. The clients have been checked against it already.
 func (m *QueueManager) policyChanged() {
 	m.channels.AccessChanged()
+	m.routes.PathsChanged()
 	m.upkeep.tendSoon()
 }
 
 // recordsChanged follows a change to the members' records.
 func (m *QueueManager) recordsChanged() {
 	m.routes.RecordsChanged()
+	if m.catalog.SetSharedTopics(m.directory.SharedTopics()) {
+		m.topicsChanged()
+	}
 	m.lanes.FollowMembers()
 	m.channels.SyncSenders()
 	m.upkeep.schedule(findDemandSources)

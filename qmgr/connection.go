@@ -5,6 +5,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 )
 
 type (
@@ -79,7 +80,7 @@ func (c *Connection) SetApplication(name string) {
 
 // SetClientID says, before anything is opened, whose connection it is. A NoLocal subscription gets nothing
 // from the connections that have the id of the one that made it, on any member. With no id, a connection stands alone.
-func (c *Connection) SetClientID(id string) { c.clientID = fitName(escapeName(id)) }
+func (c *Connection) SetClientID(id string) { c.clientID = catalog.FitName(catalog.EscapeName(id)) }
 
 // noLocalName returns what stands for the connection in a queue's NOLOCAL. No escaped id has a dot.
 func (c *Connection) noLocalName() string {

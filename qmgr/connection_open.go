@@ -1,12 +1,14 @@
 package qmgr
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 type (
@@ -52,6 +54,9 @@ func (c *Connection) OpenProducerTo(address string, routing Routing) (*Producer,
 	}
 	p.rights, p.user = c.client.Attach(request, opened), c.User()
 	p.route.Client = c.noLocalName()
+	if p.published != nil {
+		p.published.Connection = c.ID()
+	}
 	return p, nil
 }
 
@@ -70,7 +75,7 @@ func (c *Connection) MeansTopic(address string) bool {
 	if m.queues.Get(address) != nil && m.catalog.Policy(address).Declared != catalog.MulticastOnly {
 		return false
 	}
-	return mqsc.ValidQueueName(address) && m.routes.NatureOf(address).OnlyTopic() && c.client.MaySubscribe(address) == nil
+	return mqsc.CheckTopicString(address) == nil && (topic.IsWild(address) || m.routes.NatureOf(address).OnlyTopic()) && c.client.MaySubscribe(address) == nil
 }
 
 // OpenConsumer is as QueueManager.OpenConsumer, for a user with GET or BROWSE. Once that
@@ -116,6 +121,9 @@ func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*C
 
 // checkOpen checks the form of a name, and then the user's right to open it.
 func (c *Connection) checkOpen(r access.Request) error {
+	if err := mqsc.CheckTopicString(r.Name); r.Publishes && err != nil && !plainAddress(r.Name) {
+		return reason.BadTopicString.Refuse(fmt.Sprintf("put to %.60q", r.Name), "%v", err)
+	}
 	if name, manager, _ := strings.Cut(r.Name, "@"); !plainAddress(name) || manager != "" && !plainAddress(manager) {
 		return reason.UnknownObject.Refuse(strings.ToLower(string(r.Use)), "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", r.Name)
 	}

@@ -57,6 +57,8 @@ type RouteQuery struct {
 	// Priority is 0-9, or PriorityAsQueue.
 	Priority int
 	Group    string
+	// Routing is what the producer takes the name for.
+	Routing Routing
 	// Down names members and channels to suppose down.
 	Down []string
 }
@@ -67,8 +69,8 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 	if !plainAddress(name) || named && !plainAddress(manager) {
 		return nil, reason.UnknownObject.Refuse("put", "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", query.Address)
 	}
-	if _, queueName, qualified := strings.Cut(name, "::"); qualified && named {
-		name = queueName
+	if named {
+		name = queueOf(name)
 	}
 	data, err := message.Sample(query.Properties, query.Group)
 	if err != nil {
@@ -79,13 +81,13 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 	if model, _ := m.catalog.Object(mqsc.FamilyQueue, name); model.Kind == mqsc.KindQModel && (!named || manager == m.Name()) {
 		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "It is a QMODEL, so it would go to a new dynamic queue here."}}, nil
 	}
-	if _, _, creates := m.wouldCreate(name, AnyRouting, ForPut); creates && !named {
+	if _, _, creates := m.wouldCreate(name, query.Routing, ForPut); creates && !named {
 		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
 	}
-	path, _ := m.routes.NewHandle(route.Name{Queue: name, Manager: manager}, AnyRouting).Resolve()
-	if path != nil && path.LeadsNowhere() && !m.undeclared(name) {
-		return []RouteGroup{{Target: name, Outcome: explain.Skipped, Explanation: "It is a topic with no subscriber, so the put would be accepted and discarded."}}, nil
+	to := route.Name{Queue: name, Manager: manager}
+	if path, _ := m.routes.NewHandle(to, query.Routing).Resolve(); path != nil && m.leadsToUndeclared(path) {
+		return nil, refuseUndeclared("put to "+name, name)
 	}
-	groups, refusal := m.explain.Route(route.Name{Queue: name, Manager: manager}, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
+	groups, refusal := m.explain.Route(to, query.Routing, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
 	return groups, orNil(refusal)
 }

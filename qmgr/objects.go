@@ -67,12 +67,15 @@ func (m *QueueManager) checkFilter(o mqsc.Object) error {
 	if _, err := m.selectors.Compile(o.Text("FILTER")); err != nil {
 		return reason.BadSelector.Refuse("the FILTER of "+o.Name, "%v", err)
 	}
+	if _, err := m.selectors.Compile(o.Text("SELECTOR")); err != nil {
+		return reason.BadSelector.Refuse("the SELECTOR of "+o.Name, "%v", err)
+	}
 	return nil
 }
 
 func (m *QueueManager) checkUsage(o mqsc.Object) error {
-	if o.Kind.Family() != mqsc.FamilyQueue {
-		return nil
+	if err := m.checkCopying(o); err != nil || o.Kind.Family() != mqsc.FamilyQueue {
+		return err
 	}
 	action, transmission := "the change to "+o.Name, o.Text("USAGE") == "XMITQ"
 	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER")+o.Text("CLUSNL") != "") {
@@ -96,6 +99,8 @@ func (e Editor) Delete(family mqsc.Family, name string, purge bool) error {
 			return err
 		case family == mqsc.FamilyQueue && m.queues.Get(name) != nil:
 			return m.emptyQueue("DELETE of "+name, name, purge, discard.Cleared)
+		case family == mqsc.FamilySub:
+			return m.emptyManagedQueue(name)
 		}
 		return nil
 	}, func() { m.deleteObject(family, name) })
@@ -171,6 +176,12 @@ func (m *QueueManager) followDefinition(family mqsc.Family, name string) {
 		m.definitionsChanged()
 	case mqsc.FamilyQMgr, mqsc.FamilyChannel, mqsc.FamilyAddrSet:
 		m.definitionsChanged()
+	case mqsc.FamilyTopic:
+		m.topicsChanged()
+	case mqsc.FamilySub:
+		m.subscriptionChanged(name)
+	case mqsc.FamilyDivert:
+		m.routes.PathsChanged()
 	}
 }
 

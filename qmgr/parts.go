@@ -56,13 +56,13 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	})
 	m.routes, errs[2] = route.Load(route.Config{
 		Name: c.Name, Self: self, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
-		Selectors: &m.selectors, Channels: m.channels, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
+		Selectors: &m.selectors, Channels: m.channels, MayRead: m.clients.MayRead, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
 	})
 	m.lanes, errs[3] = transmit.Load(transmit.Config{
 		Name: c.Name, Self: self, Lock: &pace.Gate{Locker: &m.mu}, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
-		Routes: m.routes, Channels: m.channels, Selectors: &m.selectors, Budget: m.budget, Log: c.Log,
+		Routes: m.routes, Channels: m.channels, Selectors: &m.selectors, Retained: m.retained, Budget: m.budget, Log: c.Log,
 	})
-	m.arrivals, errs[4] = transmit.LoadArrivals(m.lanes, m.clients.MayPut)
+	m.arrivals, errs[4] = transmit.LoadArrivals(m.lanes, m.clients)
 	rebalancing := rebalance.Config{
 		Name: c.Name, Self: self, Lock: &m.mu, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
 		Routes: m.routes, Lanes: m.lanes, Channels: m.channels, Log: c.Log,
@@ -71,6 +71,7 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	m.explain = &explain.View{
 		Name: c.Name, Self: self, Lock: &m.mu, Catalog: m.catalog, Queues: m.queues, Directory: m.directory, Routes: m.routes,
 		Channels: m.channels, Lanes: m.lanes, Reallocation: m.reallocator, Redistribution: m.redistributor,
+		Retained: m.retained, Publishers: map[*PublisherStatus]struct{}{},
 	}
 
 	m.queues.Watcher = queueWatcher{m, m.redistributor, m.lanes}
@@ -99,6 +100,17 @@ func (d destinations) OnlyMulticast(name, address string) bool {
 		return true
 	}
 	return d.allRoutes(name, func(r *route.Route) bool { return r.Defaults.Multicast && r.Defaults.BoundTo() == address })
+}
+
+func (d destinations) TopicsAbove(text string) []string { return d.m.catalog.Topics.NamesAbove(text) }
+
+func (d destinations) TopicOf(name string) string {
+	a := d.m.catalog.Aliases[name]
+	if a == nil || !a.Topic {
+		return ""
+	}
+	text, _ := d.m.catalog.Topics.String(a.Target)
+	return text
 }
 
 func (d destinations) OnlyRemote(name string) bool {

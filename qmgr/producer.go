@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/access"
 	"github.com/siding-mq/siding/qmgr/internal/dupid"
 	"github.com/siding-mq/siding/qmgr/internal/intake"
@@ -70,6 +71,8 @@ type Producer struct {
 	// blockedBy is the full queue that is to signal room, if any.
 	blockedBy *queue.Queue
 	room      chan struct{}
+	// published is nil unless it was opened on a topic.
+	published *PublisherStatus
 }
 
 // OpenProducer opens an address, a queue, address::queue or QUEUE@QM. Opening a model queue makes a dynamic one.
@@ -80,14 +83,14 @@ func (m *QueueManager) OpenProducer(address string) (*Producer, error) {
 // openProducer opens a handle that reaches the queues of one routing. Any queue that it creates is as asked.
 func (m *QueueManager) openProducer(address string, routing, asked Routing) (*Producer, error) {
 	name, manager, named := strings.Cut(address, "@")
-	if !plainAddress(name) || named && !member.PlainQueueName(manager) {
+	if !plainAddress(name) || named && (!member.PlainQueueName(manager) || !member.PlainQueueName(queueOf(name))) {
 		return nil, reason.UnknownObject.Refuse("put", "%.600q is not of the form ADDRESS, ADDRESS::QUEUE or QUEUE@QM", address)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := &Producer{m: m, address: address}
-	if _, queueName, qualified := strings.Cut(name, "::"); qualified && named {
-		name = queueName
+	if named {
+		name = queueOf(name)
 	}
 	if routing != Multicast {
 		p.dynamic = m.fromModel(name, manager)
@@ -103,8 +106,12 @@ func (m *QueueManager) openProducer(address string, routing, asked Routing) (*Pr
 	if refusal != nil {
 		return nil, refusal
 	}
-	if path.LeadsNowhere() && m.undeclared(name) {
+	if m.leadsToUndeclared(path) {
 		return nil, refuseUndeclared("put to "+name, name)
+	}
+	if path.Publication != nil {
+		p.published = &PublisherStatus{Topic: path.Publication.Topic}
+		m.explain.Publishers[p.published] = struct{}{}
 	}
 	p.locals = path.Locals
 	for _, q := range p.locals {
@@ -114,9 +121,17 @@ func (m *QueueManager) openProducer(address string, routing, asked Routing) (*Pr
 	return p, nil
 }
 
+// queueOf returns the queue of ADDRESS::QUEUE, and any other name as it is.
+func queueOf(name string) string {
+	if _, queueName, qualified := strings.Cut(name, "::"); qualified {
+		return queueName
+	}
+	return name
+}
+
 func plainAddress(name string) bool {
 	address, queueName, qualified := strings.Cut(name, "::")
-	return member.PlainQueueName(address) && (!qualified || member.PlainQueueName(queueName))
+	return (member.PlainQueueName(address) || mqsc.CheckTopicString(address) == nil) && (!qualified || member.PlainQueueName(queueName))
 }
 
 // Address returns what was opened, or the address of the dynamic queue that opening made.
@@ -140,6 +155,7 @@ func (p *Producer) Put(ctx context.Context, message Message, done func(error)) e
 		m.store.CommitLazily()
 		return err
 	}
+	p.notePublication()
 	m.store.Confirm(done)
 	return nil
 }
@@ -173,6 +189,7 @@ func (p *Producer) Close() {
 	p.closed = true
 	p.rights.Close()
 	p.stopAwaitingRoom()
+	delete(p.m.explain.Publishers, p.published)
 	p.m.handles--
 	for _, q := range p.locals {
 		q.Producers--

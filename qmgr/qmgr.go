@@ -32,6 +32,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
+	"github.com/siding-mq/siding/qmgr/internal/retained"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -94,6 +95,9 @@ type QueueManager struct {
 	queues     *queue.Set
 	selectors  selector.Cache
 	duplicates duplicates
+	retained   *retained.Set
+	// offers are the new subscriptions that have yet to be given some retained publications.
+	offers []offer
 
 	certificates *access.Certificates
 	clients      *access.Clients
@@ -181,7 +185,10 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 	if err := m.loadStartupFailures(); err != nil {
 		return err
 	}
-	if m.catalog, err = catalog.Load(m.store); err != nil {
+	if m.catalog, err = catalog.Load(c.Name, m.store); err != nil {
+		return err
+	}
+	if m.retained, err = retained.Load(m.store); err != nil {
 		return err
 	}
 	if m.duplicates.window, err = dupid.Load(m.store, m.catalog.Manager.MaxDuplicateIDs); err != nil {

@@ -1,8 +1,8 @@
 package qmgr
 
 import (
+	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +15,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 // Subscription asks for a copy of what is sent to an address. It is kept as a
 // multicast queue, which is advertised so that other members' publishers reach it.
 type Subscription struct {
+	// Address is a topic string, and may have wildcards.
 	Address, Selector string
 	// Client and Name together identify one that is durable or shared. A blank Client is everyone's.
 	Client, Name string
@@ -52,27 +54,7 @@ func (s Subscription) queueName() string {
 	} else if !s.Shared {
 		return prefix + rand.Text()
 	}
-	return fitName(prefix + escapeName(s.Client) + "." + escapeName(s.Name))
-}
-
-// fitName shortens an escaped name that is too long for a queue, and keeps it distinct.
-func fitName(name string) string {
-	if name == "" || mqsc.ValidQueueName(name) {
-		return name
-	}
-	return fmt.Sprintf("%.180s.%X", name, sha256.Sum256([]byte(name)))
-}
-
-func escapeName(text string) string {
-	var b strings.Builder
-	for _, c := range []byte(text) {
-		if c == '-' || c == '_' || c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' || c >= 'a' && c <= 'z' {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, "%%%02X", c)
-		}
-	}
-	return b.String()
+	return catalog.FitName(prefix + catalog.EscapeName(s.Client) + "." + catalog.EscapeName(s.Name))
 }
 
 // oneLine makes a selector fit to be a FILTER, which MQSC must be able to show and to read back.
@@ -105,11 +87,11 @@ func (m *QueueManager) DurableSubscription(client, name string) (Subscription, b
 // Subscribe makes or joins a subscription. One that exists with another address,
 // selector or NoLocal is replaced, and its messages dropped, unless it has a consumer.
 // A durable one is never replaced by one that differs in being shared.
-// One that is durable and not shared belongs to the user who made it, and is refused to others but admins.
+// One that has wildcards, or is durable and not shared, belongs to the user who made it, and is refused to others but admins.
 func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 	m, action := c.m, fmt.Sprintf("subscribing to %.300q", s.Address)
-	if !mqsc.ValidQueueName(s.Address) {
-		return nil, reason.UnknownObject.Refuse(action, "an address has up to 255 letters, digits and ._/%%-, and may have commas, and blanks and single colons inside")
+	if err := mqsc.CheckTopicString(s.Address); err != nil {
+		return nil, reason.UnknownObject.Refuse(action, "%v", err)
 	}
 	if s.Shared && s.NoLocal {
 		return nil, reason.BadValue.Refuse(action, "a shared subscription has no one client whose messages it could leave out; attach without no-local")
@@ -141,6 +123,10 @@ func (c *Connection) Subscribe(s Subscription) (*Subscriber, error) {
 // is there already. The caller holds m.subscribing and m.mu.
 func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription) error {
 	m := c.m
+	rules := m.catalog.Topics.Rules(topic.Parse(s.Address).Root())
+	if rules.SubscribeDisabled {
+		return reason.SubscribeInhibited.Refuse(action, "its TOPIC is SUB(DISABLED); DISPLAY TPSTATUS shows what it inherits")
+	}
 	var noLocal string
 	if s.NoLocal {
 		noLocal = c.noLocalName()
@@ -173,7 +159,9 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 		}
 	}
 	switch {
-	case !m.takesSubscriptions(s.Address, nature):
+	case s.Durable && rules.DurableDisabled:
+		return reason.NotDurable.Refuse(action, "its TOPIC is DURSUB(NO); DISPLAY TPSTATUS shows what it inherits")
+	case !topic.IsWild(s.Address) && !m.takesSubscriptions(s.Address, nature):
 		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
 	case m.undeclared(s.Address):
 		return refuseUndeclared(action, s.Address)
@@ -182,14 +170,35 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 	case s.Durable && m.queues.Get(name) == nil && m.catalog.Durable >= maxDurable:
 		return reason.ResourceProblem.Refuse(action, "%s has its limit of %d durable subscriptions; DISPLAY QLOCAL(%s*) lists them", m.Name(), maxDurable, catalog.DurablePrefix)
 	}
+	model, err := m.subscriptionModel(action, s, rules)
+	if err != nil {
+		return err
+	}
 	if err := m.unsubscribe(action, name); err != nil {
 		return err
 	}
 	if _, taken := m.catalog.Object(mqsc.FamilyQueue, name); taken {
 		return reason.InUse.Refuse(action, "%s exists, and is not a local queue", name)
 	}
-	m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), name, m.subscriptionValues(s, c.User(), noLocal)))
+	values := m.subscriptionValues(s, c.User(), noLocal)
+	if rules.SubscribesLocally {
+		values["CLUSTER"], values["CLUSNL"] = "", ""
+	}
+	made := m.create(m.catalog.Copy(model, name, values))
+	m.offerRetained(m.routes.KeyOf(made.queue), s.Address)
 	return nil
+}
+
+// subscriptionModel names the queue whose attributes a new subscription's takes.
+func (m *QueueManager) subscriptionModel(action string, s Subscription, rules *catalog.TopicRules) (string, error) {
+	name := rules.TemporaryModel
+	if s.Durable {
+		name = rules.DurableModel
+	}
+	if o, _ := m.catalog.Object(mqsc.FamilyQueue, name); name != "" && o.Kind != mqsc.KindQModel {
+		return "", reason.UnknownObject.Refuse(action, "its TOPIC names %s as the model for its queue, and that is not a QMODEL", name)
+	}
+	return cmp.Or(name, mqsc.KindQLocal.Template()), nil
 }
 
 func sharing(shared bool) string {
@@ -210,7 +219,7 @@ func (m *QueueManager) subscriptionValues(s Subscription, user, noLocal string) 
 	if s.Durable {
 		values["DEFTYPE"] = "PERMDYN"
 	}
-	if s.Durable && !s.Shared {
+	if s.Durable && !s.Shared || topic.IsWild(s.Address) {
 		values["SUBUSER"] = user
 	}
 	m.advertiseSubscription(values)

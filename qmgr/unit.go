@@ -58,6 +58,9 @@ func (p *Producer) PutIn(ctx context.Context, u *Unit, message Message) error {
 		p.rights.Refused(err)
 	}
 	u.puts = append(u.puts, staged...)
+	if err == nil {
+		p.notePublication()
+	}
 	if identified && err == nil {
 		u.ids.add(m, id)
 	}

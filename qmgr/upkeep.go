@@ -26,6 +26,7 @@ const (
 	findDemandSources
 	considerRedistribution
 	followSettings
+	continueOffers
 )
 
 // upkeep is the queue manager's background work.
@@ -108,6 +109,9 @@ func (m *QueueManager) keepDoingChores(ctx context.Context) {
 		if m.upkeep.take(followSettings) {
 			m.queues.FollowSettings()
 		}
+		if m.upkeep.take(continueOffers) {
+			m.continueOffers()
+		}
 		m.mu.Unlock()
 		await(ctx, nil, time.After(10*time.Since(began)))
 	}
@@ -160,6 +164,7 @@ func (m *QueueManager) keepSweeping(ctx context.Context) {
 			m.mu.Lock()
 			m.redistributor.Tend()
 			m.deleteAbandoned(time.Now())
+			m.expireRetained(time.Now())
 			m.mu.Unlock()
 		case <-sooner:
 			await(ctx, nil, time.After(shortestTick))

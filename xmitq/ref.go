@@ -25,6 +25,13 @@ const (
 	Overdue
 	// ClosesGroup messages free their group from its consumer.
 	ClosesGroup
+	// Published messages stand for the copies of several subscriptions on one queue manager, and have a note that lists them.
+	Published
+	// Perishable messages are Published ones that nobody wants once they have expired.
+	Perishable
+
+	// Noted has the flags of the messages that have a note.
+	Noted = DeadLetter | Published
 )
 
 // Has reports whether any of the given flags is set.

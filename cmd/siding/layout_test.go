@@ -17,7 +17,7 @@ const (
 
 // partsInOrder lists the folders of qmgr/internal from the ground up, as docs/architecture.md does.
 // A part may import only those before it. The last two are for tests.
-var partsInOrder = strings.Fields(`message selector reason discard pace throttle budget durable wal intake store replica dupid catalog auth access
+var partsInOrder = strings.Fields(`message selector topic reason discard pace throttle budget durable wal intake store replica dupid retained catalog auth access
 	queue member route peer transmit rebalance explain event doctor standby memnet parttest`)
 
 // allowedImports returns which of our folders each may import. A folder stands for those within it too, unless they are listed.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os/signal"
@@ -29,6 +30,7 @@ type putFlags struct {
 	nonPersistent bool
 	file          string
 	echo          bool
+	topic, retain bool
 }
 
 func putCommand() *cobra.Command {
@@ -40,7 +42,7 @@ func putCommand() *cobra.Command {
 
 The exit status is 0 only if every message was accepted. Otherwise put gives the
 reason and how many were. Those are always the first, so a script can resume.`,
-		Example: "  echo hello | siding put QM1 ORDERS\n  siding put QM1 ORDERS --file order.pdf --prop type=invoice",
+		Example: "  echo hello | siding put QM1 ORDERS\n  siding put QM1 ORDERS --file order.pdf --prop type=invoice\n  echo 42 | siding put QM1 price/fruit/apple --topic",
 		Args:    operands(2),
 		RunE:    func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0], args[1]) },
 	}
@@ -53,6 +55,8 @@ reason and how many were. Those are always the first, so a script can resume.`,
 	set.BoolVar(&flags.nonPersistent, "non-persistent", false, "keep the messages off the disk; a restart loses them")
 	set.StringVar(&flags.file, "file", "", "put the bytes of file `F` as one message")
 	set.BoolVar(&flags.echo, "echo", false, "print each message once it is confirmed")
+	set.BoolVar(&flags.topic, "topic", false, "publish: ADDRESS is a topic string, which need have no subscriber")
+	set.BoolVar(&flags.retain, "retain", false, "publish, and keep the last message for the subscriptions that are made later")
 	addRemoteFlags(cmd, &flags.remote, "amqp")
 	return cmd
 }
@@ -61,6 +65,9 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 	options, err := f.options(cmd)
 	if err != nil {
 		return err
+	}
+	if options.Topic && f.toManager != "" {
+		return errors.New("a publication goes to every member that has a subscriber; leave out --to-qmgr")
 	}
 	if f.toManager != "" {
 		if strings.Contains(address, "@") {
@@ -110,7 +117,7 @@ func (f *putFlags) run(cmd *cobra.Command, manager, address string) error {
 }
 
 func (f *putFlags) options(cmd *cobra.Command) (client.PutOptions, error) {
-	options := client.PutOptions{Expiry: f.expiry, Group: f.group, NonPersistent: f.nonPersistent}
+	options := client.PutOptions{Expiry: f.expiry, Group: f.group, NonPersistent: f.nonPersistent, Topic: f.topic || f.retain, Retain: f.retain}
 	if cmd.Flags().Changed("priority") {
 		if f.priority < 0 || f.priority > 9 {
 			return options, fmt.Errorf("--priority is %d, and must be from 0 to 9", f.priority)

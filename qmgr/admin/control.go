@@ -50,6 +50,8 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 		}
 	case "CLEAR ROLLBACK":
 		err = m.ClearRollback(c.Name)
+	case "CLEAR TOPICSTR":
+		err = m.ClearRetained(c.Name)
 	case "START CHANNEL":
 		// An inert channel is started too, so that a later STOP CHANNEL finds something to stop.
 		if channel, ok := m.Object(mqsc.FamilyChannel, c.Name); ok && channel.Kind.Inert() != "" {

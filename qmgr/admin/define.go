@@ -94,7 +94,7 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err := a.manager.Define(dated(object, old)); err != nil {
 		return nil, err
 	}
-	notices := append(command.Notices(object), auth.Doubts(object)...)
+	notices := slices.Concat(command.Notices(object), auth.Doubts(object), a.doubtsOfCopying(object))
 	if object.Kind == mqsc.KindClusRcvr {
 		if problem := a.manager.PortProblem(); problem != nil {
 			notices = append(notices, "no channel can come in yet: "+problem.Error())

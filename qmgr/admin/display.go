@@ -20,6 +20,10 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindChlAuth:   (*Admin).records,
 	mqsc.KindAuthRec:   (*Admin).records,
 	mqsc.KindDrainStat: (*Admin).remainders,
+	mqsc.KindTopic:     (*Admin).topics,
+	mqsc.KindTpStatus:  (*Admin).topicStatuses,
+	mqsc.KindSbStatus:  (*Admin).subscriptionStatuses,
+	mqsc.KindPubSub:    (*Admin).pubSubStatus,
 	mqsc.KindDeadMsg:   (*Admin).deadLetters,
 }
 

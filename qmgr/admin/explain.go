@@ -60,6 +60,7 @@ func (a *Admin) routes(command *mqsc.Command) ([]mqsc.Object, error) {
 	if priority, err := strconv.Atoi(command.Option("PRIORITY")); err == nil {
 		query.Priority = priority
 	}
+	query.Routing = map[string]qmgr.Routing{"ANYCAST": qmgr.Anycast, "MULTICAST": qmgr.Multicast}[command.Option("ROUTING")]
 	groups, err := a.manager.ExplainRoute(query)
 	var records []mqsc.Object
 	add := func(v values) {

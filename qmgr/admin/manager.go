@@ -35,6 +35,9 @@ type observer interface {
 	Draining() bool
 	Remainders() []qmgr.Remainder
 	DeadLetters(ctx context.Context, queue string) ([]qmgr.DeadLetters, error)
+	Topics(pattern string) []qmgr.TopicStatus
+	Subscriptions() []qmgr.SubscriptionStatus
+	SharedTopics() []mqsc.Object
 	Users() []qmgr.User
 	Rights(auth.Entity, qmgr.ObjectType, string) string
 	RecentEvents() []qmgr.RecentEvent
@@ -52,6 +55,7 @@ type manager interface {
 	ClearRollback(peer string) error
 	ResetStatistics(queue string) (qmgr.QueueStatistics, bool)
 	RefreshEvents(event.Selection) (event.Refreshed, error)
+	ClearRetained(pattern string) error
 	StartListener(name string) error
 	StopListener(name string) error
 	StartChannel(name string) error

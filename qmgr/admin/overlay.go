@@ -133,6 +133,11 @@ func (o *overlay) ReplaceRecords(remove, add []mqsc.Object) (err error) {
 	return err
 }
 
+func (o *overlay) ClearRetained(string) error {
+	o.acted = true
+	return nil
+}
+
 func (o *overlay) ClearQueue(name string) error {
 	status, exists := o.QueueStatus(name)
 	switch {

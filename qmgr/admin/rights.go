@@ -51,6 +51,7 @@ var (
 		"QCLUSTER": auth.Queue, "QSTATUS": auth.Queue, "CHANNEL": "CHANNEL", "CHSTATUS": "CHANNEL", "XMITSTAT": "CHANNEL", "ROUTE": auth.Queue,
 		"LISTENER": "LISTENER", "LSSTATUS": "LISTENER", "NAMELIST": "NAMELIST", "PROCESS": "PROCESS", "SERVICE": "SERVICE", "TOPIC": auth.Topic,
 		"QMGR": auth.Manager, "QMSTATUS": auth.Manager, "CLUSTER": auth.Manager, "CLUSQMGR": auth.Manager, "CONN": auth.Manager, "ADDRSET": auth.Manager,
+		"TCLUSTER": auth.Topic, "TPSTATUS": auth.Topic, "SBSTATUS": auth.Manager, "PUBSUB": auth.Manager,
 		"DRAINSTAT": auth.Queue, "DEADMSG": auth.Queue,
 	}
 )
@@ -83,6 +84,10 @@ func authorize(who caller, c *mqsc.Command) error {
 	}
 	if like := c.Option("LIKE"); like != "" {
 		err = cmp.Or(err, allow(who, mqsc.Display, c.Noun, like))
+	}
+	// Rights on a TOPIC reach all below its string, so whoever may choose that could give itself any.
+	if c.Noun == "TOPIC" && (c.Gives("TOPICSTR") || c.Option("LIKE") != "") {
+		err = cmp.Or(err, who.AllowAdmin())
 	}
 	// These attributes decide as which user a client connects, so whoever may set them could become an admin.
 	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT", "PUTAUT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {

@@ -97,6 +97,7 @@ func (l *producerLink) describe(parsed *message.Message, data []byte) qmgr.Messa
 		m.Routing = routingOf(parsed)
 	}
 	m.DuplicateID, m.MessageID = parsed.IDs()
+	m.Retain = parsed.AsksToBeRetained()
 	if parsed.ChoseDelivery {
 		m.Persistence = qmgr.NonPersistent
 		if parsed.Durable {

@@ -59,6 +59,9 @@ const (
 // DuplicateID is the application property by which a put is known again when its producer repeats it.
 const DuplicateID = message.DuplicateID
 
+// Retain is the message annotation that, if it is true, keeps a publication for later subscriptions.
+const Retain = message.Retain
+
 // ReasonInfo is the key of the reason code in the info of an AMQP error.
 const ReasonInfo = "siding:reason"
 

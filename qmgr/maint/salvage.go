@@ -85,7 +85,7 @@ func (m *mender) Message(message store.Message, body, note []byte) error {
 			m.shelters[message.Place] = m.NextID()
 		}
 		message.Place, message.At, message.Ref.Target = m.shelters[message.Place], xmitq.Position{}, 0
-		message.Ref.Flags &^= xmitq.Unresolved | xmitq.Bound
+		message.Ref.Flags &^= xmitq.Unresolved | xmitq.Bound | xmitq.Published
 	case message.At.Epoch != 0 && (!numbered || message.At.Epoch == progress.Epoch) && m.checker.inventory.queues[message.Place] == "":
 		m.inDoubt[message.Place] = append(m.inDoubt[message.Place], message)
 	}

@@ -38,10 +38,10 @@ var textTypes = []string{"text/plain", "text/html", "text/xml", jsonType, "appli
 // draft is a message to put, as far as the request's headers describe it.
 type draft struct {
 	qmgr.Message
-	correlationID, replyTo codec.Value
-	properties             []byte
-	contentType            string
-	version                version
+	to, correlationID, replyTo codec.Value
+	properties                 []byte
+	contentType                string
+	version                    version
 }
 
 func readDraft(h http.Header, v version) (*draft, error) {
@@ -121,7 +121,7 @@ func (d *draft) set(name, value string) (err error) {
 // message returns the AMQP message. It has no header section, since each delivery is given one.
 func (d *draft) message(id codec.Value, user string, body *intake.Partial) (qmgr.Message, error) {
 	now := time.Now()
-	fields := codec.Composite(nil, codec.Properties).Value(id).Binary([]byte(user)).Null().Null().
+	fields := codec.Composite(nil, codec.Properties).Value(id).Binary([]byte(user)).Value(d.to).Null().
 		Value(d.replyTo).Value(d.correlationID).Symbol(d.contentType).Null()
 	if d.TTL > 0 {
 		fields = fields.Time(now.Add(d.TTL))

@@ -49,11 +49,16 @@ func (c *call) put() error {
 	if err != nil {
 		return err
 	}
+	return c.send(producer, d)
+}
+
+// send puts the request's body, and answers once it is safe.
+func (c *call) send(producer *qmgr.Producer, d *draft) error {
 	settings, _ := c.manager.Object(mqsc.FamilyQMgr, "")
 	limit := settings.Int("MAXMSGL")
 	body := c.manager.Intake().Begin()
 	defer body.Drop()
-	err = c.copyBody(&body, limit)
+	err := c.copyBody(&body, limit)
 	if f, ok := errors.AsType[*failure](err); ok && f.status == http.StatusRequestEntityTooLarge {
 		return reason.TooBigForManager.Refuse("the put was", "its MAXMSGL is %d bytes; raise it with ALTER QMGR", limit)
 	} else if err != nil {

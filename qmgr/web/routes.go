@@ -29,6 +29,8 @@ const latest version = 3
 type route struct {
 	method, path string
 	serve        func(*call) error
+	// also is another spelling of the path, if it has one.
+	also string
 	// public routes need no login and no CSRF header.
 	public bool
 	// needsNoRight routes need the CSRF header, and look at the credentials themselves.
@@ -63,6 +65,7 @@ var routes = []route{
 	{method: "POST", path: dumpPath, serve: (*call).dump},
 	{method: "POST", path: planPath, serve: (*call).planCommand},
 	{method: "POST", path: messagePath, serve: (*call).put},
+	{method: "POST", path: topicPath, also: longTopicPath, serve: (*call).publish, query: []string{"retain"}},
 	{method: "GET", path: messagePath, serve: (*call).browse, query: []string{"correlationId", "messageId"}},
 	{method: "DELETE", path: messagePath, serve: (*call).get, query: []string{"correlationId", "messageId", "wait"}},
 	{method: "GET", path: messagePath + "list", serve: (*call).list, query: []string{"correlationId", "messageId", "limit"}},
@@ -89,6 +92,9 @@ func (s *Server) handler() http.Handler {
 				handle(v, fmt.Sprint(base, v, r.path), r)
 				if r.list {
 					handle(v, fmt.Sprint(base, v, r.path, "/{$}"), r)
+				}
+				if r.also != "" {
+					mux.Handle(fmt.Sprint(r.method, " ", base, v, r.also), s.answer(v, r.run))
 				}
 			}
 		}

@@ -28,6 +28,9 @@ type Destinations interface {
 	HasMember(name string) bool
 	// OnlyMulticast reports whether a name is that of a topic alone, or leads to queues that are all multicast queues of that address.
 	OnlyMulticast(name, address string) bool
+	// TopicsAbove names the TOPICs at and above a topic string. TopicOf returns the string that an alias of a TOPIC stands for, or "".
+	TopicsAbove(text string) []string
+	TopicOf(alias string) string
 	// OnlyRemote reports whether a name leads to queues, and all are on other queue managers.
 	OnlyRemote(name string) bool
 }
@@ -107,6 +110,20 @@ func (cs *Clients) MayPut(user, queue, manager string) *reason.Error {
 	}
 	refusal, _ := (&Connection{clients: cs, user: user}).mayPut(queue)
 	return refusal
+}
+
+// MayDeliver says why a channel's user may not give a publication to a subscription. It needs PUB on the topic, or PUT on the subscription.
+func (cs *Clients) MayDeliver(user, topic, subscription string) *reason.Error {
+	c := &Connection{clients: cs, user: user}
+	if refusal, _ := c.mayPut(subscription); refusal == nil {
+		return nil
+	}
+	return c.Need(auth.Publish, auth.Topic, topic)
+}
+
+// MayRead reports whether a user may subscribe to a topic string.
+func (cs *Clients) MayRead(user, topic string) bool {
+	return user == Owner || (&Connection{clients: cs, user: user}).MaySubscribe(topic) == nil
 }
 
 // definesQueue reports whether the queue manager has a queue definition of any type with that name.

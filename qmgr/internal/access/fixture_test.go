@@ -31,6 +31,8 @@ type fixture struct {
 func (f *fixture) HasLocalQueue(name string) bool    { return slices.Contains(f.local, name) }
 func (f *fixture) HasMember(name string) bool        { return slices.Contains(f.members, name) }
 func (f *fixture) OnlyMulticast(name, _ string) bool { return slices.Contains(f.multicast, name) }
+func (f *fixture) TopicsAbove(text string) []string  { return f.catalog.Topics.NamesAbove(text) }
+func (f *fixture) TopicOf(string) string             { return "" }
 func (f *fixture) OnlyRemote(name string) bool       { return slices.Contains(f.remote, name) }
 
 func (f *fixture) UseOperator(*tls.Certificate, *x509.CertPool) error { return nil }
@@ -55,7 +57,7 @@ func loadFixture(t *testing.T, image *memory.Image) *fixture {
 	check(t, err)
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	f.catalog, err = catalog.Load(f.store)
+	f.catalog, err = catalog.Load("QM", f.store)
 	check(t, err)
 	f.Clients, err = Load(Config{
 		Name: "QM1", Lock: &f.lock, Store: f.store, Definitions: f.catalog, Destinations: f,

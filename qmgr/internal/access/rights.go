@@ -22,7 +22,13 @@ func (c *Connection) IsAdmin() bool {
 }
 
 func (c *Connection) has(right auth.Right, of auth.ObjectType, name string) bool {
-	return c.ended == nil && (c.door == DoorOwner || c.clients.Policy().Allows(c.user, right, of, name))
+	switch {
+	case c.ended != nil || c.door == DoorOwner:
+		return c.ended == nil
+	case right == auth.Publish || right == auth.Subscribe:
+		return c.clients.Policy().AllowsTopic(c.user, right, name, c.clients.config.Destinations.TopicsAbove(name))
+	}
+	return c.clients.Policy().Allows(c.user, right, of, name)
 }
 
 // Need refuses unless the user has a right on an object. The refusal is the same whether or not the object exists.
@@ -36,6 +42,12 @@ func (c *Connection) Need(right auth.Right, of auth.ObjectType, name string) *re
 	}
 	if of != auth.Manager && strings.HasPrefix(name, catalog.DynamicPrefix) {
 		profile = " PROFILE('" + catalog.DynamicPrefix + "**')" // the name is used once only
+	}
+	if right == auth.Publish || right == auth.Subscribe {
+		// The base is first, and a grant there would be for every topic.
+		if above := c.clients.config.Destinations.TopicsAbove(name); len(above) > 0 && above[len(above)-1] != catalog.BaseTopic {
+			profile = " PROFILE('" + above[len(above)-1] + "')"
+		}
 	}
 	return reason.NotAuthorized.Refuse(string(right)+" on "+object,
 		"an admin can grant it with SET AUTHREC%s OBJTYPE(%s) PRINCIPAL('%s') AUTHADD(%s)", profile, of, doubleQuotes(c.user), right)
@@ -92,6 +104,9 @@ func (c *Connection) mayPut(target string) (refusal *reason.Error, cacheable boo
 	}
 	if named && manager != c.clients.config.Name {
 		return c.mayPutThrough(manager, refusal)
+	}
+	if topic := c.clients.config.Destinations.TopicOf(queueName); refusal == nil && topic != "" {
+		return c.Need(auth.Publish, auth.Topic, topic), false
 	}
 	if refusal == nil || named {
 		return refusal, true

@@ -14,6 +14,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 const (
@@ -40,6 +41,7 @@ type Catalog struct {
 	Receivers map[string]*Channel
 	Senders   map[string]*Channel
 	Listeners map[string]*Listener
+	Topics    Topics
 	// Durable counts the queues of durable subscriptions.
 	Durable int
 	// PolicyVersion changes whenever the policy of any address may have.
@@ -55,20 +57,25 @@ type Catalog struct {
 	channelPatterns map[string]string
 	// queuePrefixes has the ANYPFX of each AMQP channel that has one.
 	queuePrefixes map[string]Prefixes
-	// patterns are the ADDRSETs, the least specific first. policies caches the
-	// Policy of each address that has been asked about.
-	patterns []pattern
-	policies map[string]Policy
+	// patterns are the ADDRSETs. policies caches the Policy of each address that has been asked about.
+	patterns       topic.Index[*pattern]
+	patternsByText map[string]*pattern
+	policies       map[string]Policy
+	// wildcards has the names of the multicast queues whose address has wildcards.
+	wildcards     topic.Index[string]
+	subscriptions subscriptions
+	diverts       diverts
 }
 
-// Load reads the stored definitions, adds the system objects that have never been
+// Load reads the stored definitions of the queue manager of that name, adds the system objects that have never been
 // made, and renews those that an earlier release made differently and nobody has touched.
-func Load(s *store.Store) (*Catalog, error) {
+func Load(manager string, s *store.Store) (*Catalog, error) {
 	c := &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[mqsc.Family]*btree.Map[string, mqsc.Object]{},
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
-		queuePrefixes: map[string]Prefixes{},
+		queuePrefixes: map[string]Prefixes{}, patternsByText: map[string]*pattern{},
+		Topics: newTopics(), subscriptions: newSubscriptions(manager), diverts: diverts{byName: map[string]*Divert{}},
 	}
 	supplied := map[string]bool{}
 	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
@@ -140,12 +147,19 @@ func (c *Catalog) Snapshot(family mqsc.Family) iter.Seq[mqsc.Object] {
 // BoundTo returns the names of an address's local queues, sorted. The caller must not change them.
 func (c *Catalog) BoundTo(address string) []string { return c.queuesByAddress[address] }
 
+// WildcardQueues returns the names of the local multicast queues whose address has wildcards that match a topic string.
+func (c *Catalog) WildcardQueues(text string) []string { return c.wildcards.Match(text) }
+
 // Set creates or replaces a definition.
 func (c *Catalog) Set(o mqsc.Object) {
 	c.announce(keyOf(o), o)
 	objectTable.Save(c.store, keyOf(o).String(), o)
+	before := c.Subscription(o.Name)
 	c.unindex(keyOf(o))
 	c.index(o)
+	if o.Kind == mqsc.KindSub && !o.IsTemplate() {
+		c.Subscription(o.Name).succeed(before)
+	}
 	if o.Kind == mqsc.KindNamelist {
 		c.rebuildNamelistViews()
 	}
@@ -190,12 +204,22 @@ func (c *Catalog) index(o mqsc.Object) {
 			c.Durable++
 		}
 		q := c.queueOf(o)
+		if q.IsWild {
+			c.wildcards.Add(topic.Parse(q.Address), q.Name)
+		}
 		i, _ := slices.BinarySearch(c.queuesByAddress[q.BoundTo()], q.Name)
 		c.Queues[q.Name], c.queuesByAddress[q.BoundTo()] = q, slices.Insert(c.queuesByAddress[q.BoundTo()], i, q.Name)
 	case o.Kind == mqsc.KindListener:
 		c.Listeners[o.Name] = listenerOf(o)
 	case o.IsTemplate():
 		// A template only gives new objects their defaults, so it gets no view.
+	case o.Kind == mqsc.KindTopic:
+		c.Topics.local.add(o)
+		c.followTopic(o.Name)
+	case o.Kind == mqsc.KindSub:
+		c.addSubscription(o)
+	case o.Kind == mqsc.KindDivert:
+		c.diverts.add(o)
 	case o.Kind == mqsc.KindQAlias || o.Kind == mqsc.KindQRemote:
 		c.Aliases[o.Name] = c.aliasOf(o)
 	case o.Kind == mqsc.KindClusRcvr || o.Kind == mqsc.KindRcvr || o.Kind == mqsc.KindRqstr:
@@ -215,6 +239,9 @@ func (c *Catalog) unindex(k key) {
 			if strings.HasPrefix(q.Name, DurablePrefix) {
 				c.Durable--
 			}
+			if q.IsWild {
+				c.wildcards.Remove(topic.Parse(q.Address), q.Name)
+			}
 			address := q.BoundTo()
 			c.queuesByAddress[address] = slices.DeleteFunc(c.queuesByAddress[address], func(name string) bool { return name == q.Name })
 			if len(c.queuesByAddress[address]) == 0 {
@@ -225,8 +252,14 @@ func (c *Catalog) unindex(k key) {
 		delete(c.Aliases, k.name)
 		delete(c.channelPatterns, k.name)
 	case mqsc.FamilyAddrSet:
-		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.text == k.name })
-		c.forgetPolicies()
+		c.removePattern(k.name)
+	case mqsc.FamilyTopic:
+		c.Topics.local.remove(k.name)
+		c.followTopic(k.name)
+	case mqsc.FamilySub:
+		c.removeSubscription(k.name)
+	case mqsc.FamilyDivert:
+		c.diverts.remove(k.name)
 	case mqsc.FamilyChannel:
 		delete(c.Receivers, k.name)
 		delete(c.Senders, k.name)

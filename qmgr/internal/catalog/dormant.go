@@ -7,9 +7,6 @@ import (
 	"github.com/siding-mq/siding/mqsc"
 )
 
-// BaseTopic is the TOPIC at the root of the tree.
-const BaseTopic = "SYSTEM.BASE.TOPIC"
-
 // dormancyChecked is among the supplied names once a store has been searched for what the first release left inert.
 const dormancyChecked = "dormant settings"
 

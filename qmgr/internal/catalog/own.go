@@ -15,7 +15,7 @@ func MadeBySiding(o mqsc.Object) bool {
 	if o.Kind != mqsc.KindQLocal {
 		return false
 	}
-	for _, prefix := range []string{DynamicPrefix, DurablePrefix, TemporaryPrefix} {
+	for _, prefix := range []string{DynamicPrefix, DurablePrefix, TemporaryPrefix, ManagedPrefix} {
 		if strings.HasPrefix(o.Name, prefix) {
 			return true
 		}

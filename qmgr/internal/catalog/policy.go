@@ -15,6 +15,9 @@ const Never time.Duration = -1
 // maxPolicies bounds the cache, whose keys clients choose.
 const maxPolicies = 1 << 16
 
+// LongestCachedName keeps long topic strings, which clients choose, out of caches.
+const LongestCachedName = 600
+
 // Policy is what a queue, the ADDRSETs and the queue manager together say about an address.
 type Policy struct {
 	Mode cluster.Mode
@@ -92,10 +95,13 @@ func (c *Catalog) Policy(address string) Policy {
 		return p
 	}
 	p = c.Manager.policy.apply(p)
-	for _, pattern := range c.patterns {
-		if pattern.matches(address) {
-			p = pattern.policy.apply(p)
-		}
+	matching := c.patterns.Match(address)
+	slices.SortFunc(matching, bySpecificity)
+	for _, pattern := range matching {
+		p = pattern.policy.apply(p)
+	}
+	if len(address) > LongestCachedName {
+		return p
 	}
 	if len(c.policies) >= maxPolicies {
 		clear(c.policies)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	DynamicPrefix = "AMQ."
 	// DurablePrefix and TemporaryPrefix start the names of the queues of clients' subscriptions.
 	DurablePrefix, TemporaryPrefix = "SUB.D.", "SUB.T."
+	// DefinedPrefix starts the name under which a SUB is advertised, and ManagedPrefix that of its queue if it is DESTCLAS(MANAGED).
+	DefinedPrefix, ManagedPrefix = "SUB.A.", "SUB.M."
 	// TransmitModel is what DEFCLXQ(CHANNEL) makes each channel's queue from.
 	TransmitModel = "SYSTEM.CLUSTER.TRANSMIT.MODEL.QUEUE"
 	// channelQueuePrefix starts the names of those queues.
@@ -52,7 +55,7 @@ func (c *Catalog) TransmitQueueFor(channel string) string {
 // matchesCLCHNAME matches a name against a CLCHNAME, in which each * stands for any characters.
 func matchesCLCHNAME(channelPattern, name string) bool {
 	// With no delimiter, each character is a word.
-	return pattern{words: strings.Split(strings.ReplaceAll(channelPattern, "*", "#"), "")}.matches(name)
+	return topic.Split(strings.ReplaceAll(channelPattern, "*", topic.AnyLevels), "").Matcher()(name)
 }
 
 // Copy returns the definition of a new local queue with the values of another queue or a model, and some of its own.

@@ -3,11 +3,13 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 // DefaultPort is the port of a listener or CONNAME that names none.
@@ -74,12 +76,20 @@ type Queue struct {
 	// Permanent is AUTODEL(NO), whatever its policy says.
 	Permanent bool
 
+	// IsWild means that it is multicast, and that its address has wildcards.
+	IsWild bool
+	// Stream is STREAMQ, and MustStream is STRMQOS(MUSTDUP).
+	Stream     string
+	MustStream bool
+	// LongestLife is CAPEXPRY, or zero for none.
+	LongestLife time.Duration
+
 	BackoutQueue string
 	policy       overrides
 }
 
 func (c *Catalog) queueOf(o mqsc.Object) *Queue {
-	return &Queue{
+	q := &Queue{
 		Queue:        advertisedOf(o, cluster.LocalQueue),
 		Clusters:     c.clusters(o, "CLUSTER", "CLUSNL"),
 		Triggered:    o.Text("TRIGGER") == "YES" && o.Text("TRIGTYPE") != "NONE",
@@ -95,7 +105,15 @@ func (c *Catalog) queueOf(o mqsc.Object) *Queue {
 		policy:       overridesOf(o),
 		Permanent:    o.Text("AUTODEL") == "NO" || o.IsTemplate() || o.Text("USAGE") == "XMITQ",
 		BackoutQueue: o.Text("BOQNAME"),
+		Stream:       acting(o, "STREAMQ"),
+		MustStream:   o.Text("STRMQOS") == "MUSTDUP",
+		LongestLife:  tenths(acting(o, "CAPEXPRY")),
 	}
+	q.IsWild = q.Multicast && topic.IsWild(q.Address)
+	if q.IsWild {
+		q.Reader = o.Text("SUBUSER")
+	}
+	return q
 }
 
 func advertisedOf(o mqsc.Object, kind cluster.QueueKind) cluster.Queue {
@@ -138,7 +156,10 @@ type Alias struct {
 	Target, Manager string
 	TransmitQueue   string
 	GetDisabled     bool
-	Topic           bool
+	// Topic means that Target is a TOPIC. A dormant alias of one cannot be opened.
+	Topic, Dormant bool
+	// LongestLife is CAPEXPRY, or zero for none.
+	LongestLife time.Duration
 }
 
 func (c *Catalog) aliasOf(o mqsc.Object) *Alias {
@@ -157,6 +178,8 @@ func (c *Catalog) aliasOf(o mqsc.Object) *Alias {
 		TransmitQueue: o.Text("XMITQ"),
 		GetDisabled:   o.Text("GET") == "DISABLED",
 		Topic:         o.Text("TARGTYPE") == "TOPIC",
+		Dormant:       o.Dormant("TARGTYPE"),
+		LongestLife:   tenths(acting(o, "CAPEXPRY")),
 	}
 }
 
@@ -224,6 +247,12 @@ func listenerOf(o mqsc.Object) *Listener {
 
 func seconds(o mqsc.Object, attr mqsc.Attr) time.Duration {
 	return time.Duration(o.Int(attr)) * time.Second
+}
+
+// tenths reads a number of tenths of a second. A word in its place is zero.
+func tenths(text string) time.Duration {
+	n, _ := strconv.Atoi(text)
+	return time.Duration(n) * time.Second / 10
 }
 
 // ShareCluster reports whether two lists of clusters have one in common.

@@ -41,6 +41,10 @@ const (
 	NoRoute
 	// EventRefused messages were events that their queue could not take.
 	EventRefused
+	// SubscriberMissed counts the copies of publications that a subscription could not take, where its topic allows that.
+	SubscriberMissed
+	// StreamMissed counts the copies that a STREAMQ could not take, with STRMQOS(BESTEF).
+	StreamMissed
 
 	reasons = iota
 )
@@ -62,6 +66,8 @@ var names = [reasons]string{
 	AutoDeleted:       "auto_deleted",
 	NoRoute:           "no_route",
 	EventRefused:      "event_refused",
+	SubscriberMissed:  "subscriber_missed",
+	StreamMissed:      "stream_missed",
 }
 
 func (r Reason) String() string { return names[r] }

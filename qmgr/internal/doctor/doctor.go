@@ -70,6 +70,7 @@ type examination struct {
 func Examine(p Patient) []Finding {
 	return p.run((*examination).parked, (*examination).backlogs, (*examination).outages, (*examination).ports, (*examination).maintenance,
 		(*examination).clusterNames, (*examination).senderValues, (*examination).deadQueues, (*examination).certificates, (*examination).patterns, (*examination).disk,
+		(*examination).subscriptions, (*examination).copies, (*examination).unread, (*examination).dormant,
 		(*examination).revocations, (*examination).keys,
 		(*examination).protections, (*examination).logins, (*examination).events, (*examination).rollbacks, (*examination).instances, (*examination).startupFiles)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
+	"github.com/siding-mq/siding/qmgr/internal/retained"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/transmit"
 )
@@ -47,6 +48,9 @@ type View struct {
 	Lanes          *transmit.Lanes
 	Reallocation   Reallocation
 	Redistribution Redistribution
+	Retained       *retained.Set
+	// Publishers has the open producers that publish.
+	Publishers map[*PublisherStatus]struct{}
 }
 
 func (v *View) nameOf(member cluster.QMID) string {

@@ -61,15 +61,14 @@ type supposition struct {
 	message *route.Message
 	path    *route.Path
 	down    map[string]bool
+	// trail has the names that have led here, and groups counts the further puts that have been followed.
+	trail  []leg
+	groups *int
 }
 
 // Route says where a message put to a name would go if some members or channels were down. It changes nothing.
-func (v *View) Route(name route.Name, message *route.Message, down []string) ([]RouteGroup, *reason.Error) {
-	path, refusal := v.Routes.Resolve(name)
-	if refusal != nil {
-		return nil, refusal
-	}
-	s := supposition{v, message, path, map[string]bool{}}
+func (v *View) Route(name route.Name, routing route.Routing, message *route.Message, down []string) ([]RouteGroup, *reason.Error) {
+	s := supposition{View: v, message: message, down: map[string]bool{}, groups: new(int)}
 	for _, each := range down {
 		known := false
 		for sender := range v.Channels.Senders() {
@@ -81,14 +80,19 @@ func (v *View) Route(name route.Name, message *route.Message, down []string) ([]
 			return nil, reason.BadValue.Refuse("DOWN("+each+")", "it must be another member, or a channel that %s sends on", v.Name)
 		}
 	}
-	if len(path.Routes) == 0 {
-		return []RouteGroup{s.fixed(path.Fixed)}, nil
+	groups, refusal := s.follow(leg{name, routing, true})
+	if refusal == nil || refusal.Code != reason.UnknownObject || routing != route.AnyRouting || name.Manager != "" {
+		return groups, refusal
 	}
-	var groups []RouteGroup
-	for _, r := range path.Routes {
-		groups = append(groups, s.routed(r.Clone()))
+	// Wildcards do not make a name a topic, but whoever asks about one that they match means that.
+	if path, _ := v.Routes.NewHandle(name, route.Multicast).Resolve(); path == nil || len(path.Routes)+len(path.Publication.Subscriptions)+len(path.Publication.Withheld) == 0 {
+		return nil, refusal
 	}
-	return groups, nil
+	groups, refusal = s.follow(leg{name, route.Multicast, true})
+	for i := range groups {
+		groups[i].Explanation += " That is if its producer says that it is a topic, since no TOPIC does."
+	}
+	return groups, refusal
 }
 
 func (s supposition) routed(r *route.Route) RouteGroup {
@@ -105,6 +109,8 @@ func (s supposition) routed(r *route.Route) RouteGroup {
 	switch {
 	case e.Held:
 		g.Outcome, g.Explanation = Held, "No consumer that can be reached wants it, so it would wait on the transmission queue for one."
+	case len(e.Survivors) == 0 && r.Defaults.Multicast && r.FiltersOut():
+		g.Outcome, g.Explanation = Skipped, "The message does not pass its selector or FILTER, so this queue would get no copy."
 	case len(e.Survivors) == 0 && r.Defaults.Multicast:
 		g.Outcome, g.Explanation = Skipped, "No instance is eligible, so this queue would get no copy."
 	case len(e.Survivors) == 0 && r.DiscardsUnrouted():

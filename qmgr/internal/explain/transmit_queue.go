@@ -79,6 +79,8 @@ func (v *View) diagnoseLane(l *transmit.Lane) (d Diagnosis) {
 		d.Run(v.Name, "RESOLVE CHANNEL('%s') ACTION(BACKOUT)", l.Channel())
 	case stuck != "" && l.Removed():
 		say(WhyRemoved, fmt.Sprintf("%s has left the cluster: %s.", manager, stuck), "Give "+v.Name+" a DEADQ that has room for them.")
+	case stuck != "" && l.To().Held() && v.isFull(queueName):
+		say(WhyFull, fmt.Sprintf("%s on %s is full.", queueName, v.Name), fmt.Sprintf("Get messages from it, or raise its MAXDEPTH by %d or more.", l.Len()))
 	case stuck != "":
 		say(WhyRefused, "They belong elsewhere now, but cannot move: "+stuck+".", "Put right what refuses them.")
 	case l.Removed() || v.Reallocation.Misplaced(l):
@@ -95,7 +97,7 @@ func (v *View) diagnoseLane(l *transmit.Lane) (d Diagnosis) {
 		say(WhyNoChannel, manager+" is in none of the clusters of "+v.Name+".", "Have both join one cluster again.")
 	case !l.Sender().MayStart() || l.Sender().Tier() != cluster.Available || !v.Channels.Online():
 		return v.whyNoOtherInstance(l, v.diagnoseSender(l.Sender(), manager), manager)
-	case l.Refusal().Text != "" && l.Refusal().Code == reason.QueueFull:
+	case l.Refusal().Text != "" && l.Refusal().Code == reason.QueueFull && queueName != transmit.PublicationsLane:
 		say(WhyFull, fmt.Sprintf("%s on %s is full.", queueName, manager), fmt.Sprintf("Get messages from it, or raise its MAXDEPTH on %s by %d or more.", manager, l.Len()))
 	case l.Refusal().Text != "":
 		say(WhyRefused, fmt.Sprintf("%s refuses them: %s.", manager, l.Refusal().Text), "Put that right on "+manager+"; they are then sent again.")
@@ -103,6 +105,11 @@ func (v *View) diagnoseLane(l *transmit.Lane) (d Diagnosis) {
 		say(WhySending, "They are on their way.", "")
 	}
 	return d
+}
+
+func (v *View) isFull(name string) bool {
+	q := v.Queues.Get(name)
+	return q != nil && q.Room() == 0
 }
 
 // diagnoseSender says why a sender to a queue manager carries nothing.

@@ -102,7 +102,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 	}
 	err = queueTable.Load(s, func(name string, q cluster.Queue) {
 		if r := byName[strings.TrimSuffix(name, " "+q.Name)]; r != nil {
-			q = spelling(FromWire).queue(q)
+			q = fromWire.queue(q)
 			r.Queues[q.Name] = q
 		}
 	})
@@ -141,7 +141,7 @@ func (d *Directory) forget(k cluster.Key) {
 
 func (d *Directory) write(k cluster.Key, change cluster.Change) {
 	for _, q := range change.Queues {
-		queueTable.Save(d.store, storedName(k)+" "+ToWire(q.Name), spelling(ToWire).queue(q))
+		queueTable.Save(d.store, storedName(k)+" "+ToWire(q.Name), toWire.queue(q))
 		d.changedQueues = append(d.changedQueues, q.Name)
 	}
 	for _, queue := range change.Withdrawn {

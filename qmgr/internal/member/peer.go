@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 )
 
 // queuesPerNews is the size at which news is split, to stay within a frame.
@@ -34,6 +36,8 @@ type summary struct {
 type recordVersion struct {
 	cluster.Key
 	cluster.Stamp
+	// Partial means that the copy is not Complete. An older release never says so.
+	Partial bool `json:",omitempty"`
 }
 
 // Peer is the exchange of records over one connection. It runs both ways,
@@ -52,11 +56,13 @@ type Peer struct {
 	versions map[cluster.Key]cluster.Stamp
 	// bases has the records that the peer is known to hold, to send differences from.
 	bases map[cluster.Key]*cluster.Record
+	// partial has those that it holds as an older release relayed or stored them. They are sent again, whole.
+	partial map[cluster.Key]bool
 }
 
 // Connect starts an exchange with a member.
 func (d *Directory) Connect(name string, member cluster.QMID, send func([]byte)) *Peer {
-	p := &Peer{directory: d, name: name, member: member, send: send, versions: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}}
+	p := &Peer{directory: d, name: name, member: member, send: send, versions: map[cluster.Key]cluster.Stamp{}, bases: map[cluster.Key]*cluster.Record{}, partial: map[cluster.Key]bool{}}
 	d.peers[p] = struct{}{}
 	p.sendSummary(false)
 	return p
@@ -69,7 +75,7 @@ func (p *Peer) Close() { delete(p.directory.peers, p) }
 func (p *Peer) Advertise(demand map[string]cluster.Demand) { p.sendNews(News{Demand: demand}) }
 
 func (p *Peer) sendNews(n News) {
-	payload, err := json.Marshal(spelling(ToWire).news(n))
+	payload, err := json.Marshal(toWire.news(n))
 	if err != nil {
 		p.directory.log.Error("cannot encode cluster records", "error", err)
 		return
@@ -86,7 +92,7 @@ func (p *Peer) sendSummary(ask bool) {
 		}
 	}
 	for k, r := range d.records {
-		s.Holds = append(s.Holds, recordVersion{k, r.Stamp})
+		s.Holds = append(s.Holds, recordVersion{k, r.Stamp, !r.Complete})
 	}
 	p.sendNews(News{Summary: s})
 }
@@ -100,11 +106,15 @@ func (p *Peer) sendChanges() {
 	var changes []cluster.Change
 	for k, r := range d.records {
 		shared := k.Member == d.self || k.Member == p.member || d.IsRepository(k.Cluster)
-		if !shared || isStub(r) || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.versions[k]) {
+		completes := r.Complete && p.partial[k] && !p.versions[k].After(r.Stamp)
+		if !shared || isStub(r) || !slices.Contains(p.clusters, k.Cluster) || !r.After(p.versions[k]) && !completes {
 			continue
 		}
+		if completes {
+			delete(p.bases, k)
+		}
 		changes = append(changes, r.Since(p.bases[k]))
-		p.versions[k], p.bases[k] = r.Stamp, r
+		p.versions[k], p.bases[k], p.partial[k] = r.Stamp, r, !r.Complete
 	}
 	// Removals go first, since they free the names that their successors use.
 	slices.SortStableFunc(changes, func(a, b cluster.Change) int { return len(a.Receivers) - len(b.Receivers) })
@@ -124,7 +134,7 @@ func Decode(payload []byte) (*News, error) {
 	if err := json.Unmarshal(payload, &n); err != nil {
 		return nil, fmt.Errorf("unreadable cluster records: %w", err)
 	}
-	n = spelling(FromWire).news(n)
+	n = fromWire.news(n)
 	return &n, nil
 }
 
@@ -167,7 +177,9 @@ func (p *Peer) receiveSummary(s *summary) {
 	p.clusters = s.Clusters
 	clear(p.versions)
 	clear(p.bases)
+	clear(p.partial)
 	for _, h := range s.Holds {
+		p.partial[h.Key] = h.Partial
 		p.noteVersion(h.Key, h.Stamp)
 	}
 	if s.Ask {
@@ -210,11 +222,12 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 			break
 		}
 		old := d.records[change.Key]
+		completes := old != nil && change.Stamp == old.Stamp && change.Complete && !old.Complete
 		switch {
 		case change.Member == d.self:
 			changed = d.reconcileOwn(change.Header) || changed
 		case d.ignores(change), d.fromSuperseded(change.Header):
-		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp)):
+		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp) || completes):
 			r, fits := change.Apply(old)
 			if !fits {
 				r, fits = change.Apply(d.refused[change.Key])
@@ -222,7 +235,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 			if !fits {
 				gap = true
 			} else if clash := d.accept(r); clash == nil {
-				changed = true
+				changed, gap = true, gap || r.Complete != change.Complete
 			} else if r.Member == p.member && (old == nil || old.Removed) {
 				err = clash
 			} else if r.Member == p.member {
@@ -245,6 +258,8 @@ func wellFormed(c cluster.Change) bool {
 	return PlainName(c.Cluster) && PlainName(string(c.Member)) && PlainName(c.Name) &&
 		!slices.ContainsFunc(c.Receivers, func(r cluster.Receiver) bool { return !PlainName(r.Name) || r.Weight == 0 }) &&
 		!slices.ContainsFunc(c.Queues, func(q cluster.Queue) bool {
-			return !PlainQueueName(q.Name) || !PlainQueueName(q.BoundTo()) || q.DefaultPriority > 9
-		})
+			isTopic := q.Multicast && mqsc.CheckTopicString(q.Address) == nil
+			return !PlainQueueName(q.Name) || !PlainQueueName(q.BoundTo()) && !isTopic || q.DefaultPriority > 9
+		}) &&
+		len(c.Topics) <= catalog.MaxClusterTopics && !slices.ContainsFunc(c.Topics, func(t cluster.Topic) bool { return !PlainName(t.Name) })
 }

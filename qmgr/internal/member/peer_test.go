@@ -63,7 +63,7 @@ func FuzzNews(f *testing.F) {
 	}
 	f.Cleanup(func() { _ = s.Close() })
 	lock.Lock()
-	objects, err := catalog.Load(s)
+	objects, err := catalog.Load("QM", s)
 	lock.Unlock()
 	if err != nil {
 		f.Fatal(err)

@@ -54,6 +54,7 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 		Queues: map[string]cluster.Queue{},
 	}
 	next.Lineage, next.Replicated, next.Release = d.lineage, d.replicated, d.Release
+	next.Topics, next.Complete = d.catalog.Topics.SharedWith(name), true
 	for _, q := range d.catalog.Queues {
 		if slices.Contains(q.Clusters, name) {
 			advertised := q.Queue
@@ -64,8 +65,14 @@ func (d *Directory) publish(name string, receivers []cluster.Receiver) bool {
 			if catalog.EndsWithItsMessages(&advertised) {
 				advertised.Serial = d.Serial(q.Name)
 			}
+			if q.Multicast {
+				advertised.Key = catalog.KeyOf(&advertised, d.Serial(q.Name))
+			}
 			next.Queues[q.Name] = advertised
 		}
+	}
+	for s := range d.catalog.SubscriptionsSharedWith(name) {
+		next.Queues[s.Name] = s.Queue
 	}
 	for _, a := range d.catalog.Aliases {
 		if slices.Contains(a.Clusters, name) {
@@ -188,4 +195,14 @@ func (d *Directory) Refresh(name string, repositories bool) error {
 	}
 	d.announceChange()
 	return nil
+}
+
+// SharedTopics returns the topics that the members share, this one's included, in the order of the members' names.
+func (d *Directory) SharedTopics() (topics []catalog.SharedTopic) {
+	for _, r := range d.Sorted() {
+		for _, t := range r.Topics {
+			topics = append(topics, catalog.SharedTopic{Topic: t, Manager: r.Name, Member: r.Member, IsOwn: r.Member == d.self})
+		}
+	}
+	return topics
 }

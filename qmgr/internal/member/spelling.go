@@ -1,10 +1,12 @@
 package member
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/mqsc"
 )
 
 // A blank parts the words of a lane's name, and an older release drops a member whose record has one in a name.
@@ -29,11 +31,28 @@ func PlainName(name string) bool { return plainName.MatchString(name) }
 // PlainQueueName is as PlainName, for a queue or an address, which may have blanks.
 func PlainQueueName(name string) bool { return PlainName(ToWire(name)) }
 
-// spelling is ToWire or FromWire. Its methods return copies, and leave what they are given as it is.
-type spelling func(name string) string
+// spelling leads to the wire or from it. Its methods return copies, and leave what they are given as it is.
+type spelling struct {
+	name  func(string) string
+	queue func(cluster.Queue) cluster.Queue
+}
 
-func (spell spelling) queue(q cluster.Queue) cluster.Queue {
-	q.Name, q.Address = spell(q.Name), spell(q.Address)
+var (
+	toWire   = spelling{ToWire, queueToWire}
+	fromWire = spelling{FromWire, queueFromWire}
+)
+
+// queueToWire hides a topic string from an older release, unless that would take it for the plain address that it is.
+func queueToWire(q cluster.Queue) cluster.Queue {
+	if q.Address != "" && !mqsc.ValidQueueName(q.Address) {
+		q.Topic, q.Address = q.Address, ""
+	}
+	q.Name, q.Address = ToWire(q.Name), ToWire(q.Address)
+	return q
+}
+
+func queueFromWire(q cluster.Queue) cluster.Queue {
+	q.Name, q.Address, q.Topic = FromWire(q.Name), cmp.Or(q.Topic, FromWire(q.Address)), ""
 	return q
 }
 
@@ -44,7 +63,7 @@ func (spell spelling) change(c cluster.Change) cluster.Change {
 		spelt.Queues[i] = spell.queue(q)
 	}
 	for i, name := range c.Withdrawn {
-		spelt.Withdrawn[i] = spell(name)
+		spelt.Withdrawn[i] = spell.name(name)
 	}
 	return spelt
 }
@@ -58,7 +77,7 @@ func (spell spelling) news(n News) News {
 	if n.Demand != nil {
 		spelt.Demand = make(map[string]cluster.Demand, len(n.Demand))
 		for name, demand := range n.Demand {
-			spelt.Demand[spell(name)] = demand
+			spelt.Demand[spell.name(name)] = demand
 		}
 	}
 	return spelt

@@ -23,6 +23,18 @@ func (m *Message) ForTopic() (topic, says bool) {
 	return kind%2 != 0, given
 }
 
+// Retain is the annotation that, if it is true, asks that a publication be kept for later subscriptions.
+const Retain = "x-opt-retain"
+
+// AsksToBeRetained reports whether the message has that annotation.
+func (m *Message) AsksToBeRetained() bool {
+	if m.annotations == nil {
+		return false
+	}
+	asks, _ := m.Annotation(Retain).Bool()
+	return asks
+}
+
 // ReplyQueue returns a stored message's reply-to. It is empty if there is none, or if it is said to be a topic.
 func ReplyQueue(data []byte) []byte {
 	var m Message

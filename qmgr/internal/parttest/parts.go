@@ -41,7 +41,7 @@ func (m *Member) load() {
 	m.Store = store.New(engine, &w.mu)
 	trust, err := channel.LoadTrust(w.keyFile, m.Name)
 	w.Must(err)
-	m.Catalog, err = catalog.Load(m.Store)
+	m.Catalog, err = catalog.Load(m.Name, m.Store)
 	w.Must(err)
 	m.Queues, err = queue.Load(m.Name, queueLock{m}, m.Store, m.Catalog, log)
 	w.Must(err)
@@ -67,7 +67,7 @@ func (m *Member) load() {
 		Routes: m.Routes, Channels: m.Channels, Selectors: selectors, Budget: w.Budget, Log: log,
 	})
 	w.Must(err)
-	m.Arrivals, err = transmit.LoadArrivals(m.Lanes, mayNotPut)
+	m.Arrivals, err = transmit.LoadArrivals(m.Lanes, noRights{})
 	w.Must(err)
 	rebalancing := rebalance.Config{
 		Name: m.Name, Self: m.Self, Lock: &w.mu, Store: m.Store, Catalog: m.Catalog, Queues: m.Queues, Directory: m.Directory,
@@ -167,8 +167,14 @@ func (j joints) Challenged(member cluster.QMID) { j.m.Channels.Challenge(member)
 func (j joints) Policy() *auth.Policy           { return auth.NewPolicy(j.m.Catalog, nil) }
 func (j joints) Report(string) string           { return "the report of " + j.m.Name }
 
-// mayNotPut gives a channel's user no rights.
-func mayNotPut(user, queue, _ string) *reason.Error {
+// noRights gives a channel's user none.
+type noRights struct{}
+
+func (n noRights) MayDeliver(user, _, subscription string) *reason.Error {
+	return n.MayPut(user, subscription, "")
+}
+
+func (noRights) MayPut(user, queue, _ string) *reason.Error {
 	return reason.NotAuthorized.Refuse("put to "+queue, "%s has no rights", user)
 }
 

@@ -82,19 +82,29 @@ func (q *Queue) letterOf(ref xmitq.Ref, why reason.Code) Letter {
 // first cause is the one that says where it was meant to go.
 func (q *Queue) addDead(ref xmitq.Ref, why DeadLetter) {
 	if !ref.Flags.Has(xmitq.DeadLetter) {
-		if why.Address == why.Queue {
-			why.Address = ""
-		}
-		note, err := json.Marshal(why)
-		if err != nil {
-			q.set.store.Fail(err)
-			return
-		}
-		q.set.store.SaveNote(ref, note)
+		q.set.store.SaveNote(ref, q.set.noteOf(why))
 	}
+	q.Add(asDead(ref))
+}
+
+func asDead(ref xmitq.Ref) xmitq.Ref {
 	ref.Flags = ref.Flags&(xmitq.Persistent|xmitq.ClosesGroup) | xmitq.DeadLetter
 	ref.Attempts, ref.Due, ref.Expiry = 0, 0, 0
-	q.Add(ref)
+	return ref
+}
+
+func (s *Set) noteOf(why DeadLetter) []byte {
+	if why.Address == why.Queue {
+		why.Address = ""
+	}
+	if why.Time.IsZero() {
+		why.Time = time.Now()
+	}
+	note, err := json.Marshal(why)
+	if err != nil {
+		s.store.Fail(err)
+	}
+	return note
 }
 
 // Restored corrects a message that has been loaded: an older release stored

@@ -172,7 +172,18 @@ func (q *Queue) Add(ref xmitq.Ref) {
 	if lifetime := q.delivery().Lifetime; lifetime > 0 && ref.Expiry == 0 && !ref.Flags.Has(xmitq.DeadLetter) {
 		ref.Expiry = max(ref.Since, ref.Due) + lifetime.Milliseconds()
 	}
-	q.arrive(ref)
+	q.arrive(Capped(ref, q.Definition.LongestLife))
+}
+
+// Capped returns a message that expires no later than so long after it is due. Zero is no cap, and a dead letter never expires.
+func Capped(ref xmitq.Ref, longestLife time.Duration) xmitq.Ref {
+	if longestLife == 0 || ref.Flags.Has(xmitq.DeadLetter) {
+		return ref
+	}
+	if latest := max(time.Now().UnixMilli(), ref.Due) + longestLife.Milliseconds(); ref.Expiry == 0 || ref.Expiry > latest {
+		ref.Expiry = latest
+	}
+	return ref
 }
 
 func (q *Queue) arrive(ref xmitq.Ref) {

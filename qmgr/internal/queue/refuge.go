@@ -3,7 +3,6 @@ package queue
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -116,17 +115,19 @@ func (s *Set) complete(letter *Letter) (err error) {
 // Add puts the message, whose body is saved, on the first of the queues, and in the same unit a copy on each other.
 func (r Refuge) Add(ref xmitq.Ref) {
 	s, why := r.queues[0].set, r.letter.DeadLetter
-	if why.Time.IsZero() {
-		why.Time = time.Now()
-	}
 	s.store.Atomically(func() {
 		others := r.queues[1:]
 		firstID := s.store.SaveCopies(&store.Body{Data: r.letter.Data, Persistent: ref.Flags.Has(xmitq.Persistent)}, len(others))
 		r.queues[0].addDead(ref, why)
-		ref.Flags &^= xmitq.DeadLetter // since each needs a note of its own
+		ref.Flags &^= xmitq.Noted // since each needs a note of its own
 		for i, q := range others {
 			ref.ID = firstID + uint64(i)
 			q.addDead(ref, why)
 		}
 	})
+}
+
+// Plan is for a message that is not stored yet. It returns the queues, and the reference and the note that each is to be given.
+func (r Refuge) Plan(ref xmitq.Ref) ([]*Queue, xmitq.Ref, []byte) {
+	return r.queues, asDead(ref), r.queues[0].set.noteOf(r.letter.DeadLetter)
 }

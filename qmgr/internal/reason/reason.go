@@ -42,6 +42,10 @@ const (
 	ClusterPutInhibited Code = 2268
 	BackedOut           Code = 2362
 	BadSelector         Code = 2459
+	BadTopicString      Code = 2425
+	NotDurable          Code = 2436
+	PublicationFailed   Code = 2502
+	SubscribeInhibited  Code = 2503
 	Failed              Code = 3008
 	NoStatus            Code = 3065
 	ListenerActive      Code = 3249
@@ -88,6 +92,10 @@ var catalogue = map[Code]struct{ name, text string }{
 	TooBigForChannel:    {"MSG_TOO_BIG_FOR_CHANNEL", "message is too big for the channel"},
 	ClusterPutInhibited: {"CLUSTER_PUT_INHIBITED", "puts are disabled on every instance"},
 	BackedOut:           {"BACKOUT_THRESHOLD_REACHED", "delivery failed too often"},
+	BadTopicString:      {"TOPIC_STRING_ERROR", "the topic string is not valid"},
+	NotDurable:          {"DURABILITY_NOT_ALLOWED", "durable subscriptions are disabled"},
+	PublicationFailed:   {"PUBLICATION_FAILURE", "a subscription cannot take its copy"},
+	SubscribeInhibited:  {"SUB_INHIBITED", "subscriptions are disabled"},
 	Failed:              {"COMMAND_FAILED", "it failed"},
 	NoStatus:            {"CHL_STATUS_NOT_FOUND", "channel has no status"},
 	ListenerActive:      {"LISTENER_RUNNING", "listener is running"},

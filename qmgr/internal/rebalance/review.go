@@ -183,9 +183,7 @@ func (v *review) moveToQueue(ref xmitq.Ref, name string) error {
 	q := v.config.Queues.Get(name)
 	switch refusal := q.Check(int(ref.Size)); {
 	case refusal == nil:
-		v.lane.Remove(ref)
-		q.Add(ref)
-		return nil
+		return v.lane.MoveToQueue(ref, q)
 	case refusal.Code == reason.QueueFull:
 		return refusal
 	default:

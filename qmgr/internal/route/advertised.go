@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 // advertised is another member's instance of a queue.
@@ -27,12 +28,16 @@ func (t *Table) index() map[string][]advertised {
 		return t.advertised
 	}
 	t.advertised, t.indexed = map[string][]advertised{}, others
+	t.matching = topic.Index[Target]{}
 	seen := map[cluster.QMID]int{}
 	for _, record := range others {
 		seen[record.Member]++
 		for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
 			a := advertised{record, record.Queues[name], seen[record.Member] > 1}
 			t.advertised[name] = append(t.advertised[name], a)
+			if q := &a.queue; q.Kind == cluster.Subscription || q.Multicast && topic.IsWild(q.Address) {
+				t.matching.Add(topic.Parse(q.Address), TargetOf(q))
+			}
 			if address := a.queue.BoundTo(); address != name {
 				t.advertised[address] = append(t.advertised[address], a)
 			}

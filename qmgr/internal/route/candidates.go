@@ -19,7 +19,8 @@ func (t *Table) gatherCandidates(r *Route) {
 	for _, a := range t.remote(cmp.Or(r.Target.Manager, r.Target.Queue, r.Target.Address)) {
 		// A local queue that is in no cluster hides the cluster's queues of its name.
 		local := t.config.Catalog.Queues[a.queue.Name]
-		hidden := local != nil && len(local.Clusters) == 0 && r.Target.Manager == ""
+		// So does one whose wildcards show it what another user may read.
+		hidden := local != nil && (len(local.Clusters) == 0 || local.Reader != a.queue.Reader) && r.Target.Manager == ""
 		if hidden || !r.Target.has(&a.queue) {
 			continue
 		}

@@ -16,7 +16,16 @@ func (t *Table) Invalidate() {
 }
 
 // dropCaches makes new maps, since clearing one costs by the size that it has ever had.
-func (t *Table) dropCaches() { t.routes, t.paths = map[Target]*Route{}, map[Name]*Path{} }
+func (t *Table) dropCaches() {
+	t.routes = map[Target]*Route{}
+	t.PathsChanged()
+}
+
+// PathsChanged follows a change to what names lead to, but to no route: to a TOPIC, a SUB, a DIVERT or the rights of users.
+func (t *Table) PathsChanged() {
+	t.paths, t.audiences = map[Name]*Path{}, nil
+	t.version++
+}
 
 // RecordsChanged is as Invalidate, for a change to what the members advertise.
 func (t *Table) RecordsChanged() {
@@ -26,7 +35,7 @@ func (t *Table) RecordsChanged() {
 
 // QueueChanged follows a change to the definition of a queue of any type, or its deletion.
 func (t *Table) QueueChanged(name string) {
-	t.paths = map[Name]*Path{}
+	t.PathsChanged()
 	if address, routed := t.addressOf[name]; routed {
 		delete(t.addressOf, name)
 		t.dropRoutesOf(name, address)
@@ -91,7 +100,7 @@ func (t *Table) dropRoute(target Target) {
 	if t.routes[target] != nil {
 		delete(t.routes, target)
 		// A path has routes, and costs little to work out again.
-		t.paths = map[Name]*Path{}
+		t.PathsChanged()
 	}
 	t.config.TargetChanged(target)
 }

@@ -82,7 +82,7 @@ func (t *Table) Ineligible(r *Route) *reason.Error {
 	switch {
 	case !r.forwards() && len(r.Locals) == 0:
 		return reason.UnknownObject.Refuse(action, "%s has no instance, and its CLWLMODE does not forward", t.config.Name)
-	case r.filtersOut():
+	case r.FiltersOut():
 		return reason.UnknownObject.Refuse(action, "no queue has a FILTER that the message passes")
 	case len(r.Locals) == 0 && r.bindsBy(nil) == cluster.BindOpen:
 		return reason.ClusterPutInhibited.Refuse(action, "enable them with ALTER QLOCAL PUT(ENABLED)")
@@ -95,14 +95,14 @@ func (r *Route) forwards() bool {
 	return r.Group.Mode != cluster.Off && r.Group.Mode != cluster.OffWithRedistribution
 }
 
-// filtersOut reports whether the message last considered fails the filter of every instance that it could go to.
-func (r *Route) filtersOut() bool {
+// FiltersOut reports whether the message last considered fails the filter of every instance that it could go to.
+func (r *Route) FiltersOut() bool {
 	passes := func(c cluster.Candidate) bool { return !c.Unfit && (c.Local || r.forwards()) }
 	return (r.forwards() || len(r.Locals) > 0) && !slices.ContainsFunc(r.Group.Candidates, passes)
 }
 
 // DiscardsUnrouted reports whether the message last considered, for which no candidate is left, is accepted all the same.
-func (r *Route) DiscardsUnrouted() bool { return r.Policy.DiscardsUnrouted && r.filtersOut() }
+func (r *Route) DiscardsUnrouted() bool { return r.Policy.DiscardsUnrouted && r.FiltersOut() }
 
 // Outcome is what routing would do with a message, short of picking one of the survivors.
 type Outcome struct {

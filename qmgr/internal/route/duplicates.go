@@ -39,7 +39,7 @@ func (t *Table) checksMessageID(path *Path) bool {
 		}
 		return slices.ContainsFunc(locals, func(q *queue.Queue) bool { return t.config.Catalog.PolicyOf(q.Definition).ChecksMessageID })
 	}
-	if len(path.Routes) == 0 {
+	if len(path.Routes) == 0 && !path.LeadsNowhere() {
 		return path.Fixed.Defaults.ChecksMessageID || asks(path.Locals, path.Fixed.Defaults.BoundTo())
 	}
 	return slices.ContainsFunc(path.Routes, func(r *Route) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/xmitq"
@@ -31,27 +32,17 @@ type Handle struct {
 	bound        map[Target]Instance
 	releasesSeen int
 	routed       Routed // scratch
-}
-
-// Routed is where a message goes.
-type Routed struct {
-	Copies []Copy
-	// Disabled counts the multicast targets that get no copy because they are PUT(DISABLED).
-	Disabled int
-	// Unrouted means that NOROUTE(DISCARD) has spared the put a refusal.
-	Unrouted bool
-}
-
-// Copy is one copy of a message with its destination. It has no id yet.
-type Copy struct {
-	To   Destination
-	Ref  xmitq.Ref
-	Note []byte
+	cache        resolved
+	// diverts says that those of its address apply.
+	diverts bool
+	// from is the handle that a branch is of, and duty is that of its copies.
+	from *Handle
+	duty Duty
 }
 
 // NewHandle returns a handle for an application.
 func (t *Table) NewHandle(name Name, routing Routing) *Handle {
-	return &Handle{table: t, name: name, routing: routing, bound: map[Target]Instance{}}
+	return &Handle{table: t, name: name, routing: routing, bound: map[Target]Instance{}, diverts: true}
 }
 
 // NewForwarder returns a handle for messages that the queue manager puts again. It never releases the lock,
@@ -59,7 +50,7 @@ func (t *Table) NewHandle(name Name, routing Routing) *Handle {
 // again when its instance goes or is disabled.
 func (t *Table) NewForwarder(name Name, routing Routing) *Handle {
 	h := t.NewHandle(name, routing)
-	h.forwards = true
+	h.forwards, h.diverts = true, false
 	return h
 }
 
@@ -78,29 +69,71 @@ func (h *Handle) Route(ctx context.Context, message *Message) (Routed, error) {
 
 func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 	h.followReleases()
+	h.routed = Routed{Copies: h.routed.Copies[:0]}
+	return h.addCopies(ctx, &h.routed, message)
+}
+
+func (h *Handle) addCopies(ctx context.Context, out *Routed, message *Message) error {
 	routing := h.routingOf(message)
 	path, refusal := h.resolve(routing)
-	if refusal != nil {
+	switch diverted, exclusive := h.divert(out, message, routing); {
+	case exclusive, diverted && refusal != nil && refusal.Code == reason.UnknownObject:
+		return nil
+	case refusal != nil:
 		return refusal
+	case path.Publication != nil:
+		return h.publish(ctx, out, path, message)
+	case len(path.Routes) == 0:
+		out.Copies = append(out.Copies, h.copyFor(path, path.Fixed, message))
+		return nil
 	}
-	h.routed = Routed{Copies: h.routed.Copies[:0]}
-	add := func(to Destination) {
-		h.routed.Copies = append(h.routed.Copies, Copy{to, message.ref(cmp.Or(path.alias, to.Defaults)), message.note})
+	return h.addRouted(ctx, out, path, message, len(out.Copies))
+}
+
+func (h *Handle) copyFor(path *Path, to Destination, message *Message) Copy {
+	c := Copy{To: to, Ref: queue.Capped(message.ref(cmp.Or(path.defaults, to.Defaults)), path.LongestLife), Note: message.note, Duty: h.duty}
+	if pub := path.Publication; pub != nil {
+		c.Topic, c.Crossing, c.Duty = pub.Topic, pub.crossing(&c.To), queueDuty(pub.Rules, c.Ref, to.Defaults.Temporary).within(h.duty)
 	}
-	if len(path.Routes) == 0 && !path.LeadsNowhere() {
-		add(path.Fixed)
+	return c
+}
+
+// publish adds the copies for a topic's SUBs and multicast queues.
+func (h *Handle) publish(ctx context.Context, out *Routed, path *Path, message *Message) error {
+	pub, first := path.Publication, len(out.Copies)
+	if pub.Rules.PublishDisabled {
+		return reason.PutInhibited.Refuse("put to "+pub.Topic, "its TOPIC is PUB(DISABLED); DISPLAY TPSTATUS shows what it inherits")
 	}
+	ref := queue.Capped(message.ref(cmp.Or(path.defaults, &pub.Rules.Defaults)), path.LongestLife)
+	if h.from == nil {
+		out.Published, out.Ref = pub.Topic, ref
+	}
+	var subject *selector.Subject
+	for _, s := range pub.Subscriptions {
+		if s.Selector != nil && subject == nil {
+			subject = path.SubjectOfPublication(message)
+		}
+		if s.Selector.Matches(subject) {
+			h.passOn(out, s, pub.Rules, message, ref)
+		}
+	}
+	return h.addRouted(ctx, out, path, message, first)
+}
+
+// addRouted adds a copy for each of the path's routes. Those from first on are the path's.
+func (h *Handle) addRouted(ctx context.Context, out *Routed, path *Path, message *Message, first int) error {
+	var refusal *reason.Error
 	for _, r := range path.Routes {
 		if r.Defaults.Multicast && h.Client != "" && r.Defaults.NoLocal == h.Client {
 			continue
 		}
 		to, err := h.destination(ctx, path, r, message)
 		if err == nil {
-			add(to)
+			out.Copies = append(out.Copies, h.copyFor(path, to, message))
 			continue
 		}
 		if errors.Is(err, errUnrouted) {
-			h.routed.Unrouted = h.routed.Unrouted || !h.publishes(routing, r)
+			out.Unrouted = out.Unrouted || !h.publishes(path, r)
 			continue
 		}
 		// A multicast target with no candidate is skipped, unless all are.
@@ -109,14 +142,14 @@ func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 			return err
 		}
 		if skipped.Code == reason.PutInhibited || skipped.Code == reason.ClusterPutInhibited {
-			h.routed.Disabled++
+			out.Disabled++
 		}
 		// A topic's message that no subscription wants is no fault.
-		if !h.publishes(routing, r) || skipped.Code != reason.UnknownObject {
+		if !h.publishes(path, r) || skipped.Code != reason.UnknownObject {
 			refusal = skipped
 		}
 	}
-	if len(h.routed.Copies) == 0 && refusal != nil {
+	if len(out.Copies) == first && refusal != nil {
 		return refusal
 	}
 	return nil
@@ -126,7 +159,7 @@ func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message *Message) (Destination, error) {
 	t, subject := h.table, path.subjectIfNeeded(r, message)
 	bindsBy := path.BindsBy(r)
-	byHandle := bindsBy == cluster.BindOpen
+	byHandle := bindsBy == cluster.BindOpen && h.from == nil
 	if at, bound := h.bound[r.Target]; bound && byHandle {
 		to, binding := t.follow(r, at, subject)
 		switch {
@@ -154,7 +187,7 @@ func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message 
 	}
 
 	if !byHandle {
-		priority := message.ref(cmp.Or(path.alias, &r.Defaults)).Priority
+		priority := message.ref(cmp.Or(path.defaults, &r.Defaults)).Priority
 		if to, behind := t.behindEarlier(r, priority, subject); behind && (group == "" || to.Held()) {
 			return to.withGroup(group), nil
 		}
@@ -167,7 +200,7 @@ func (h *Handle) destination(ctx context.Context, path *Path, r *Route, message 
 		return to, refusal
 	case to.Held() || !byHandle && group == "":
 		return to.withGroup(group), nil
-	case to.contested != "" && !h.forwards:
+	case to.contested != "" && !h.forwards && h.from == nil:
 		if err := t.config.Channels.Probe(ctx, to.contested); err != nil {
 			return to, err
 		}

@@ -40,6 +40,9 @@ type Message struct {
 	// Routing chooses between the queue and the topic of an address that is both, unless the producer has chosen.
 	Routing Routing
 
+	// Retain keeps a publication for the subscriptions that are made later, in place of its topic's last. It means nothing to a queue.
+	Retain bool
+
 	// OnCredit says that the producer was given leave to send it while Producer.Blocked allowed that, so ADDRFULL(BLOCK) does not refuse it.
 	OnCredit bool
 

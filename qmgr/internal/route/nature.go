@@ -15,6 +15,8 @@ type Nature struct {
 	// Reserved means that the name stands for something that no topic may share it with:
 	// an alias, a model, a transmission or system queue, or a queue that is bound to another address.
 	Reserved bool
+	// Named means that a TOPIC covers the name, or that a SUB here has it for its string.
+	Named bool
 	catalog.Addressing
 }
 
@@ -22,7 +24,7 @@ type Nature struct {
 func (t *Table) NatureOf(name string) Nature { return t.natureOf(name, t.RoutesOf(name)) }
 
 func (t *Table) natureOf(name string, routes []*Route) Nature {
-	n := Nature{Addressing: t.config.Catalog.Policy(name).Addressing}
+	n := Nature{Addressing: t.config.Catalog.Policy(name).Addressing, Named: t.config.Catalog.NamesTopic(name)}
 	if n.Declared == catalog.AnycastOnly && strings.HasPrefix(name, catalog.TemporaryTopicPrefix) {
 		n.Declared = "" // a pattern such as # is not meant for these
 	}
@@ -45,13 +47,13 @@ func (t *Table) natureOf(name string, routes []*Route) Nature {
 
 // OnlyTopic reports whether a client that does not say what it means by the name must mean a topic.
 func (n Nature) OnlyTopic() bool {
-	return !n.Reserved && !n.HasQueue && !n.Declared.HasAnycast() && (n.HasSubscription || n.SaysTopic())
+	return !n.Reserved && !n.HasQueue && !n.Declared.HasAnycast() && (n.HasSubscription || n.Named || n.SaysTopic())
 }
 
 // MayBeTopic reports whether a client that asks for a topic may have one. Any name that is not in use may be a topic.
-// A queue's may only where an ADDRSET allows it, since a client that mistakes the queue for a topic would lose its messages.
+// A queue's may only where an ADDRSET, a TOPIC or a SUB allows it, since a client that mistakes the queue for a topic would lose its messages.
 func (n Nature) MayBeTopic() bool {
-	return n.HasSubscription || !n.Reserved && (n.SaysTopic() || n.Declared == "" && (!n.HasQueue || n.DiscardsUnrouted))
+	return n.HasSubscription || n.Named || !n.Reserved && (n.SaysTopic() || n.Declared == "" && (!n.HasQueue || n.DiscardsUnrouted))
 }
 
 // isBoth reports whether the name is a queue and a topic at once.

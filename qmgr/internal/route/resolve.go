@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
@@ -35,13 +36,18 @@ type Path struct {
 	// Locals are the local queues that a put may reach, subscriptions apart.
 	Locals []*queue.Queue
 
-	// alias is the first on the way, whose DEFBIND, DEFPRTY and DEFPSIST count.
-	alias *cluster.Queue
+	// Publication is set if the name is that of a topic, or of its alias.
+	Publication *Publication
+	// LongestLife is the lowest CAPEXPRY of the aliases and the topic on the way, or zero.
+	LongestLife time.Duration
+
+	// alias is the first on the way to a queue, whose DEFBIND counts. defaults, if it is set, has the DEFPRTY and DEFPSIST that do.
+	alias, defaults *cluster.Queue
 	// duplicates is nil until it has been asked for.
 	duplicates *Duplicates
 }
 
-// LeadsNowhere reports whether it is the path of a topic that has no subscriber.
+// LeadsNowhere reports whether it is the path of a topic that no multicast queue subscribes to.
 func (p *Path) LeadsNowhere() bool { return len(p.Routes) == 0 && p.Fixed.Defaults == nil }
 
 // BindsBy says whether one of the path's routes chooses for each handle, group or message.
@@ -49,7 +55,19 @@ func (p *Path) BindsBy(r *Route) cluster.Binding { return r.bindsBy(p.alias) }
 
 // Subject returns a message as the filters and selectors on one of the path's routes see it.
 func (p *Path) Subject(r *Route, message *Message) *selector.Subject {
-	return queue.Subject(message.ref(cmp.Or(p.alias, &r.Defaults)), message.Data, r.Defaults.BoundTo())
+	return queue.Subject(message.ref(cmp.Or(p.defaults, &r.Defaults)), message.Data, p.addressOf(r))
+}
+
+// SubjectOfPublication returns a message as the selectors of the path's SUBs see it.
+func (p *Path) SubjectOfPublication(message *Message) *selector.Subject {
+	return message.subject(message.ref(cmp.Or(p.defaults, &p.Publication.Rules.Defaults)), p.Publication.Topic)
+}
+
+func (p *Path) addressOf(r *Route) string {
+	if p.Publication != nil {
+		return p.Publication.Topic
+	}
+	return r.Defaults.BoundTo()
 }
 
 // subjectIfNeeded spares the reading of a message whose route does not depend on it.
@@ -64,6 +82,8 @@ func (p *Path) subjectIfNeeded(r *Route, message *Message) *selector.Subject {
 type resolution struct {
 	name, manager string
 	transmit      string
+	// topic is set once an alias has led to one.
+	topic string
 	// passed are the aliases followed so far. One that names itself means the thing of that name beyond it.
 	passed []*catalog.Alias
 	action string
@@ -80,24 +100,40 @@ func (t *Table) Resolve(name Name) (*Path, *reason.Error) {
 			return nil, refusal
 		}
 	}
-	p := &Path{Fixed: Destination{Flags: xmitq.Bound, Defaults: &cluster.Queue{Name: r.name, DefaultPersistent: true}}}
-	if len(r.passed) > 0 && r.passed[0].Kind != cluster.ManagerAlias {
-		p.alias = &r.passed[0].Queue
-	}
-	var refusal *reason.Error
-	if r.transmit == "" && t.isHere(r.manager) {
-		refusal = t.resolveHere(r, p)
-	} else {
-		refusal = t.resolveElsewhere(r, p)
-	}
+	p, refusal := t.pathAfter(r)
 	if refusal != nil {
 		return nil, refusal
+	}
+	if len(r.passed) > 0 && r.passed[0].Kind != cluster.ManagerAlias {
+		p.defaults = &r.passed[0].Queue
+		if p.Publication == nil {
+			p.alias = p.defaults
+		}
+	}
+	for _, a := range r.passed {
+		if a.LongestLife > 0 {
+			p.LongestLife = min(a.LongestLife, cmp.Or(p.LongestLife, a.LongestLife))
+		}
 	}
 	if len(t.paths) >= maxCached {
 		clear(t.paths)
 	}
-	t.paths[name] = p
+	if len(name.Queue) <= catalog.LongestCachedName {
+		t.paths[name] = p
+	}
 	return p, nil
+}
+
+// pathAfter returns the path of a name whose aliases have been followed.
+func (t *Table) pathAfter(r *resolution) (*Path, *reason.Error) {
+	if r.topic != "" {
+		return t.Publish(r.topic)
+	}
+	p := &Path{Fixed: Destination{Flags: xmitq.Bound, Defaults: &cluster.Queue{Name: r.name, DefaultPersistent: true}}}
+	if r.transmit == "" && t.isHere(r.manager) {
+		return p, t.resolveHere(r, p)
+	}
+	return p, t.resolveElsewhere(r, p)
 }
 
 func (t *Table) isHere(manager string) bool { return manager == "" || manager == t.config.Name }
@@ -109,7 +145,7 @@ func (t *Table) nextAlias(r *resolution) *catalog.Alias {
 	if here {
 		a = t.config.Catalog.Aliases[r.name]
 	}
-	if a == nil || r.transmit != "" || here == (a.Kind == cluster.ManagerAlias) || len(r.passed) > 0 && r.passed[len(r.passed)-1] == a {
+	if a == nil || r.transmit != "" || r.topic != "" || here == (a.Kind == cluster.ManagerAlias) || len(r.passed) > 0 && r.passed[len(r.passed)-1] == a {
 		return nil
 	}
 	return a
@@ -127,7 +163,13 @@ func (t *Table) followAlias(r *resolution, a *catalog.Alias) *reason.Error {
 		if a.TransmitQueue != catalog.TransmitQueue {
 			r.transmit = a.TransmitQueue
 		}
-	case a.Topic || base.Kind == mqsc.KindQModel || base.Kind == mqsc.KindQAlias && a.Target != a.Name:
+	case a.Topic && !a.Dormant:
+		if r.topic, _ = t.config.Catalog.Topics.String(a.Target); r.topic == "" {
+			return reason.UnknownAliasBase.Refuse(r.action, "%s knows no TOPIC %q with a string, the TARGET of %s", t.config.Name, a.Target, a.Name)
+		}
+	case a.Topic:
+		return reason.AliasBaseType.Refuse(r.action, "an earlier release stored %s as the alias of a topic; to have it act, run ALTER QALIAS on it", a.Name)
+	case base.Kind == mqsc.KindQModel || base.Kind == mqsc.KindQAlias && a.Target != a.Name:
 		return reason.AliasBaseType.Refuse(r.action, "the TARGET of %s, %s, must be a local, remote or cluster queue", a.Name, a.Target)
 	default:
 		r.name, r.manager = a.Target, ""
@@ -152,7 +194,7 @@ func (t *Table) resolveHere(r *resolution, p *Path) *reason.Error {
 	}
 	switch last := len(r.passed) - 1; {
 	case len(p.Routes) > store.UnitMessages:
-		return reason.ResourceProblem.Refuse(r.action, "one message may go to at most %d multicast queues", store.UnitMessages)
+		return tooManyCopies(r.name)
 	case len(p.Routes) > 0:
 		return nil
 	case last >= 0 && r.passed[last].Kind == cluster.AliasQueue:

@@ -8,6 +8,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 // Route is where a target leads, as things stand. Its fields are for reading; to change them, Clone it.
@@ -27,6 +28,8 @@ type Route struct {
 	limits []cluster.Limits // one for each candidate
 	// hasFilter means that an instance has a filter, and hasSelector that one has only consumers with selectors.
 	hasFilter, hasSelector bool
+	// isWild means that it leads to a subscription with wildcards.
+	isWild bool
 	// effort is about how many bytes of those are evaluated for one message.
 	effort int
 	// outcome is that for every message, unless the route is selective.
@@ -100,6 +103,7 @@ func (t *Table) Route(target Target) *Route {
 		return r // and is not cached, or clients could fill the cache with unknown names
 	}
 	r.Defaults = r.Profiles[0].Queue
+	r.isWild = r.Defaults.Multicast && topic.IsWild(r.Defaults.Address)
 	t.setMode(r)
 	r.Consider(nil)
 	r.outcome = Outcome{r, t.Workload.Survivors(nil, &r.Group), t.Workload.Holds(&r.Group)}
@@ -134,6 +138,9 @@ func (t *Table) setMode(r *Route) {
 			r.Policy.Mode == cluster.Strict && use == catalog.UseAsManager && t.config.Catalog.Manager.UseLocal
 	} else if r.Defaults.Multicast && r.Policy.Mode == cluster.OffWithRedistribution && r.Policy.Redistributes() {
 		// A subscription elsewhere could never get its copy by redistribution, so it gets it now.
+		r.Group.Mode = cluster.Strict
+	} else if r.Policy.Mode == cluster.OnDemand && (r.isWild || r.Defaults.Kind == cluster.Subscription) {
+		// Their copies are never held, since they must cross with their topic.
 		r.Group.Mode = cluster.Strict
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -19,16 +20,58 @@ const (
 
 // subscribes reports whether the route leads to a multicast queue of that address.
 func (r *Route) subscribes(address string) bool {
-	return r.Defaults.Multicast && r.Target.Address == address
+	return r.Defaults.Multicast && r.Defaults.BoundTo() == address
 }
 
 // isAddress reports whether the name is a bare one, which may stand for several queues.
 func (n Name) isAddress() bool { return n.Manager == "" && !strings.Contains(n.Queue, "::") }
 
-// Resolve returns the part of the name's path that the handle's routing allows.
-func (h *Handle) Resolve() (*Path, *reason.Error) { return h.resolve(h.routing) }
+// resolved is what a handle's name came to for one routing. It is good while the table's version is the same.
+type resolved struct {
+	version uint64
+	routing Routing
+	path    *Path
+	refusal *reason.Error
+	diverts []*catalog.Divert
+}
+
+// Resolve returns the part of the name's path that the handle's routing allows. It is empty if only a divert takes the name's messages.
+func (h *Handle) Resolve() (*Path, *reason.Error) {
+	path, refusal := h.resolve(h.routing)
+	if refusal != nil && refusal.Code == reason.UnknownObject && len(h.cache.diverts) > 0 {
+		return &Path{}, nil
+	}
+	return path, refusal
+}
 
 func (h *Handle) resolve(routing Routing) (*Path, *reason.Error) {
+	if t := h.table; h.cache.version != t.version || h.cache.routing != routing {
+		h.cache = resolved{version: t.version, routing: routing}
+		h.cache.path, h.cache.refusal = h.findPath(routing)
+		if h.diverts && h.name.isAddress() {
+			h.cache.diverts = t.config.Catalog.Diverts(h.name.Queue)
+		}
+	}
+	return h.cache.path, h.cache.refusal
+}
+
+// findPath adds to the name's own queues the subscribers that only a publication reaches.
+func (h *Handle) findPath(routing Routing) (*Path, *reason.Error) {
+	t, address := h.table, h.name.Queue
+	path, refusal := h.findQueues(routing)
+	if refusal != nil || path.Publication != nil || routing == Anycast || !h.name.isAddress() {
+		return path, refusal
+	}
+	if path.LeadsNowhere() {
+		return t.publication(address, nil, true)
+	}
+	if len(path.Routes) == 0 || slices.ContainsFunc(path.Routes, func(r *Route) bool { return !r.subscribes(address) }) {
+		return path, nil
+	}
+	return t.publication(address, path.Routes, routing == Multicast || !h.forwards && t.config.Catalog.NamesTopic(address))
+}
+
+func (h *Handle) findQueues(routing Routing) (*Path, *reason.Error) {
 	path, refusal := h.table.Resolve(h.name)
 	if refusal != nil {
 		if refusal.Code == reason.UnknownObject && h.needsNoSubscriber(routing) {
@@ -36,8 +79,12 @@ func (h *Handle) resolve(routing Routing) (*Path, *reason.Error) {
 		}
 		return nil, refusal
 	}
-	if routing == AnyRouting {
+	// The alias of a topic is a queue to its producers.
+	if routing == AnyRouting || path.Publication != nil && (routing == Anycast || path.Publication.Topic == h.name.Queue) {
 		return path, nil
+	}
+	if path.Publication != nil {
+		path = &Path{}
 	}
 	unwanted := func(r *Route) bool { return r.subscribes(h.name.Queue) != (routing == Multicast) }
 	if !slices.ContainsFunc(path.Routes, unwanted) && (len(path.Routes) > 0 || routing == Anycast) {
@@ -62,12 +109,12 @@ func (h *Handle) needsNoSubscriber(routing Routing) bool {
 		return false
 	}
 	n := h.table.NatureOf(h.name.Queue)
-	return n.MayBeTopic() && (routing == Multicast || n.SaysTopic())
+	return n.MayBeTopic() && (routing == Multicast || n.SaysTopic() || n.Named && !n.HasQueue && !n.Reserved)
 }
 
 // publishes reports whether a route is that of a subscription which is free not to want a message.
-func (h *Handle) publishes(routing Routing, r *Route) bool {
-	return routing == Multicast || !h.forwards && r.subscribes(h.name.Queue) && r.Policy.SaysTopic()
+func (h *Handle) publishes(path *Path, r *Route) bool {
+	return path.Publication != nil && (path.Publication.needsNobody || r.isWild) || !h.forwards && r.subscribes(h.name.Queue) && r.Policy.SaysTopic()
 }
 
 // routingOf returns the routing for one message. What the message says counts only where the

@@ -17,6 +17,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
+	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 // maxCached bounds the routes that are cached, and likewise the paths.
@@ -51,6 +52,8 @@ type Config struct {
 	Directory *member.Directory
 	Selectors *selector.Cache
 	Channels  Channels
+	// MayRead reports whether a user may subscribe to a topic string.
+	MayRead func(user, topic string) bool
 	// Invalidated is called whenever any route may have changed, and TargetChanged when only that of one target may have.
 	Invalidated   func()
 	TargetChanged func(Target)
@@ -79,6 +82,13 @@ type Table struct {
 	routes     map[Target]*Route
 	paths      map[Name]*Path
 	advertised map[string][]advertised
+	// matching has the other members' SUBs and subscriptions with wildcards. It is made with advertised.
+	matching topic.Index[Target]
+	// audiences goes with paths, and audienceSize is about how many subscribers it holds.
+	audiences    map[string]*Audience
+	audienceSize int
+	// version changes whenever paths is dropped. It is never zero.
+	version uint64
 	// indexed has the records that advertised was made from, and isIndexed says that they are still the ones.
 	indexed   []*cluster.Record
 	isIndexed bool
@@ -89,7 +99,7 @@ type Table struct {
 // Load returns a table with the stored bindings of message groups.
 func Load(c Config) (*Table, error) {
 	t := &Table{
-		config: c, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{}, releasedAt: map[cluster.QMID]int{},
+		config: c, version: 1, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{}, releasedAt: map[cluster.QMID]int{},
 		movable: map[localGroup]GroupKey{}, routes: map[Target]*Route{}, paths: map[Name]*Path{}, addressOf: map[string]string{},
 	}
 	return t, t.loadGroups()

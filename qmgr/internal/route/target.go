@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
@@ -35,6 +36,10 @@ func (t Target) key() string { return t.Address + "::" + t.Queue + "@" + t.Manag
 
 // TargetOf returns the target that a queue is an instance of.
 func TargetOf(q *cluster.Queue) Target {
+	// A stored target is read as the wire spells it, where that sign is a blank.
+	if q.Multicast && strings.Contains(q.Address, member.WireBlank) {
+		return Target{Queue: q.Name}
+	}
 	if q.Multicast {
 		return Target{Address: q.BoundTo(), Queue: q.Name}
 	}
@@ -102,7 +107,7 @@ func (t *Table) targetsOf(name string) []Target {
 		targets = append(targets, TargetOf(&t.config.Catalog.Queues[local].Queue))
 	}
 	for _, a := range t.remote(name) {
-		if a.queue.BoundTo() == name && a.queue.Kind != cluster.ManagerAlias {
+		if a.queue.BoundTo() == name && a.queue.Kind != cluster.ManagerAlias && a.queue.Kind != cluster.Subscription {
 			targets = append(targets, TargetOf(&a.queue))
 		}
 	}

@@ -59,7 +59,7 @@ func (b *Builder) Message(m Message, body, note []byte) error {
 		default:
 			s.SaveBody(m.Ref, body)
 		}
-		if m.Ref.Flags.Has(xmitq.DeadLetter) {
+		if m.Ref.Flags.Has(xmitq.Noted) {
 			s.SaveNote(m.Ref, note)
 		}
 		s.SaveMessage(m.Place, m.Ref, m.At)

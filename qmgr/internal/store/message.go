@@ -38,8 +38,9 @@ func (s *Store) SaveBody(ref xmitq.Ref, data []byte) {
 	s.saveBytes(SetBody, ref.ID, ref.Flags.Has(xmitq.Persistent), data)
 }
 
-// SaveNote keeps the note of a message that has the DeadLetter flag.
+// SaveNote keeps the note of a message that is to have one of the Noted flags, in place of any that it had.
 func (s *Store) SaveNote(ref xmitq.Ref, note []byte) {
+	s.bodies.forget(ref.ID | NoteBit)
 	s.saveBytes(SetNote, ref.ID|NoteBit, ref.Flags.Has(xmitq.Persistent), note)
 }
 
@@ -88,7 +89,7 @@ func (s *Store) DeleteMessage(ref xmitq.Ref) {
 	} else if inMemoryAlone := s.bodies.forget(ref.ID); persistent || !inMemoryAlone {
 		s.changeMessage(DeleteMessage, xmitq.Ref{ID: ref.ID, Size: ref.BodySize()}, nil)
 	}
-	if !ref.Flags.Has(xmitq.DeadLetter) {
+	if !ref.Flags.Has(xmitq.Noted) {
 		return
 	}
 	if noteInMemoryAlone := s.bodies.forget(ref.ID | NoteBit); !noteInMemoryAlone {

@@ -106,7 +106,7 @@ func (x *exporter) Progress(lane uint64, p xmitq.Progress) error {
 }
 
 func (x *exporter) Message(m Message, body, note []byte) error {
-	if m.Ref.Flags.Has(xmitq.DeadLetter) {
+	if m.Ref.Flags.Has(xmitq.Noted) {
 		if err := x.set(SetNote, m.Ref.ID, note); err != nil {
 			return err
 		}

@@ -19,8 +19,13 @@ const (
 	busyLooks  = 1024
 )
 
-// Rights says why a channel's user may not put to QUEUE, or to QUEUE@QM if manager is not blank.
-type Rights func(user, queue, manager string) *reason.Error
+// Rights says what the user of a channel may do.
+type Rights interface {
+	// MayPut says why it may not put to QUEUE, or to QUEUE@QM if manager is not blank.
+	MayPut(user, queue, manager string) *reason.Error
+	// MayDeliver says why it may not give a topic's publication to a subscription.
+	MayDeliver(user, topic, subscription string) *reason.Error
+}
 
 // Arrivals is the receiving ends of one queue manager's lanes.
 type Arrivals struct {
@@ -30,7 +35,7 @@ type Arrivals struct {
 	// lanes takes what is sent on, and counts the streams.
 	lanes  *Lanes
 	config *Config
-	mayPut Rights
+	rights Rights
 	memory *memory
 	ends   map[route.Instance]*receivingEnd
 	// round has the ends in the order in which Tend will look at them.
@@ -61,10 +66,10 @@ type receivingEnd struct {
 }
 
 // LoadArrivals reads the stored receiving ends.
-func LoadArrivals(lanes *Lanes, mayPut Rights) (*Arrivals, error) {
+func LoadArrivals(lanes *Lanes, rights Rights) (*Arrivals, error) {
 	bytes := lanes.config.Budget.LanesReceiving
 	a := &Arrivals{
-		lanes: lanes, config: &lanes.config, mayPut: mayPut, memory: newMemory(bytes, bytes),
+		lanes: lanes, config: &lanes.config, rights: rights, memory: newMemory(bytes, bytes),
 		ends: map[route.Instance]*receivingEnd{}, grants: map[*peer.Receiver]*streamGrant{},
 	}
 	return a, loadRecords(a.config.Store, receivingTable, func(r record, progress xmitq.Progress) {
@@ -159,6 +164,9 @@ func (a *Arrivals) namesLocalQueue(to route.Name, clustered bool) bool {
 }
 
 func (a *Arrivals) leadsSomewhere(to route.Name, clustered bool) bool {
+	if to.Queue == PublicationsLane || a.config.Catalog.SubscriptionAdvertisedAs(to.Queue) != nil {
+		return true
+	}
 	if a.namesLocalQueue(to, clustered) {
 		return a.config.Queues.Get(to.Queue) != nil
 	}

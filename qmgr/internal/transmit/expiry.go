@@ -54,6 +54,9 @@ func (l *Lane) expiresAt(ref xmitq.Ref) (route.Instance, bool) {
 	if l.lanes.Target(ref.Target).Home != "" || c.Catalog.Policy(l.AddressOf(ref)).KeepsExpired() {
 		return route.Instance{}, false
 	}
+	if ref.Flags.Has(xmitq.Perishable) {
+		return route.Instance{}, false
+	}
 	if !to.Held() && !l.Removed() {
 		discards := func(r *cluster.Record) bool { return r.Queues[to.Queue].DiscardsExpired }
 		return to, !slices.ContainsFunc(c.Directory.Of(to.Member), discards)

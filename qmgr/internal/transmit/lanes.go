@@ -28,6 +28,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
+	"github.com/siding-mq/siding/qmgr/internal/retained"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -71,6 +72,7 @@ type Config struct {
 	Routes    *route.Table
 	Channels  Channels
 	Selectors *selector.Cache
+	Retained  *retained.Set
 	Budget    budget.Sizes
 	Log       *slog.Logger
 }
@@ -108,6 +110,10 @@ type Lanes struct {
 	total, held, loaded int
 	// depths counts the messages of each transmission queue, staged ones included.
 	depths map[string]int
+	// staged counts, for each lane, the messages that open units of work have for it.
+	staged map[route.Instance]int
+	// spareCopies is the buffer for the next plan.
+	spareCopies []route.Copy
 	// sendingStreams counts those that lanes have, and carrying the channels that those are on.
 	sendingStreams, carrying int
 	// streams counts those at both ends that have yet to close, and quiet is signalled when the last one does.
@@ -122,7 +128,7 @@ func Load(c Config) (*Lanes, error) {
 		byInstance: map[route.Instance]*Lane{}, byID: map[uint64]*Lane{}, bySubscription: map[string]map[*Lane]struct{}{},
 		remotes: map[route.Instance]*remote{}, replaced: map[*remote]struct{}{}, carriers: map[*peer.Sender]*carrier{},
 		agenda: btree.NewBTreeGOptions(visit.before, btree.Options{NoLocks: true}), loadedAt: time.Now(),
-		depths: map[string]int{}, quiet: make(chan struct{}, 1),
+		depths: map[string]int{}, staged: map[route.Instance]int{}, quiet: make(chan struct{}, 1),
 	}
 	load := func(r record, p xmitq.Progress) {
 		r.Queue = member.FromWire(r.Queue) // an older release knew a name with blanks only as it is on the wire

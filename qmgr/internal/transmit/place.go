@@ -40,7 +40,11 @@ func (s *receivingStream) arrivalsOf(batch channel.Batch) []arrival {
 	for i, m := range batch.Messages {
 		a := &arrivals[i]
 		*a = arrival{m, store.Body{Data: m.Data, Persistent: m.Flags.Has(xmitq.Persistent)}}
-		if store.IsLarge(len(m.Data)) && s.numbering.Current() && s.receiver.Pause() == "" && s.check(s.receiver.Definition(), a) == nil {
+		check := s.check
+		if s.to.Queue == PublicationsLane {
+			check = s.checkSize
+		}
+		if store.IsLarge(len(m.Data)) && s.numbering.Current() && s.receiver.Pause() == "" && check(s.receiver.Definition(), a) == nil {
 			s.config.Store.StageBody(&a.body)
 		}
 	}
@@ -54,6 +58,11 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 	if pause := s.receiver.Pause(); pause != "" {
 		return reason.NotAvailable.Refuse("put to "+name, "%s", pause)
 	}
+	if topic, keys, published := s.audienceOf(message); published {
+		return s.publish(message, topic, keys, now)
+	}
+	// Only the lane of publications carries them.
+	message.Flags &^= xmitq.Published
 	target, isLocal := s.localQueue()
 	refusal := s.check(definition, message)
 	if refusal != nil && refusal.Code == reason.NotAuthorized && s.arrivals.NotAuthorized != nil {
@@ -101,6 +110,9 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 
 // add puts an arriving message on a local queue. One that is redistributed is never dropped for a full address, since it can go back.
 func (s *receivingStream) add(q *queue.Queue, message *arrival, now time.Time) *reason.Error {
+	if q.Definition.Stream != "" && !message.Flags.Has(xmitq.Redistributed) {
+		return s.addStreaming(q, message, now)
+	}
 	refusal := q.CheckPut(message.Size(), false)
 	if message.Flags.Has(xmitq.Redistributed) {
 		refusal = q.Check(message.Size())
@@ -132,7 +144,7 @@ func endedWithItsQueue(name string, flags xmitq.Flags, refusal *reason.Error) (w
 	if !gone || !flags.Has(xmitq.Bound) || flags.Has(xmitq.Redistributed) {
 		return why, false
 	}
-	if strings.HasPrefix(name, catalog.DurablePrefix) {
+	if strings.HasPrefix(name, catalog.DurablePrefix) || strings.HasPrefix(name, catalog.DefinedPrefix) {
 		return discard.Unsubscribed, true
 	}
 	return discard.TemporaryEnded, strings.HasPrefix(name, catalog.TemporaryPrefix) || isDynamic(name) && !flags.Has(xmitq.Persistent)
@@ -183,17 +195,24 @@ func notDeadLettered(refusal *reason.Error, why error) *reason.Error {
 }
 
 func (s *receivingStream) check(c *catalog.Channel, message *arrival) *reason.Error {
+	switch name, refusal := s.to.Queue, s.checkSize(c, message); {
+	case refusal != nil:
+		return refusal
+	case strings.HasPrefix(name, "SYSTEM."):
+		return reason.NotAuthorized.Refuse("put to "+name, "another queue manager may not put to a SYSTEM queue")
+	case s.receiver.User() != "":
+		return s.arrivals.rights.MayPut(s.receiver.User(), name, s.to.Manager)
+	}
+	return nil
+}
+
+func (s *receivingStream) checkSize(c *catalog.Channel, message *arrival) *reason.Error {
 	name, size := s.to.Queue, message.Size()
 	if refusal := s.config.Queues.Admit(name, size, message.body.UnsavedBytes()); refusal != nil {
 		return refusal
 	}
-	switch limit := cmp.Or(c.MaxMessage, s.config.Catalog.Manager.MaxMessage); {
-	case size > limit:
+	if limit := cmp.Or(c.MaxMessage, s.config.Catalog.Manager.MaxMessage); size > limit {
 		return reason.TooBigForChannel.Refuse("put to "+name, "it has %d bytes and MAXMSGL of %s is %d; raise it with ALTER CHANNEL", size, c.Name, limit)
-	case strings.HasPrefix(name, "SYSTEM."):
-		return reason.NotAuthorized.Refuse("put to "+name, "another queue manager may not put to a SYSTEM queue")
-	case s.receiver.User() != "":
-		return s.arrivals.mayPut(s.receiver.User(), name, s.to.Manager)
 	}
 	return nil
 }
@@ -232,7 +251,7 @@ func (s *receivingStream) credit() (messages int, full *reason.Error, until time
 	if time.Now().Before(s.end.noCreditUntil) {
 		return 0, nil, s.end.noCreditUntil
 	}
-	if q == nil || c == nil || q.Definition.PutDisabled {
+	if q == nil || c == nil || q.Definition.PutDisabled || s.to.Queue == PublicationsLane {
 		return xmitq.MaxInDoubt, nil, until
 	}
 	if q.Room() < xmitq.MaxInDoubt {

@@ -2,13 +2,12 @@ package transmit
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/retained"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
@@ -45,75 +44,59 @@ func (ls *Lanes) PutAtOnce(ctx context.Context, h *route.Handle, message *route.
 }
 
 func (ls *Lanes) putAtOnceIf(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body, wanted func() bool) error {
-	copies, err := ls.prepare(ctx, h, message, body)
+	p, kept, err := ls.prepare(ctx, h, message, body)
 	if err != nil {
 		return err
 	}
 	ls.config.Store.Atomically(func() {
-		if !wanted() {
-			return
+		isWanted := wanted()
+		if isWanted {
+			p.carryOut(body)
 		}
-		firstID := ls.config.Store.SaveCopies(body, len(copies))
-		for i := range copies {
-			c := &copies[i]
-			ls.place(c.To, ls.newCopy(firstID+uint64(i), c.Ref, body, c.Note))
+		if kept != nil {
+			ls.config.Retained.End(kept, isWanted)
 		}
+		p.done(isWanted)
 	})
 	return nil
 }
 
-// prepare returns the copies of a message if all can be put, and counts those that nobody will get.
-func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body) ([]route.Copy, error) {
+// prepare plans the copies of a message, and reserves its place if it is to be retained.
+func (ls *Lanes) prepare(ctx context.Context, h *route.Handle, message *route.Message, body *store.Body) (p plan, kept *retained.Publication, err error) {
 	routed, err := h.Route(ctx, message)
 	if err != nil {
-		return nil, err
+		return p, nil, err
 	}
-	if refusal := ls.check(h.Name().Queue, routed.Copies, message, body); refusal != nil {
-		return nil, refusal
+	if message.Retain && routed.Published != "" {
+		kept = retained.New(routed.Published, message.Data, routed.Ref)
+	}
+	p = ls.newPlan(h.Name().Queue, message)
+	needsSpace := 0
+	if len(routed.Copies) > 0 || kept != nil {
+		needsSpace = body.UnsavedBytes()
+	}
+	refusal := ls.config.Queues.Admit(p.name, route.Size(message), needsSpace)
+	if refusal == nil {
+		refusal = p.admitAll(routed.Copies)
+	}
+	if refusal == nil && kept != nil {
+		refusal = ls.config.Retained.Reserve(kept)
+	}
+	if refusal != nil {
+		p.done(false)
+		return p, nil, refusal
 	}
 	switch {
-	case len(routed.Copies) > 0:
+	case len(routed.Copies) > 0 || kept != nil:
 	case routed.Unrouted:
-		ls.config.Queues.Discards.Add(discard.NoRoute, 1)
+		p.missed = append(p.missed, discard.NoRoute)
 	default:
-		ls.config.Queues.Discards.Add(discard.NoSubscriber, 1)
+		p.missed = append(p.missed, discard.NoSubscriber)
 	}
-	if routed.Disabled > 0 {
-		ls.config.Queues.Discards.Add(discard.PutDisabled, routed.Disabled)
+	for range routed.Disabled {
+		p.missed = append(p.missed, discard.PutDisabled)
 	}
-	body.Persistent = slices.ContainsFunc(routed.Copies, func(c route.Copy) bool { return c.Ref.Flags.Has(xmitq.Persistent) })
-	return routed.Copies, nil
-}
-
-// check says why the copies of a message cannot all be put now, if they cannot.
-func (ls *Lanes) check(name string, copies []route.Copy, message *route.Message, body *store.Body) *reason.Error {
-	c, size := &ls.config, route.Size(message)
-	if refusal := c.Queues.Admit(name, size, min(1, len(copies))*body.UnsavedBytes()); refusal != nil {
-		return refusal
-	}
-	remote := 0
-	for i := range copies {
-		var refusal *reason.Error
-		switch to := &copies[i].To; {
-		case to.Member == c.Self:
-			refusal = c.Queues.Get(to.Queue).CheckPut(size, message.OnCredit)
-		case to.Flags.Has(xmitq.Bound) && to.Defaults.PutDisabled:
-			refusal = reason.PutInhibited.Refuse("put to "+name, "the instance that this put is bound to is PUT(DISABLED)")
-		case ls.loaded >= maxLanes && !ls.hasMessagesFor(to.Instance):
-			refusal = reason.ResourceProblem.Refuse("put to "+name, "%s already has messages waiting for %d remote queues; DISPLAY XMITSTAT(*) says why they wait", c.Name, maxLanes)
-		default:
-			transmitQueue := ls.transmitQueueTo(to.Instance)
-			refusal = queue.CheckLimits(c.Catalog.Queues[transmitQueue], ls.depths[transmitQueue]+remote, size)
-			if refusal != nil {
-				c.Queues.Get(transmitQueue).NoteRefusal(refusal, ls.depths[transmitQueue])
-			}
-			remote++
-		}
-		if refusal != nil {
-			return refusal
-		}
-	}
-	return nil
+	return p, kept, nil
 }
 
 func (ls *Lanes) hasMessagesFor(to route.Instance) bool {
@@ -124,7 +107,7 @@ func (ls *Lanes) hasMessagesFor(to route.Instance) bool {
 // newCopy completes the reference to a copy whose body has been saved, and stores its note.
 func (ls *Lanes) newCopy(id uint64, ref xmitq.Ref, body *store.Body, note []byte) xmitq.Ref {
 	ref.ID, ref.Size = id, uint32(len(body.Data))-uint32(ref.OriginSize)
-	if ref.Flags.Has(xmitq.DeadLetter) {
+	if ref.Flags.Has(xmitq.Noted) {
 		ls.config.Store.SaveNote(ref, note)
 	}
 	return ref
@@ -176,16 +159,27 @@ type Staged struct {
 	transmitQueue string
 	// subscription is what a remote copy is for, if it ends with that.
 	subscription subscription
+	// kept is set, in place of all the rest, for a publication that is to be retained.
+	kept *retained.Publication
 }
 
 // Stage is as Put, but only keeps room for the copies until End.
 func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Message) ([]Staged, error) {
 	body := &store.Body{Data: message.Data}
-	copies, err := ls.prepare(ctx, h, message, body)
-	if err != nil || len(copies) == 0 {
+	p, kept, err := ls.prepare(ctx, h, message, body)
+	if err != nil {
 		return nil, err
 	}
+	defer p.done(true)
+	copies := p.copies
 	staged := make([]Staged, len(copies))
+	if kept != nil {
+		staged = append(staged, Staged{kept: kept})
+	}
+	if len(copies) == 0 {
+		return staged, nil
+	}
+	body.Persistent = p.isPersistent()
 	for i, c := range copies {
 		s := Staged{to: c.To}
 		if c.To.Member == ls.config.Self {
@@ -197,6 +191,7 @@ func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Mess
 				s.subscription, _ = ls.findSubscription(c.To.Defaults.Name, c.To.Member)
 			}
 			ls.depths[s.transmitQueue]++
+			ls.staged[c.To.Instance]++
 		}
 		staged[i] = s
 	}
@@ -211,11 +206,19 @@ func (ls *Lanes) Stage(ctx context.Context, h *route.Handle, message *route.Mess
 
 // End makes a staged copy visible, or deletes it.
 func (ls *Lanes) End(s Staged, commit bool) {
+	if s.kept != nil {
+		ls.config.Retained.End(s.kept, commit)
+		return
+	}
 	queueExists := true
 	if s.local != nil {
 		queueExists = s.local.Unstage()
 	} else {
 		ls.depths[s.transmitQueue]--
+		ls.staged[s.to.Instance]--
+		if ls.staged[s.to.Instance] == 0 {
+			delete(ls.staged, s.to.Instance)
+		}
 		if successor, _ := ls.config.Directory.Current(s.to.Member); successor != ls.config.Self {
 			s.to.Member = successor
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // sentFlags are those of a message that mean the same at the other end, and so go with it.
-const sentFlags = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.DeadLetter | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
+const sentFlags = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.Noted | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
 
 var errStreamEnded = errors.New("the lane's stream has ended")
 
@@ -239,7 +239,7 @@ func (s *sendingStream) read(drafts []draft) ([]channel.Batch, error) {
 		for j, ref := range d.refs {
 			var note []byte
 			data, err := s.config.Store.Body(ref)
-			if err == nil && ref.Flags.Has(xmitq.DeadLetter) {
+			if err == nil && ref.Flags.Has(xmitq.Noted) {
 				note, err = s.config.Store.Note(ref)
 			}
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -15,6 +16,11 @@ func (l *Lane) DeadLetter(ref xmitq.Ref, why reason.Code) error {
 	if ref.Flags.Has(xmitq.Overdue) {
 		l.Remove(ref)
 		l.expireHere(ref)
+		return nil
+	}
+	if l.lanes.isForTemporaries(ref) {
+		l.Remove(ref)
+		l.lanes.config.Queues.Discard(ref, discard.TemporaryEnded)
 		return nil
 	}
 	dead, err := l.lanes.config.Queues.DeadQueues(l.letterOf(ref, why))

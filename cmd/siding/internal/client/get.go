@@ -25,6 +25,9 @@ type GetOptions struct {
 	Wait     time.Duration // how long the queue may stay empty
 	Browse   bool
 	Selector string
+	// Topic says that the name is a topic string, to subscribe to. Durable, unless it is blank, names a subscription that outlasts the get.
+	Topic   bool
+	Durable string
 }
 
 // Handler deals with messages in order, and returns how many it has finished
@@ -79,6 +82,13 @@ func (c *Client) getOnce(ctx context.Context, queue string, options GetOptions, 
 		Properties:            map[string]any{amqp.ReportEmpty: true},
 		OnLinkStateProperties: f.noteEmpty,
 	}
+	if options.Topic {
+		link.SourceCapabilities = []string{"topic"}
+	}
+	if options.Durable != "" {
+		link.Name, link.SourceCapabilities = options.Durable, []string{"topic", "global"}
+		link.SourceDurability, link.SourceExpiryPolicy = goamqp.DurabilityUnsettledState, goamqp.ExpiryPolicyNever
+	}
 	if options.Browse {
 		link.SourceDistributionMode, link.Properties[amqp.BrowseDelayed] = "copy", true
 	}
@@ -90,7 +100,7 @@ func (c *Client) getOnce(ctx context.Context, queue string, options GetOptions, 
 		return err
 	}
 	unhandled, err := f.run(ctx, handle)
-	return cmp.Or(err, f.close(context.WithoutCancel(ctx), unhandled))
+	return cmp.Or(err, f.close(context.WithoutCancel(ctx), c.session, unhandled))
 }
 
 func (f *fetcher) run(ctx context.Context, handle Handler) (unhandled []*goamqp.Message, err error) {
@@ -188,7 +198,7 @@ func (f *fetcher) checkEmpty() {
 
 // close releases what was not handled, and what was fetched ahead. The drain
 // comes first: once it is answered, nothing more is on its way.
-func (f *fetcher) close(ctx context.Context, unhandled []*goamqp.Message) error {
+func (f *fetcher) close(ctx context.Context, session *goamqp.Session, unhandled []*goamqp.Message) error {
 	if err := f.receiver.DrainCredit(ctx, nil); err != nil {
 		return err
 	}
@@ -199,6 +209,9 @@ func (f *fetcher) close(ctx context.Context, unhandled []*goamqp.Message) error 
 		if err := f.receiver.ReleaseMessage(ctx, m); err != nil {
 			return err
 		}
+	}
+	if f.options.Durable != "" {
+		return session.Close(ctx) // closing the link would end the subscription
 	}
 	return f.receiver.Close(ctx)
 }

@@ -30,11 +30,13 @@ type PutOptions struct {
 	Expiry        time.Duration
 	Group         string
 	NonPersistent bool
+	// Topic says that the address is a topic string, and Retain that each publication is to be retained.
+	Topic, Retain bool
 	// Confirmed, if set, is given each accepted body, in order. An error stops the put.
 	Confirmed func(body []byte) error
 }
 
-func (o *PutOptions) message() *goamqp.Message {
+func (o *PutOptions) message(address string) *goamqp.Message {
 	m := &goamqp.Message{
 		Header:                &goamqp.MessageHeader{Durable: !o.NonPersistent, TTL: o.Expiry},
 		ApplicationProperties: o.Properties,
@@ -43,8 +45,17 @@ func (o *PutOptions) message() *goamqp.Message {
 	if o.Priority != nil {
 		m.Header.Priority = *o.Priority
 	}
+	if o.Group != "" || o.Topic {
+		m.Properties = &goamqp.MessageProperties{}
+	}
 	if o.Group != "" {
-		m.Properties = &goamqp.MessageProperties{GroupID: &o.Group}
+		m.Properties.GroupID = &o.Group
+	}
+	if o.Topic {
+		m.Properties.To = &address // which tells a subscriber with wildcards the topic
+	}
+	if o.Retain {
+		m.Annotations = goamqp.Annotations{amqp.Retain: true}
 	}
 	return m
 }
@@ -121,7 +132,7 @@ func memoryOf(sender *goamqp.Sender) memory {
 // When ctx ends it sends no more, but still learns the fate of those it has sent.
 // After a failover it sends again what was not answered, if the queue manager will know it for a duplicate.
 func (c *Client) Put(ctx context.Context, address string, options PutOptions, bodies <-chan []byte) (PutResult, error) {
-	p := &putter{client: c, address: address, options: options, bodies: bodies, message: options.message()}
+	p := &putter{client: c, address: address, options: options, bodies: bodies, message: options.message(address)}
 	// An id would have a non-persistent message wait for the disk.
 	if !p.hasIDs() && c.failover.isOn() && !options.NonPersistent {
 		p.idPrefix, p.message.ApplicationProperties = rand.Text()+"-", map[string]any{amqp.DuplicateID: ""}
@@ -150,9 +161,13 @@ func (p *putter) mayResendTo(to memory) bool {
 
 // putOnce puts through the connection that the client has now.
 func (p *putter) putOnce(ctx context.Context) error {
-	sender, err := p.client.session.NewSender(context.WithoutCancel(ctx), p.address, &goamqp.SenderOptions{
+	link := &goamqp.SenderOptions{
 		Properties: map[string]any{amqp.StopAtRefusal: true, amqp.QueuePriority: p.options.Priority == nil, amqp.ReportWindow: p.client.failover.isOn()},
-	})
+	}
+	if p.options.Topic {
+		link.TargetCapabilities = []string{"topic"}
+	}
+	sender, err := p.client.session.NewSender(context.WithoutCancel(ctx), p.address, link)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (v *view) load(visit func(store.Message) error) (_ unnamed, err error) {
 				name(s.Ref.ID)
 			}
 		}
-		if s.Ref.Flags.Has(xmitq.DeadLetter) {
+		if s.Ref.Flags.Has(xmitq.Noted) {
 			name(s.Ref.ID | store.NoteBit)
 		}
 		return visit(s.Message)

@@ -201,7 +201,7 @@ func (v *view) Walk(visitor store.Visitor, lost func(store.Loss) error) error {
 	return v.messages(func(s *badgerdb.Stored) error {
 		var note []byte
 		body, err := v.body(s)
-		if err == nil && s.Ref.Flags.Has(xmitq.DeadLetter) {
+		if err == nil && s.Ref.Flags.Has(xmitq.Noted) {
 			note, err = v.value(s.Ref.ID | store.NoteBit)
 		}
 		if err != nil {

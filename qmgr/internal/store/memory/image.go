@@ -118,7 +118,7 @@ func (im *Image) Close() {}
 
 // bodyOf also finds a message that a writer recorded without its body or its note.
 func (im *Image) bodyOf(m store.Message) ([]byte, error) {
-	if m.Ref.Flags.Has(xmitq.DeadLetter) && im.Notes[m.Ref.ID] == nil {
+	if m.Ref.Flags.Has(xmitq.Noted) && im.Notes[m.Ref.ID] == nil {
 		return nil, store.Missing(m.Ref.ID)
 	}
 	if m.FirstPiece == 0 {
