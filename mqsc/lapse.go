@@ -11,7 +11,7 @@ type Harm int
 
 // The kinds of harm.
 const (
-	// Weakened means that a check, limit or copy which was asked for is missing.
+	// Weakened means that a check or a limit which was asked for is missing.
 	Weakened Harm = iota + 1
 	// Exposed means that messages flow, or parties get in, without the protection that was asked for.
 	Exposed

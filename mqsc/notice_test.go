@@ -165,7 +165,6 @@ func TestAnAttributeThatActsElsewhereDrawsANoticeWhereItDoesNot(t *testing.T) {
 		base       Object
 		text, want string
 	}{
-		{Object{Kind: KindQAlias}, "DEF QA(A) TARGTYPE(TOPIC) TARGET(T)", "QALIAS(A): TARGTYPE(TOPIC) is kept, but every put and get through this alias is refused"},
 		{Object{Kind: KindQMgr}, "ALTER QMGR MAXUMSGS(1000001)", "MAXUMSGS(1000001) is only partly followed"},
 		{Object{Kind: KindQLocal}, "DEF QL(A) CLCHNAME(TO.*)", "CLCHNAME('TO.*') is kept but has no effect"},
 		{Object{Kind: KindQLocal}, "DEF QL(A) SUBUSER('app')", "SUBUSER('app') is kept but has no effect"},
@@ -183,7 +182,6 @@ func TestAnAttributeThatActsElsewhereDrawsANoticeWhereItDoesNot(t *testing.T) {
 		{Object{Kind: KindChlAuth}, "SET CHLAUTH(A) TYPE(ADDRESSMAP) ADDRESS(*) MCAUSER(B) USERSRC(CHANNEL)", "MCAUSER(B) is kept but has no effect"},
 		{Object{Kind: KindChlAuth}, "SET CHLAUTH(A) TYPE(QMGRMAP) QMNAME(B) MCAUSER(B) CHCKCLNT(REQUIRED)", "CHCKCLNT(REQUIRED) is kept"},
 		{Object{Kind: KindTopic}, "DEF TOPIC(SYSTEM.BASE.TOPIC) PUB(ENABLED) REPLACE", ""},
-		{Object{Kind: KindTopic}, "DEF TOPIC(SYSTEM.BASE.TOPIC) PUB(DISABLED) REPLACE", "is kept but has no effect"},
 		{Object{Kind: KindService}, "DEF SERVICE(SYSTEM.MINE)", "is kept but has no effect"},
 	} {
 		command := mustParse(t, c.text)

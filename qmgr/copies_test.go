@@ -102,7 +102,7 @@ func TestDiverts(t *testing.T) {
 			n.holds("REDS", reds)
 			n.holds("Q", blues)
 			n.holds("COPY", blues)
-			n.routes(qmgr.RouteQuery{Address: "Q", Properties: []string{"color=red"}}, "AUDIT SKIPPED, REDS DELIVERED, N0 100%, Q SKIPPED")
+			n.routes(qmgr.RouteQuery{Address: "Q", Properties: []string{"color=red"}}, "AUDIT SKIPPED; REDS DELIVERED; N0 100%; Q SKIPPED")
 		}},
 		{"its address needs no queue, and may have wildcards", 1, queues, func(_ *testing.T, c mesh) {
 			n := c[0]

@@ -272,8 +272,8 @@ func wildcardRights(t *testing.T, c mesh) {
 	grant := func(profile, rights string) string {
 		return "SET AUTHREC PROFILE('" + profile + "') OBJTYPE(TOPIC) PRINCIPAL('app') AUTHADD(" + rights + ")"
 	}
-	n.run("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('app') AUTHADD(CONNECT)", priceTopic, grant("PRICE", "SUB"), grant("**", "SUB"), grant("news.secret.**", "NONE"))
-	app, err := n.Connect(t.Context(), qmgr.Login{Door: qmgr.DoorHTTP, User: "app", Password: "pw"}, nil)
+	n.run("DEFINE CHANNEL(APP) CHLTYPE(AMQP)", "SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('app') AUTHADD(CONNECT)", priceTopic, grant("PRICE", "SUB"), grant("**", "SUB"), grant("news.secret.**", "NONE"))
+	app, err := n.Connect(t.Context(), qmgr.Login{Door: qmgr.DoorAMQP, Channel: "APP", Address: "127.0.0.1:1", User: "app", Password: "pw"}, nil)
 	must(t, err)
 	t.Cleanup(app.Close)
 	news := n.subscribe(app, qmgr.Subscription{Address: "news.#"})

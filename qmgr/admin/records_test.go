@@ -77,7 +77,6 @@ func TestWhatIsOnlyKeptSaysSo(t *testing.T) {
 	f.expect("START SERVICE(NONE)", 2085)
 	f.expectNotice("DEF CHL(APP) CHLTYPE(SVRCONN)", "IBM MQ's client protocol")
 	f.expectNotice("START CHL(APP)", "has no effect")
-	f.expectNotice("DEF TOPIC(T) TOPICSTR('a/b')", "ROUTING(MULTICAST)")
 	f.expectNotice("DEF TOPIC(SYSTEM.BASE.TOPIC) REPLACE", "")
 	f.expectNotice("SET POLICY(Q) SIGNER('CN=a,O=x') SIGNER('CN=b') TOLERATE", "neither signs nor encrypts")
 	f.expect("DIS POLICY(Q)", 0, "SIGNER(CN=a,O=x;CN=b)", "NOENFORCE")

@@ -41,6 +41,23 @@ func TestPutBrowseGet(t *testing.T) {
 	f.awaitQueue(0, 0)
 }
 
+func TestPublishing(t *testing.T) {
+	f := start(t)
+	const topics = basePath + "3/messaging/qmgr/QM1/topic/"
+	f.expect(201, "POST", topics+"price/fruit/message?retain=true", "kept")
+	f.expect(201, "POST", topics+"price/fruit/message", "for nobody")
+	f.mqsc("DEFINE SUB(S) TOPICSTR('#') DEST(Q) SELECTOR('JMSPriority = 4')")
+	f.expect(201, "POST", topics+"%2Fa%2F%2Fb/message", "escaped")
+	f.expect(201, "POST", topics+"a/message", "urgent", priorityHeader+": 9")
+	for _, want := range []string{"kept", "escaped"} {
+		equal(t, f.expect(200, "DELETE", queueURL, "").body, want)
+	}
+	f.awaitQueue(0, 0)
+	f.expect(400, "POST", topics+"Q@QM1/message", "not a topic")
+	f.expect(400, "POST", topics+"a/message?retain=maybe", "")
+	f.expect(404, "POST", topics+"a/b", "")
+}
+
 func TestAQueuesNameMayHoldBlanksAndColons(t *testing.T) {
 	f := start(t)
 	f.mqsc("DEFINE QLOCAL('eu: late, small')")

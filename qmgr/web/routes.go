@@ -94,7 +94,7 @@ func (s *Server) handler() http.Handler {
 					handle(v, fmt.Sprint(base, v, r.path, "/{$}"), r)
 				}
 				if r.also != "" {
-					mux.Handle(fmt.Sprint(r.method, " ", base, v, r.also), s.answer(v, r.run))
+					handle(v, fmt.Sprint(base, v, r.also), r)
 				}
 			}
 		}

@@ -13,7 +13,7 @@ import (
 // trace explains a put on A, as its outcome and each candidate's share or the step that dropped it.
 func trace(w *World, a *Member, name, label string, down ...string) string {
 	w.Helper()
-	groups, refusal := a.Route(route.ParseName(name), w.Message(label), down)
+	groups, refusal := a.Route(route.ParseName(name), route.AnyRouting, w.Message(label), down)
 	if refusal != nil {
 		return refusal.Code.Name()
 	}

@@ -147,9 +147,9 @@ func (p *plan) stream(q *queue.Queue, ref xmitq.Ref) *reason.Error {
 	p.streams++
 	if slices.Contains(p.streaming, q) || p.streams > store.UnitMessages {
 		// The queue keeps its message, and the circle ends here.
-		lost := route.Copy{To: route.Destination{Instance: route.Instance{Queue: q.Definition.Stream}}, Ref: ref}
+		lost := route.Copy{To: route.Destination{Instance: route.Instance{Queue: q.Definition.Stream}}, Ref: ref, Refusal: route.GoesInCircles(q.Definition.Stream)}
 		lost.Duty = route.Duty{Optional: !q.Definition.MustStream, Missed: discard.StreamMissed}
-		return p.fail(&lost, route.GoesInCircles(q.Definition.Stream))
+		return p.fail(&lost, lost.Refusal)
 	}
 	p.streaming = append(p.streaming, q)
 	defer func() { p.streaming = p.streaming[:len(p.streaming)-1] }()
