@@ -11,20 +11,17 @@ import (
 
 const (
 	topicPath = "/messaging/qmgr/{qmgr}/topic/{topic}/message"
-	// longTopicPath takes a topic string whose slashes are not escaped, as IBM MQ does.
-	longTopicPath = "/messaging/qmgr/{qmgr}/topic/{levels...}"
+	// topicPattern takes a topic string whose slashes are not escaped, as IBM MQ does.
+	topicPattern = "/messaging/qmgr/{qmgr}/topic/{levels...}"
 
 	// publicationPriority is IBM MQ's for a publication over HTTP that states none.
 	publicationPriority = 4
 )
 
 func (c *call) publish() error {
-	text := c.request.PathValue("topic")
-	if levels := c.request.PathValue("levels"); text == "" {
-		var found bool
-		if text, found = strings.CutSuffix(levels, "/message"); !found {
-			return failf(http.StatusNotFound, "the path of a topic ends in /message")
-		}
+	text, found := strings.CutSuffix(c.request.PathValue("levels"), "/message")
+	if !found {
+		return failf(http.StatusNotFound, "the path of a topic ends in /message")
 	}
 	if err := mqsc.CheckTopicString(text); err != nil {
 		return failf(http.StatusBadRequest, "%v", err)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -29,8 +30,8 @@ const latest version = 3
 type route struct {
 	method, path string
 	serve        func(*call) error
-	// also is another spelling of the path, if it has one.
-	also string
+	// pattern, if it is set, is what the server matches in place of the path that is described.
+	pattern string
 	// public routes need no login and no CSRF header.
 	public bool
 	// needsNoRight routes need the CSRF header, and look at the credentials themselves.
@@ -65,7 +66,7 @@ var routes = []route{
 	{method: "POST", path: dumpPath, serve: (*call).dump},
 	{method: "POST", path: planPath, serve: (*call).planCommand},
 	{method: "POST", path: messagePath, serve: (*call).put},
-	{method: "POST", path: topicPath, also: longTopicPath, serve: (*call).publish, query: []string{"retain"}},
+	{method: "POST", path: topicPath, pattern: topicPattern, serve: (*call).publish, query: []string{"retain"}},
 	{method: "GET", path: messagePath, serve: (*call).browse, query: []string{"correlationId", "messageId"}},
 	{method: "DELETE", path: messagePath, serve: (*call).get, query: []string{"correlationId", "messageId", "wait"}},
 	{method: "GET", path: messagePath + "list", serve: (*call).list, query: []string{"correlationId", "messageId", "limit"}},
@@ -89,12 +90,9 @@ func (s *Server) handler() http.Handler {
 	for v := version(1); v <= latest; v++ {
 		for _, r := range routes {
 			for _, base := range []string{basePath, strictPath} {
-				handle(v, fmt.Sprint(base, v, r.path), r)
+				handle(v, fmt.Sprint(base, v, cmp.Or(r.pattern, r.path)), r)
 				if r.list {
 					handle(v, fmt.Sprint(base, v, r.path, "/{$}"), r)
-				}
-				if r.also != "" {
-					handle(v, fmt.Sprint(base, v, r.also), r)
 				}
 			}
 		}
