@@ -60,6 +60,13 @@ func TestStreamingQueues(t *testing.T) {
 				c[0].holds(name, sent)
 			}
 		}},
+		{"an event queue may have a copy, which a topic fans out", 1, with(priceTopic, "DEFINE QALIAS(COPY) TARGTYPE(TOPIC) TARGET(PRICE)"), func(_ *testing.T, c mesh) {
+			c[0].subs("A", "price", "B", "price")
+			c[0].run("ALTER QLOCAL(SYSTEM.ADMIN.COMMAND.EVENT) STREAMQ(COPY)", "ALTER QMGR CMDEV(NODISPLAY)", "DEFINE QLOCAL(Q)")
+			for _, name := range []string{"SYSTEM.ADMIN.COMMAND.EVENT", "A", "B"} {
+				c[0].awaitDepth(name, 2)
+			}
+		}},
 		{"a loop is refused, or ends in a dead letter", 1, with(streaming), func(_ *testing.T, c mesh) {
 			n := c[0]
 			n.fails(queueCopy+" STREAMQ(Q)", reason.BadValue, "copied for ever")

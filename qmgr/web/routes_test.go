@@ -30,7 +30,7 @@ var published = func() (api openAPI) { return must(api, json.Unmarshal(descripti
 // described reports whether the description lists a status. A request for no route needs none.
 func described(r *http.Request, status int) bool {
 	for path, operations := range published().Paths {
-		pattern := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "[^/]+")
+		pattern := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(strings.Replace(path, "{topic}", ".+", 1), "[^/]+")
 		operation, ok := operations[strings.ToLower(r.Method)]
 		if operation.Servers == nil {
 			pattern = "(" + basePath + "|" + strictPath + ")[123]" + pattern + "/?"

@@ -10,6 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 )
 
@@ -90,6 +91,25 @@ func TestInstancesThatAreBehindAreFound(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%+v gave %v", c, got)
+		}
+	}
+}
+
+func TestASubscriptionIsUnreadOnlyAfterADayWithNoConsumer(t *testing.T) {
+	hourAgo, twoDaysAgo := time.Now().Add(-time.Hour), time.Now().Add(-48*time.Hour)
+	for _, c := range []struct {
+		status queue.Status
+		want   bool
+	}{
+		{queue.Status{}, false},
+		{queue.Status{Oldest: hourAgo}, false},
+		{queue.Status{Oldest: twoDaysAgo}, true},
+		{queue.Status{Oldest: twoDaysAgo, LastGet: twoDaysAgo}, true},
+		{queue.Status{Oldest: twoDaysAgo, LastGet: hourAgo}, false},
+		{queue.Status{Oldest: twoDaysAgo, Consumers: 1}, false},
+	} {
+		if got := isUnread(c.status); got != c.want {
+			t.Errorf("%+v gave %v", c.status, got)
 		}
 	}
 }

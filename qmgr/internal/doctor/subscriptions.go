@@ -10,6 +10,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/pace"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 )
 
@@ -108,12 +109,16 @@ func (e *examination) unread() {
 			continue
 		}
 		s := q.Status()
-		if s.Consumers > 0 || s.Oldest.IsZero() || time.Since(s.Oldest) < longUnread || time.Since(s.LastGet) < longUnread {
+		if !isUnread(s) {
 			continue
 		}
 		f := list.add("Nobody reads the durable subscription %s on %s. It holds %s, the oldest for %v.", d.Name, e.name, messages(s.Depth), age(s.Oldest))
 		f.Advice = fmt.Sprintf("Start its subscriber. If that has gone for good, end it with DELETE QLOCAL(%s) PURGE, or a managed one with DELETE SUB.", mqsc.Quoted(d.Name))
 	}
+}
+
+func isUnread(s queue.Status) bool {
+	return s.Consumers == 0 && !s.Oldest.IsZero() && time.Since(s.Oldest) >= longUnread && time.Since(s.LastGet) >= longUnread
 }
 
 // dormant lists the definitions that an earlier release stored without acting on them.
