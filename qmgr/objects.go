@@ -39,7 +39,7 @@ func (e Editor) Stage(o mqsc.Object) error {
 	if err := e.checkFilter(o); err != nil {
 		return err
 	}
-	return e.redefine(o.Kind.Family(), o.Name, func() error { return e.checkUsage(o) }, func() { e.catalog.Set(o) })
+	return e.redefine(o.Kind.Family(), o.Name, func() error { return e.checkDefine(o) }, func() { e.catalog.Set(o) })
 }
 
 // ReplaceRecords is as QueueManager.ReplaceRecords.
@@ -60,7 +60,7 @@ func (e Editor) ReplaceRecords(remove, add []mqsc.Object) error {
 
 // CheckDefine returns the refusal that Define would give now, and changes nothing.
 func (m *QueueManager) CheckDefine(o mqsc.Object) error {
-	return cmp.Or(m.checkFilter(o), locked(m, func() error { return m.checkUsage(o) }))
+	return cmp.Or(m.checkFilter(o), locked(m, func() error { return m.checkDefine(o) }))
 }
 
 func (m *QueueManager) checkFilter(o mqsc.Object) error {
@@ -73,9 +73,13 @@ func (m *QueueManager) checkFilter(o mqsc.Object) error {
 	return nil
 }
 
+func (m *QueueManager) checkDefine(o mqsc.Object) error {
+	return cmp.Or(m.catalog.CheckCopying(o), m.checkUsage(o))
+}
+
 func (m *QueueManager) checkUsage(o mqsc.Object) error {
-	if err := m.checkCopying(o); err != nil || o.Kind.Family() != mqsc.FamilyQueue {
-		return err
+	if o.Kind.Family() != mqsc.FamilyQueue {
+		return nil
 	}
 	action, transmission := "the change to "+o.Name, o.Text("USAGE") == "XMITQ"
 	if o.Name == catalog.TransmitQueue && (!transmission || o.Text("CLUSTER")+o.Text("CLUSNL") != "") {

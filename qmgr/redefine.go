@@ -9,7 +9,8 @@ import (
 )
 
 // Redefine deletes some objects and then defines others, in one commit or not at all. No client, put or
-// peer meets half of the change. It makes the checks of Define and Delete, and deletes no message.
+// peer meets half of the change. It makes the checks of CheckRedefine and CheckDelete, and deletes no message.
+// The definitions that result must fit together: no two topics of one string, and no circle of copies.
 func (e Editor) Redefine(remove, define []mqsc.Object) error {
 	m := e.QueueManager
 	for _, o := range define {
@@ -35,6 +36,11 @@ func (e Editor) Redefine(remove, define []mqsc.Object) error {
 	return err
 }
 
+// CheckRedefine is CheckDefine without the checks against other definitions, which may be changing too.
+func (m *QueueManager) CheckRedefine(o mqsc.Object) error {
+	return cmp.Or(m.checkFilter(o), locked(m, func() error { return m.checkUsage(o) }))
+}
+
 // redefineChecked changes the whole catalog before any part follows, so that none acts on a state in between.
 func (m *QueueManager) redefineChecked(remove, define []mqsc.Object) {
 	for _, o := range remove {
@@ -42,6 +48,11 @@ func (m *QueueManager) redefineChecked(remove, define []mqsc.Object) {
 	}
 	for _, o := range define {
 		m.catalog.Set(o)
+	}
+	for _, o := range define {
+		if o.Kind == mqsc.KindTopic && !o.IsTemplate() {
+			m.catalog.PlaceTopic(o)
+		}
 	}
 	changed := slices.Concat(remove, define)
 	for _, o := range changed {

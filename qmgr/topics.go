@@ -2,14 +2,12 @@ package qmgr
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 // This file has what follows from defining a TOPIC, a SUB, a DIVERT or a STREAMQ. What is not exported runs under the lock.
@@ -25,33 +23,6 @@ type (
 	// PublisherStatus describes an open producer that publishes.
 	PublisherStatus = explain.PublisherStatus
 )
-
-// checkCopying refuses a definition that passes a limit, takes another topic's string, or would copy messages in a circle.
-func (m *QueueManager) checkCopying(o mqsc.Object) error {
-	action, text := "the change to "+o.Name, o.Text("TOPICSTR")
-	before, exists := m.catalog.Object(o.Kind.Family(), o.Name)
-	if flaw := mqsc.CheckTopicString(text); text != "" && flaw != nil {
-		return reason.BadTopicString.Refuse(action, "%v", flaw)
-	}
-	switch all, shared := m.catalog.Topics.Len(); {
-	case o.IsTemplate():
-	case o.Kind == mqsc.KindSub && !exists && m.catalog.SubscriptionCount() >= catalog.MaxSubscriptions:
-		return reason.ResourceProblem.Refuse(action, "a queue manager may have %d SUBs", catalog.MaxSubscriptions)
-	case o.Kind != mqsc.KindTopic:
-	case o.Name == catalog.BaseTopic && text != "":
-		return reason.BadValue.Refuse(action, "it is the root of the tree, and has no TOPICSTR")
-	case text != "" && cmp.Or(m.catalog.Topics.Local(text), o.Name) != o.Name:
-		return reason.InUse.Refuse(action, "TOPIC(%s) has that TOPICSTR", m.catalog.Topics.Local(text))
-	case !exists && all >= catalog.MaxTopics:
-		return reason.ResourceProblem.Refuse(action, "a queue manager may have %d TOPICs", catalog.MaxTopics)
-	case o.Text("CLUSTER") != "" && before.Text("CLUSTER") == "" && shared >= catalog.MaxClusterTopics:
-		return reason.ResourceProblem.Refuse(action, "a queue manager may share %d TOPICs; those below a shared one need no CLUSTER of their own", catalog.MaxClusterTopics)
-	}
-	if loop := m.catalog.Loop(o); loop != nil {
-		return reason.BadValue.Refuse(action, "each message would be copied for ever, by way of %s", strings.Join(loop, ", then "))
-	}
-	return nil
-}
 
 // topicsChanged follows a change to a TOPIC, here or on another member. Rights, subscriptions and what is advertised depend on the tree.
 func (m *QueueManager) topicsChanged() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -57,7 +58,7 @@ func (u unused) CheckDelete(family mqsc.Family, name string, purge bool) error {
 
 // CheckDefine keeps the refusals that the definition alone is the cause of.
 func (u unused) CheckDefine(o mqsc.Object) error {
-	if err := u.observer.CheckDefine(o); reason.Of(err) != reason.InUse {
+	if err := u.CheckRedefine(o); reason.Of(err) != reason.InUse {
 		return err
 	}
 	return nil
@@ -79,6 +80,11 @@ func (d *draft) runFiles(ctx context.Context, files []File) error {
 	if d.commands == 0 && len(d.errors) == 0 {
 		// A template that failed to render must not pass for a wish to have nothing.
 		d.errors = []string{"the files hold no command"}
+	}
+	if len(d.errors) == 0 {
+		if err := catalog.CheckTogether(d.Name(), d); err != nil {
+			d.errors = []string{err.Error()}
+		}
 	}
 	return ctx.Err()
 }

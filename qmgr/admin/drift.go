@@ -59,7 +59,7 @@ func (d *drift) compareObject(old, object mqsc.Object) {
 		if len(change.Attributes) == 0 {
 			return
 		}
-		if err := d.admin.manager.CheckDefine(object); err != nil {
+		if err := d.admin.manager.CheckRedefine(object); err != nil {
 			d.refusals = append(d.refusals, err.Error())
 		} else if !d.config.Force && d.admin.checkWithoutForce(old, object) != nil {
 			d.refuse(old, "an application has it open, and would be surprised by the change; to make it anyway, add --force")
@@ -84,6 +84,16 @@ func (d *drift) addStray(old mqsc.Object) {
 		return
 	}
 	d.remove, d.changes = append(d.remove, old), append(d.changes, change)
+	d.checkDelete(old)
+	if old.Kind != mqsc.KindSub {
+		return
+	}
+	if queue, isManaged := d.admin.manager.Object(mqsc.FamilyQueue, catalog.ManagedQueue(old.Name)); isManaged {
+		d.checkDelete(queue)
+	}
+}
+
+func (d *drift) checkDelete(old mqsc.Object) {
 	if err := d.admin.manager.CheckDelete(old.Kind.Family(), old.Name, false); reason.Of(err) == reason.NotEmpty {
 		status, _ := d.admin.manager.QueueStatus(old.Name)
 		d.refuse(old, "it holds messages, with CURDEPTH(%d), so it is not deleted; consume, move or clear them first", status.Depth)

@@ -42,6 +42,7 @@ type observer interface {
 	Rights(auth.Entity, qmgr.ObjectType, string) string
 	RecentEvents() []qmgr.RecentEvent
 	CheckDefine(mqsc.Object) error
+	CheckRedefine(mqsc.Object) error
 	CheckDelete(family mqsc.Family, name string, purge bool) error
 }
 

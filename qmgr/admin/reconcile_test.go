@@ -7,6 +7,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -241,4 +242,38 @@ func TestDepthEventsAreNoDrift(t *testing.T) {
 	if got := changes(script + "ALTER QL(Q) QDPHIEV(DISABLED)"); !strings.Contains(got, "QDPLOEV(ENABLED) -> QDPLOEV(DISABLED)") {
 		t.Errorf("after a change to the file: %s", got)
 	}
+}
+
+func TestApplyJudgesCopiesByWhatResults(t *testing.T) {
+	f := start(t)
+	for _, c := range []struct{ script, refusal string }{
+		{"DEF QL(A) STREAMQ(B)\nDEF QL(B) STREAMQ(A)", "copied for ever"},
+		{"DEF QL(A) STREAMQ(B)\nDEF QL(B)", ""},
+		{"DEF QL(A)\nDEF QL(B) STREAMQ(A)", ""},
+		{"DEF TOPIC(T) TOPICSTR('a')\nDEF TOPIC(U) TOPICSTR('a')", "TOPIC(T) has that TOPICSTR"},
+		{"DEF TOPIC(T) TOPICSTR('a')\nDEF TOPIC(U) TOPICSTR('b')", ""},
+		{"DEF TOPIC(T) TOPICSTR('b')\nDEF TOPIC(U) TOPICSTR('a')", ""},
+		{"DEF TOPIC(V) TOPICSTR('a')\nDEF SUB(S) TOPICOBJ(V) DESTCLAS(MANAGED)", ""},
+	} {
+		done := f.apply(Configuration{Prune: true}, c.script)
+		if said := fmt.Sprint(done.Errors, done.Refusals); done.Applied != (c.refusal == "") || !strings.Contains(said, c.refusal) {
+			t.Fatalf("%s: applied is %v, with %s", c.script, done.Applied, said)
+		}
+		if done.Applied {
+			f.demandNoDrift(c.script)
+		}
+		if strings.HasPrefix(c.script, "DEF TOPIC(T) TOPICSTR('b')") {
+			f.expect("DEF TOPIC(X) TOPICSTR('a')", 2042, "TOPIC(U) has")
+			f.expect("DEF TOPIC(X) TOPICSTR('b')", 2042, "TOPIC(T) has")
+		}
+	}
+	f.put("a", 1)
+	const without = "DEF TOPIC(V) TOPICSTR('a')"
+	if done := f.apply(Configuration{Prune: true}, without); done.Applied || !strings.Contains(fmt.Sprint(done.Refusals), "holds messages") {
+		t.Errorf("pruning a SUB with a message gave %+v", done)
+	}
+	managed := "QL('" + catalog.ManagedQueue("S") + "')"
+	f.expect("CLEAR "+managed, 0)
+	f.apply(Configuration{Prune: true}, without)
+	f.expect("DIS "+managed, 2085)
 }

@@ -67,16 +67,20 @@ type Catalog struct {
 	diverts       diverts
 }
 
-// Load reads the stored definitions of the queue manager of that name, adds the system objects that have never been
-// made, and renews those that an earlier release made differently and nobody has touched.
-func Load(manager string, s *store.Store) (*Catalog, error) {
-	c := &Catalog{
+func newCatalog(manager string, s *store.Store) *Catalog {
+	return &Catalog{
 		Queues: map[string]*Queue{}, Receivers: map[string]*Channel{}, Senders: map[string]*Channel{},
 		Listeners: map[string]*Listener{}, store: s, objects: map[mqsc.Family]*btree.Map[string, mqsc.Object]{},
 		Aliases: map[string]*Alias{}, channelPatterns: map[string]string{}, queuesByAddress: map[string][]string{}, policies: map[string]Policy{},
 		queuePrefixes: map[string]Prefixes{}, patternsByText: map[string]*pattern{},
 		Topics: newTopics(), subscriptions: newSubscriptions(manager), diverts: diverts{byName: map[string]*Divert{}},
 	}
+}
+
+// Load reads the stored definitions of the queue manager of that name, adds the system objects that have never been
+// made, and renews those that an earlier release made differently and nobody has touched.
+func Load(manager string, s *store.Store) (*Catalog, error) {
+	c := newCatalog(manager, s)
 	supplied := map[string]bool{}
 	if err := suppliedTable.Load(s, func(name string, _ bool) { supplied[name] = true }); err != nil {
 		return nil, err
@@ -214,8 +218,7 @@ func (c *Catalog) index(o mqsc.Object) {
 	case o.IsTemplate():
 		// A template only gives new objects their defaults, so it gets no view.
 	case o.Kind == mqsc.KindTopic:
-		c.Topics.local.add(o)
-		c.followTopic(o.Name)
+		c.PlaceTopic(o)
 	case o.Kind == mqsc.KindSub:
 		c.addSubscription(o)
 	case o.Kind == mqsc.KindDivert:
@@ -229,6 +232,13 @@ func (c *Catalog) index(o mqsc.Object) {
 	case o.Text("ANYPFX") != "":
 		c.queuePrefixes[o.Name] = ParsePrefixes(o.Text("ANYPFX"))
 	}
+}
+
+// PlaceTopic gives a TOPIC its place in the tree, unless another has its string. Set does
+// that too, so call it for one that takes the string of another which is set after it.
+func (c *Catalog) PlaceTopic(o mqsc.Object) {
+	c.Topics.local.add(o)
+	c.followTopic(o.Name)
 }
 
 func (c *Catalog) unindex(k key) {
