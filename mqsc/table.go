@@ -68,7 +68,7 @@ func (k kindRow) keptOnly(why string) kindRow {
 
 const noIBMClients = "Siding does not speak IBM MQ's client protocol; applications connect to a channel with CHLTYPE(AMQP)"
 
-var kindTable = slices.Concat(coreKinds, instanceKinds, explainKinds, topicKinds, keptKinds, maintenanceKinds, eventKinds, auditKinds, securityKinds)
+var kindTable = slices.Concat(coreKinds, instanceKinds, explainKinds, topicKinds, keptKinds, maintenanceKinds, healthKinds, eventKinds, auditKinds, securityKinds)
 
 var coreKinds = []kindRow{
 	{kind: KindQMgr, family: FamilyQMgr, nameAttr: "QMNAME", nameType: objectName,
@@ -108,7 +108,7 @@ var coreKinds = []kindRow{
 var conflicts = [][2]Attr{{"CLUSTER", "CLUSNL"}, {"REPOS", "REPOSNL"}}
 
 var attributeTable = slices.Concat(managerAttributes, queueAttributes, channelAttributes, listenerAttributes,
-	namelistAttributes, topicAttributes, keptAttributes, securityAttributes, addressSetAttributes, statusAttributes, deliveryAttributes, eventAttributes, auditAttributes, instanceAttributes, maintenanceAttributes, connectionAttributes, toolAttributes, dormantAttributes, explainAttributes)
+	namelistAttributes, topicAttributes, keptAttributes, securityAttributes, addressSetAttributes, statusAttributes, deliveryAttributes, eventAttributes, auditAttributes, instanceAttributes, maintenanceAttributes, connectionAttributes, toolAttributes, dormantAttributes, explainAttributes, healthAttributes)
 
 // schema is the table as seen from one kind.
 type schema struct {

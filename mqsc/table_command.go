@@ -105,7 +105,7 @@ var formTable = completeForms(slices.Concat(
 	// IBM MQ has no ADDRSET. These are the numbers of its nearest relative, the topic.
 	lifecycle(form{noun: "ADDRSET", kinds: addressSet}, "the settings for a pattern of addresses",
 		say("AMQ8690I", "Siding address settings created."), say("AMQ8691I", "Siding address settings changed."), say("AMQ8692I", "Siding address settings deleted.")),
-	displayForms, explainForms, controlForms, maintenanceForms, eventForms, auditForms, topicForms, keptForms, securityForms, connectionForms, toolForms,
+	displayForms, explainForms, healthForms, controlForms, maintenanceForms, eventForms, auditForms, topicForms, keptForms, securityForms, connectionForms, toolForms,
 ))
 
 var displayForms = []form{

@@ -60,7 +60,7 @@ var explainAttributes = []attribute{
 	{"EXPLAIN", transmitState, sentence4K, "", always, "WHY in words"},
 	{"FIX", transmitState, sentence4K, "", always, "What to do, if anything"},
 
-	{"TYPE", healthRecord, choice("FINDING", "COMMAND", "SUMMARY"), "", always, "Each finding is followed by the commands that fix it, and the summary comes last"},
+	{"TYPE", healthRecord, choice("FINDING", "COMMAND", "ACKNOWLEDGED", "SUMMARY"), "", always, "Each finding is followed by the commands that fix it, unless it is acknowledged, and the summary comes last"},
 	{"SEVERITY", healthRecord, choice("PROBLEM", "WARNING"), "", always, "A warning is for what may be intended, or will hurt only later"},
 	{"CHECK", healthRecord, text(32), "", always, "The check that found it"},
 	{"WHY", healthRecord, text(16), "", always, "For messages that wait, as in DISPLAY XMITSTAT or QSTATUS"},
@@ -68,7 +68,7 @@ var explainAttributes = []attribute{
 	{"EXPLAIN", healthRecord, sentence4K, "", always, "What is wrong"},
 	{"FIX", healthRecord, sentence4K, "", always, "What to do"},
 	{"COMMAND", healthRecord, sentence4K, "", always, "A command to run on QMNAME"},
-	{"FINDINGS", healthRecord, count, "", always, "How many there are"},
+	{"FINDINGS", healthRecord, count, "", always, "How many there are that are not acknowledged"},
 
 	{"WHY", queueStatus, words("CONSUMING MOVING DELAY ALONE MODE REDISTDL NOCONSUMER SELECTOR RANK BOUND FULL REFUSED DISABLED DRAINING SCHEDULED REDELIVERY GROUP EXCLUSIVE"), "", shown, "If messages wait, why they are not consumed or redistributed; CONSUMING, MOVING and DELAY mean that they are"},
 	{"EXPLAIN", queueStatus, sentence4K, "", shown, "WHY in words"},

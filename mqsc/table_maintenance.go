@@ -1,5 +1,7 @@
 package mqsc
 
+import "strings"
+
 // The kinds of record that maintenance reports.
 const (
 	KindDrainStat Kind = "DRAINSTAT"
@@ -9,6 +11,12 @@ const (
 var (
 	drainStatus = on(KindDrainStat)
 	deadLetters = on(KindDeadMsg)
+
+	// clientPorts has no default port, since that of a CONNAME is not an AMQP channel's.
+	clientPorts = valueType{max: connection.max, about: connection.about, valid: func(s string) bool {
+		addresses, err := ParseConname(s)
+		return err == nil && len(addresses) == strings.Count(s, "(")
+	}}
 )
 
 var maintenanceKinds = []kindRow{
@@ -18,9 +26,11 @@ var maintenanceKinds = []kindRow{
 
 var maintenanceAttributes = []attribute{
 	{"DRAINING", on(KindQMStatus, KindClusQMgr), yesNo, "", shown, "Whether DRAIN QMGR is in force there"},
+	{"CLIENTS", managerStatus, choice("STAY", "MOVE"), "", shown, "MOVE while a drain sends the applications to other members"},
+	{"CONNAME", managerStatus, clientPorts, "", shown, "Where it sends them, if it was told"},
 
 	{"MSGS", on(KindDrainStat, KindDeadMsg), count, "", always, "How many messages"},
-	{"STATUS", drainStatus, choice("MOVING", "WAITING", "STUCK"), "", always, "WAITING ones need another member or an application, and STUCK ones an operator"},
+	{"STATUS", drainStatus, choice("MOVING", "WAITING", "STUCK", "RANK"), "", always, "WAITING ones need another member or an application, and STUCK ones an operator; RANK is shown only with RANKS"},
 	{"WHY", drainStatus, text(1024), "", always, "Where they are going, or why they are not, and what to do"},
 
 	{"REASON", deadLetters, count, "", always, "The reason code"},
@@ -36,10 +46,13 @@ var maintenanceAttributes = []attribute{
 
 // Of these IBM MQ has only MOVE, on z/OS, so the numbers are Siding's own.
 var maintenanceForms = []form{
-	{verb: "DRAIN", noun: "QMGR",
-		done: say("AMQ8950I", "DRAIN QUEUE MANAGER accepted."), help: "Have members send elsewhere, and move the unbound backlog to other instances, until RESUME QMGR"},
+	{verb: "DRAIN", noun: "QMGR", options: []attribute{
+		option("CLIENTS", choice("STAY", "MOVE"), "", "MOVE closes each connection to an AMQP channel between transactions, and takes no new ones; at first they STAY"),
+		option("CONNAME", clientPorts, "", "As CLIENTS(MOVE), and redirects Qpid JMS clients to these AMQP channels in turn; only for an admin"),
+	}, done: say("AMQ8950I", "DRAIN QUEUE MANAGER accepted."), help: "Have members send elsewhere, and move the unbound backlog to other instances, until RESUME QMGR"},
 	{verb: Display, noun: "DRAINSTAT", naming: generic, kinds: drainStatus,
-		done: say("AMQ8951I", "Display drain status details."), help: "Show what a drain has yet to move, and why"},
+		options: []attribute{option("RANKS", bare, no, "Show instead the queues whose messages a drain sends past a rank; it works before a drain too")},
+		done:    say("AMQ8951I", "Display drain status details."), help: "Show what a drain has yet to move, and why"},
 	{verb: "RELEASE", noun: "CLUSQMGR", naming: exact, nameType: memberName,
 		done: say("AMQ8952I", "Bound messages released."), help: "Unbind the messages that wait here for a member that will not return, so that they are routed again"},
 	{verb: "MOVE", noun: "QLOCAL", naming: exact, kinds: local, needs: [][]Attr{{"TOQLOCAL"}}, options: []attribute{

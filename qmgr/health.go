@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/doctor"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
@@ -38,19 +39,19 @@ func (m *QueueManager) Examine(ctx context.Context, others bool) (findings []Fin
 	for _, report := range reports {
 		findings, examined = append(findings, doctor.Decode(report)...), append(examined, report.Member)
 	}
-	return doctor.Collate(findings), examined
+	return doctor.Collate(doctor.Acknowledge(findings, m.Objects(mqsc.KindHealthAck.Family()))), examined
 }
 
 func (m *QueueManager) patient() doctor.Patient {
 	return doctor.Patient{View: m.explain, Policy: m.clients.Policy(), Certificates: m.certificates.Expiries(), SpareBytes: m.store.Spare(), Group: m.Group(),
-		Revocations: m.certificates.Revocations(), StartupFailures: m.startupFailures(), EventLosses: m.events.Losses()}
+		Revocations: m.certificates.Revocations(), StartupFailures: m.startupFailures(), EventLosses: m.events.Losses(), MovingClients: m.clientMove.On}
 }
 
-// Report returns this queue manager's findings for another member, or "" if the channel gives that member
-// a user who is not an admin. Findings name queues, whatever the rights on them.
+// Report returns this queue manager's findings for another member, as far as the user that the channel gives it, if any, may see them.
 func (g guard) Report(user string) string {
-	if user != "" && !g.m.clients.Policy().User(user).Admin {
-		return ""
+	findings := doctor.Acknowledge(doctor.Examine(g.m.patient()), g.m.catalog.Objects(mqsc.KindHealthAck.Family()))
+	if user != "" {
+		findings = doctor.ShownTo(user, g.m.clients.Policy(), findings)
 	}
-	return doctor.Encode(doctor.Examine(g.m.patient()))
+	return doctor.Encode(findings)
 }

@@ -29,6 +29,9 @@ type (
 // A drain lasts across restarts.
 func (m *QueueManager) Drain(draining bool) error {
 	return m.change(func() error {
+		if !draining {
+			m.setClientMove(ClientMove{})
+		}
 		m.redistributor.Drain(draining)
 		return nil
 	})
@@ -39,6 +42,9 @@ func (m *QueueManager) Draining() bool { return locked(m, m.directory.Draining) 
 
 // Remainders accounts for every message that is still here during a drain.
 func (m *QueueManager) Remainders() []Remainder { return locked(m, m.explain.Remainders) }
+
+// RanksPassed lists the queues whose messages a drain sends past a rank, whether or not one is in force.
+func (m *QueueManager) RanksPassed() []Remainder { return locked(m, m.explain.RanksPassed) }
 
 // Release unbinds the waiting messages, the groups and the handles that are tied to a member whose channel does not run.
 func (m *QueueManager) Release(member string) (done Unbound, err error) {

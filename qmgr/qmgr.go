@@ -114,9 +114,10 @@ type QueueManager struct {
 	events        *event.Events
 	upkeep        *upkeep
 
-	applied map[string]string
-	startup startupFiles
-	handles int
+	applied    map[string]string
+	startup    startupFiles
+	handles    int
+	clientMove clientMove
 
 	// subscribing is locked, before mu, while a subscription is made, joined or ended.
 	subscribing sync.Mutex
@@ -177,6 +178,9 @@ func (m *QueueManager) load(c Config, trust *channel.Trust) (err error) {
 		}
 	}()
 	if err := m.loadIdentity(c.Name); err != nil {
+		return err
+	}
+	if err := m.loadClientMove(); err != nil {
 		return err
 	}
 	if err := appliedTable.Load(m.store, func(file, digest string) { m.applied[file] = digest }); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,12 +23,16 @@ const (
 
 // finding is a line of doctor --json.
 type finding struct {
-	Severity    string       `json:"severity"`
-	Check       string       `json:"check"`
-	Members     []string     `json:"members"`
-	Explanation string       `json:"explanation"`
-	Fix         string       `json:"fix"`
-	Commands    []fixCommand `json:"commands"`
+	Severity    string   `json:"severity"`
+	Check       string   `json:"check"`
+	Members     []string `json:"members"`
+	Explanation string   `json:"explanation"`
+	Fix         string   `json:"fix"`
+	// ID is blank if the queue manager is of an earlier release.
+	ID           string       `json:"id,omitempty"`
+	Acknowledged bool         `json:"acknowledged,omitempty"`
+	Reason       string       `json:"reason,omitempty"`
+	Commands     []fixCommand `json:"commands"`
 }
 
 type fixCommand struct {
@@ -36,8 +41,10 @@ type fixCommand struct {
 }
 
 type doctorOptions struct {
-	local, strict, json bool
-	remote              remote.Options
+	local, strict, json, all bool
+	acknowledge              []string
+	reason                   string
+	remote                   remote.Options
 }
 
 func doctorCommand() *cobra.Command {
@@ -46,10 +53,12 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor QM",
 		Short: "Find what is wrong with a cluster, and say how to fix it",
 		Long: `Examine a running queue manager and every member of its clusters. Each finding
-names the members involved, and the MQSC that fixes it. Nothing is changed.
+names the members involved, and the MQSC that fixes it. Nothing is changed but by
+--acknowledge.
 
 The exit code is 0 if there is no problem, 1 if there is, and 2 if QM cannot
-be asked. A warning is for what may be intended, or will hurt only later.`,
+be asked. A warning is for what may be intended, or will hurt only later.
+A finding that has been acknowledged does not count.`,
 		Args: operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			findings, examined, err := o.fetchFindings(cmd.Context(), args[0])
@@ -63,16 +72,48 @@ be asked. A warning is for what may be intended, or will hurt only later.`,
 	cmd.Flags().BoolVar(&o.local, "local", false, "dial no other member")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "exit with 1 on a warning too")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object for each finding")
+	cmd.Flags().BoolVar(&o.all, "all", false, "show the acknowledged findings too")
+	cmd.Flags().StringSliceVar(&o.acknowledge, "acknowledge", nil, "record on QM that the finding with this `ID` is intended")
+	cmd.Flags().StringVar(&o.reason, "reason", "", "with --acknowledge, `TEXT` that says why")
 	addRemoteFlags(cmd, &o.remote, "http")
 	return cmd
 }
 
 func (o *doctorOptions) fetchFindings(ctx context.Context, target string) (findings []finding, examined []string, err error) {
+	if o.reason != "" && len(o.acknowledge) == 0 {
+		return nil, nil, errors.New("--reason needs --acknowledge ID")
+	}
 	client, _, err := (&mqscOptions{target: target, manager: target, remote: o.remote, anyInstance: true}).connect(ctx, io.Discard)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = client.Close() }()
+	if findings, examined, err = o.examine(ctx, client); err != nil {
+		return nil, nil, err
+	}
+	return findings, examined, o.acknowledgeAmong(ctx, operator{client}, findings)
+}
+
+// acknowledgeAmong takes only the ids of present findings, so that a slip of the pen is noticed.
+func (o *doctorOptions) acknowledgeAmong(ctx context.Context, on operator, findings []finding) error {
+	for _, id := range o.acknowledge {
+		if !slices.ContainsFunc(findings, func(f finding) bool { return strings.EqualFold(f.ID, id) }) {
+			return fmt.Errorf("no finding has the id %s, so nothing was acknowledged; --json gives each finding's", id)
+		}
+	}
+	for i, f := range findings {
+		if !slices.ContainsFunc(o.acknowledge, func(id string) bool { return strings.EqualFold(f.ID, id) }) {
+			continue
+		}
+		if _, _, err := on.run(ctx, fmt.Sprintf("DEFINE HEALTHACK(%s) DESCR(%s) REPLACE", quoted(f.ID), quoted(o.reason))); err != nil {
+			return err
+		}
+		findings[i].Acknowledged, findings[i].Reason, findings[i].Commands = true, o.reason, []fixCommand{}
+	}
+	return nil
+}
+
+func (o *doctorOptions) examine(ctx context.Context, client mqscClient) (findings []finding, examined []string, err error) {
 	command, refusal := "DISPLAY HEALTH", ""
 	if o.local {
 		command += " SCOPE(QMGR)"
@@ -83,8 +124,11 @@ func (o *doctorOptions) fetchFindings(ctx context.Context, target string) (findi
 			v[field.Name] = field.Value
 		}
 		switch members := strings.Split(v["MEMBERS"], ","); {
-		case v["TYPE"] == "FINDING":
-			findings = append(findings, finding{v["SEVERITY"], v["CHECK"], members, v["EXPLAIN"], v["FIX"], []fixCommand{}})
+		case v["TYPE"] == "FINDING" || v["TYPE"] == "ACKNOWLEDGED":
+			findings = append(findings, finding{
+				Severity: v["SEVERITY"], Check: v["CHECK"], Members: members, Explanation: v["EXPLAIN"], Fix: v["FIX"], Commands: []fixCommand{},
+				ID: v["ID"], Acknowledged: v["TYPE"] == "ACKNOWLEDGED", Reason: v["DESCR"],
+			})
 		case v["TYPE"] == "COMMAND" && len(findings) > 0:
 			f := &findings[len(findings)-1]
 			f.Commands = append(f.Commands, fixCommand{v["QMNAME"], v["COMMAND"]})
@@ -103,24 +147,35 @@ func (o *doctorOptions) fetchFindings(ctx context.Context, target string) (findi
 
 func (o *doctorOptions) printFindings(out io.Writer, findings []finding, examined []string) error {
 	var report []byte
-	problems := 0
+	problems, warnings, acknowledged := 0, 0, 0
 	for _, f := range findings {
-		if f.Severity == "PROBLEM" {
+		switch {
+		case f.Acknowledged:
+			acknowledged++
+		case f.Severity == "PROBLEM":
 			problems++
+		default:
+			warnings++
 		}
-		if o.json {
+		switch {
+		case f.Acknowledged && !o.all:
+		case o.json:
 			report = append(output.AppendJSON(report, f), '\n')
-		} else {
+		default:
 			report = f.appendText(report)
 		}
 	}
 	if !o.json {
-		report = fmt.Appendf(report, "Examined %s: %s, %s.\n", mqsc.Printable(strings.Join(examined, ", ")), countOf(problems, "problem"), countOf(len(findings)-problems, "warning"))
+		counts := countOf(problems, "problem") + ", " + countOf(warnings, "warning")
+		if acknowledged > 0 {
+			counts += fmt.Sprintf(", and %d acknowledged", acknowledged)
+		}
+		report = fmt.Appendf(report, "Examined %s: %s.\n", mqsc.Printable(strings.Join(examined, ", ")), counts)
 	}
 	if _, err := out.Write(report); err != nil {
 		return err
 	}
-	if problems > 0 || o.strict && len(findings) > 0 {
+	if problems > 0 || o.strict && warnings > 0 {
 		return doctorFound
 	}
 	return nil
@@ -136,6 +191,15 @@ func (f *finding) appendText(report []byte) []byte {
 			break
 		}
 		lines = append(lines, "    on "+c.Manager+": "+c.Command)
+	}
+	switch {
+	case f.Acknowledged:
+		lines = []string{
+			fmt.Sprintf("ACKNOWLEDGED %s: %s", f.Check, strings.Join(f.Members, ", ")), "  " + f.Explanation,
+			strings.TrimRight(fmt.Sprintf("  HEALTHACK(%s) %s", f.ID, f.Reason), " "),
+		}
+	case f.Severity == "WARNING" && f.ID != "":
+		lines = append(lines, "  If it is intended, run this again with --acknowledge "+f.ID)
 	}
 	for _, line := range append(lines, "") {
 		report = append(append(report, mqsc.Printable(line)...), '\n')

@@ -1,130 +1,133 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
+	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/siding-mq/siding/cmd/siding/internal/remote"
+	"github.com/siding-mq/siding/mqsc"
 )
 
-const (
-	drainPoll     = 50 * time.Millisecond
-	drainProgress = time.Second
-)
+type drainOptions struct {
+	wait         time.Duration
+	clients, yes bool
+	to           []string
+	remote       remote.Options
+}
 
 func drainCommand() *cobra.Command {
-	var wait time.Duration
-	var remote remote.Options
+	var d drainOptions
 	cmd := &cobra.Command{
 		Use:   "drain QM",
 		Short: "Send new traffic elsewhere, and move a member's backlog to the other instances",
 		Long: `Have the cluster send new traffic elsewhere, and move the member's unbound backlog
-to the other instances of its queues.
+to the other instances of its queues. If that takes messages past a rank it says
+so first, and on a terminal it asks.
 
 Exits 0 once the member is empty. Otherwise it says what is left and why, and
 exits 1. Either way the drain goes on, also after a restart, until RESUME QMGR.`,
-		Example: "  siding drain QM2 && siding stop QM2\n  echo 'RESUME QMGR' | siding mqsc QM2",
+		Example: "  siding drain QM2 --clients && siding stop QM2\n  echo 'RESUME QMGR' | siding mqsc QM2",
 		Args:    operands(1),
+		RunE:    d.run,
 	}
-	cmd.Flags().DurationVar(&wait, "wait", 10*time.Second, "stop watching when the backlog has not shrunk for `D`")
-	addRemoteFlags(cmd, &remote, "http")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if wait < 0 {
-			return fmt.Errorf("--wait is %v, and cannot be negative", wait)
-		}
-		o, err := dialOperator(cmd.Context(), args[0], remote)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = o.Close() }()
-		if _, _, err := o.run(cmd.Context(), "DRAIN QMGR"); err != nil {
-			return err
-		}
-		return watchDrain(cmd, o, wait)
-	}
+	flags := cmd.Flags()
+	flags.DurationVar(&d.wait, "wait", 10*time.Second, "stop watching when the backlog has not shrunk for `D`")
+	flags.BoolVar(&d.clients, "clients", false, "also send the applications on its AMQP channels to other members, each between transactions")
+	flags.StringSliceVar(&d.to, "clients-to", nil, "as --clients, and share those of Qpid JMS among these `HOST:PORT`s")
+	flags.BoolVar(&d.yes, "yes", false, "do not ask before sending messages past a rank")
+	addRemoteFlags(cmd, &d.remote, "http")
 	return cmd
 }
 
-// remainder is the messages that are still on a draining queue manager.
-type remainder struct {
-	manager  string
-	rows     []record
-	messages int
-}
-
-func remainderOf(ctx context.Context, o operator) (left remainder, err error) {
-	if left.rows, err = o.list(ctx, "DISPLAY DRAINSTAT(*)"); err != nil {
-		return left, err
+func (d *drainOptions) run(cmd *cobra.Command, args []string) error {
+	if d.wait < 0 {
+		return fmt.Errorf("--wait is %v, and cannot be negative", d.wait)
 	}
-	for _, row := range left.rows {
-		left.messages += row.number("MSGS")
-	}
-	// The list is also empty if the drain has been ended by RESUME QMGR, so ask which it is.
-	status, _, err := o.run(ctx, "DISPLAY QMSTATUS DRAINING")
+	command, err := d.command()
 	if err != nil {
-		return left, err
-	}
-	if len(status) != 1 || status[0]["DRAINING"] != "YES" {
-		return left, errors.New("the drain was ended by RESUME QMGR")
-	}
-	left.manager = status[0]["QMNAME"]
-	return left, nil
-}
-
-func (r remainder) allStuck() bool {
-	return !slices.ContainsFunc(r.rows, func(row record) bool { return row["STATUS"] != "STUCK" })
-}
-
-func watchDrain(cmd *cobra.Command, o operator, wait time.Duration) error {
-	ctx, stop := untilSignal(cmd.Context())
-	defer stop()
-	var shrank, shown time.Time
-	for least, lastShown := -1, 0; ; time.Sleep(drainPoll) {
-		left, err := remainderOf(cmd.Context(), o)
-		if err != nil {
-			return err
-		}
-		if least < 0 || left.messages < least {
-			least, shrank = left.messages, time.Now()
-		}
-		switch {
-		case left.messages == 0:
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s is empty, and stays out of the way until RESUME QMGR.\n", left.manager)
-			return err
-		case left.allStuck() || time.Since(shrank) >= wait || ctx.Err() != nil:
-			return left.report(cmd)
-		case left.messages != lastShown && time.Since(shown) >= drainProgress:
-			shown, lastShown = time.Now(), left.messages
-			cmd.PrintErrf("%s: messages left: %d\n", left.manager, left.messages)
-		}
-	}
-}
-
-func (r remainder) report(cmd *cobra.Command) error {
-	rows := [][]string{{"QUEUE", "MESSAGES", "STATUS", "WHY"}}
-	for _, row := range r.rows {
-		rows = append(rows, []string{row["QUEUE"], row["MSGS"], row["STATUS"], row["WHY"]})
-	}
-	if err := printTable(cmd, rows); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s is not empty; messages left: %d. The drain goes on until RESUME QMGR; run this again to watch it", r.manager, r.messages)
-}
-
-// printTable lines up cells that are safe to print.
-func printTable(cmd *cobra.Command, rows [][]string) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
+	o, err := dialOperator(cmd.Context(), args[0], d.remote)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = o.Close() }()
+	if warnOfRanks(cmd, o) && !d.yes && term.IsTerminal(int(os.Stdin.Fd())) {
+		cmd.PrintErr("Drain all the same? [y/N] ")
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+			return errors.New("nothing was drained")
 		}
 	}
-	return table.Flush()
+	_, notices, err := o.run(cmd.Context(), command)
+	if err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		cmd.PrintErrln(mqsc.Printable(notice))
+	}
+	return watchDrain(cmd, o, d.wait)
+}
+
+func (d *drainOptions) command() (string, error) {
+	var connames []string
+	for _, address := range d.to {
+		host, port, _ := net.SplitHostPort(strings.TrimSpace(address)) // what it cannot split is refused next
+		conname := host + "(" + port + ")"
+		if _, err := mqsc.ParseConname(conname); err != nil || host == "" {
+			return "", fmt.Errorf("--clients-to %q is not the HOST:PORT of an AMQP channel", address)
+		}
+		connames = append(connames, conname)
+	}
+	switch {
+	case len(connames) > 0:
+		return "DRAIN QMGR CLIENTS(MOVE) CONNAME(" + quoted(strings.Join(connames, ",")) + ")", nil
+	case d.clients:
+		return "DRAIN QMGR CLIENTS(MOVE)", nil
+	}
+	return "DRAIN QMGR", nil
+}
+
+// warnOfRanks says which ranks a drain that has yet to begin would pass, and reports whether there are any.
+func warnOfRanks(cmd *cobra.Command, o operator) bool {
+	if status, err := drainStatus(cmd.Context(), o); err != nil || status["DRAINING"] == "YES" {
+		return false
+	}
+	// An earlier release refuses this, and is drained as it always was.
+	rows, _ := o.list(cmd.Context(), "DISPLAY DRAINSTAT(*) RANKS")
+	alike := map[string][]record{}
+	for _, row := range rows {
+		alike[row["WHY"]] = append(alike[row["WHY"]], row)
+	}
+	for _, why := range slices.Sorted(maps.Keys(alike)) {
+		queues, messages := alike[why][0]["QUEUE"], 0
+		if others := len(alike[why]) - 1; others > 0 {
+			queues += " and " + countOf(others, "other queue")
+		}
+		for _, row := range alike[why] {
+			messages += row.number("MSGS")
+		}
+		cmd.PrintErrf("Warning: the messages of %s (%d now) will go past a rank: %s\n", queues, messages, why)
+	}
+	return len(rows) > 0
+}
+
+func drainStatus(ctx context.Context, o operator) (record, error) {
+	status, _, err := o.run(ctx, "DISPLAY QMSTATUS ALL")
+	if len(status) != 1 {
+		return nil, cmp.Or(err, errors.New("DISPLAY QMSTATUS gave no status"))
+	}
+	return status[0], nil
 }

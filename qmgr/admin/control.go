@@ -28,7 +28,7 @@ func (a *Admin) control(ctx context.Context, c *mqsc.Command) (notices []string,
 	case "RESUME QMGR":
 		return a.resume(c)
 	case "DRAIN QMGR":
-		err = m.Drain(true)
+		return a.drain(c)
 	case "RELEASE CLUSQMGR":
 		return a.release(c)
 	case "MOVE QLOCAL":

@@ -18,15 +18,20 @@ func healthRecords(name string, findings []qmgr.Finding, examined []string) (rec
 	add := func(manager string, v values) {
 		records = append(records, mqsc.Object{Kind: mqsc.KindHealth, Name: manager, Values: values{}.withNonBlank(v)})
 	}
+	counted := 0
 	for _, f := range findings {
 		add(f.Manager, values{
-			"TYPE": "FINDING", "SEVERITY": string(f.Severity), "CHECK": string(f.Check), "WHY": string(f.Why),
+			"TYPE": pick(f.Acknowledged, "ACKNOWLEDGED", "FINDING"), "ID": f.ID(), "DESCR": f.Reason, "SEVERITY": string(f.Severity), "CHECK": string(f.Check), "WHY": string(f.Why),
 			"MEMBERS": strings.Join(f.Members, ","), "EXPLAIN": f.Explanation, "FIX": f.Advice,
 		})
+		if f.Acknowledged {
+			continue
+		}
+		counted++
 		for _, c := range f.Commands {
 			add(c.Manager, values{"TYPE": "COMMAND", "COMMAND": c.Text})
 		}
 	}
-	add(name, values{"TYPE": "SUMMARY", "MEMBERS": strings.Join(examined, ","), "FINDINGS": number(len(findings))})
+	add(name, values{"TYPE": "SUMMARY", "MEMBERS": strings.Join(examined, ","), "FINDINGS": number(counted)})
 	return records
 }

@@ -74,15 +74,6 @@ func (a *Admin) replay(ctx context.Context, c *mqsc.Command) ([]string, error) {
 	return []string{outcome + "."}, err
 }
 
-func (a *Admin) remainders(*mqsc.Command) []mqsc.Object {
-	var records []mqsc.Object
-	for _, r := range a.manager.Remainders() {
-		v := values{"MSGS": number(r.Messages), "STATUS": string(r.Prospect), "WHY": r.Why}
-		records = append(records, mqsc.Object{Kind: mqsc.KindDrainStat, Name: r.Queue, Values: v})
-	}
-	return records
-}
-
 func (a *Admin) deadLetters(command *mqsc.Command) []mqsc.Object {
 	var records []mqsc.Object
 	for _, queue := range a.named(command, mqsc.KindQLocal) {
@@ -103,12 +94,6 @@ func (a *Admin) deadLetters(command *mqsc.Command) []mqsc.Object {
 	return records
 }
 
-func (o *overlay) Drain(draining bool) error {
-	if draining || o.Draining() {
-		return o.act()
-	}
-	return nil
-}
 func (o *overlay) Release(string) (qmgr.Unbound, error)        { return qmgr.Unbound{}, o.act() }
 func (o *overlay) MoveQueue(string, string, bool) (int, error) { return 0, o.act() }
 func (o *overlay) Replay(context.Context, qmgr.Replay) (qmgr.Replayed, error) {

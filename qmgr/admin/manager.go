@@ -33,7 +33,9 @@ type observer interface {
 	Listeners() []qmgr.ListenerStatus
 	PortProblem() error
 	Draining() bool
+	ClientMove() (qmgr.ClientMove, <-chan struct{})
 	Remainders() []qmgr.Remainder
+	RanksPassed() []qmgr.Remainder
 	DeadLetters(ctx context.Context, queue string) ([]qmgr.DeadLetters, error)
 	Topics(pattern string) []qmgr.TopicStatus
 	Subscriptions() []qmgr.SubscriptionStatus
@@ -67,6 +69,7 @@ type manager interface {
 	Suspend(cluster string, suspended, force bool) error
 	RefreshCluster(cluster string, repositories bool) error
 	Drain(draining bool) error
+	MoveClients(qmgr.ClientMove) error
 	Release(member string) (qmgr.Unbound, error)
 	MoveQueue(from, to string, add bool) (int, error)
 	Replay(context.Context, qmgr.Replay) (qmgr.Replayed, error)

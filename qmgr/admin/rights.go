@@ -89,6 +89,10 @@ func authorize(who caller, c *mqsc.Command) error {
 	if c.Noun == "TOPIC" && (c.Gives("TOPICSTR") || c.Option("LIKE") != "") {
 		err = cmp.Or(err, who.AllowAdmin())
 	}
+	// A client that is redirected takes its password along.
+	if c.Verb == "DRAIN" && c.Option("CONNAME") != "" {
+		err = cmp.Or(err, who.AllowAdmin())
+	}
 	// These attributes decide as which user a client connects, so whoever may set them could become an admin.
 	if c.Gives("MCAUSER", "CHLAUTH", "CONNAUTH", "SSLPEER", "SSLCAUTH", "SCYEXIT", "PUTAUT") || c.Noun == "CHANNEL" && c.Option("LIKE") != "" {
 		err = cmp.Or(err, who.AllowAdmin())

@@ -54,7 +54,7 @@ func (a *Admin) managerStatus() []mqsc.Object {
 	if store, err := a.manager.StoreStatus(); err == nil && store.Disk.Size > 0 {
 		v["LOGFSSZ"], v["LOGFSUSE"] = number(store.Disk.Size>>20), number(100-100*(store.Disk.Free>>10)/max(1, store.Disk.Size>>10))
 	}
-	v["DRAINING"] = pick(a.manager.Draining(), "YES", "NO")
+	v.withDrain(a.manager)
 	return []mqsc.Object{{Kind: mqsc.KindQMStatus, Name: status.Name, Values: v.at("STARTDA", "STARTTI", status.Started).withGroup(a.manager.Group())}}
 }
 

@@ -53,6 +53,9 @@ type connection struct {
 	links        int
 	transactions map[string]*transaction // by id
 	declared     uint64                  // the last transaction id
+	discharges   int                     // under way
+	busy         bool                    // the reader is acting on a frame, or ending the connection
+	move         move
 	partialBytes int
 	out          *writeBuffer    // nil when there is nothing to write
 	scratch      []byte          // the performative being composed
@@ -129,12 +132,16 @@ func (c *connection) read() error {
 			return err
 		}
 		c.mu.Lock()
-		if !c.abandoned {
+		c.followMove()
+		c.busy = true
+		if !c.abandoned && !c.ignores(&f) {
 			err = c.handle(&f)
 		}
 		if c.abandoned {
 			err = c.ctx.Err()
 		}
+		c.busy = err != nil
+		c.leaveIfIdle()
 		for c.backlogBytes() > maxBacklogBytes && c.ctx.Err() == nil {
 			c.written.Wait()
 		}
@@ -188,6 +195,7 @@ func (c *connection) unlocked(slow func()) {
 // finish closes every link, tells the client why the connection ends, and returns that.
 func (c *connection) finish(cause error) error {
 	c.mu.Lock()
+	c.busy = true
 	if errors.Is(c.writeErr, os.ErrDeadlineExceeded) {
 		cause = failf(resourceLimit, "the client has not read what it was sent for %v", c.limits.idle)
 	}
@@ -211,6 +219,7 @@ func (c *connection) finish(cause error) error {
 	told, _ := errors.AsType[*failure](cause)
 	c.send(0, c.composeWith(codec.Close, told))
 	c.finished = true
+	c.wakeWriter()
 	c.mu.Unlock()
 
 	grace := time.AfterFunc(closeGrace, func() { _ = c.socket.Close() })
@@ -257,6 +266,10 @@ func (c *connection) logEnd(cause error) {
 	case c.doubt != nil:
 	case c.client == nil && refused != nil && refused.reason == reason.NotAuthorized:
 		level = slog.LevelDebug // a failed login has a line of its own, whose repeats are only counted
+	case c.move.stage == dismissed:
+		level, cause = slog.LevelInfo, errors.New("the drain sent it to another member")
+	case c.move.stage == turnedAway:
+		level = slog.LevelDebug // it may try again many times a second
 	case c.endedByManager():
 		level = slog.LevelInfo
 	case errors.Is(cause, errClosed) && c.login.Channel != "":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -16,6 +17,7 @@ type consumerLink struct {
 	consumer        *qmgr.Consumer
 	node            node
 	browse          bool
+	temporary       bool // its queue is
 	presettled      bool
 	reportEmpty     bool
 	maxMessageBytes uint64       // the client's limit; 0 for none
@@ -56,6 +58,8 @@ func (s *session) attachConsumer(a *attach) *failure {
 		defaultOutcome:  qmgr.Failed,
 		stop:            make(chan struct{}),
 	}
+	queue, _ := s.conn.manager.Object(mqsc.FamilyQueue, consumer.QueueName())
+	l.temporary = queue.Text("DEFTYPE") == "TEMPDYN"
 	if outcome, ok := readOutcome(source.defaultOutcome); ok {
 		l.defaultOutcome = outcome
 	}
@@ -104,7 +108,7 @@ func (l *consumerLink) composeFlow(drain bool) codec.Builder {
 // deliver sends until credit, room or messages run out, and reports whether it was messages.
 func (l *consumerLink) deliver() (empty bool) {
 	s := l.session
-	for !l.closed && !empty && (l.sending || l.credit > 0 && l.ending == nil) {
+	for !l.closed && !empty && (l.sending || l.credit > 0 && l.ending == nil && !l.isPaused()) {
 		switch {
 		case s.clientWindow == 0 || !s.conn.mayDeliver():
 			if !l.stalled {

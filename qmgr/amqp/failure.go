@@ -31,6 +31,7 @@ const (
 	unknownTransaction  condition = "amqp:transaction:unknown-id"
 	rolledBack          condition = "amqp:transaction:rollback"
 	connectionForced    condition = "amqp:connection:forced"
+	connectionRedirect  condition = "amqp:connection:redirect"
 	framingError        condition = "amqp:connection:framing-error"
 	handleInUse         condition = "amqp:session:handle-in-use"
 	unattachedHandle    condition = "amqp:session:unattached-handle"
@@ -44,6 +45,7 @@ type failure struct {
 	description string
 	reason      qmgr.Reason // 0 if there is none
 	field       string      // the invalid field, where a client acts on which
+	info        codec.Value // in place of what those two give
 }
 
 func failf(c condition, format string, args ...any) *failure {
@@ -96,9 +98,11 @@ func (f *failure) encode(frameBytes int) codec.Value {
 		return nil
 	}
 	const aroundDescription = 224
-	description := f.description[:min(len(f.description), frameBytes-aroundDescription)]
+	description := f.description[:min(len(f.description), max(0, frameBytes-aroundDescription-len(f.info)))]
 	fields := codec.Composite(nil, codec.Error).Symbol(string(f.condition)).String(strings.ToValidUTF8(description, ""))
-	if f.reason != 0 {
+	if f.info != nil {
+		fields = fields.Value(f.info)
+	} else if f.reason != 0 {
 		fields = fields.Value(codec.Map(nil).Symbol(ReasonInfo).Int(int32(f.reason)).Done())
 	} else if f.field != "" {
 		fields = fields.Value(codec.Map(nil).Symbol("invalid-field").Symbol(f.field).Done())

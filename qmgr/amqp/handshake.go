@@ -63,6 +63,9 @@ func (c *connection) open(surplus *failure) error {
 		err = c.logIn()
 	}
 	if err == nil {
+		err = c.checkMove()
+	}
+	if err == nil {
 		c.client.SetApplication(c.container)
 		c.client.SetClientID(c.container)
 		c.leave, err = c.server.containers.claim(c.container, alone)

@@ -5,7 +5,7 @@ const producerCredit = 1024
 
 // grantCredit tops the credit up once half of it has been used and answered, unless the link's address is full and blocks its producers.
 func (l *producerLink) grantCredit() {
-	if l.closed || l.unblock != nil || l.credit+l.unconfirmed > producerCredit/2 {
+	if l.closed || l.session.conn.move.stage != working || l.unblock != nil || l.credit+l.unconfirmed > producerCredit/2 {
 		return
 	}
 	if l.producer != nil {

@@ -136,6 +136,7 @@ type Server struct {
 	log                       *slog.Logger
 	limits                    limits
 	numbered                  atomic.Int64
+	redirected                atomic.Uint64
 	containers                containers
 }
 

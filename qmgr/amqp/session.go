@@ -135,7 +135,7 @@ func remaining(granted, then, now uint32) uint32 {
 
 func (s *session) transfer(f *frame) error {
 	t, err := readTransfer(f)
-	if err != nil {
+	if err != nil || s.ignoresTransfer(t) {
 		return err
 	}
 	s.nextIncomingID++

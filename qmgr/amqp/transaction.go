@@ -19,6 +19,8 @@ type transaction struct {
 	id    string
 	owner *coordinator
 	unit  *qmgr.Unit
+	// used is set once the client has named it. Some clients always have one open that they have yet to use.
+	used bool
 	// rollbackOnly, if it is set, is why some of its work failed when the
 	// client could not be told. It can then only roll back.
 	rollbackOnly *failure
@@ -53,6 +55,7 @@ func transactionalState(state codec.Value) (id []byte, outcome codec.Value, ok b
 
 func (c *connection) transaction(id []byte) (*transaction, *failure) {
 	if t := c.transactions[string(id)]; t != nil {
+		t.used = true
 		return t, nil
 	}
 	return nil, failf(unknownTransaction, "transaction %.32x is not open on this connection; it may have been rolled back with its coordinator's link", id)
@@ -119,10 +122,13 @@ func (co *coordinator) discharge(a inboundDelivery, id []byte, fail bool) *failu
 	}
 	delete(c.transactions, t.id)
 	c.unlocked(co.discharging.Wait) // so that a link's transactions commit in the order it asked
+	c.discharges++
 	co.discharging.Go(func() {
 		refused, err := t.end(fail)
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		defer c.leaveIfIdle() // at once, so that a close travels with the answer and no new transaction begins
+		c.discharges--
 		if err != nil {
 			l.leaveInDoubt(err)
 			return

@@ -29,10 +29,12 @@ func (c *connection) composeWith(performative codec.Descriptor, f *failure) code
 	return c.compose(performative).Value(f.encode(c.frameBytes))
 }
 
-// send queues a frame for the writer.
+// send queues a frame for the writer, unless the close has gone.
 func (c *connection) send(channel uint16, performative codec.Builder, payload ...[]byte) {
 	c.scratch = performative.Done()
-	c.pendingWrite().add(frameAMQP, channel, c.scratch, payload...)
+	if c.move.stage != dismissed {
+		c.pendingWrite().add(frameAMQP, channel, c.scratch, payload...)
+	}
 }
 
 func (c *connection) pendingWrite() *writeBuffer {
@@ -69,15 +71,17 @@ func (c *connection) write() {
 		defer ticker.Stop()
 		beat = ticker.C
 	}
+	var moveChanged <-chan struct{} // the first turn, for the open, sets it
 	for finished := false; !finished; {
 		beatDue := false
 		select {
 		case <-c.wake:
+		case <-moveChanged:
 		case <-beat:
 			beatDue = true
 		}
 		var out *writeBuffer
-		out, finished = c.takeWriteBuffer(beatDue)
+		out, moveChanged, finished = c.takeWriteBuffer(beatDue)
 		if out == nil {
 			continue
 		}
@@ -106,17 +110,19 @@ func (c *connection) flush(out *writeBuffer) error {
 	return cmp.Or(out.flush(records), records.Flush())
 }
 
-func (c *connection) takeWriteBuffer(beatDue bool) (out *writeBuffer, finished bool) {
+func (c *connection) takeWriteBuffer(beatDue bool) (out *writeBuffer, moveChanged <-chan struct{}, finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answerPuts()
-	if beatDue && c.out == nil {
+	c.followMove()
+	c.leaveIfIdle()
+	if beatDue && c.out == nil && c.move.stage != dismissed {
 		c.pendingWrite().add(frameAMQP, 0, nil)
 	}
 	out, c.out = c.out, nil
 	c.written.Broadcast()
 	c.resume()
-	return out, c.finished
+	return out, c.move.changed, c.finished
 }
 
 // writeFailed stops deliveries. If the client has gone, the socket stays open:

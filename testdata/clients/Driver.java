@@ -53,22 +53,33 @@ public class Driver {
         volatile boolean ending;
 
         Flood(JSONObject r) {
-            var servers = Arrays.stream(r.optString("hosts", "127.0.0.1").split(",")).map(host -> "amqp://" + host + ":" + r.getString("port"));
-            var url = "failover:(" + String.join(",", servers.toList()) + ")?failover.maxReconnectDelay=50&failover.warnAfterReconnectAttempts=-1";
+            var url = failoverURL(r);
             for (int i = 0; i < r.getInt("threads"); i++) {
-                var sender = new FutureTask<Void>(() -> send(url, r.getString("address")), null);
+                var sender = new FutureTask<Void>(() -> send(url, r.getString("address"), r.has("transacted")), null);
                 senders.add(sender);
                 new Thread(sender).start();
             }
         }
 
-        void send(String url, String address) {
-            try (var context = new JmsConnectionFactory(url).createContext()) {
+        void send(String url, String address, boolean transacted) {
+            try (var context = new JmsConnectionFactory(url).createContext(transacted ? JMSContext.SESSION_TRANSACTED : JMSContext.AUTO_ACKNOWLEDGE)) {
                 var producer = context.createProducer();
                 for (allowed.acquireUninterruptibly(); !ending; allowed.acquireUninterruptibly()) {
-                    producer.send(context.createQueue(address), Integer.toString(last.incrementAndGet()));
+                    var number = Integer.toString(last.incrementAndGet());
+                    do {
+                        producer.send(context.createQueue(address), number);
+                    } while (transacted && !committed(context));
                     confirmed.release();
                 }
+            }
+        }
+
+        static boolean committed(JMSContext context) {
+            try {
+                context.commit();
+                return true;
+            } catch (TransactionRolledBackRuntimeException e) {
+                return false;
             }
         }
 
@@ -91,6 +102,45 @@ public class Driver {
         }
     }
 
+    /** A service with failover and the default prefetch, which gets each message and puts it to another queue in one transaction. */
+    static class Forwarder {
+        final FutureTask<Void> task;
+        volatile boolean ending;
+
+        Forwarder(JSONObject r) {
+            task = new FutureTask<>(() -> {
+                try (var context = new JmsConnectionFactory(failoverURL(r)).createContext(JMSContext.SESSION_TRANSACTED)) {
+                    var consumer = context.createConsumer(context.createQueue(r.getString("address")));
+                    while (!ending) {
+                        var message = consumer.receive(50);
+                        if (message != null) {
+                            context.createProducer().send(context.createQueue(r.getString("to")), message);
+                            context.commit();
+                        }
+                    }
+                }
+            }, null);
+            new Thread(task).start();
+        }
+
+        /** Throws what the service did, even a rollback. */
+        void retire() throws Exception {
+            ending = true;
+            task.get(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    static String failoverURL(JSONObject r) {
+        var servers = new ArrayList<String>();
+        for (var host : r.optString("hosts", "127.0.0.1").split(",")) {
+            for (var port : r.getString("port").split(",")) {
+                servers.add("amqp://" + host + ":" + port);
+            }
+        }
+        return "failover:(" + String.join(",", servers) + ")?failover.maxReconnectDelay=50&failover.warnAfterReconnectAttempts=-1";
+    }
+
+    final Map<String, Forwarder> forwarders = new HashMap<>();
     final Map<String, Flood> floods = new HashMap<>();
     final Map<String, Client> clients = new HashMap<>();
     final Map<String, Link> links = new HashMap<>();
@@ -168,6 +218,8 @@ public class Driver {
             case "close" -> close(links.remove(name));
             case "send" -> send(name, r);
             case "flood" -> floods.put(name, new Flood(r));
+            case "forward" -> forwarders.put(name, new Forwarder(r));
+            case "retire" -> forwarders.remove(name).retire();
             case "progress" -> floods.get(name).progress();
             case "ebb" -> {
                 return floods.remove(name).ebb();

@@ -41,7 +41,14 @@ type Finding struct {
 	Manager string
 	// Key, unless it is blank, is the same wherever the same thing is found.
 	Key string `json:",omitempty"`
+	// Facts, unless it is blank, is what makes it this finding, without the counts and ages that change while it lasts.
+	Facts string `json:",omitempty"`
+	// Acknowledged means that an operator has said that it is intended, and Reason is why.
+	Acknowledged bool   `json:",omitempty"`
+	Reason       string `json:",omitempty"`
 	explain.Diagnosis
+	// queue is the one whose messages it is about, if any.
+	queue string
 }
 
 // Patient is the queue manager that is examined, as the checks see it.
@@ -52,6 +59,8 @@ type Patient struct {
 	Revocations  auth.Revocations
 	// SpareBytes is the disk space that puts may still use.
 	SpareBytes int64
+	// MovingClients is true while a drain sends the applications away.
+	MovingClients bool
 	// Group is nil unless it is replicated.
 	Group *replica.Status
 	// StartupFailures are those of the files that it was started with.
@@ -108,7 +117,7 @@ func (e *examination) find(check Check, severity Severity, format string, args .
 	return f
 }
 
-// Collate puts problems first, and makes one finding of those that have the same key.
+// Collate puts problems first and acknowledged findings last, and makes one finding of those that have the same key.
 func Collate(findings []Finding) (all []Finding) {
 	first := map[string]int{}
 	for _, f := range findings {
@@ -122,6 +131,12 @@ func Collate(findings []Finding) (all []Finding) {
 		all[i].Members = slices.Compact(slices.Sorted(slices.Values(all[i].Members)))
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int {
+		switch {
+		case a.Acknowledged && !b.Acknowledged:
+			return 1
+		case b.Acknowledged && !a.Acknowledged:
+			return -1
+		}
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Explanation, b.Explanation))
 	})
 	return all

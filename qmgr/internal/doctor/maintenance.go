@@ -12,7 +12,11 @@ func (e *examination) maintenance() {
 		return f
 	}
 	if e.Directory.Draining() {
-		left("%s is draining, so it gets no messages that can go elsewhere.", e.name).Run(e.name, "RESUME QMGR")
+		clients := ""
+		if e.MovingClients {
+			clients = ", and turns its AMQP clients away"
+		}
+		left("%s is draining, so it gets no messages that can go elsewhere%s.", e.name, clients).Run(e.name, "RESUME QMGR")
 	}
 	for _, member := range e.Members() {
 		if member.Definition == explain.OwnReceiver && member.Suspended {

@@ -19,7 +19,9 @@ func Encode(findings []Finding) string {
 	for kept := len(findings); ; kept /= 2 {
 		part := findings[:kept:kept]
 		if rest := findings[kept:]; len(rest) > 0 {
-			part = append(part, unexamined(rest[0].Manager, rest[0].Severity, fmt.Sprintf("has %d more findings than it can send", len(rest))))
+			more := unexamined(rest[0].Manager, rest[0].Severity, fmt.Sprintf("has %d more findings than it can send", len(rest)))
+			more.Acknowledged = rest[0].Acknowledged
+			part = append(part, more)
 		}
 		// Encoding cannot fail: a finding has only strings and slices of them.
 		if text, _ := json.Marshal(part); len(text) <= channel.MaxReport {
@@ -33,7 +35,7 @@ func Decode(r peer.Report) []Finding {
 	var findings []Finding
 	err := json.Unmarshal([]byte(r.Text), &findings)
 	if err != nil || slices.ContainsFunc(findings, malformed) {
-		return []Finding{unexamined(r.Member, Warning, "answers, but its findings are not for this member: the channel has an MCAUSER that is no admin")}
+		return []Finding{unexamined(r.Member, Warning, "answers, but its findings are not for this member: it runs an earlier release, and the channel has an MCAUSER that is no admin")}
 	}
 	for i := range findings {
 		findings[i].Manager = r.Member

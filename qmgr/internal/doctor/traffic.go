@@ -22,6 +22,12 @@ func (f *Finding) setDiagnosis(d explain.Diagnosis) {
 	f.Members, f.Explanation = append(f.Members, d.Members...), f.Explanation+" "+d.Explanation
 }
 
+// aboutMessages says that the finding is about the messages of a queue, and stays the same one while only their number and age change.
+func (f *Finding) aboutMessages(queue string, facts ...string) *Finding {
+	f.queue, f.Facts = queue, strings.Join(append([]string{f.Manager, queue}, facts...), " ")
+	return f
+}
+
 func age(since time.Time) time.Duration { return max(0, time.Since(since)).Truncate(time.Second) }
 
 // parked finds the messages that are stuck on transmission queues.
@@ -63,7 +69,8 @@ func (e *examination) parkedTogether(lanes []*explain.TransmitStatus) {
 	if len(lanes) > 1 {
 		to += fmt.Sprintf(" and %d other destinations that DISPLAY XMITSTAT(*) lists", len(lanes)-1)
 	}
-	e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(total), to, age(s.Oldest)).setDiagnosis(s.Diagnosis)
+	e.find("parked", severity, "%s has %s waiting for %s, the oldest for %v.", e.name, messages(total), to, age(s.Oldest)).
+		aboutMessages(s.TransmitQueue, to, string(s.Why)).setDiagnosis(s.Diagnosis)
 }
 
 // backlogs finds the local queues that are full, and those whose messages the consumers that exist cannot get.
@@ -71,19 +78,21 @@ func (e *examination) backlogs() {
 	for q := range e.Queues.AllInSteps() {
 		name := q.Definition.Name
 		if depth := q.Depth() + e.Lanes.Depth(name); depth > 0 && depth >= q.Definition.MaxDepth {
-			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth)
+			f := e.find("full", Problem, "%s on %s is full, at MAXDEPTH(%d).", name, e.name, q.Definition.MaxDepth).aboutMessages(name)
 			f.Advice = "Get messages from it, or make room: for those parked on their way to it, too."
 			f.Run(e.name, "ALTER QLOCAL('%s') MAXDEPTH(%d)", name, min(2*depth, highestMaxDepth))
 		}
 		if full := q.AddressFull(); full != "" {
-			f := e.find("full", Problem, "Address %s on %s is full, with %s on %s, and is ADDRFULL(%s).", q.Definition.BoundTo(), e.name, messages(q.Depth()), name, full)
+			f := e.find("full", Problem, "Address %s on %s is full, with %s on %s, and is ADDRFULL(%s).", q.Definition.BoundTo(), e.name, messages(q.Depth()), name, full).
+				aboutMessages(name, string(full))
 			f.Advice = "Get messages from it, or raise MAXADDRM or MAXADDRB; DISPLAY ADDRSET(*) shows which pattern sets them."
 		}
 		if q.Ready() == 0 {
 			continue
 		}
 		if policy := e.Catalog.PolicyOf(q.Definition); name == policy.DeadQueue || q.Definition.BoundTo() == policy.DeadAddress {
-			e.find("dead-letters", Warning, "%s on %s holds %s.", name, e.name, messages(q.Ready())).Advice = "List them by reason with: siding dlq " + e.name + " " + explain.ShellWord(name)
+			f := e.find("dead-letters", Warning, "%s on %s holds %s.", name, e.name, messages(q.Ready()))
+			f.queue, f.Advice = name, "List them by reason with: siding dlq "+e.name+" "+explain.ShellWord(name)
 			continue
 		}
 		e.backlog(q)
@@ -98,5 +107,6 @@ func (e *examination) backlog(q *queue.Queue) {
 	case d.Why != explain.WhySelector && len(d.Commands) == 0:
 		return
 	}
-	e.find("backlog", severity, "%s on %s holds %s, the oldest for %v.", q.Definition.Name, e.name, messages(q.Ready()), age(q.Status().Oldest)).setDiagnosis(d)
+	e.find("backlog", severity, "%s on %s holds %s, the oldest for %v.", q.Definition.Name, e.name, messages(q.Ready()), age(q.Status().Oldest)).
+		aboutMessages(q.Definition.Name, string(d.Why)).setDiagnosis(d)
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,6 +55,10 @@ func (e *examination) groups(records []*cluster.Record) {
 			return cmp.Or(cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Text, b.Text))
 		})
 		f.Members, f.Advice, f.Commands = fault.Members, fault.Advice, slices.Compact(fault.Commands)
+		f.Facts = fault.values
+		if !fault.ofChannels {
+			f.Facts = fmt.Sprintf("%s for %X", fault.values, sha256.Sum256([]byte(strings.Join(fault.names, "\n"))))
+		}
 	}
 }
 
@@ -61,6 +66,9 @@ func (e *examination) groups(records []*cluster.Record) {
 type fault struct {
 	check Check
 	names []string
+	// values says what differs, for every member. If that is a setting ofChannels, a further queue does not make it a new fault.
+	values     string
+	ofChannels bool
 	explain.Diagnosis
 }
 
@@ -75,7 +83,9 @@ func newFault[T comparable](check Check, group []candidate, value func(*candidat
 	for _, c := range group {
 		f.Members, values = append(f.Members, c.member), append(values, fmt.Sprintf("%v on %s", value(&c), c.member))
 	}
-	f.Explanation = fmt.Sprintf(explanation, explain.Few(slices.Compact(values)))
+	values = slices.Compact(values)
+	setting, _, _ := strings.Cut(explanation, "%s")
+	f.Explanation, f.values = fmt.Sprintf(explanation, explain.Few(values)), setting+strings.Join(slices.Sorted(slices.Values(values)), " and ")
 	return f
 }
 
@@ -92,6 +102,7 @@ func channelRanks(group []candidate) *fault {
 		return nil
 	}
 	f := newFault("rank", group, rank, "the channels' CLWLRANK is %s"+rankFences, usePriority)
+	f.ofChannels = true
 	for _, c := range group {
 		if rank(&c) != 0 || c.receiver.Priority != 0 {
 			f.Run(c.member, "ALTER CHANNEL('%s') CHLTYPE(CLUSRCVR) CLWLRANK(0) CLWLPRTY(%d)", c.receiver.Name, rank(&c))
