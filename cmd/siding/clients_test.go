@@ -36,9 +36,9 @@
 //	send       nonpersistent copies (of the body)
 //	receive    property (adds its value to the answer) annotation (likewise)
 //	detach     close a consumer, and keep its durable subscription
-//	flood      hosts port address threads transacted: send 1, 2, 3... in the background, with a failover:
+//	flood      hosts port address threads transacted stretch: send 1, 2, 3... in the background, with a failover:
 //	           URL of each host and port
-//	progress   wait until a flood has sent 100 more
+//	progress   wait until a flood has sent 100 more, or its stretch
 //	ebb        end it, and answer with its last number
 //	forward    hosts port address to: likewise move each message of a queue to another, in a transaction
 //	retire     end that, and fail if it ever did

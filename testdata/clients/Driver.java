@@ -44,15 +44,17 @@ public class Driver {
 
     /** Threads that send numbers with failover, as an application that knows nothing of duplicates would. */
     static class Flood {
-        static final int STRETCH = 100;
+        final int stretch;
         final AtomicInteger last = new AtomicInteger();
         /** The sends that may begin, which keeps a story that is slow from having many. */
-        final Semaphore allowed = new Semaphore(10 * STRETCH);
+        final Semaphore allowed = new Semaphore(0);
         final Semaphore confirmed = new Semaphore(0);
         final List<FutureTask<Void>> senders = new ArrayList<>();
         volatile boolean ending;
 
         Flood(JSONObject r) {
+            stretch = r.optInt("stretch", 100);
+            allowed.release(10 * stretch);
             var url = failoverURL(r);
             for (int i = 0; i < r.getInt("threads"); i++) {
                 var sender = new FutureTask<Void>(() -> send(url, r.getString("address"), r.has("transacted")), null);
@@ -85,8 +87,8 @@ public class Driver {
 
         void progress() throws Exception {
             confirmed.drainPermits();
-            allowed.release(10 * STRETCH);
-            if (!confirmed.tryAcquire(STRETCH, PATIENCE_MILLIS, TimeUnit.MILLISECONDS)) {
+            allowed.release(10 * stretch);
+            if (!confirmed.tryAcquire(stretch, PATIENCE_MILLIS, TimeUnit.MILLISECONDS)) {
                 throw new TimeoutException("the sends have stopped");
             }
         }
@@ -115,7 +117,7 @@ public class Driver {
                         var message = consumer.receive(50);
                         if (message != null) {
                             context.createProducer().send(context.createQueue(r.getString("to")), message);
-                            context.commit();
+                            Flood.committed(context); // if not, the message comes again
                         }
                     }
                 }
@@ -123,7 +125,7 @@ public class Driver {
             new Thread(task).start();
         }
 
-        /** Throws what the service did, even a rollback. */
+        /** Throws what the service did. */
         void retire() throws Exception {
             ending = true;
             task.get(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
