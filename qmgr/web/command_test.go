@@ -119,3 +119,14 @@ func TestClientRepliesAsTheSocketDoes(t *testing.T) {
 	_, err := client.Execute(t.Context(), "PING QMGR", nil)
 	contains(t, fmt.Sprint(err), "(2035)")
 }
+
+func TestOnlyAnAdminRedirectsClientsOrAcknowledgesAFinding(t *testing.T) {
+	f := start(t)
+	f.check(f.manager.ChangeUser(qmgr.UserChange{Action: qmgr.AddUser, Name: "ops", Password: password}))
+	f.mqsc("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('ops') AUTHADD(ALL)")
+	f.user = "ops"
+	contains(t, f.plain("DEFINE HEALTHACK(RANK.00000000)"), `"reasonCode":2035`)
+	contains(t, f.plain("DRAIN QMGR CONNAME('127.0.0.1(5672)')"), `"reasonCode":2035`)
+	equal(t, f.manager.Draining(), false)
+	contains(t, f.plain("DRAIN QMGR CLIENTS(MOVE)"), succeeded)
+}
