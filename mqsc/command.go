@@ -120,12 +120,12 @@ func (c *Command) Select(object Object) ([]Field, bool) {
 	}
 	// A pattern that ends in * cannot be asked for alone, so patterns are always shown in full.
 	specific := !strings.HasSuffix(c.Name, "*") || s.nameType.wild
-	requested := c.requestedWithGroups()
-	all := c.Flag("ALL") || c.Flag("MONITOR") || specific && len(requested) == 0 && !s.terse
+	grouped := c.groupMembers()
+	all := c.Flag("ALL") || c.Flag("MONITOR") || specific && len(c.requested)+len(grouped) == 0 && !s.terse
 	var record []Field
 	for _, row := range s.rows {
 		_, selects := c.values[row.name]
-		asked := all && (!row.typ.rare || object.Text(row.name) != row.initial) || selects || slices.Contains(requested, row.name) || c.filter != nil && c.filter.attr == row.name
+		asked := (all || slices.Contains(grouped, row.name)) && (!row.typ.rare || object.Text(row.name) != row.initial) || selects || slices.Contains(c.requested, row.name) || c.filter != nil && c.filter.attr == row.name
 		if value, ok := s.value(object, row.name); ok && (asked || row.use == always) {
 			record = append(record, row.field(value))
 			record[len(record)-1].Leads = c.startsLine(object.Kind, row.name)

@@ -32,7 +32,7 @@ func withRest(kind Kind, name Attr, about string, groups map[Attr]attributeGroup
 		grouped = append(grouped, group.members...)
 	}
 	for _, row := range schemas[kind].rows {
-		if !row.typ.rare && !slices.Contains(grouped, row.name) {
+		if !slices.Contains(grouped, row.name) {
 			rest = append(rest, row.name)
 		}
 	}
@@ -48,13 +48,12 @@ func (f *form) groupOptions() (options []attribute) {
 	return options
 }
 
-// requestedWithGroups returns the attributes that a DISPLAY asks for, by name or by group.
-func (c *Command) requestedWithGroups() []Attr {
-	requested := c.requested
+// groupMembers returns the attributes of the groups that a DISPLAY asks for.
+func (c *Command) groupMembers() (members []Attr) {
 	for name, group := range c.form.groups {
 		if c.Flag(name) {
-			requested = slices.Concat(requested, group.members)
+			members = append(members, group.members...)
 		}
 	}
-	return requested
+	return members
 }

@@ -49,7 +49,7 @@ func TestErrorsNameTheWordAndWhatWasExpected(t *testing.T) {
 		"DEFI QL(A)":                  "at DEFI: expected ALTER, CLEAR, DEFINE,",
 		"DEL QL(A)":                   "at DEL: expected ALTER,",
 		"DEFINE":                      "at the end: expected ADDRSET, ",
-		"CLEAR CHANNEL(A)":            "at CHANNEL: expected QLOCAL or TOPICSTR after CLEAR",
+		"CLEAR CHANNEL(A)":            "at CHANNEL: expected QLOCAL, ROLLBACK or TOPICSTR after CLEAR",
 		"DEFINE QLOCAL":               "at QLOCAL: expected a name in parentheses",
 		"DEFINE QL(' ')":              "at QL(' '): expected a name",
 		"ALTER QMGR(QM1)":             "at QMGR(QM1): expected no name",
