@@ -86,6 +86,8 @@ type Hello struct {
 	Oldest, Newest int
 	From           Identity
 	Purpose        Purpose
+	// Overview says that the sender of a Survey can read a report that has more than findings.
+	Overview bool `json:",omitempty"`
 	// Channel is blank from a first contact, which swaps records and carries no messages.
 	Channel string
 	// Clusters are the channel's. A channel between two queue managers alone has none.

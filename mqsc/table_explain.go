@@ -32,7 +32,7 @@ var explainAttributes = []attribute{
 	{"TARGET", routeRecord, text(600), "", always, "The group's name, once aliases are followed"},
 	{"CLUSQMGR", routeRecord, memberName, "", always, "The candidate's queue manager"},
 	{"QUEUE", routeRecord, anyQueueName, "", always, "Its queue"},
-	{"OUTCOME", routeRecord, words("DELIVERED PARKED HELD REFUSED SKIPPED CHOSEN DROPPED"), "", always, "What would become of the copy; for a candidate, CHOSEN or DROPPED"},
+	{"OUTCOME", routeRecord, words("DELIVERED SENT PARKED HELD REFUSED SKIPPED CHOSEN DROPPED"), "", always, "What would become of the copy; for a candidate, CHOSEN or DROPPED"},
 	{"CLWLMODE", routeRecord, words("STRICT ON_DEMAND OFF OFF_WITH_REDISTRIBUTION"), "", shown, "The mode in force here"},
 	{"DEFBIND", routeRecord, words("OPEN NOTFIXED GROUP"), "", shown, "The binding in force"},
 	{"CHANNEL", routeRecord, channelName, "", shown, "The channel to the candidate"},

@@ -92,7 +92,7 @@ func (c *Connection) OpenSubscription(address, queueName string, o ConsumerOptio
 }
 
 func (c *Connection) openConsumer(request access.Request, o ConsumerOptions) (*Consumer, error) {
-	request.Use = o.use()
+	request.Use, o.connection = o.use(), c.ID()
 	if err := c.checkOpen(request); err != nil {
 		return nil, c.refuseOpen(request, err)
 	}

@@ -42,6 +42,8 @@ type ConsumerOptions struct {
 	Selector string
 	// Delayed shows a browser the messages that are not due yet too, after the ready ones.
 	Delayed bool
+	// Unsettled shows a browser the messages that consumers hold too, before the ready ones.
+	Unsettled bool
 	// Prefetches promises that each Take is given all the consumer's credit, and that every signal of Ready is
 	// answered by a Take, even while messages are in hand. Only such consumers are given new groups in turn.
 	Prefetches bool
@@ -49,6 +51,9 @@ type ConsumerOptions struct {
 	Priority int
 	// Routing is what the client takes the name for. It bears only on the queue that AUTOCRT makes.
 	Routing Routing
+
+	// connection is the id of the Connection that opens it, if one does.
+	connection string
 }
 
 func (o ConsumerOptions) use() HandleUse {
@@ -89,7 +94,9 @@ func (m *QueueManager) OpenConsumer(address string, o ConsumerOptions) (*Consume
 	var c *queue.Consumer
 	q, err := m.queueToGetFrom(name)
 	if err == nil {
-		c, err = q.Consume(queue.Options{Browse: o.Browse, Delayed: o.Delayed, Prefetches: o.Prefetches, Priority: o.Priority, Selector: wants})
+		c, err = q.Consume(queue.Options{
+			Browse: o.Browse, Delayed: o.Delayed, Unsettled: o.Unsettled, Prefetches: o.Prefetches, Priority: o.Priority, Selector: wants, Connection: o.connection,
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, dynamic.close())

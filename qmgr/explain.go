@@ -25,7 +25,7 @@ type (
 	RouteGroup = explain.RouteGroup
 	// RouteCandidate is a queue instance with a channel to it, and how it fared.
 	RouteCandidate = explain.RouteCandidate
-	// Fate is DELIVERED, PARKED, HELD, REFUSED or SKIPPED.
+	// Fate is DELIVERED, SENT, PARKED, HELD, REFUSED or SKIPPED.
 	Fate = explain.Fate
 )
 

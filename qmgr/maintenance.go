@@ -99,8 +99,7 @@ func (m *QueueManager) DeadLetters(ctx context.Context, name string) ([]DeadLett
 	sums := map[queue.DeadLetter]DeadLetters{}
 	err := m.onQueue("the list of dead letters on "+name, name, func(q *queue.Queue) error {
 		return q.EachDead(ctx, false, func(letter queue.Letter) {
-			key := letter.DeadLetter
-			key.Time = time.Time{}
+			key := queue.DeadLetter{Reason: letter.Reason, Queue: letter.Queue, QueueManager: letter.QueueManager}
 			sum, known := sums[key]
 			if !known || letter.Time.Before(sum.Oldest) {
 				sum.Oldest = letter.Time

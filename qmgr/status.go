@@ -71,6 +71,7 @@ func (m *QueueManager) QueueStatus(name string) (QueueStatus, bool) {
 	}
 	if q.Definition.Transmission {
 		status.Oldest = m.lanes.Oldest(name)
+		status.Earliest = status.Oldest
 	}
 	return status, true
 }

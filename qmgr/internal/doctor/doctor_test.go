@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -44,16 +45,31 @@ func TestAReportThatIsTooLongKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 		findings[i] = Finding{Check: "rank", Severity: Warning, Manager: "QM2"}
 	}
 	findings[4000].Severity = Problem
-	text := Encode(findings)
-	got := Decode(peer.Report{Member: "QM2", Text: text})
+	text := Encode(findings, &Overview{Parked: 7})
+	got, _ := Decode(peer.Report{Member: "QM2", Text: text})
 	if rest := fmt.Sprintf("has %d more", len(findings)-len(got)+1); len(text) > channel.MaxReport || got[0].Severity != Problem || !strings.Contains(got[len(got)-1].Explanation, rest) {
 		t.Errorf("%d bytes gave %d findings, from %+v to %+v", len(text), len(got), got[0], got[len(got)-1])
 	}
 }
 
+func TestOnlyAMemberThatAsksIsSentAnOverview(t *testing.T) {
+	findings := []Finding{{Check: "rank", Severity: Warning}}
+	plain := Encode(findings, nil)
+	var older []Finding
+	if err := json.Unmarshal([]byte(plain), &older); err != nil || len(older) != 1 {
+		t.Errorf("an older release cannot read %s: %v", plain, err)
+	}
+	if got, overview := Decode(peer.Report{Text: plain}); len(got) != 1 || got[0].Check != "rank" || overview != nil {
+		t.Errorf("a report with no overview gave %+v and %+v", got, overview)
+	}
+	if got, overview := Decode(peer.Report{Text: Encode(nil, &Overview{Parked: 7})}); len(got) != 0 || overview == nil || overview.Parked != 7 {
+		t.Errorf("a report with one gave %+v and %+v", got, overview)
+	}
+}
+
 func TestAMalformedReportIsNotBelieved(t *testing.T) {
 	for _, text := range []string{"", "{", `[{"Check":"x","Severity":"FINE"}]`, `[{"Check":"x","Severity":"WARNING","Members":["a\nb"]}]`} {
-		if got := Decode(peer.Report{Member: "QM2", Text: text}); len(got) != 1 || got[0].Check != checkUnexamined {
+		if got, _ := Decode(peer.Report{Member: "QM2", Text: text}); len(got) != 1 || got[0].Check != checkUnexamined {
 			t.Errorf("%q gave %+v", text, got)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
@@ -13,8 +14,15 @@ import (
 
 const checkUnexamined Check = "unexamined"
 
-// Encode returns a member's findings for another: as many as fit, problems first, and then a count of the rest.
-func Encode(findings []Finding) string {
+// report is what a member says of itself. A member that cannot read it is sent only the list of findings.
+type report struct {
+	Findings []Finding
+	Overview *Overview
+}
+
+// Encode returns a member's report for another. It has as many findings as fit, problems first, and
+// then a count of the rest. The overview is nil for a member that has not asked for one.
+func Encode(findings []Finding, overview *Overview) string {
 	findings = Collate(findings)
 	for kept := len(findings); ; kept /= 2 {
 		part := findings[:kept:kept]
@@ -23,24 +31,34 @@ func Encode(findings []Finding) string {
 			more.Acknowledged = rest[0].Acknowledged
 			part = append(part, more)
 		}
-		// Encoding cannot fail: a finding has only strings and slices of them.
-		if text, _ := json.Marshal(part); len(text) <= channel.MaxReport {
+		// Encoding cannot fail: a report has only strings, whole numbers and booleans.
+		text, _ := json.Marshal(part)
+		if overview != nil {
+			text, _ = json.Marshal(report{part, overview})
+		}
+		if len(text) <= channel.MaxReport {
 			return string(text)
 		}
 	}
 }
 
-// Decode returns the findings in another member's report. Their text is the peer's, and must be shown as text.
-func Decode(r peer.Report) []Finding {
-	var findings []Finding
-	err := json.Unmarshal([]byte(r.Text), &findings)
-	if err != nil || slices.ContainsFunc(findings, malformed) {
-		return []Finding{unexamined(r.Member, Warning, "answers, but its findings are not for this member: it runs an earlier release, and the channel has an MCAUSER that is no admin")}
+// Decode returns the findings in another member's report, and its overview if it has one.
+// Their text is the peer's, and must be shown as text.
+func Decode(r peer.Report) ([]Finding, *Overview) {
+	var read report
+	var err error
+	if strings.HasPrefix(r.Text, "{") {
+		err = json.Unmarshal([]byte(r.Text), &read)
+	} else {
+		err = json.Unmarshal([]byte(r.Text), &read.Findings)
 	}
-	for i := range findings {
-		findings[i].Manager = r.Member
+	if err != nil || slices.ContainsFunc(read.Findings, malformed) {
+		return []Finding{unexamined(r.Member, Warning, "answers, but its findings are not for this member: it runs an earlier release, and the channel has an MCAUSER that is no admin")}, nil
 	}
-	return findings
+	for i := range read.Findings {
+		read.Findings[i].Manager = r.Member
+	}
+	return read.Findings, read.Overview
 }
 
 func malformed(f Finding) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
@@ -23,12 +24,19 @@ func (v *View) Backlog(q *queue.Queue) Diagnosis {
 	if held := whyHeld(q, h); held != "" && (d.Why == "" || d.Why == WhyConsuming || d.Why == WhySelector) {
 		d = Diagnosis{Why: held, Advice: heldAdvice[held]}
 	}
+	// Whatever else is advised comes down to a consumer, which would be the end of a dead letter.
+	dead := 0
+	if d.Advice != "" && len(d.Commands) == 0 && q.Dead() > 0 {
+		dead = q.Dead()
+		d.Advice = fmt.Sprintf("A consumer would take the dead letters for good. DISPLAY DEADMSG(%s) gives their reasons; mend those, and then REPLAY QLOCAL(%[1]s).", mqsc.Quoted(q.Definition.Name))
+	}
 	sentences := []string{d.Explanation}
 	say := func(count int, format string, args ...any) {
 		if count > 0 {
 			sentences = append(sentences, fmt.Sprintf(format, args...))
 		}
 	}
+	say(dead, "Dead letters: %d.", dead)
 	say(h.StandingBy, "It is EXCLCONS(YES), so one consumer gets every message; standing by: %d.", h.StandingBy)
 	say(h.BehindOwner, "Messages that only the consumer of their group may have: %d.", h.BehindOwner)
 	say(h.Retrying, "Messages that wait out a redelivery delay: %d.", h.Retrying)

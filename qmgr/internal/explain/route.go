@@ -19,6 +19,8 @@ type Fate string
 const (
 	// Delivered means that nothing stands between it and its queue.
 	Delivered Fate = "DELIVERED"
+	// Sent means that nothing keeps it from another queue manager, where its queue is not known to exist.
+	Sent Fate = "SENT"
 	// Parked means that it would wait for its destination, and Held for a consumer.
 	Parked Fate = "PARKED"
 	Held   Fate = "HELD"
@@ -181,11 +183,30 @@ func (s supposition) fixed(to route.Destination) RouteGroup {
 	if to.Via != "" {
 		g.Candidates[0].Manager = manager
 	}
+	if to.Via != "" || manager != "" || !s.advertises(to.Member, queueName) {
+		if g.Outcome == Delivered {
+			g.Outcome = Sent
+		}
+		g.Explanation += fmt.Sprintf(" The queue %s is not known there: it arrives if %s has one that is in no cluster of %s, and otherwise becomes a dead letter.",
+			queueName, cmp.Or(manager, s.nameOf(to.Member)), s.Name)
+	}
 	if to.Defaults.PutDisabled {
 		g.Outcome, g.Explanation = Refused, "The queue is PUT(DISABLED)."
 	}
 	g.Explanation += " Its queue manager is named, so no other instance is considered."
 	return g
+}
+
+// advertises reports whether a member is known to have a queue of that name, or one at that address.
+func (v *View) advertises(member cluster.QMID, name string) bool {
+	for _, r := range v.Directory.Of(member) {
+		for _, q := range r.Queues {
+			if q.Name == name || q.Address == name {
+				return true
+			}
+		}
+	}
+	return member == v.Self // a name of its own has been resolved already
 }
 
 // fate says what would become of a message that one of the survivors was chosen for.

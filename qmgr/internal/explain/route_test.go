@@ -48,6 +48,18 @@ func TestARouteShowsTheStepThatDroppedEachCandidate(t *testing.T) {
 	})
 }
 
+func TestARouteToANamedMemberSaysWhenTheQueueIsNotKnownThere(t *testing.T) {
+	Run(t, func(w *World) {
+		a, b, _ := w.Offline()
+		b.Do("DEFINE QLOCAL(Q) CLUSTER(C)")
+		Equal(w, "a queue that B advertises", trace(w, a, "Q@B", "m"), "DELIVERED, B 100%")
+		Equal(w, "on a member that does not", trace(w, a, "Q@C", "m"), "SENT, C 100%")
+		groups, _ := a.Route(route.ParseName("NOSUCH@B"), route.AnyRouting, w.Message("m"), []string{"B"})
+		Equal(w, "while B is down", groups[0].Outcome, "PARKED")
+		w.Contains(groups[0].Explanation, "NOSUCH is not known there")
+	})
+}
+
 func TestARouteShowsAGroupsBindingAndChangesNothing(t *testing.T) {
 	Run(t, func(w *World) {
 		a, b, c := w.Offline()

@@ -165,7 +165,7 @@ func (j joints) PeerDemandChanged(before, after map[string]cluster.Demand) {
 
 func (j joints) Challenged(member cluster.QMID) { j.m.Channels.Challenge(member) }
 func (j joints) Policy() *auth.Policy           { return auth.NewPolicy(j.m.Catalog, nil) }
-func (j joints) Report(string) string           { return "the report of " + j.m.Name }
+func (j joints) Report(string, bool) string     { return "the report of " + j.m.Name }
 
 // noRights gives a channel's user none.
 type noRights struct{}

@@ -15,8 +15,8 @@ import (
 // Guard is the queue manager's access control. It is called under the lock.
 type Guard interface {
 	Policy() *auth.Policy
-	// Report returns what a member that has this user, or none, is told of this one's health.
-	Report(user string) string
+	// Report returns what a member that has this user, or none, is told of this one's health: its findings, and perhaps an overview.
+	Report(user string, overview bool) string
 }
 
 // callerOf describes a peer whose certificate the handshake has verified.

@@ -114,7 +114,7 @@ func (a acceptor) Admit(hello channel.Hello, link *channel.Link) (channel.Receiv
 	case err == nil && hello.Purpose == channel.Survey && len(hello.Clusters) > 0 && hello.Question != "":
 		return nil, c.answerScreening(hello.Question), nil
 	case err == nil && hello.Purpose == channel.Survey && len(hello.Clusters) > 0:
-		return nil, c.config.Guard.Report(user), nil
+		return nil, c.config.Guard.Report(user, hello.Overview), nil
 	case err != nil || hello.Purpose != channel.Run:
 		return nil, "", err
 	}

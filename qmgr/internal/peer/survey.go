@@ -113,7 +113,7 @@ func (c *Channels) Survey(ctx context.Context) (reports []Report, outages []Outa
 			continue
 		}
 		target, expected := s.target(s.Settings().Conname), ""
-		target.Hello.Purpose = channel.Survey
+		target.Hello.Purpose, target.Hello.Overview = channel.Survey, true
 		if s.record != nil {
 			expected = s.record.Name
 		}

@@ -118,6 +118,7 @@ func (q *Queue) CancelOnRoom(c chan<- struct{}) {
 func (q *Queue) left(ref xmitq.Ref) {
 	q.bytes -= int(ref.Size)
 	q.NoteDeparture(1, q.Depth())
+	q.status.Left++
 	if q.delivery().Limit.WhenFull == "" {
 		q.announceRoom()
 		return

@@ -61,15 +61,20 @@ type Consumer struct {
 	// seesDelayed marks a browser that is shown the messages that are not due. It has seen them up to lastDelayed.
 	seesDelayed bool
 	lastDelayed xmitq.Ref
-	// outbound marks the browser of a transmission queue. It has seen every message before cursor.
-	outbound bool
-	cursor   xmitq.Order
+	// outbound marks the browser of a transmission queue, and seesUnsettled one that is still
+	// being shown the messages that consumers hold. Either has seen every such message before cursor.
+	outbound, seesUnsettled bool
+	cursor                  xmitq.Order
+	// connection is the id of the client's, if there is one.
+	connection string
 }
 
 // Options say how a consumer gets. They are as the queue manager's ConsumerOptions.
 type Options struct {
-	Browse, Delayed, Prefetches bool
-	Priority                    int
+	Browse, Delayed, Unsettled, Prefetches bool
+	Priority                               int
+	// Connection is the id of the client's, if there is one.
+	Connection string
 	// Selector is nil for a consumer that takes anything.
 	Selector *selector.Selector
 }
@@ -79,6 +84,7 @@ func (q *Queue) Consume(o Options) (*Consumer, error) {
 	browse := o.Browse
 	c := &Consumer{
 		queue: q, browse: browse, selector: o.Selector, prefetches: o.Prefetches, seesDelayed: o.Delayed && browse,
+		seesUnsettled: o.Unsettled && browse, connection: o.Connection,
 		unsettled: map[uint64]xmitq.Ref{}, ready: make(chan struct{}, 1),
 	}
 	switch {
@@ -184,7 +190,7 @@ func (c *Consumer) settle(id uint64, outcome Outcome) {
 }
 
 func (q *Queue) settle(ref xmitq.Ref, outcome Outcome) {
-	q.unsettled--
+	q.unsettled.Remove(ref.Order)
 	switch outcome {
 	case Accepted:
 		q.status.Gets++

@@ -149,6 +149,7 @@ func (s *Set) ExpireArrival(ref xmitq.Ref, data []byte, name string) {
 		letter = q.letterOf(ref, reason.Expired)
 		q.status.Puts++
 		q.status.Expired++
+		q.status.Left++
 	}
 	letter.Data = data
 	s.Expire(letter)

@@ -12,6 +12,8 @@ import (
 // delayed is the messages that are not due yet, soonest first. The zero value is empty.
 type delayed struct {
 	tree *btree.BTreeG[xmitq.Ref]
+	// inOrder has the same messages in the queue's order, which tells the oldest.
+	inOrder xmitq.Backlog
 	// added counts the messages ever delayed, so that a scanner can tell when another has been.
 	added int
 }
@@ -32,6 +34,7 @@ func (d *delayed) add(ref xmitq.Ref) {
 		d.tree = btree.NewBTreeGOptions(dueSooner, btree.Options{NoLocks: true})
 	}
 	d.tree.Set(ref)
+	d.inOrder.Add(ref)
 	d.added++
 }
 
@@ -45,6 +48,7 @@ func (d *delayed) has(ref xmitq.Ref) (found bool) {
 func (d *delayed) remove(ref xmitq.Ref) {
 	if d.tree != nil {
 		d.tree.Delete(ref)
+		d.inOrder.Remove(ref.Order)
 	}
 }
 

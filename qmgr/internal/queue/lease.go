@@ -22,7 +22,7 @@ func (q *Queue) extendLease(arrival uint64) bool {
 
 // endLease records that no message is with a consumer, if that is so.
 func (q *Queue) endLease() {
-	if q.state.Lease != 0 && q.getters == 0 && q.unsettled == 0 && q.set.byName[q.name] == q {
+	if q.state.Lease != 0 && q.getters == 0 && q.unsettled.Len() == 0 && q.set.byName[q.name] == q {
 		q.state.Lease, q.leaseOnDisk = 0, 0
 		q.save()
 	}

@@ -52,5 +52,6 @@ func (q *Queue) MoveOut(ref xmitq.Ref) xmitq.Ref {
 func (q *Queue) MoveBack(ref xmitq.Ref) {
 	ref.Flags &^= xmitq.Redistributed | xmitq.Drained
 	q.status.MovedOut -= min(1, q.status.MovedOut)
+	q.status.Left -= min(1, q.status.Left)
 	q.arrive(ref)
 }

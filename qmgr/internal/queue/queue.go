@@ -33,7 +33,7 @@ type Queue struct {
 
 	ready     ready
 	arriving  int                  // put, but not yet on disk
-	unsettled int                  // with a consumer, or got in a unit of work
+	unsettled xmitq.Backlog        // with a consumer, or got in a unit of work
 	staged    int                  // put in a unit of work
 	enlisted  map[uint64]xmitq.Ref // got in a unit of work
 	leaving   int                  // expired, and being read for their EXPADDR
@@ -82,6 +82,8 @@ type Status struct {
 	LastPut, LastGet                       time.Time
 	// Oldest is when the oldest ready message came. It is zero if there is none.
 	Oldest time.Time
+	// Earliest is as Oldest, among the messages that are unsettled or not yet due as well.
+	Earliest time.Time
 	// Uncommitted counts the puts and gets of open units of work, and Staged the puts alone.
 	Uncommitted, Staged int
 	// Held counts, on the cluster transmission queue, the messages that wait for a consumer.
@@ -91,6 +93,10 @@ type Status struct {
 	// Puts counts the messages that have arrived since the start, by any way. Gets counts
 	// those that a consumer has accepted, and Expired those whose time ran out here.
 	Puts, Gets, Expired uint64
+	// Left counts the messages that have gone since the start, by any way.
+	Left uint64
+	// Dead counts the dead letters, but for those that are unsettled.
+	Dead int
 	// Holds says what keeps messages from the consumers.
 	Holds Holds
 }
@@ -98,9 +104,10 @@ type Status struct {
 // Status returns the queue's counters. Its depth leaves out what is not yet on disk, and so cannot be got.
 func (q *Queue) Status() Status {
 	s := q.status
-	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.getters, q.Producers, q.unsettled
+	s.Depth, s.Consumers, s.Producers, s.Unsettled = q.Depth()-q.arriving, q.getters, q.Producers, q.unsettled.Len()
 	s.Uncommitted, s.Staged = q.staged+len(q.enlisted), q.staged
-	s.Oldest, s.Holds = q.ready.Oldest(), q.Holds()
+	s.Oldest, s.Holds, s.Dead = q.ready.Oldest(), q.Holds(), q.dead
+	s.Earliest = xmitq.Earlier(s.Oldest, xmitq.Earlier(q.unsettled.Oldest(), q.delayed.inOrder.Oldest()))
 	return s
 }
 
@@ -126,7 +133,7 @@ func (q *Queue) Claimed() bool { return q.selectors[""] > 0 }
 
 // Depth counts the messages on the queue, in any state.
 func (q *Queue) Depth() int {
-	return q.ready.Len() + q.arriving + q.unsettled + q.staged + q.leaving + q.delayed.len()
+	return q.ready.Len() + q.arriving + q.unsettled.Len() + q.staged + q.leaving + q.delayed.len()
 }
 
 // InUse reports whether a handle or a unit of work has the queue open.

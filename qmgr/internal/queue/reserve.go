@@ -112,6 +112,9 @@ func (r *reservation) takeScanned(count int) (more bool, err error) {
 	if r.standsBack() {
 		return false, nil
 	}
+	if r.seesUnsettled {
+		return r.browseUnsettled()
+	}
 	refs := r.scanner.Next(count, true)
 	if len(refs) == 0 {
 		return r.browseDelayed()
@@ -191,8 +194,9 @@ func (r *reservation) add(ref xmitq.Ref) bool {
 		q.sole = r.Consumer
 	}
 	r.claim(ref)
-	r.unsettled[ref.ID] = q.take(ref)
-	q.unsettled++
+	ref = q.take(ref)
+	r.unsettled[ref.ID] = ref
+	q.unsettled.Add(ref)
 	q.status.LastGet = r.now
 	if ref.Flags.Has(xmitq.Persistent) && !q.extendLease(ref.Order.Arrival()) {
 		r.unleased = true

@@ -24,6 +24,10 @@ type Delivery struct {
 	Expiry time.Time
 	// Due is zero unless a browser is shown the message before it is due.
 	Due time.Time
+	// Arrived is when it joined the queue.
+	Arrived time.Time
+	// Unsettled marks a message that a browser is shown while a consumer holds it.
+	Unsettled bool
 	// Attempts counts earlier deliveries that failed.
 	Attempts int
 	// MaybeDelivered marks a message that may have reached a consumer before a crash.
@@ -46,6 +50,7 @@ func (c *Consumer) Take(limit int) ([]Delivery, error) {
 		deliveries := make([]Delivery, 0, len(refs))
 		for _, ref := range refs {
 			d, err := c.queue.set.read(ref)
+			d.Unsettled = c.seesUnsettled
 			if c.seesDelayed && ref.Due > time.Now().UnixMilli() {
 				d.Due = time.UnixMilli(ref.Due)
 			}
@@ -81,7 +86,7 @@ func (c *Consumer) usable() error {
 func (s *Set) read(ref xmitq.Ref) (d Delivery, err error) {
 	d = Delivery{
 		ID: ref.ID, Persistent: ref.Flags.Has(xmitq.Persistent), Priority: int(ref.Priority),
-		Attempts: int(ref.Attempts), MaybeDelivered: ref.Flags.Has(xmitq.MaybeDelivered),
+		Attempts: int(ref.Attempts), MaybeDelivered: ref.Flags.Has(xmitq.MaybeDelivered), Arrived: time.UnixMilli(ref.Since),
 	}
 	if ref.Expiry != 0 {
 		d.Expiry = time.UnixMilli(ref.Expiry)

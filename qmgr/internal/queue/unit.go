@@ -64,6 +64,7 @@ func (q *Queue) discardUnsettled(limit int, why discard.Reason) (count int) {
 				return
 			}
 			delete(deliveries, id)
+			q.unsettled.Remove(ref.Order)
 			q.discard(ref, why)
 			q.noteSettled(ref)
 			count++
@@ -73,7 +74,6 @@ func (q *Queue) discardUnsettled(limit int, why discard.Reason) (count int) {
 		discardFrom(c.unsettled)
 	}
 	discardFrom(q.enlisted)
-	q.unsettled -= count
 	q.endLease()
 	return count
 }

@@ -106,8 +106,8 @@ func identifier(id codec.Value) value {
 	if b, ok := id.Binary(); ok {
 		return text(fmt.Appendf(nil, "ID:AMQP_BINARY:%X", b))
 	}
-	if u, ok := id.UUID(); ok {
-		return text(fmt.Appendf(nil, "ID:AMQP_UUID:%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:]))
+	if _, ok := id.UUID(); ok {
+		return text([]byte("ID:AMQP_UUID:" + Spelling(id)))
 	}
 	return decode(id)
 }

@@ -79,6 +79,8 @@ func (s *Selector) String() string {
 	return s.text
 }
 
+const convertPrefix = "convert_string_expressions"
+
 // dialect holds the extensions that Artemis turns on with a prefix.
 type dialect struct {
 	convertStrings bool
@@ -92,7 +94,7 @@ func cutPrefixes(text string) (string, dialect) {
 	for {
 		prefix, after, found := strings.Cut(rest, ":")
 		switch {
-		case found && prefix == "convert_string_expressions":
+		case found && prefix == convertPrefix:
 			d.convertStrings = true
 		case found && prefix == "hyphenated_props":
 			d.hyphens = true

@@ -16,14 +16,14 @@ const (
 	kindInt
 	kindFloat
 	kindText
-	kindOther // an AMQP type that JMS lacks: not NULL, and unlike everything
+	kindOther // an AMQP type that JMS lacks: not NULL, and unlike everything until it is converted
 )
 
 // value is what an expression gives. The zero value is NULL.
 type value struct {
 	kind kind
-	bits int64 // an integer, a float's bits, or 1 for TRUE
-	text []byte
+	bits int64  // an integer, a float's bits, or 1 for TRUE
+	text []byte // a string, or the encoding of a kindOther
 }
 
 func integer(n int64) value { return value{kind: kindInt, bits: n} }
@@ -46,8 +46,11 @@ func (v value) float() float64 {
 	return math.Float64frombits(uint64(v.bits))
 }
 
-// converted reads a string as the number or boolean that it spells, if it does.
+// converted reads a string as the number or boolean that it spells, if it does, and a type that JMS lacks as its Spelling.
 func (v value) converted() value {
+	if v.kind == kindOther {
+		return text([]byte(Spelling(v.text)))
+	}
 	if v.kind != kindText {
 		return v
 	}
@@ -89,7 +92,7 @@ func decode(v codec.Value) value {
 	if t, ok := v.Time(); ok {
 		return integer(t.UnixMilli())
 	}
-	return value{kind: kindOther}
+	return value{kind: kindOther, text: v}
 }
 
 // numberLiteral reads a Java literal. It takes the sign too, since the most negative long does not fit without its sign.

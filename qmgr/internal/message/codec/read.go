@@ -156,6 +156,17 @@ func (v Value) Entries() iter.Seq2[Value, Value] {
 	}
 }
 
+// Items yields a list's members, and nothing for any other type.
+func (v Value) Items() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for items := v.Fields(); len(items.rest) > 0; {
+			if item := items.Next(); items.err != nil || !yield(item) {
+				return
+			}
+		}
+	}
+}
+
 // Lookup returns what a map holds under a string or symbol key, or nil.
 func (v Value) Lookup(name string) Value {
 	format, b := v.open()
