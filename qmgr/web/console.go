@@ -2,9 +2,7 @@ package web
 
 import (
 	"embed"
-	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"path"
 	"strings"
@@ -15,8 +13,8 @@ const (
 	// consoleHeader marks the requests of the console's own script.
 	consoleHeader = "Siding-Console"
 	// consolePolicy lets the page load only its own files, and bars every way of making markup from a string.
-	consolePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	consolePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; " +
+		"frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'; connect-src 'self'"
 )
 
 //go:embed console
@@ -33,16 +31,28 @@ var consoleTypes = map[string]string{
 
 // consoleRoutes follow api/. They serve only the script that is built in with them, so they may change with it.
 var consoleRoutes = []route{
+	{method: "GET", path: "greeting", serve: (*call).greeting, public: true},
+	{method: "GET", path: "active", serve: (*call).isActive, public: true},
 	{method: "GET", path: "session", serve: (*call).session},
 	{method: "GET", path: "cluster", serve: (*call).cluster},
-	{method: "GET", path: "queues", serve: (*call).queues, query: []string{"name", "filter", "system", "sort", "skip"}},
+	{method: "GET", path: "survey", serve: (*call).survey, query: []string{"now"}},
+	{method: "GET", path: "queues", serve: (*call).queues, query: []string{"filter", "system", "sort", "reverse", "skip"}},
+	{method: "POST", path: "queues", serve: (*call).namedQueues},
+	{method: "GET", path: "queue", serve: (*call).queue, query: []string{"name"}},
 	{method: "GET", path: "messages", serve: (*call).messages, query: []string{"queue", "selector", "skip"}},
 	{method: "POST", path: "script", serve: (*call).runScript},
 	{method: "POST", path: "complete", serve: (*call).complete},
 }
 
-func (s *Server) addConsole(mux *http.ServeMux) {
-	for _, r := range consoleRoutes {
+// standbyConsoleRoutes are those of a replica, whose console only leads to the active instance's.
+var standbyConsoleRoutes = []route{
+	{method: "GET", path: "greeting", serve: (*call).greetingOnStandby, public: true},
+	{method: "GET", path: "active", serve: (*call).isActive, public: true},
+	{method: "GET", path: "consoles", serve: (*call).consolesOnStandby, public: true}, // it checks the login itself
+}
+
+func (s *Server) addConsole(mux *http.ServeMux, routes []route) {
+	for _, r := range routes {
 		mux.Handle(r.method+" "+consolePath+"api/"+r.path, s.answer(latest, r.run))
 	}
 	mux.Handle("GET "+consolePath, s.answer(latest, (*call).consoleFile))
@@ -60,25 +70,12 @@ func (c *call) consoleFile() error {
 		return failf(http.StatusNotFound, "the console has no such file; it starts at %s", consolePath)
 	}
 	c.header().Set("Content-Type", consoleTypes[path.Ext(name)])
-	c.header().Set("Content-Security-Policy", consolePolicy)
+	policy := consolePolicy
+	if c.standby != nil {
+		// The page must ask the other instances which is active, and their hosts are not told to someone who has not logged in.
+		policy += " " + c.scheme() + ":"
+	}
+	c.header().Set("Content-Security-Policy", policy)
 	_, err = c.Write(data)
 	return err
-}
-
-func (c *call) fromConsole() bool { return c.request.Header.Values(consoleHeader) != nil }
-
-// cookie names the login cookie. A browser sends a host's cookies to all of its ports,
-// so the consoles of two queue managers there would log each other out if they shared a name.
-func (c *call) cookie() string {
-	if c.fromConsole() {
-		return fmt.Sprintf("%s_%d", cookieName, c.listener.Addr().(*net.TCPAddr).Port)
-	}
-	return cookieName
-}
-
-func (c *call) session() error {
-	return c.writeJSON(http.StatusOK, struct {
-		Manager string `json:"manager"`
-		User    string `json:"user"`
-	}{c.manager.Name(), c.connection.User()})
 }

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr"
+	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/doctor"
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 )
 
@@ -20,27 +24,54 @@ func (r record) number(name string) int64 {
 	return n
 }
 
-// listing is the records of one DISPLAY.
-type listing struct {
-	Records []record `json:"records"`
-	Refused bool     `json:"refused"`
+// records gives those of one DISPLAY that the user may see.
+func (c *call) records(command string) []record {
+	all := []record{}
+	c.display(command, func(fields []mqsc.Field) { all = append(all, recordParameters(fields)) })
+	return all
 }
 
-func (c *call) listing(command string) listing {
-	l := listing{Records: []record{}}
-	l.Refused = c.display(command, func(fields []mqsc.Field) { l.Records = append(l.Records, recordParameters(fields)) })
-	return l
+// clusterPicture is what the map is drawn from.
+type clusterPicture struct {
+	// At is when it was read, in Unix milliseconds.
+	At       int64    `json:"at"`
+	Members  []record `json:"members"`
+	Channels []record `json:"channels"`
+	Lanes    []record `json:"lanes"`
+	// Partial says that the user's rights may hide some of those, and Admin that it may ask the other members.
+	Partial bool `json:"partial"`
+	Admin   bool `json:"admin"`
+	// These are empty unless the queue manager is replicated.
+	Instances []doctor.Instance `json:"instances,omitempty"`
+	Consoles  []otherConsole    `json:"consoles"`
 }
 
-// cluster gives what the map is drawn from. It goes through MQSC so that it shows a user no more than that would.
+// cluster goes through MQSC so that it shows a user no more than that would.
 func (c *call) cluster() error {
-	lanes := c.listing("DISPLAY XMITSTAT(*) ALL")
-	lanes.Records = foldLanes(lanes.Records)
-	return c.writeJSON(http.StatusOK, map[string]listing{
-		"members":  c.listing("DISPLAY CLUSQMGR(*) CHANNEL CLUSTER CONNAME DESCR QMTYPE STATUS SUSPEND DRAINING CLWLRANK CLWLPRTY CLWLWGHT LASTERR"),
-		"channels": c.listing("DISPLAY CHSTATUS(*) CHLTYPE RQMNAME CONNAME STATUS MSGS NEXTRTY LASTERR"),
-		"lanes":    lanes,
-	})
+	group := c.manager.Group()
+	p := clusterPicture{
+		At:       time.Now().UnixMilli(),
+		Members:  []record{},
+		Channels: c.records("DISPLAY CHSTATUS(*) CHLTYPE RQMNAME CONNAME STATUS MSGS NEXTRTY LASTERR"),
+		Lanes:    foldLanes(c.records("DISPLAY XMITSTAT(*) ALL")),
+		Admin:    c.connection.AllowAdmin() == nil,
+		Consoles: c.otherConsoles(group),
+	}
+	seesManager := c.connection.Allow(auth.Display, auth.Manager, "") == nil
+	p.Partial = !p.Admin && (!seesManager || c.hidesAChannel())
+	if seesManager {
+		p.Members = c.records("DISPLAY CLUSQMGR(*) CHANNEL CLUSTER CONNAME DESCR QMTYPE STATUS SUSPEND DRAINING CLWLRANK CLWLPRTY CLWLWGHT LASTERR")
+		p.Instances = doctor.InstancesOf(group)
+	}
+	return c.writeJSON(http.StatusOK, p)
+}
+
+// hidesAChannel reports whether the user lacks DSP on any channel. It looks at the
+// idle ones too, so that the answer does not tell whether messages wait on one.
+func (c *call) hidesAChannel() bool {
+	hidden := func(name string) bool { return c.connection.Allow(auth.Display, "CHANNEL", name) != nil }
+	return slices.ContainsFunc(c.manager.Members(), func(m qmgr.MemberStatus) bool { return hidden(m.Receiver.Name) }) ||
+		slices.ContainsFunc(c.manager.Channels(), func(s qmgr.ChannelStatus) bool { return hidden(s.Name) })
 }
 
 // foldLanes puts the deepest parked lanes first. Those past shownLanes become one for each

@@ -1,13 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 const (
@@ -19,15 +19,14 @@ const (
 
 var errReportFull = errors.New("the report is full")
 
-// display runs a DISPLAY with the user's rights, and reports whether they fell short.
-func (c *call) display(command string, each func([]mqsc.Field)) (refused bool) {
-	outcome, _ := c.admin.ExecuteAs(c.ctx, c.connection, command, func(m mqsc.Message) error { // only this could fail it
+// display runs a DISPLAY with the user's rights.
+func (c *call) display(command string, each func([]mqsc.Field)) {
+	_, _ = c.admin.ExecuteAs(c.ctx, c.connection, command, func(m mqsc.Message) error { // only this could fail it
 		if m.Record != nil {
 			each(m.Record)
 		}
 		return nil
 	})
-	return outcome.Reason == int(reason.NotAuthorized)
 }
 
 type typedText struct {
@@ -36,6 +35,7 @@ type typedText struct {
 
 // transcript is one command of a script, with its report as the shell would print it.
 type transcript struct {
+	Line    int      `json:"line"`
 	Command string   `json:"command"`
 	Report  string   `json:"report"`
 	Notices []string `json:"notices,omitempty"`
@@ -44,45 +44,60 @@ type transcript struct {
 	Cut bool `json:"cut"`
 }
 
+// typedScript is the commands that were typed, up to any END.
+type typedScript struct {
+	statements []mqsc.Statement
+	// Replies has one for each of those.
+	Replies []transcript `json:"replies"`
+	// EndLine is the last line of the first END, or 0, and Unrun counts the commands after it.
+	EndLine int `json:"endLine"`
+	Unrun   int `json:"unrun"`
+}
+
 func (c *call) runScript() error {
-	var script typedText
-	if err := c.readJSON(maxCommandBytes, &script); err != nil {
+	var typed typedText
+	if err := c.readJSON(maxCommandBytes, &typed); err != nil {
 		return err
 	}
-	statements, err := readScript(script.Text)
+	s, err := readScript(typed.Text)
 	if err != nil {
 		return err
 	}
-	transcripts, room := []transcript{}, maxReportBytes
-	for _, statement := range statements {
+	room := maxReportBytes
+	for _, statement := range s.statements {
 		if err := c.ctx.Err(); err != nil {
 			return err
 		}
 		t := c.runStatement(statement, room)
-		transcripts, room = append(transcripts, t), room-len(t.Report)
+		s.Replies, room = append(s.Replies, t), room-len(t.Report)
 	}
-	return c.writeJSON(http.StatusOK, transcripts)
+	return c.writeJSON(http.StatusOK, s)
 }
 
-func readScript(text string) (statements []mqsc.Statement, _ error) {
+func readScript(text string) (*typedScript, error) {
+	s := &typedScript{Replies: []transcript{}}
 	for reader := mqsc.NewReader(strings.NewReader(text)); ; {
 		switch statement, err := reader.Next(); {
-		case errors.Is(err, io.EOF), err == nil && statement.IsEnd():
-			return statements, nil
+		case errors.Is(err, io.EOF):
+			return s, nil
 		case err != nil:
-			return nil, failf(http.StatusBadRequest, "nothing ran, since the script cannot be read: %v", err)
+			return nil, failf(http.StatusBadRequest, "the script cannot be read: %v", err)
 		case statement.IsEmpty():
-		case len(statements) == maxStatements:
-			return nil, failf(http.StatusRequestEntityTooLarge, "nothing ran, since the console takes at most %d commands at once; use siding mqsc -f", maxStatements)
+		case statement.IsEnd():
+			s.EndLine = cmp.Or(s.EndLine, statement.Line+len(statement.Lines)-1)
+		case s.EndLine > 0:
+			s.Unrun++
+		case len(s.statements) == maxStatements:
+			return nil, failf(http.StatusRequestEntityTooLarge, "the console takes at most %d commands at once; use siding mqsc -f", maxStatements)
 		default:
-			statements = append(statements, statement)
+			s.statements = append(s.statements, statement)
 		}
 	}
 }
 
 // runStatement ends a DISPLAY whose report outgrows room. Any other command runs all the same.
 func (c *call) runStatement(statement mqsc.Statement, room int) transcript {
-	t := transcript{Command: strings.Join(statement.Lines, "\n")}
+	t := transcript{Line: statement.Line, Command: strings.Join(statement.Lines, "\n")}
 	var report strings.Builder
 	emit := func(m mqsc.Message) error {
 		if text := m.String(); !t.Cut && report.Len()+len(text) <= room {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/message"
 	"github.com/siding-mq/siding/qmgr/internal/message/codec"
+	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
 
 // The message browser shows the start of whatever is longer than these.
@@ -24,26 +24,41 @@ const (
 
 // shownMessage is a message in the console's browser.
 type shownMessage struct {
-	Size       int       `json:"size"`
-	Type       string    `json:"type"`
-	Priority   int       `json:"priority"`
-	Persistent bool      `json:"persistent"`
-	Attempts   int       `json:"attempts"`
-	Expiry     time.Time `json:"expiry,omitzero"`
+	Size       int    `json:"size"`
+	Type       string `json:"type"`
+	Priority   int    `json:"priority"`
+	Persistent bool   `json:"persistent"`
+	Attempts   int    `json:"attempts"`
+	Unsettled  bool   `json:"unsettled"`
+	// Put is when a queue manager took it from its producer, and Arrived when it joined this queue.
+	Put     time.Time `json:"put,omitzero"`
+	Arrived time.Time `json:"arrived"`
+	Due     time.Time `json:"due,omitzero"`
+	Expiry  time.Time `json:"expiry,omitzero"`
 	// Body is the start of the body, and Text whether all of the body is UTF-8.
-	Body           []byte           `json:"body"`
-	Text           bool             `json:"text"`
-	Fields         []shownValue     `json:"fields,omitempty"`
-	Properties     []shownValue     `json:"properties,omitempty"`
-	MoreProperties int              `json:"moreProperties,omitempty"`
-	Destination    string           `json:"destination,omitempty"`
-	Dead           *shownDeadLetter `json:"dead,omitempty"`
+	Body []byte `json:"body"`
+	Text bool   `json:"text"`
+	// Structure is the start of a body that is an AMQP map, list or number, written much as JSON is.
+	Structure   string           `json:"structure,omitempty"`
+	Fields      []shownValue     `json:"fields,omitempty"`
+	Properties  shownValues      `json:"properties"`
+	Annotations shownValues      `json:"annotations"`
+	Destination string           `json:"destination,omitempty"`
+	Dead        *shownDeadLetter `json:"dead,omitempty"`
 }
 
 type shownValue struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 	Type  string `json:"type,omitempty"`
+	// Selector finds the messages that have the same value. It is blank if none can.
+	Selector string `json:"selector,omitempty"`
+}
+
+// shownValues are the first entries of a map. More counts the rest.
+type shownValues struct {
+	First []shownValue `json:"first,omitempty"`
+	More  int          `json:"more"`
 }
 
 type shownDeadLetter struct {
@@ -71,7 +86,7 @@ func (c *call) messages() (err error) {
 	if err != nil {
 		return err
 	}
-	browser, err := c.connection.OpenConsumer(name, qmgr.ConsumerOptions{Browse: true, Delayed: true, Selector: c.query.Get("selector")})
+	browser, err := c.connection.OpenConsumer(name, qmgr.ConsumerOptions{Browse: true, Unsettled: true, Delayed: true, Selector: c.query.Get("selector")})
 	if err != nil {
 		return err
 	}
@@ -96,55 +111,88 @@ func (c *call) messages() (err error) {
 func show(d *qmgr.Delivery) shownMessage {
 	contentType, body := content(d.Data)
 	s := shownMessage{
-		Size: len(body), Type: contentType, Priority: d.Priority, Persistent: d.Persistent, Attempts: d.Attempts, Expiry: d.Expiry,
+		Size: len(body), Type: contentType, Priority: d.Priority, Persistent: d.Persistent, Attempts: d.Attempts, Unsettled: d.Unsettled,
+		Put: d.Origin.Time, Arrived: d.Arrived, Due: d.Due, Expiry: d.Expiry, Fields: showFields(d),
 		Body: append([]byte{}, body[:min(len(body), shownBodyBytes)]...), Text: utf8.Valid(body), Destination: d.Destination,
+	}
+	if contentType == sectionsType {
+		s.Structure = spellSections(body)
 	}
 	if dead := d.Dead; dead != nil {
 		s.Dead = &shownDeadLetter{int(dead.Reason), dead.Reason.Name(), dead.Queue, dead.QueueManager, dead.Time}
 	}
-	if origin := d.Origin; origin.User != "" {
-		s.Fields = append(s.Fields, shownValue{Name: "put-user", Value: origin.User}, shownValue{Name: "put-time", Value: putTime(origin)})
-	}
-	if !d.Due.IsZero() {
-		s.Fields = append(s.Fields, shownValue{Name: "due", Value: d.Due.UTC().Format(time.RFC3339)})
-	}
-	if d.Dead != nil && d.Dead.Objection != (qmgr.Objection{}) {
-		s.Fields = append(s.Fields, shownValue{Name: "rejected with", Value: shorten(d.Dead.Condition + " " + d.Dead.Description)})
-	}
-	m, _ := message.Read(d.Data) // bytes that are not AMQP have no fields
-	for _, name := range []string{"message-id", "correlation-id", "reply-to", "subject", "group-id"} {
-		field, _ := message.FieldNamed(name)
-		text, isText := m.Field(field).Text()
-		if !isText {
-			text = []byte(formatID(m.Field(field), latest))
-		}
-		if len(text) > 0 {
-			s.Fields = append(s.Fields, shownValue{Name: name, Value: shorten(string(text))})
-		}
-	}
 	for kind, section := range sections(d.Data) {
-		if kind == codec.ApplicationProperties {
-			_, properties, _ := section.Described()
-			s.addProperties(properties)
+		switch _, entries, _ := section.Described(); kind {
+		case codec.ApplicationProperties:
+			s.Properties = showEntries(entries, d, selector.ForProperty)
+		case codec.MessageAnnotations:
+			s.Annotations = showEntries(entries, d, selectAnnotation)
 		}
 	}
 	return s
 }
 
-func (s *shownMessage) addProperties(properties codec.Value) {
-	for key, value := range properties.Entries() {
-		name, _ := key.Text()
-		switch text, isText := value.Text(); {
+// shownFields are those of a message's own, each with the header that a selector reads it by, if there is one.
+var shownFields = []struct{ field, header string }{
+	{"message-id", "JMSMessageID"}, {"correlation-id", "JMSCorrelationID"}, {"subject", "JMSType"}, {"user-id", "JMSXUserID"},
+	{"group-id", "JMSXGroupID"}, {"group-sequence", "JMSXGroupSeq"}, {"creation-time", "JMSTimestamp"},
+	{"to", ""}, {"reply-to", ""}, {"content-encoding", ""},
+}
+
+func showFields(d *qmgr.Delivery) (fields []shownValue) {
+	if user := d.Origin.User; user != "" {
+		fields = append(fields, shownValue{Name: "put-user", Value: user, Selector: selector.ForText("m."+message.PutUser, user)})
+	}
+	if d.Dead != nil && d.Dead.Objection != (qmgr.Objection{}) {
+		fields = append(fields, shownValue{Name: "rejected with", Value: shorten(d.Dead.Condition + " " + d.Dead.Description)})
+	}
+	m, _ := message.Read(d.Data) // bytes that are not AMQP have no fields
+	for _, f := range shownFields {
+		field, _ := message.FieldNamed(f.field)
+		value, shown := m.Field(field), shownValue{Name: f.field}
+		if value.IsNull() {
+			continue
+		}
+		// An id is shown as a selector needs it spelt.
+		if f.header != "" {
+			shown.Value, shown.Selector = selector.ForHeader(f.header, &selector.Subject{Message: m})
+		}
+		if shown.Value == "" || field == message.CreationTime {
+			shown.Value, _ = spell(value)
+		}
+		shown.Value = shorten(shown.Value)
+		fields = append(fields, shown)
+	}
+	return fields
+}
+
+func showEntries(entries codec.Value, d *qmgr.Delivery, selects func(string, codec.Value) string) (shown shownValues) {
+	note := d.Dead.ForConsumer()
+	for key, value := range entries.Entries() {
+		switch {
 		case value.IsNull():
-		case len(s.Properties) == shownProperties:
-			s.MoreProperties++
-		case isText:
-			s.Properties = append(s.Properties, shownValue{shorten(string(name)), shorten(string(text)), "string"})
+		case len(shown.First) == shownProperties:
+			shown.More++
 		default:
-			spelt, kind, _ := strings.Cut(formatProperty(value), ";") // only text can hold another semicolon
-			s.Properties = append(s.Properties, shownValue{shorten(string(name)), shorten(strings.Trim(spelt, `"`)), kind})
+			name, _ := spell(key)
+			text, kind := spell(value)
+			entry := shownValue{Name: shorten(name), Value: shorten(text), Type: kind}
+			_, isText := key.Text()
+			if _, replaced := note.Text(name); isText && !replaced {
+				entry.Selector = selects(name, value)
+			}
+			shown.First = append(shown.First, entry)
 		}
 	}
+	return shown
+}
+
+// selectAnnotation gives no selector for a producer's annotation that is named like Siding's own, since none can read that.
+func selectAnnotation(key string, value codec.Value) string {
+	if message.IsOwn(key) {
+		return ""
+	}
+	return selector.ForAnnotation(key, value)
 }
 
 // shorten may split a character, which JSON's encoder then replaces.

@@ -85,6 +85,15 @@ func (r reading) row(i int) queueRow {
 	return queueRow{q.Name, q.Description, q.Depth, q.MaxDepth, q.Consumers, q.Producers, flow.in, flow.out, q.Clustered, q.Transmission}
 }
 
+// find returns the row of a queue, if it was there.
+func (r reading) find(name string) (queueRow, bool) {
+	i, found := slices.BinarySearchFunc(r.queues, name, func(q qmgr.QueueSummary, name string) int { return strings.Compare(q.Name, name) })
+	if !found {
+		return queueRow{}, false
+	}
+	return r.row(i), true
+}
+
 // queueOrders give what the list can be sorted by, greatest first and then by name.
 var queueOrders = map[string]func(queueRow) float64{
 	"name":      func(queueRow) float64 { return 0 },
@@ -105,6 +114,12 @@ type queuePage struct {
 	Queues  []queueRow `json:"queues"`
 }
 
+func (r reading) emptyPage() queuePage {
+	return queuePage{At: r.at.UnixMilli(), Rated: r.rates != nil, PerPage: queuesPerPage, Queues: []queueRow{}}
+}
+
+func (c *call) readQueues() reading { return c.queueMeter.read(time.Now(), c.manager.QueueSummaries) }
+
 // queues gives one page of the queues that the user may display.
 func (c *call) queues() error {
 	order := queueOrders[cmp.Or(c.query.Get("sort"), "name")]
@@ -115,12 +130,7 @@ func (c *call) queues() error {
 	if err != nil {
 		return err
 	}
-	if name := c.query.Get("name"); name != "" {
-		if err := c.connection.Allow(auth.Display, auth.Queue, name); err != nil {
-			return err
-		}
-	}
-	r, wanted := c.queueMeter.read(time.Now(), c.manager.QueueSummaries), c.queueFilter()
+	r, wanted := c.readQueues(), c.queueFilter()
 	type ranked struct {
 		index int
 		key   float64
@@ -132,21 +142,54 @@ func (c *call) queues() error {
 		}
 	}
 	slices.SortFunc(found, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.key, a.key), a.index-b.index) })
-	page := queuePage{At: r.at.UnixMilli(), Rated: r.rates != nil, Total: len(found), PerPage: queuesPerPage, Queues: []queueRow{}}
+	if c.query.Has("reverse") {
+		slices.Reverse(found)
+	}
+	page := r.emptyPage()
+	page.Total = len(found)
 	for _, q := range found[min(int(skip), len(found)):min(int(skip)+queuesPerPage, len(found))] {
 		page.Queues = append(page.Queues, r.row(q.index))
 	}
 	return c.writeJSON(http.StatusOK, page)
 }
 
-func (c *call) queueFilter() func(*qmgr.QueueSummary) bool {
-	if name := c.query.Get("name"); name != "" {
-		return func(q *qmgr.QueueSummary) bool { return q.Name == name }
+// namedQueues gives the rows of a page that the console holds still, leaving out the queues
+// that have gone. It is a POST because the names may be too long for a URL.
+func (c *call) namedQueues() error {
+	var names []string
+	if err := c.readJSON(maxLoginBytes, &names); err != nil {
+		return err
 	}
-	part, system, admin := strings.ToUpper(c.query.Get("filter")), c.query.Has("system"), c.connection.AllowAdmin() == nil
+	r := c.readQueues()
+	page := r.emptyPage()
+	for _, name := range names[:min(len(names), queuesPerPage)] {
+		if row, found := r.find(name); found && c.connection.Allow(auth.Display, auth.Queue, name) == nil {
+			page.Queues = append(page.Queues, row)
+		}
+	}
+	return c.writeJSON(http.StatusOK, page)
+}
+
+// queueFilter leaves out the empty SYSTEM queues only from a list that is not filtered.
+func (c *call) queueFilter() func(*qmgr.QueueSummary) bool {
+	filter, admin := strings.ToUpper(c.query.Get("filter")), c.connection.AllowAdmin() == nil
+	system, parts := filter != "" || c.query.Has("system"), strings.Split(filter, "*")
+	if len(parts) == 1 {
+		parts = []string{"", filter, ""}
+	}
 	return func(q *qmgr.QueueSummary) bool {
 		return (system || q.Depth > 0 || !strings.HasPrefix(q.Name, "SYSTEM.")) &&
-			(part == "" || strings.Contains(strings.ToUpper(q.Name), part) || strings.Contains(strings.ToUpper(q.Description), part)) &&
+			(filter == "" || fits(strings.ToUpper(q.Name), parts) || fits(strings.ToUpper(q.Description), parts)) &&
 			(admin || c.connection.Allow(auth.Display, auth.Queue, q.Name) == nil)
 	}
+}
+
+// fits reports whether a text is two or more parts in their order, with anything between them.
+func fits(text string, parts []string) bool {
+	last := len(parts) - 1
+	text, ok := strings.CutPrefix(text, parts[0])
+	for i := 1; ok && i < last; i++ {
+		_, text, ok = strings.Cut(text, parts[i])
+	}
+	return ok && strings.HasSuffix(text, parts[last])
 }

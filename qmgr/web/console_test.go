@@ -69,6 +69,9 @@ func TestConsoleFilesAreSelfContained(t *testing.T) {
 func TestConsoleRoutesAreGuarded(t *testing.T) {
 	f := start(t)
 	for _, r := range consoleRoutes {
+		if r.public {
+			continue
+		}
 		path := consolePath + "api/" + r.path
 		a := f.send(f.request(r.method, path, "", "Authorization:", consoleHeader+": 1"))
 		equal(t, a.StatusCode, 401)
@@ -86,7 +89,7 @@ func TestConsolesOnOneHostKeepTheirOwnLogins(t *testing.T) {
 		f.expect(http.StatusNoContent, "POST", v3+"/login", `{"username":"root","password":"`+password+`"}`, consoleHeader+": 1")
 	}
 	for _, f := range both {
-		equal(t, ask[map[string]string](f, 200, "session")["user"], "root")
+		equal(t, ask[consoleSession](f, 200, "session").User, "root")
 		f.expect(http.StatusNoContent, "DELETE", v3+"/login", "", consoleHeader+": 1")
 		ask[errorBody](f, 401, "session")
 	}
@@ -96,7 +99,7 @@ func TestConsoleShowsOnlyWhatTheUserMaySee(t *testing.T) {
 	f := start(t)
 	f.mqsc("DEFINE QLOCAL(SECRET)")
 	f.mqsc("DEFINE CHANNEL(TO.QM1) CHLTYPE(CLUSRCVR) CLUSTER(C) CONNAME('127.0.0.1(1414)')")
-	f.until("it is a member", func() bool { return len(ask[map[string]listing](f, 200, "cluster")["members"].Records) == 1 })
+	f.until("it is a member", func() bool { return len(ask[clusterPicture](f, 200, "cluster").Members) == 1 })
 	equal(t, ask[queuePage](f, 200, "queues").Total, 2)
 	contains(t, fmt.Sprint(ask[map[string]any](f, 200, "complete", "DISPLAY QLOCAL(SE")), "CRET")
 
@@ -104,16 +107,21 @@ func TestConsoleShowsOnlyWhatTheUserMaySee(t *testing.T) {
 	page := ask[queuePage](f, 200, "queues?system=yes")
 	equal(t, page.Total, 1)
 	equal(t, page.Queues[0].Name, "Q")
-	for _, path := range []string{"queues?name=SECRET", "queues?name=ABSENT", "messages?queue=Q"} {
+	for _, path := range []string{"queue?name=SECRET", "queue?name=ABSENT", "messages?queue=Q", "survey"} {
 		equal(t, ask[errorBody](f, 403, path).Error[0].ReasonCode, 2035)
 	}
-	for name, l := range ask[map[string]listing](f, 200, "cluster") {
-		if !l.Refused || len(l.Records) > 0 {
-			t.Errorf("a guest sees the %s: %v", name, l)
-		}
+	named := f.send(f.request("POST", consolePath+"api/queues", `["SECRET","Q","ABSENT"]`)).body
+	equal(t, strings.Count(named, `"name"`), 1)
+	contains(t, named, `"name":"Q"`)
+	if p := ask[clusterPicture](f, 200, "cluster"); !p.Partial || p.Admin || len(p.Members)+len(p.Channels)+len(p.Lanes) > 0 {
+		t.Errorf("a guest sees %+v", p)
 	}
+	f.mqsc("SET AUTHREC PRINCIPAL('guest') OBJTYPE(QMGR) AUTHADD(DSP)")
+	equal(t, ask[clusterPicture](f, 200, "cluster").Partial, true)
+	f.mqsc("SET AUTHREC PRINCIPAL('guest') PROFILE(TO.QM1) OBJTYPE(CHANNEL) AUTHADD(DSP)")
+	equal(t, ask[clusterPicture](f, 200, "cluster").Partial, false)
 	equal(t, ask[map[string]any](f, 200, "complete", "DISPLAY QLOCAL(SE")["total"], any(0.0))
-	equal(t, ask[[]transcript](f, 200, "script", "DELETE QLOCAL(Q)")[0].Failed, true)
+	equal(t, ask[typedScript](f, 200, "script", "DELETE QLOCAL(Q)").Replies[0].Failed, true)
 }
 
 func TestMeterGivesRatesBetweenReadings(t *testing.T) {
@@ -158,7 +166,7 @@ func TestConsoleBrowsesPagesAndTakesNothing(t *testing.T) {
 	last := ask[messagePage](f, 200, fmt.Sprint("messages?queue=Q&skip=", messagesPerPage)).Messages
 	equal(t, fmt.Sprint(len(last), last[0].Size, len(last[0].Body), last[0].Text), fmt.Sprint(1, 2*shownBodyBytes, shownBodyBytes, false))
 	chosen := ask[messagePage](f, 200, "messages?queue=Q&selector="+url.QueryEscape("n = 7")).Messages
-	equal(t, fmt.Sprintf("%d %s %v", len(chosen), chosen[0].Body, chosen[0].Properties), "1 7 [{n 7 integer} {note a;b string}]")
+	equal(t, fmt.Sprintf("%d %s %v", len(chosen), chosen[0].Body, chosen[0].Properties.First), "1 7 [{n 7 integer n = 7} {note a;b string note = 'a;b'}]")
 
 	f.mqsc("DEFINE QMODEL(MODEL)")
 	for _, query := range []string{"queue=Q&selector=n+%3D", "queue=Q&skip=10001", "queue=MODEL"} {
@@ -170,7 +178,7 @@ func TestConsoleBrowsesPagesAndTakesNothing(t *testing.T) {
 
 func TestConsoleRunsScriptsAsTheShellDoes(t *testing.T) {
 	f := start(t)
-	replies := ask[[]transcript](f, 200, "script", "\ufeff* a comment\r\nDEFINE QLOCAL(A) +\r\n MAXDEPTH(7)\nDEFINE QLOCAL(B) NONSENSE\nHELP\nDISPLAY QLOCAL(A) MAXDEPTH\nDELETE QLOCAL(A) +")
+	replies := ask[typedScript](f, 200, "script", "\ufeff* a comment\r\nDEFINE QLOCAL(A) +\r\n MAXDEPTH(7)\nDEFINE QLOCAL(B) NONSENSE\nHELP\nDISPLAY QLOCAL(A) MAXDEPTH\nDELETE QLOCAL(A) +").Replies
 	var failed []bool
 	for _, reply := range replies {
 		failed = append(failed, reply.Failed)
@@ -180,7 +188,7 @@ func TestConsoleRunsScriptsAsTheShellDoes(t *testing.T) {
 	contains(t, replies[3].Report, "MAXDEPTH(7)")
 
 	ask[errorBody](f, 413, "script", strings.Repeat("DELETE QLOCAL(A)\n", maxStatements+1))
-	replies = ask[[]transcript](f, 200, "script", strings.Repeat("DISPLAY QUEUE(*) ALL\n", 300)+"DELETE QLOCAL(A)")
+	replies = ask[typedScript](f, 200, "script", strings.Repeat("DISPLAY QUEUE(*) ALL\n", 300)+"DELETE QLOCAL(A)").Replies
 	size := 0
 	for _, reply := range replies {
 		size += len(reply.Report)
@@ -189,5 +197,5 @@ func TestConsoleRunsScriptsAsTheShellDoes(t *testing.T) {
 		t.Errorf("the reports have %d bytes; the first is cut: %t, and the last: %t", size, replies[0].Cut, replies[299].Cut)
 	}
 	equal(t, replies[300].Failed, false) // so A was still there, and a full report stops no command
-	equal(t, ask[[]transcript](f, 200, "script", "DISPLAY QLOCAL(A)")[0].Failed, true)
+	equal(t, ask[typedScript](f, 200, "script", "DISPLAY QLOCAL(A)").Replies[0].Failed, true)
 }

@@ -107,7 +107,7 @@ func (s *Server) handler() http.Handler {
 			return failf(http.StatusMethodNotAllowed, "this path takes only %s", list)
 		}))
 	}
-	s.addConsole(mux)
+	s.addConsole(mux, consoleRoutes)
 	mux.Handle("/", s.answer(latest, func(*call) error {
 		return failf(http.StatusNotFound, "there is no such path; %s%d/openapi.json lists them", basePath, latest)
 	}))
@@ -117,7 +117,7 @@ func (s *Server) handler() http.Handler {
 	return mux
 }
 
-// run makes the checks that all routes share. Only a user learns anything of the queue manager.
+// run makes the checks that all routes share. Only a user learns more of the queue manager than its name.
 func (r route) run(c *call) error {
 	if r.public {
 		return r.serve(c)

@@ -93,6 +93,7 @@ type backend struct {
 	sessions   sessions
 	plans      plans
 	queueMeter queueMeter
+	surveyor   surveyor
 }
 
 // Listen opens the port. Clients wait until Serve is called.

@@ -81,7 +81,10 @@ func (s *Server) byRole(active http.Handler) http.Handler {
 	}
 	rest.Handle("POST /ibmmq/rest/{version}"+mqscPath, s.answer(latest, (*call).commandOnStandby))
 	rest.Handle("GET /ibmmq/rest/{version}"+managersPath, s.answer(latest, (*call).listOnStandby))
-	rest.Handle("/", s.answer(latest, func(*call) error { return s.standby.PublicRefusal() }))
+	s.addConsole(rest, standbyConsoleRoutes)
+	refuse := s.answer(latest, func(*call) error { return s.standby.PublicRefusal() })
+	rest.Handle("GET "+consolePath+"api/", refuse)
+	rest.Handle("/", refuse)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		t, replica := s.enterTenure(), monitors
 		if _, pattern := monitors.Handler(r); t == nil && pattern == "" {

@@ -32,7 +32,7 @@ func (replicaNode) Status() replica.Status {
 	}
 	return replica.Status{Self: "a", Active: "b", Term: 4, Instances: []replica.InstanceStatus{
 		{Instance: at("a"), Role: replica.Replica, Condition: replica.Normal, InSync: true, Connected: true},
-		{Instance: at("b"), Role: replica.Active, Condition: replica.Normal, InSync: true, Connected: true},
+		{Instance: at("b"), Listeners: replica.Listeners{Bind: "0.0.0.0", HTTPPort: 9443}, Role: replica.Active, Condition: replica.Normal, InSync: true, Connected: true},
 		{Instance: at("c"), Role: replica.Replica, Condition: replica.Rebasing, Refill: replica.Refill{DoneBytes: 1024, TotalBytes: 4096}},
 	}}
 }

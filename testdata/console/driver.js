@@ -1,68 +1,52 @@
-// node driver.js PORT FILE opens the console on that port in Chromium, and calls the function that FILE exports.
+// node driver.js PORT FILE opens the console on that port, or at that URL, in the browser at $BROWSER. Each function
+// that FILE exports is a story. They run in their order on that one page, and are given the tools of tools.js.
 //
-// The story fails if the page throws, breaks its Content-Security-Policy, opens a dialog or asks any other origin for
-// anything. Screenshots go to the folder $SIDING_TEST_SCREENSHOTS, if that is set.
+// A story fails if the page throws, breaks its Content-Security-Policy, opens a dialog or asks for anything but
+// that port of a loopback address. Screenshots go to the folder $SIDING_TEST_SCREENSHOTS, if that is set.
 
-const {execFileSync} = require('node:child_process');
 const assert = require('node:assert/strict');
-const fs = require('node:fs');
 const path = require('node:path');
 const {chromium} = require('playwright-core');
+const {patience, toolsFor} = require('./tools.js');
 
-const [port, file] = process.argv.slice(2);
-const origin = `http://127.0.0.1:${port}`;
-const patience = 60_000;
-
-function tools(page) {
-  const see = (selector, text) => page.locator(selector, {hasText: text}).first().waitFor();
-  const siding = (args, input) => execFileSync('siding', args, {input, encoding: 'utf8'});
-  const type = async text => {
-    for (const part of text.split(/(\t)/)) await (part === '\t' ? page.keyboard.press('Tab') : page.keyboard.type(part));
-  };
-  return {
-    page, assert, see, siding, type,
-    gone: (selector, text) => page.locator(selector, {hasText: text}).first().waitFor({state: 'hidden'}),
-    mqsc: (manager, script) => siding(['mqsc', '-e', manager], script),
-    press: key => page.keyboard.press(key),
-    async logIn(user, password) {
-      await see('input[name=username]:focus');
-      await type(`${user}\t${password}\n`);
-    },
-    /** Presses Tab until the focus is on an element with this text. */
-    async tabTo(text) {
-      for (let presses = 0; await page.locator(':focus', {hasText: text}).count() === 0; presses++) {
-        assert(presses < 150, `Tab does not reach ${text}`);
-        await page.keyboard.press('Tab');
-      }
-    },
-    async screenshot(name) {
-      assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is wider than the window`);
-      if (process.env.SIDING_TEST_SCREENSHOTS) await page.screenshot({path: path.join(process.env.SIDING_TEST_SCREENSHOTS, `${name}.png`)});
-    },
-  };
-}
+const [where, file] = process.argv.slice(2);
+const home = new URL(where.includes(':') ? where : `http://127.0.0.1:${where}`);
 
 async function main() {
-  process.env.TMPDIR = process.env.HOME = fs.mkdtempSync(path.join(process.env.BROWSER_TMPDIR, 'siding-browser-'));
-  const browser = await chromium.launch({executablePath: process.env.CHROMIUM, args: ['--disable-gpu', '--disable-quic']});
-  const page = await browser.newPage({viewport: {width: 1280, height: 800}, locale: 'en-GB', reducedMotion: 'reduce'});
+  const browser = await chromium.connect(process.env.BROWSER);
   const faults = [];
-  page.setDefaultTimeout(patience);
-  page.on('pageerror', error => faults.push(error.stack));
-  page.on('dialog', dialog => faults.push(`a dialog opened: ${dialog.message()}`) && dialog.dismiss());
-  page.on('request', request => request.url().startsWith(`${origin}/`) || faults.push(`it asked for ${request.url()}`));
-  page.on('console', line => line.type() === 'error' && !line.text().startsWith('Failed to load resource') && faults.push(line.text()));
-  try {
-    await page.goto(origin);
-    await require(path.resolve(file))(tools(page));
-    assert.deepEqual(faults, []);
-  } catch (error) {
-    console.error(error, faults, '\nThe page says:\n', (await page.locator('body').innerText()).slice(0, 4000));
-    process.exitCode = 1;
-  } finally {
-    await browser.close();
-    fs.rmSync(process.env.TMPDIR, {recursive: true, maxRetries: 5});
+  let story;
+
+  /** Opens the console with no cookie, and with any further options of a browser context. */
+  async function visit(options = {}, url = home.href) {
+    const context = await browser.newContext({viewport: {width: 1280, height: 800}, locale: 'en-GB', reducedMotion: 'reduce', ignoreHTTPSErrors: true, ...options});
+    await context.clock.install();
+    const page = await context.newPage();
+    page.setDefaultTimeout(patience);
+    page.on('pageerror', error => faults.push(error.stack));
+    page.on('dialog', dialog => faults.push(`a dialog opened: ${dialog.message()}`) && dialog.dismiss());
+    page.on('request', request => new RegExp(`^${home.protocol}//127\\.0\\.0\\.\\d:${home.port}/`).test(request.url()) || faults.push(`it asked for ${request.url()}`));
+    page.on('console', line => line.type() === 'error' && !line.text().startsWith('Failed to load resource') && faults.push(line.text()));
+    const tools = {...toolsFor(page), visit};
+    await page.goto(url);
+    return tools;
   }
+
+  try {
+    const tools = await visit();
+    for (const [name, tell] of Object.entries(require(path.resolve(file)))) {
+      story = name;
+      await tell(tools);
+      assert.deepEqual(faults, []);
+      console.log(`ok: ${name}`);
+    }
+  } catch (error) {
+    console.error(`failed: ${story}\n`, error, faults);
+    for (const page of browser.contexts().flatMap(context => context.pages())) console.error('A page says:\n', (await page.locator('body').innerText()).slice(0, 4000));
+    process.exitCode = 1;
+  }
+  await browser.close();
+  process.exit(); // whatever AMQP connections are open
 }
 
 main();

@@ -2,6 +2,8 @@
 
 const nodes = children => children.flat(Infinity).filter(child => child || child === 0);
 
+export const byId = id => document.getElementById(id);
+
 /** h('a.pill', {href}, 'text') makes an element. The attributes are optional, and a function among them is a listener. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split('.');
@@ -39,12 +41,24 @@ function reconcile(old, fresh) {
     } else if (node instanceof Text) {
       if (present.data !== node.data) present.data = node.data;
     } else if (!present.isEqualNode(node)) {
+      if (present instanceof HTMLDetailsElement) node.open = present.open; // that is the user's choice
       for (const name of present.getAttributeNames()) if (!node.hasAttribute(name)) present.removeAttribute(name);
       for (const {name, value} of node.attributes) if (present.getAttribute(name) !== value) present.setAttribute(name, value);
       reconcile(present, node);
     }
   });
   while (old.childNodes.length > wanted.length) old.lastChild.remove();
+}
+
+/** Returns a function that keeps items in their last order while the pointer is over an element. New ones come last. */
+export function heldOrder(element, keyOf) {
+  let places = new Map();
+  return items => {
+    const place = item => places.get(keyOf(item)) ?? places.size;
+    const ordered = element.matches(':hover') ? items.toSorted((a, b) => place(a) - place(b)) : items;
+    places = new Map(ordered.map((item, i) => [keyOf(item), i]));
+    return ordered;
+  };
 }
 
 /** The query of a URL, without the parameters that are blank or zero. */
@@ -66,20 +80,20 @@ export const problem = text => h('p.problem', {role: 'alert'}, text);
 /** A list of [name, value], without the blank values. */
 export const facts = pairs => h('dl.facts', pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [h('dt', name), h('dd', value)]));
 
-/** A table whose columns are {title, cell(row), number?, sorted?}. */
+/** A table whose columns are {title, cell(row), number?, sorted?, label?}. In a narrow window each cell has its label, or else its title. */
 export function table(columns, rows) {
   const kind = column => (column.number ? '.number' : '');
-  return h('div.scrolls', h('table',
+  return h('div.scrolls', h('table.list',
     h('thead', h('tr', columns.map(column => h(`th${kind(column)}`, {scope: 'col', 'aria-sort': column.sorted}, column.title)))),
-    h('tbody', rows.map(row => h('tr', columns.map(column => h(`td${kind(column)}`, column.cell(row))))))));
+    h('tbody', rows.map(row => h('tr', columns.map(column => h(`td${kind(column)}`, {'data-label': column.label ?? column.title}, column.cell(row))))))));
 }
 
-/** Links to the pages before and after. go(skip) gives a page's address. */
-export function pager({skip, shown, perPage, more, total}, go) {
+/** Links to the pages before and after, which go above a list and stay in view. go(skip) gives a page's address. */
+export function pager({skip, shown, perPage, more, total}, go, note) {
   const step = (text, to, possible) => possible
     ? h('a.button', {href: go(to), 'data-key': text}, text)
     : h('a.button', {role: 'link', 'aria-disabled': 'true', tabindex: -1, 'data-key': text}, text);
   const range = shown ? `${(skip + 1).toLocaleString()}–${(skip + shown).toLocaleString()}` : 'None';
-  return h('div.pager', h('span.quiet', range, total !== undefined && ` of ${total.toLocaleString()}`),
+  return h('div.pager', h('small', note), h('span.quiet', range, total !== undefined && ` of ${total.toLocaleString()}`),
     step('Previous', Math.max(0, skip - perPage), skip > 0), step('Next', skip + perPage, more));
 }

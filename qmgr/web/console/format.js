@@ -19,6 +19,13 @@ export function size(bytes) {
   return `${(bytes / scale).toLocaleString(undefined, {maximumFractionDigits: 1})} ${unit}`;
 }
 
+export const clock = time => new Date(time).toLocaleTimeString();
+
+export const moment = time => time && new Date(time).toLocaleString();
+
+/** Joins names as "A, B and C", and past a few only counts the rest. */
+export const few = names => new Intl.ListFormat('en-GB').format(names.length > 4 ? [...names.slice(0, 3), `${count(names.length - 3)} more`] : names);
+
 export const sentence = text => text && text[0].toUpperCase() + text.slice(1);
 
 /** A name as MQSC must be given it. */

@@ -3,15 +3,15 @@
 import {empty, h, href, link, pager, patch, table} from './dom.js';
 import {count, rate} from './format.js';
 import {sparkline} from './chart.js';
-import {nearlyFull, readQueues} from './queues.js';
+import {nearlyFull, readAgain, readQueues} from './queues.js';
 
 const typingPause = 150;
 
 export function queuesView() {
-  let shown = {}, typing;
-  const apply = () => location.replace(href('queues', {sort: shown.sort, filter: filter.value.trim(), system: system.checked && 'yes'}));
+  let shown = {}, drawn = {}, typing;
+  const apply = () => location.replace(href('queues', {sort: shown.sort, reverse: shown.reverse, filter: filter.value.trim(), system: system.checked && 'yes'}));
   const filter = h('input', {
-    type: 'search', placeholder: 'Filter by name or description', 'aria-label': 'Filter queues', 'data-first': true, maxlength: 256,
+    type: 'search', placeholder: 'Part of a name or description, or APP.*', 'aria-label': 'Filter queues', 'data-first': true, maxlength: 256,
     oninput() {
       clearTimeout(typing);
       typing = setTimeout(() => { typing = 0; apply(); }, typingPause);
@@ -24,41 +24,55 @@ export function queuesView() {
     element: h('div.stack', h('div.heading', h('h1', 'Queues'), filter, h('label.inline', system, 'Show all SYSTEM queues')), list),
     close: () => clearTimeout(typing),
     show(parameters) {
+      if (parameters.skip !== shown.skip) scrollTo(0, 0);
       shown = parameters;
       if (!typing && filter.value.trim() !== (shown.filter ?? '')) filter.value = shown.filter ?? '';
       system.checked = Boolean(shown.system);
     },
     async refresh(parameters) {
-      const page = await readQueues({filter: parameters.filter, system: parameters.system, sort: parameters.sort, skip: parameters.skip});
-      if (parameters === shown) patch(list, draw(page, shown));
+      // Rows stay where they are while the pointer is among them, so that a click opens what it was aimed at.
+      const pointedAt = () => parameters === drawn.parameters && list.querySelector('tbody:hover') !== null;
+      const held = pointedAt(), {filter, system, sort, reverse, skip} = parameters;
+      const page = await (held ? readAgain(drawn.page) : readQueues({filter, system, sort, reverse, skip}));
+      if (parameters !== shown || !held && pointedAt()) return;
+      drawn = {parameters, page};
+      patch(list, draw(page, shown, held));
     },
   };
 }
 
-function draw({queues, total, perPage}, shown) {
-  const skip = Number(shown.skip ?? 0);
-  if (total === 0) return empty(shown.filter ? `No queue that you may display matches “${shown.filter}”.` : 'There is no queue that you may display. DEFINE QLOCAL makes one.');
+function draw({queues, total, perPage}, shown, held) {
+  const skip = Number(shown.skip ?? 0), sorted = shown.sort ?? 'name';
+  if (total === 0) return empty(whyNone(shown));
   const by = (sort, title) => ({
-    title: link(title, 'queues', {...shown, sort, skip: 0}),
-    sorted: (shown.sort ?? 'name') === sort && (sort === 'name' ? 'ascending' : 'descending'),
+    title: h('a', {href: href('queues', {...shown, sort, reverse: sort === sorted && !shown.reverse && 'yes', skip: 0}), 'data-key': `sort ${sort}`}, title),
+    label: title,
+    // Names begin with the least, and figures with the greatest.
+    sorted: sort === sorted && ((sort === 'name') === !shown.reverse ? 'ascending' : 'descending'),
   });
+  const figure = cell => queue => (queue.gone ? '–' : cell(queue));
   return [
+    pager({skip, perPage, total, shown: queues.length, more: skip + perPage < total}, skip => href('queues', {...shown, skip}), held && 'Rows stay put under the pointer'),
     table([
       {...by('name', 'Name'), cell: name},
-      {...by('depth', 'Depth'), number: true, cell: queue => h('span.trend', sparkline(queue.history, 'depth'), count(queue.depth))},
-      {...by('full', 'Full'), cell: fullness},
+      {...by('depth', 'Depth'), number: true, cell: figure(queue => h('span.trend', sparkline(queue.history, 'depth'), count(queue.depth)))},
+      {...by('full', 'Full'), cell: figure(fullness)},
       {...by('in', 'In'), number: true, cell: queue => rate(queue.in)},
       {...by('out', 'Out'), number: true, cell: queue => rate(queue.out)},
-      {...by('producers', 'Producers'), number: true, cell: queue => count(queue.producers)},
-      {...by('consumers', 'Consumers'), number: true, cell: queue => count(queue.consumers)},
+      {...by('producers', 'Producers'), number: true, cell: figure(queue => count(queue.producers))},
+      {...by('consumers', 'Consumers'), number: true, cell: figure(queue => count(queue.consumers))},
     ], queues),
-    (skip > 0 || total > perPage) && pager({skip, perPage, total, shown: queues.length, more: skip + perPage < total}, skip => href('queues', {...shown, skip})),
   ];
+}
+
+function whyNone({filter, system}) {
+  if (filter) return `No queue that you may display matches “${filter}”.`;
+  return `There is no queue that you may display${system ? '' : ', apart from any empty SYSTEM ones'}. DEFINE QLOCAL makes one.`;
 }
 
 const name = queue => [
   h('b', link(queue.name, 'queue', {name: queue.name})),
-  queue.clustered && h('span.tag', 'cluster'), queue.transmission && h('span.tag', 'transmission'),
+  queue.clustered && h('span.tag', 'cluster'), queue.transmission && h('span.tag', 'transmission'), queue.gone && h('span.tag', 'deleted'),
   queue.description && h('small.description', queue.description),
 ];
 

@@ -1,8 +1,9 @@
 // DISPLAY ROUTE as a picture: each candidate is a track through the steps, which ends where a step drops it.
 
 import {display, session} from './api.js';
-import {empty, h, href, patch} from './dom.js';
+import {empty, h, href, patch, problem} from './dom.js';
 import {sentence, statePill} from './format.js';
+import {asOption, asTyped, readProperties} from './properties.js';
 
 // The steps, in the order that they apply: each one's STEP, and its heading.
 const steps = [
@@ -10,7 +11,9 @@ const steps = [
   ['demand', 'Demand'], ['suspension', 'Suspend'], ['channel state', 'Channel state'], ['NETPRTY', 'Network priority'],
   ['channel CLWLPRTY', 'Channel priority'], ['queue CLWLPRTY', 'Queue priority'], ['CLWLMRUC', 'Channel limit'], ['CLWLWGHT', 'Weight'],
 ];
-const tones = {DELIVERED: 'good', PARKED: 'warn', HELD: 'warn', REFUSED: 'bad', SKIPPED: 'idle'};
+const tones = {DELIVERED: 'good', SENT: 'warn', PARKED: 'warn', HELD: 'warn', REFUSED: 'bad', SKIPPED: 'idle'};
+
+const outcomeOf = ({outcome}) => (outcome === 'SENT' ? 'Not known there' : sentence(outcome.toLowerCase()));
 
 const items = (text = '') => text.split(',').map(item => item.trim()).filter(Boolean);
 
@@ -23,7 +26,7 @@ export function routeView() {
   };
   const form = h('form.card.fields', {onsubmit},
     field('Address or queue', 'address', {required: true, placeholder: 'ORDERS', 'data-first': true}),
-    field('Properties', 'props', {placeholder: 'region=eu, total:int=5'}),
+    field('Properties', 'props', {placeholder: "region='eu', total=500"}),
     field('Priority', 'priority', {type: 'number', min: 0, max: 9}),
     field('Group', 'groupid'),
     field('As if down', 'down', {placeholder: 'QM2, TO.QM3'}),
@@ -44,7 +47,9 @@ export function routeView() {
 }
 
 async function explain(asked) {
-  const given = {props: items(asked.props), down: items(asked.down), priority: asked.priority, groupid: asked.groupid};
+  const {properties, mistake} = readProperties(asked.props ?? '');
+  if (mistake) return problem(mistake);
+  const given = {props: properties.map(asOption), down: items(asked.down), priority: asked.priority, groupid: asked.groupid};
   const parameters = Object.fromEntries(Object.entries(given).filter(([, value]) => value?.length));
   const {records, failure} = await display('route', asked.address, {parameters, show: ['all']}).catch(error => {
     if (error.status !== 400) throw error;
@@ -55,7 +60,15 @@ async function explain(asked) {
     if (record.type === 'GROUP') groups.push({...record, candidates: []});
     else groups.at(-1).candidates.push(record);
   }
-  return [failure && h('p.problem', {role: 'alert'}, failure), groups.map(group => drawGroup(group, asked))];
+  return [properties.length > 0 && readAs(properties, asked), failure && problem(failure), groups.map(group => drawGroup(group, asked))];
+}
+
+/** Shows how the properties were read. To a selector a number is unlike its text, and siding put sets only text. */
+function readAs(properties, asked) {
+  const asText = property => href('route', {...asked, props: properties.map(other => asTyped(other === property ? {...other, type: 'text'} : other)).join(', ')});
+  return h('p.read-as', h('span.quiet', 'Properties read as'), properties.map(property => h('span',
+    h('code', asTyped(property)), h('span.tag', {text: 'text', bool: 'boolean'}[property.type] ?? 'number'),
+    property.type !== 'text' && [' ', h('a', {href: asText(property), 'data-key': `text ${property.name}`}, 'Try as text')])));
 }
 
 const stepOf = candidate => (candidate.outcome === 'CHOSEN' ? steps.length : steps.findIndex(([step]) => step.toUpperCase() === candidate.step.toUpperCase()));
@@ -66,7 +79,7 @@ function drawGroup(group, asked) {
   // The steps that dropped a candidate, each with the value that it kept.
   const decisive = new Map(candidates.map(candidate => [stepOf(candidate), candidate.best]));
   return h('section.card',
-    h('div.heading', h('h2', group.target), h(`span.pill.${tone}`, sentence(group.outcome.toLowerCase())),
+    h('div.heading', h('h2', group.target), h(`span.pill.${tone}`, outcomeOf(group)),
       h('span.quiet.last', [group.clwlmode && `CLWLMODE(${group.clwlmode})`, group.defbind && `DEFBIND(${group.defbind})`].filter(Boolean).join(' '))),
     h(`p.note.${tone}`, sentence(group.explain)),
     candidates.length > 0 && h('div.scrolls', h('table.route',
