@@ -40,6 +40,8 @@ var consoleRoutes = []route{
 	{method: "POST", path: "queues", serve: (*call).namedQueues},
 	{method: "GET", path: "queue", serve: (*call).queue, query: []string{"name"}},
 	{method: "GET", path: "messages", serve: (*call).messages, query: []string{"queue", "selector", "skip"}},
+	{method: "GET", path: "topics", serve: (*call).topics, query: []string{"filter", "skip"}},
+	{method: "GET", path: "subscriptions", serve: (*call).subscriptions, query: []string{"topic", "filter", "skip"}},
 	{method: "POST", path: "script", serve: (*call).runScript},
 	{method: "POST", path: "complete", serve: (*call).complete},
 }

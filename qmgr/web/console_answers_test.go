@@ -127,3 +127,27 @@ func TestAStructuredBodyIsSpeltWithinItsLimit(t *testing.T) {
 	}
 	equal(t, len(spellSections(body(long.Done()))), shownBodyBytes+len("…"))
 }
+
+func TestTopicsAndSubscriptionsArePagedWithinTheUsersRights(t *testing.T) {
+	f := start(t)
+	f.mqsc("DEFINE TOPIC(ITS) TOPICSTR('it''s')")
+	f.mqsc("DEFINE SUB(WILD) TOPICSTR('#') DEST(Q)")
+	for i := range rowsPerPage {
+		f.mqsc(fmt.Sprintf("DEFINE SUB(S%02d) TOPICSTR('price/%02[1]d') DEST(Q)", i))
+	}
+	list := func(path, attribute string) string {
+		page := ask[recordPage](f, 200, path)
+		text := fmt.Sprint(page.Total, ":")
+		for _, r := range page.Records {
+			text += fmt.Sprint(" ", r[attribute])
+		}
+		return text
+	}
+	equal(t, list("topics?skip=49", "topicstr"), "51: price/48 price/49")
+	equal(t, list("topics?filter=its", "topicstr"), "1: it's")
+	equal(t, list("subscriptions?skip=50", "sub"), "51: WILD")
+	equal(t, list("subscriptions?filter=price/*49", "sub"), "1: S49")
+	equal(t, list("subscriptions?topic="+url.QueryEscape("it's"), "sub"), "1: WILD")
+	f.becomeGuest()
+	equal(t, list("topics", "topicstr")+list("subscriptions", "sub"), "0:0:")
+}

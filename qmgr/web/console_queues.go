@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	queuesPerPage = 50
+	rowsPerPage = 50
 	// A reading is shared for freshFor, and is too old to take a rate from after staleAfter.
 	freshFor   = time.Second
 	staleAfter = 15 * time.Second
@@ -115,7 +115,7 @@ type queuePage struct {
 }
 
 func (r reading) emptyPage() queuePage {
-	return queuePage{At: r.at.UnixMilli(), Rated: r.rates != nil, PerPage: queuesPerPage, Queues: []queueRow{}}
+	return queuePage{At: r.at.UnixMilli(), Rated: r.rates != nil, PerPage: rowsPerPage, Queues: []queueRow{}}
 }
 
 func (c *call) readQueues() reading { return c.queueMeter.read(time.Now(), c.manager.QueueSummaries) }
@@ -147,7 +147,7 @@ func (c *call) queues() error {
 	}
 	page := r.emptyPage()
 	page.Total = len(found)
-	for _, q := range found[min(int(skip), len(found)):min(int(skip)+queuesPerPage, len(found))] {
+	for _, q := range found[min(int(skip), len(found)):min(int(skip)+rowsPerPage, len(found))] {
 		page.Queues = append(page.Queues, r.row(q.index))
 	}
 	return c.writeJSON(http.StatusOK, page)
@@ -162,7 +162,7 @@ func (c *call) namedQueues() error {
 	}
 	r := c.readQueues()
 	page := r.emptyPage()
-	for _, name := range names[:min(len(names), queuesPerPage)] {
+	for _, name := range names[:min(len(names), rowsPerPage)] {
 		if row, found := r.find(name); found && c.connection.Allow(auth.Display, auth.Queue, name) == nil {
 			page.Queues = append(page.Queues, row)
 		}
@@ -172,24 +172,10 @@ func (c *call) namedQueues() error {
 
 // queueFilter leaves out the empty SYSTEM queues only from a list that is not filtered.
 func (c *call) queueFilter() func(*qmgr.QueueSummary) bool {
-	filter, admin := strings.ToUpper(c.query.Get("filter")), c.connection.AllowAdmin() == nil
-	system, parts := filter != "" || c.query.Has("system"), strings.Split(filter, "*")
-	if len(parts) == 1 {
-		parts = []string{"", filter, ""}
-	}
+	filter, admin := newTextFilter(c.query.Get("filter")), c.connection.AllowAdmin() == nil
+	system := filter != nil || c.query.Has("system")
 	return func(q *qmgr.QueueSummary) bool {
-		return (system || q.Depth > 0 || !strings.HasPrefix(q.Name, "SYSTEM.")) &&
-			(filter == "" || fits(strings.ToUpper(q.Name), parts) || fits(strings.ToUpper(q.Description), parts)) &&
+		return (system || q.Depth > 0 || !strings.HasPrefix(q.Name, "SYSTEM.")) && (filter.passes(q.Name) || filter.passes(q.Description)) &&
 			(admin || c.connection.Allow(auth.Display, auth.Queue, q.Name) == nil)
 	}
-}
-
-// fits reports whether a text is two or more parts in their order, with anything between them.
-func fits(text string, parts []string) bool {
-	last := len(parts) - 1
-	text, ok := strings.CutPrefix(text, parts[0])
-	for i := 1; ok && i < last; i++ {
-		_, text, ok = strings.Cut(text, parts[i])
-	}
-	return ok && strings.HasSuffix(text, parts[last])
 }

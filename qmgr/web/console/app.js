@@ -15,8 +15,11 @@ import {mqscView} from './view-mqsc.js';
 import {queueView} from './view-queue.js';
 import {queuesView} from './view-queues.js';
 import {routeView} from './view-route.js';
+import {topicsView} from './view-topics.js';
 
-const views = new Map(Object.entries({cluster: clusterView, queues: queuesView, queue: queueView, route: routeView, mqsc: mqscView, events: eventsView}));
+const views = new Map(Object.entries({
+  cluster: clusterView, queues: queuesView, queue: queueView, route: routeView, mqsc: mqscView, topics: topicsView, events: eventsView,
+}));
 const themes = ['auto', 'light', 'dark'];
 
 const tabs = [...document.querySelectorAll('nav a')];

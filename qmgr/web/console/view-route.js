@@ -30,6 +30,7 @@ export function routeView() {
     field('Priority', 'priority', {type: 'number', min: 0, max: 9}),
     field('Group', 'groupid'),
     field('As if down', 'down', {placeholder: 'QM2, TO.QM3'}),
+    h('label.inline', h('input', {type: 'checkbox', name: 'routing', value: 'MULTICAST'}), 'As a topic'),
     h('button.primary', 'Explain'));
   const result = h('div.stack');
   return {
@@ -37,7 +38,8 @@ export function routeView() {
     element: h('div.stack', h('div.heading', h('h1', 'Route'), h('span.quiet', 'Where would a message put here go, and why? Nothing is put.')), form, result),
     show(parameters) {
       shown = parameters;
-      for (const input of form.querySelectorAll('input')) input.value = shown[input.name] ?? '';
+      for (const input of form.querySelectorAll('input:not([type=checkbox])')) input.value = shown[input.name] ?? '';
+      form.routing.checked = shown.routing === 'MULTICAST';
     },
     async refresh(asked) {
       const content = asked.address ? await explain(asked) : empty('Give an address to see each instance of it, and the step that keeps or drops it.');
@@ -49,7 +51,7 @@ export function routeView() {
 async function explain(asked) {
   const {properties, mistake} = readProperties(asked.props ?? '');
   if (mistake) return problem(mistake);
-  const given = {props: properties.map(asOption), down: items(asked.down), priority: asked.priority, groupid: asked.groupid};
+  const given = {props: properties.map(asOption), down: items(asked.down), priority: asked.priority, groupid: asked.groupid, routing: asked.routing};
   const parameters = Object.fromEntries(Object.entries(given).filter(([, value]) => value?.length));
   const {records, failure} = await display('route', asked.address, {parameters, show: ['all']}).catch(error => {
     if (error.status !== 400) throw error;
