@@ -151,3 +151,14 @@ func TestTopicsAndSubscriptionsArePagedWithinTheUsersRights(t *testing.T) {
 	f.becomeGuest()
 	equal(t, list("topics", "topicstr")+list("subscriptions", "sub"), "0:0:")
 }
+
+func TestAnAcknowledgedFindingIsCountedApart(t *testing.T) {
+	f := start(t)
+	f.mqsc("ALTER QMGR DEADQ(NOSUCH)")
+	before := ask[shownSurvey](f, 200, "survey")
+	findings, _ := f.manager.Examine(t.Context(), false)
+	f.mqsc("DEFINE HEALTHACK('" + findings[0].ID() + "') DESCR('It comes later')")
+	after := ask[shownSurvey](f, 200, "survey?now=yes")
+	equal(t, fmt.Sprint(before.Problems-after.Problems, before.Acknowledged, after.Acknowledged), "1 0 1")
+	equal(t, after.Findings[len(after.Findings)-1].Reason, "It comes later")
+}

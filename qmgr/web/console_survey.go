@@ -67,6 +67,9 @@ type shownFinding struct {
 	// Manager found it, and it concerns Members.
 	Manager string   `json:"manager"`
 	Members []string `json:"members"`
+	// Acknowledged says that an operator has called it intended, for that Reason.
+	Acknowledged bool   `json:"acknowledged"`
+	Reason       string `json:"reason"`
 	shownDiagnosis
 }
 
@@ -76,9 +79,10 @@ type shownSurvey struct {
 	Answered  map[string]*doctor.Overview `json:"answered"`
 	Unreached map[string]string           `json:"unreached"`
 	Findings  []shownFinding              `json:"findings"`
-	// Problems and Warnings count the findings, whether they are listed or not.
-	Problems int `json:"problems"`
-	Warnings int `json:"warnings"`
+	// These count the findings, each once, whether they are listed or not.
+	Problems     int `json:"problems"`
+	Warnings     int `json:"warnings"`
+	Acknowledged int `json:"acknowledged"`
 }
 
 // survey gives what siding doctor would, to those who may run that.
@@ -96,13 +100,16 @@ func (c *call) survey() error {
 	}
 	shown := shownSurvey{Age: time.Since(began).Seconds(), Answered: s.Answered, Unreached: s.Unreached, Findings: []shownFinding{}}
 	for i, f := range s.Findings {
-		if f.Severity == doctor.Problem {
+		switch {
+		case f.Acknowledged:
+			shown.Acknowledged++
+		case f.Severity == doctor.Problem:
 			shown.Problems++
-		} else {
+		default:
 			shown.Warnings++
 		}
 		if i < shownFindings {
-			shown.Findings = append(shown.Findings, shownFinding{f.Severity, f.Check, f.Manager, f.Members, showDiagnosis(f.Diagnosis)})
+			shown.Findings = append(shown.Findings, shownFinding{f.Severity, f.Check, f.Manager, f.Members, f.Acknowledged, f.Reason, showDiagnosis(f.Diagnosis)})
 		}
 	}
 	return c.writeJSON(http.StatusOK, shown)

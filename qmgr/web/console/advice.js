@@ -20,4 +20,6 @@ export function diagnosisOf({explain, fix = ''}) {
   return {explanation: explain, advice, commands: parts.flatMap((manager, i) => (i % 2 ? [] : {manager, text: parts[i + 1]}))};
 }
 
-export const finding = found => diagnosis(`${sentence(found.severity.toLowerCase())} on ${found.manager}.`, found, found.severity === 'PROBLEM' ? 'bad' : 'warn');
+export const finding = found => (found.acknowledged
+  ? diagnosis('Acknowledged.', {explanation: found.explanation, advice: found.reason}, 'idle')
+  : diagnosis(`${sentence(found.severity.toLowerCase())} on ${found.manager}.`, found, found.severity === 'PROBLEM' ? 'bad' : 'warn'));

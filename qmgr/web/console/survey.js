@@ -5,7 +5,7 @@ import {get} from './api.js';
 const everyMilliseconds = 10_000;
 const patience = 120_000;
 
-const none = {answered: {}, unreached: {}, findings: [], problems: 0, warnings: 0};
+const none = {answered: {}, unreached: {}, findings: [], problems: 0, warnings: 0, acknowledged: 0};
 
 /** at is when the members were asked, or null if they have not been. failure says why the latest attempt gave nothing. */
 export const survey = {...none, at: null, asking: false, failure: '', onChange() {}};
@@ -38,6 +38,9 @@ export async function askMembers(now) {
   survey.onChange();
 }
 
+/** PROBLEM, WARNING or ACKNOWLEDGED. */
+export const kindOf = finding => (finding.acknowledged ? 'ACKNOWLEDGED' : finding.severity);
+
 const own = (byName, name) => (Object.hasOwn(byName, name) ? byName[name] : undefined);
 
 /** A member's overview is {parked, instances}. It is missing if the member did not answer, or gave none. */
@@ -45,5 +48,5 @@ export const surveyOf = name => ({
   answered: Object.hasOwn(survey.answered, name),
   overview: own(survey.answered, name),
   unreached: own(survey.unreached, name),
-  problems: survey.findings.filter(finding => finding.manager === name && finding.severity === 'PROBLEM'),
+  problems: survey.findings.filter(finding => finding.manager === name && kindOf(finding) === 'PROBLEM'),
 });

@@ -8,7 +8,7 @@ import {cluster, isParked, parkedInAll, surveyedPeers} from './cluster.js';
 import {laneKey, laneTable, lingers} from './lanes.js';
 import {arrange, drawMap} from './map.js';
 import {instancesCard, memberDetails} from './member.js';
-import {askMembers, survey} from './survey.js';
+import {askMembers, kindOf, survey} from './survey.js';
 
 export function clusterView() {
   const [figures, map, lists] = [h('div'), h('section.card'), h('div.stack')];
@@ -83,13 +83,14 @@ function membersTile(peers) {
 
 function findings() {
   if (!cluster.admin) return empty('Only an admin may ask the members for their state and findings, as with siding doctor.');
-  const {at, failure, problems, warnings} = survey;
-  const of = severity => survey.findings.filter(found => found.severity === severity).map(finding);
-  const unlisted = problems + warnings - survey.findings.length;
+  const {at, failure, problems, warnings, acknowledged} = survey;
+  const of = kind => survey.findings.filter(found => kindOf(found) === kind).map(finding);
+  const unlisted = problems + warnings + acknowledged - survey.findings.length;
   return [
     h('p.problem', {role: 'alert'}, failure && `The members could not be asked: ${failure}.`),
-    h('div.stack', of('PROBLEM'), problems === 0 && empty(at ? 'No problem was found.' : 'Asking the members…')),
+    h('div.stack', of('PROBLEM'), problems === 0 && empty(at ? `No problem was found${acknowledged > 0 ? ' that has not been acknowledged' : ''}.` : 'Asking the members…')),
     warnings > 0 && h('details', h('summary', sentence(plural(warnings, 'warning'))), h('div.stack', of('WARNING'))),
+    acknowledged > 0 && h('details', h('summary', `${count(acknowledged)} acknowledged`), h('div.stack', of('ACKNOWLEDGED'))),
     unlisted > 0 && empty(`And ${count(unlisted)} more, which siding doctor lists.`),
   ];
 }
