@@ -25,6 +25,10 @@ var managerStatusGroups = map[Attr]attributeGroup{
 	"LOG": {"the state of the commit log and its disk", attrs("LOGFSSZ LOGFSUSE LOGTYPE")},
 }
 
+var subscriptionGroups = map[Attr]attributeGroup{
+	"SUMMARY": {"the topic, the queue and the user", attrs("DEST DESTQMGR SUBUSER TOPICOBJ TOPICSTR")},
+}
+
 // withRest adds a group of the kind's attributes that the other groups leave out.
 func withRest(kind Kind, name Attr, about string, groups map[Attr]attributeGroup) map[Attr]attributeGroup {
 	var grouped, rest []Attr

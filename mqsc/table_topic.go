@@ -172,7 +172,7 @@ var topicForms = slices.Concat(
 				option("CLUSINFO", bare, no, "The same as TYPE(ALL)"),
 			}},
 		{verb: Display, noun: "TCLUSTER", naming: generic, kinds: topic, selectors: []Attr{"CLUSTER"}, done: topicShown, help: "Show the topics that the members share"},
-		{verb: Display, noun: "SUB", naming: generic, kinds: subscription,
+		{verb: Display, noun: "SUB", naming: generic, kinds: subscription, groups: subscriptionGroups,
 			done: say("AMQ8096I", "Display subscription details."), help: "Show the subscriptions that were defined here"},
 		{verb: Display, noun: "DIVERT", naming: generic, kinds: divert, done: say("AMQ8096I", "Display divert details."), help: "Show diverts"},
 		{verb: Display, noun: "SBSTATUS", naming: generic, kinds: subStatus, selectors: []Attr{"DURABLE"},

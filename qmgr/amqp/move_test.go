@@ -27,15 +27,22 @@ func (r *rig) moveClients(address, to string) {
 	idle.wantFailure(idle.want(codec.Close).fields.Next(), connectionForced, "is draining")
 }
 
-func TestAMoveWaitsForTheTransactionAndActsOnNothingAfterIt(t *testing.T) {
-	r := start(t)
-	address := r.open(attrs{"MCAUSER": "app"})
-	w := r.channelWire(address, "")
+// beginWork puts "one" in a new transaction, as deliveries 0 and 1.
+func (w *wire) beginWork() []byte {
+	w.Helper()
 	w.producer(0)
 	w.coordinate()
 	transaction := w.declare(0)
 	w.send(putWithin(1, transaction, false), dataSection("one"))
 	w.wantOutcome(1, codec.TransactionalState)
+	return transaction
+}
+
+func TestAMoveWaitsForTheTransactionAndActsOnNothingAfterIt(t *testing.T) {
+	r := start(t)
+	address := r.open(attrs{"MCAUSER": "app"})
+	w := r.channelWire(address, "")
+	transaction := w.beginWork()
 	r.moveClients(address, "")
 
 	w.send(putWithin(2, transaction, false), dataSection("two"))
@@ -62,11 +69,7 @@ func TestQpidJMSIsRedirectedOnlyOnceItsCommitIsComplete(t *testing.T) {
 	r := start(t)
 	address := r.open(attrs{"MCAUSER": "app"})
 	w := r.channelWire(address, "QpidJMS")
-	w.producer(0)
-	w.coordinate()
-	transaction := w.declare(0)
-	w.send(putWithin(1, transaction, false), dataSection("one"))
-	w.wantOutcome(1, codec.TransactionalState)
+	transaction := w.beginWork()
 	r.moveClients(address, "127.0.0.2(5672),127.0.0.3(5672)")
 	w.control(2, commit(transaction))
 	w.wantOutcome(2, codec.Accepted)

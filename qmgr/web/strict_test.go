@@ -54,5 +54,6 @@ func TestTheGroupsOfDisplay(t *testing.T) {
 	equal(t, strings.Contains(f.plain("DISPLAY QMGR SYSTEM"), "REPOS("), false)
 	contains(t, f.plain("DISPLAY QMSTATUS LOG"), "LOGTYPE(CIRCULAR)")
 	contains(t, f.plain("DISPLAY QMSTATUS LOG"), "LOGFSSZ(")
+	contains(t, f.plain("DISPLAY SUB(*) SUMMARY"), "TOPICSTR(")
 	contains(t, f.plain("DIS CS"), `: Running"]}`+succeeded)
 }

@@ -12,7 +12,7 @@ import (
 // ID is the name of the HEALTHACK that acknowledges the finding. It is the same whichever member is asked,
 // and changes with the finding's facts and its severity, so that an acknowledgement hides nothing new.
 func (f *Finding) ID() string {
-	digest := sha256.Sum256([]byte(string(f.Severity) + " " + cmp.Or(f.Facts, f.Key, f.Explanation)))
+	digest := sha256.Sum256([]byte(string(f.Severity) + " " + cmp.Or(f.Facts, f.Explanation)))
 	return fmt.Sprintf("%.32s.%X", strings.ToUpper(strings.ReplaceAll(string(f.Check), "-", "_")), digest[:4])
 }
 

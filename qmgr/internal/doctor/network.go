@@ -36,6 +36,7 @@ func (e *examination) unreachable(o peer.Outage) {
 	if o.Member != "" {
 		f.Key, f.Members = o.Channel, append(f.Members, o.Member)
 	}
+	f.Facts = f.Key // the cause's words change from one attempt to the next
 	switch {
 	case o.Blocked:
 		f.Advice = "If it is to stay blocked, release what waits for it and remove it with RESET CLUSTER, or stop the SDR or SVR. Otherwise remove the rule, or give it a new certificate."
