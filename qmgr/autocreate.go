@@ -6,26 +6,9 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
-	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
-
-// undeclared reports whether an address is AUTOADDR(NO), and has no queue on any member.
-// A temporary topic is declared by the client that asked for it.
-func (m *QueueManager) undeclared(address string) bool {
-	return m.catalog.Policy(address).MustExist && len(m.routes.RoutesOf(address)) == 0 && !strings.HasPrefix(address, catalog.TemporaryTopicPrefix) &&
-		!m.catalog.NamesTopic(address) && len(m.catalog.Diverts(address)) == 0
-}
-
-// leadsToUndeclared is undeclared for a producer, whose name may be an alias.
-func (m *QueueManager) leadsToUndeclared(path *route.Path) bool {
-	return path.Publication != nil && m.undeclared(path.Publication.Topic)
-}
-
-func refuseUndeclared(action, address string) *Refusal {
-	return reason.UnknownObject.Refuse(action, "the address has no queue and is AUTOADDR(NO); if the name is right, declare it with DEFINE ADDRSET('%s') AUTOADDR(YES)", address)
-}
 
 // autoCreate defines the queue that a client has named, if there is none here and
 // its address is AUTOCRT(YES). The definition is on disk before any message for it.
@@ -33,6 +16,14 @@ func (m *QueueManager) autoCreate(name string, asked Routing, use HandleUse) {
 	if queueName, values, creates := m.wouldCreate(name, asked, use); creates {
 		m.create(m.catalog.Copy(mqsc.KindQLocal.Template(), queueName, values))
 	}
+}
+
+// queueCreation returns autoCreate for a producer's address, or nil if that would define nothing.
+func (m *QueueManager) queueCreation(address string, asked Routing) func() {
+	if _, _, creates := m.wouldCreate(address, asked, ForPut); !creates {
+		return nil
+	}
+	return func() { m.autoCreate(address, asked, ForPut) }
 }
 
 // wouldCreate returns the name and the attributes of the queue that autoCreate would define, if any.
@@ -43,7 +34,7 @@ func (m *QueueManager) wouldCreate(name string, asked Routing, use HandleUse) (s
 	}
 	_, taken := m.catalog.Object(mqsc.FamilyQueue, queueName)
 	if taken || strings.HasPrefix(queueName, "SYSTEM.") || !mqsc.ValidQueueName(address) || !mqsc.ValidQueueName(queueName) ||
-		!m.catalog.Policy(address).AutoCreate || m.undeclared(address) {
+		!m.catalog.Policy(address).AutoCreate || m.routes.Undeclared(address) {
 		return "", nil, false
 	}
 	// A browser takes nothing from a queue, so it makes one only if it asks for a queue, as JMS's does.

@@ -125,6 +125,45 @@ func TestDiverts(t *testing.T) {
 			c[0].refuses("Q", plain, reason.QueueFull)
 			c[0].holds("Q")
 		}},
+		{"AUTOCRT gives its FWDADDR a queue, also after that is deleted", 1, queues, func(t *testing.T, c mesh) {
+			n := c[0]
+			n.run("DEFINE DIVERT(AUDIT) ADDRESS(Q) FWDADDR(NEW,NEWER) REPLACE")
+			n.refuses("Q", plain, reason.UnknownObject)
+			n.run("DEFINE ADDRSET('#') AUTOCRT(YES)")
+			n.shows("DISPLAY ROUTE(Q)", "a queue would first be created")
+			producer, err := n.OpenProducer("Q")
+			must(t, err)
+			defer producer.Close()
+			_, err = n.send(producer, 1, plain)
+			must(t, err)
+			n.run("DELETE QLOCAL(NEW) PURGE", "DELETE QLOCAL(NEWER) PURGE")
+			sent, err := n.send(producer, 2, plain)
+			must(t, err)
+			n.holds("NEW", sent)
+			n.holds("NEWER", sent)
+		}},
+		{"NOROUTE(DISCARD) spares a put whose copy has no queue, but never loses the only one", 1, queues, func(_ *testing.T, c mesh) {
+			n := c[0]
+			n.run("DEFINE ADDRSET('#') NOROUTE(DISCARD)", "DEFINE ADDRSET(EMPTY) ROUTING(ANYCAST)", "ALTER DIVERT(AUDIT) FWDADDR(EMPTY)")
+			n.holds("Q", n.put("Q", 1, plain))
+			n.expectDiscards(discards{"no_route": 1})
+			n.shows("DISPLAY ROUTE(Q)", "would only be counted")
+			for _, change := range []string{"EXCLUSIV(YES)", "EXCLUSIV(NO) FWDADDR(MISTYPED)"} {
+				n.run("ALTER DIVERT(AUDIT) " + change)
+				n.refuses("Q", plain, reason.UnknownObject)
+			}
+			n.run("ALTER DIVERT(AUDIT) ADDRESS(NOQUEUE) FWDADDR(EMPTY)")
+			n.refuses("NOQUEUE", plain, reason.UnknownObject)
+		}},
+		{"AUTOADDR(NO) refuses a topic that it forwards to, and no wildcard", 1, queues, func(_ *testing.T, c mesh) {
+			n := c[0]
+			n.run("DEFINE ADDRSET('news.#') AUTOADDR(NO)", "ALTER DIVERT(AUDIT) FWDADDR('news.eu') ROUTING(MULTICAST) EXCLUSIV(YES)")
+			all := n.durable("all", "news.#")
+			n.refuses("Q", plain, reason.UnknownObject)
+			n.run("DEFINE ADDRSET('news.eu') AUTOADDR(YES)")
+			n.put("Q", 1, plain)
+			all.take(1)
+		}},
 		{"a loop is refused, or ends in a dead letter", 1, queues, func(_ *testing.T, c mesh) {
 			n := c[0]
 			n.fails("DEFINE DIVERT(BACK) ADDRESS(COPY) FWDADDR(Q)", reason.BadValue, "copied for ever")

@@ -85,9 +85,6 @@ func (m *QueueManager) ExplainRoute(query RouteQuery) ([]RouteGroup, error) {
 		return []RouteGroup{{Target: name, Outcome: explain.Delivered, Explanation: "AUTOCRT is YES, so a put would first create a queue here. Ask again once it exists."}}, nil
 	}
 	to := route.Name{Queue: name, Manager: manager}
-	if path, _ := m.routes.NewHandle(to, query.Routing).Resolve(); path != nil && m.leadsToUndeclared(path) {
-		return nil, refuseUndeclared("put to "+name, name)
-	}
 	groups, refusal := m.explain.Route(to, query.Routing, &Message{Data: data, Priority: query.Priority, Group: query.Group}, query.Down)
 	return groups, orNil(refusal)
 }

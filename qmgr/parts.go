@@ -56,7 +56,8 @@ func (m *QueueManager) loadClusterParts(c Config, trust *channel.Trust) error {
 	})
 	m.routes, errs[2] = route.Load(route.Config{
 		Name: c.Name, Self: self, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,
-		Selectors: &m.selectors, Channels: m.channels, MayRead: m.clients.MayRead, Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
+		Selectors: &m.selectors, Channels: m.channels, MayRead: m.clients.MayRead, QueueCreation: m.queueCreation,
+		Invalidated: m.routesInvalidated, TargetChanged: m.targetChanged,
 	})
 	m.lanes, errs[3] = transmit.Load(transmit.Config{
 		Name: c.Name, Self: self, Lock: &pace.Gate{Locker: &m.mu}, Store: m.store, Catalog: m.catalog, Queues: m.queues, Directory: m.directory,

@@ -106,8 +106,8 @@ func (m *QueueManager) openProducer(address string, routing, asked Routing) (*Pr
 	if refusal != nil {
 		return nil, refusal
 	}
-	if m.leadsToUndeclared(path) {
-		return nil, refuseUndeclared("put to "+name, name)
+	if refusal := m.routes.CheckDeclared(name, path); refusal != nil {
+		return nil, refusal
 	}
 	if path.Publication != nil {
 		p.published = &PublisherStatus{Topic: path.Publication.Topic}

@@ -14,6 +14,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
+	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
@@ -163,8 +164,8 @@ func (c *Connection) ensureSubscriptionQueue(action, name string, s Subscription
 		return reason.NotDurable.Refuse(action, "its TOPIC is DURSUB(NO); DISPLAY TPSTATUS shows what it inherits")
 	case !topic.IsWild(s.Address) && !m.takesSubscriptions(s.Address, nature):
 		return reason.UnknownObject.Refuse(action, "it is a queue and not a topic; attach without the topic capability")
-	case m.undeclared(s.Address):
-		return refuseUndeclared(action, s.Address)
+	case !topic.IsWild(s.Address) && m.routes.Undeclared(s.Address):
+		return route.RefuseUndeclared(action, s.Address)
 	case len(m.routes.RoutesOf(s.Address)) >= store.UnitMessages:
 		return reason.ResourceProblem.Refuse(action, "an address may have at most %d subscriptions", store.UnitMessages)
 	case s.Durable && m.queues.Get(name) == nil && m.catalog.Durable >= maxDurable:

@@ -1,5 +1,5 @@
 // The stories in testdata/artemis/ are played against the real Artemis and against Siding. Each is a txtar file,
-// whose parts "addresses" and "address-settings" go into broker.xml. Its script is like this:
+// whose parts "addresses", "address-settings" and "diverts" go into broker.xml. Its script is like this:
 //
 //	with jms proton                     the libraries that play it, each on its own
 //	connect c
@@ -119,7 +119,7 @@ func deliberateDifferences(page string) (rows []string) {
 func parseArtemisStory(archive *txtar.Archive, rows []string) (artemisStory, error) {
 	story := artemisStory{xml: map[string]string{}}
 	for _, part := range archive.Files {
-		if part.Name != "addresses" && part.Name != "address-settings" {
+		if !slices.Contains([]string{"addresses", "address-settings", "diverts"}, part.Name) {
 			return story, fmt.Errorf("broker.xml has no place for the part %q", part.Name)
 		}
 		story.xml[part.Name] = string(part.Data)

@@ -19,8 +19,10 @@ type queue struct {
 	name, address, filter  string
 	multicast, oneConsumer bool
 	delivery               attributes
-	// standsInFor is the dead-letter or expiry address whose messages it holds, if that is not its own.
+	// standsInFor is the address whose messages it holds, if that is not its own.
 	standsInFor string
+	// gathers is set if it holds those of every address that fits a pattern.
+	gathers pattern
 }
 
 // An address is one that the file declares, by itself or through a queue.
@@ -59,14 +61,25 @@ func (qs *queues) declare(name string) *address {
 
 func (qs *queues) add(q queue, e *element) {
 	qs.list, qs.byName[q.name] = append(qs.list, q), e
+	if q.gathers != nil && q.standsInFor == "" {
+		return // a pattern is no address
+	}
 	a := qs.declare(q.address)
 	a.anycast, a.multicast, a.hasQueue = a.anycast || !q.multicast, a.multicast || q.multicast, true
 }
 
-func (r *reader) queues(top *element) *queues {
+func (r *reader) queues(top *element, signs wildcards) *queues {
 	qs := &queues{byName: map[string]*element{}, byAddress: map[string]*address{}}
 	for _, e := range top.entries("addresses", "address") {
-		if name, ok := r.required(e, "name"); ok && r.usableAddress(e, name) {
+		name, ok := r.required(e, "name")
+		if !ok {
+			continue
+		}
+		switch from := r.sourceOf(e, name, signs); {
+		case e.skipped:
+		case from.pattern != nil:
+			r.wildcardQueues(e, from, qs)
+		default:
 			a := qs.declare(name)
 			a.anycast, a.multicast = a.anycast || e.has("anycast"), a.multicast || e.has("multicast")
 			for _, routing := range []string{"anycast", "multicast"} {
@@ -76,22 +89,32 @@ func (r *reader) queues(top *element) *queues {
 			}
 		}
 	}
-	r.oldStyleQueues(top, qs)
+	r.oldStyleQueues(top, signs, qs)
 	return qs
 }
 
-func (r *reader) usableAddress(e *element, name string) bool {
-	if !usableName(name) {
-		r.skipWithNotice(e, "address %q and its queues are not acted on: %s", shorten(name), nameRule)
+// sourceOf reads the address that an element declares, and skips the element if Siding cannot have it.
+func (r *reader) sourceOf(e *element, name string, signs wildcards) source {
+	from, problem := signs.source(name)
+	if problem != "" {
+		r.skipWithNotice(e, "address %q and its queues are not acted on: %s", shorten(name), problem)
 	}
-	return !e.skipped
+	return from
 }
 
 // oldStyleQueues reads <queues> and <jms>, which are from before Artemis had <addresses>.
-func (r *reader) oldStyleQueues(top *element, qs *queues) {
+func (r *reader) oldStyleQueues(top *element, signs wildcards, qs *queues) {
 	for _, e := range top.listEntries("queues", "queue") {
-		if address, _ := r.text(e, "address"); !r.repeats(e, qs) && (address == "" || r.usableAddress(e, address)) {
-			r.queue(e, queue{address: address, multicast: true}, "filter", qs)
+		var from source
+		if address, _ := r.text(e, "address"); !r.repeats(e, qs) && address != "" {
+			from = r.sourceOf(e, address, signs)
+		}
+		switch {
+		case e.skipped:
+		case from.pattern != nil:
+			r.wildcardQueue(e, from, qs)
+		default:
+			r.queue(e, queue{address: from.name, multicast: true}, "filter", qs)
 		}
 	}
 	for _, e := range top.listEntries("jms", "queue") {
@@ -100,7 +123,7 @@ func (r *reader) oldStyleQueues(top *element, qs *queues) {
 		}
 	}
 	for _, e := range top.listEntries("jms", "topic") {
-		if name, ok := r.required(e, "name"); ok && r.usableAddress(e, name) {
+		if name, ok := r.required(e, "name"); ok && r.sourceOf(e, name, signs).pattern == nil && !e.skipped {
 			qs.declare(name).multicast = true
 		}
 	}
@@ -130,6 +153,7 @@ func (r *reader) queue(e *element, q queue, filterName string, qs *queues) {
 		r.fail(e, "queue %q was already given on line %d: expected each name only once", q.name, earlier.line)
 		return
 	}
+	errorsBefore := len(r.errors)
 	q.address, q.delivery = cmp.Or(q.address, q.name), r.queueDelivery(e)
 	if filter := r.onlyChild(e, filterName); filter != nil {
 		q.filter = r.filter(filter)
@@ -145,7 +169,9 @@ func (r *reader) queue(e *element, q queue, filterName string, qs *queues) {
 			r.addNotice(e, "max-consumers=%q is not acted on: queue %q can be limited to 1 consumer, or not at all; limit them in the application", shorten(text), q.name)
 		}
 	}
-	qs.add(q, e)
+	if len(r.errors) == errorsBefore {
+		qs.add(q, e)
+	}
 }
 
 // lineBreaks become blanks in an attribute, as XML demands and encoding/xml omits.

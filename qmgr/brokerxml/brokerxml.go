@@ -62,9 +62,11 @@ func Translate(path string, opts Options) (*Translation, error) {
 	}
 	top := r.unwrap(root)
 	acceptors, ports := r.acceptors(top)
-	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top)}
 	signs := r.wildcards(top)
+	b := broker{acceptors: acceptors, cluster: r.cluster(top, ports), queues: r.queues(top, signs)}
+	b.diverts = r.diverts(top, signs, b.queues)
 	b.settings = r.settings(top, signs, b.queues)
+	r.checkDivertedRefuges(b.diverts, b.settings)
 	b.security = r.security(top, signs, b.queues)
 	b.mode, b.delay, b.window = r.mode(top), r.delay(top), r.window(top)
 	r.persistIDs(top)
@@ -100,4 +102,17 @@ func (r *reader) fail(e *element, format string, args ...any) {
 	case len(r.errors) == maxErrors:
 		r.errors = append(r.errors, fmt.Errorf("%s: there are more errors", mqsc.Printable(e.file)))
 	}
+}
+
+// leniently makes a notice of the errors in an element, and leaves the element out. It is for
+// those that the first release did not read, since an upgrade must not stop a queue manager.
+func (r *reader) leniently(e *element, read func()) {
+	earlier := r.errors
+	r.errors = nil
+	read()
+	if len(r.errors) > 0 {
+		e.skipped = true
+		r.notices = append(r.notices, notice{changesBehaviour, e.order, fmt.Sprintf("%v; until that is mended, the <%s> is not acted on", r.errors[0], e.name)})
+	}
+	r.errors = earlier
 }

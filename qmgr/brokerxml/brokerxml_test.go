@@ -162,8 +162,8 @@ func TestMeaningAndNotices(t *testing.T) {
 		{withQueue(`<queue name="q" max-consumers="5"><durable>false</durable></queue>`), "QLOCAL('q')", "max-consumers"},
 		{forAll("<redistribution-delay>1</redistribution-delay>") + forAll("<redistribution-delay>2</redistribution-delay>"), "REDISTDL(1)", "same match"},
 		{`<wildcard-addresses><any-words>></any-words></wildcard-addresses><address-setting match="a.>"><redistribution-delay>1</redistribution-delay></address-setting>`,
-			"ADDRSET('a.#')", ""},
-		{slashes + `<address-setting match="event/+/>"><redelivery-delay>1</redelivery-delay></address-setting>`, "ADDRSET('event/*/#') RDLVDLY(1)", ""},
+			"ADDRSET('a.#')", "have clients write"},
+		{slashes + `<address-setting match="event/+/>"><redelivery-delay>1</redelivery-delay></address-setting>`, "ADDRSET('event/*/#') RDLVDLY(1)", "have clients write"},
 		{slashes + `<address-setting match="+"><redelivery-delay>1</redelivery-delay></address-setting>`, "ALTER QMGR", "name the addresses instead"},
 		{`<address-setting match="event/#"><redelivery-delay>1</redelivery-delay></address-setting>`, "ALTER QMGR", "a wildcard alone"},
 		{"<acceptor>tcp://h:1?anycastPrefix=q/,it's.;multicastPrefix=t/;connectionsAllowed=5;amqpIdleTimeout=900</acceptor>",
@@ -247,10 +247,11 @@ func TestOnlyAWholeFileRetiresAndOnlyItsOwn(t *testing.T) {
 	existing := []mqsc.Object{
 		{Kind: mqsc.KindClusRcvr, Name: "TO.H.1", Values: ours}, {Kind: mqsc.KindClusSdr, Name: "AT.I.2", Values: ours},
 		{Kind: mqsc.KindAddrSet, Name: "#", Values: ours}, {Kind: mqsc.KindAddrSet, Name: "a.*", Values: ours},
+		{Kind: mqsc.KindDivert, Name: "old", Values: ours}, {Kind: mqsc.KindDivert, Name: "mine"},
 		{Kind: mqsc.KindAddrSet, Name: "mine"}, {Kind: mqsc.KindQLocal, Name: "Q", Values: ours},
 	}
 	for text, want := range map[string]string{
-		whole(member("tcp://h:1", "")): "DELETE CHANNEL('AT.I.2')\nDELETE ADDRSET('a.*')\n",
+		whole(member("tcp://h:1", "")): "DELETE CHANNEL('AT.I.2')\nDELETE ADDRSET('a.*')\nDELETE DIVERT('old')\n",
 		member("tcp://h:1", ""):        "",
 	} {
 		if got := mustTranslate(t, text).Retire(existing); string(got) != want {

@@ -64,7 +64,7 @@ func TestOnlyAQueueWithNoFilterIsTheLastResortForDeadLetters(t *testing.T) {
 
 func TestNoticesSayWhatChangesBehaviourFirstAndWhatToDo(t *testing.T) {
 	got := mustTranslate(t, whole(
-		tag("journal-type", "NIO", "persistence-enabled", "true", "diverts", "", "ha-policy", "<replication/>", "journal-typo", "1", "redelivery-delay", "1")+
+		tag("journal-type", "NIO", "persistence-enabled", "true", "bridges", "", "ha-policy", "<replication/>", "journal-typo", "1", "redelivery-delay", "1")+
 			forAll(tag("page-size-bytes", "1M", "default-ring-size", "3", "slow-consumer-threshold", "-1"))+
 			withQueue(`<queue name="q" non-destructive="true" group-rebalance="false"/><queue name="r" non-destructive="true"/>`)))
 	want := []struct {
@@ -76,7 +76,7 @@ func TestNoticesSayWhatChangesBehaviourFirstAndWhatToDo(t *testing.T) {
 		{changesBehaviour, "<redelivery-delay> in <core> is not acted on: Siding does not know it there"},
 		{changesBehaviour, "<default-ring-size> in <address-setting> is not acted on: old messages"},
 		{changesBehaviour, "the attribute non-destructive in <queue> is not acted on (2 times): a consumer removes"},
-		{harmless, "not acted on in <core>: <journal-type>, <persistence-enabled>, <diverts>"},
+		{harmless, "not acted on in <core>: <journal-type>, <persistence-enabled>, <bridges>"},
 		{harmless, "not acted on in <address-setting>: <page-size-bytes>, <slow-consumer-threshold>"},
 		{harmless, "not acted on in <queue>: the attribute group-rebalance"},
 	}

@@ -28,7 +28,6 @@ var gaps = []struct {
 
 	// Links to other brokers.
 	{"bridges", "", "nothing is forwarded; define a QREMOTE and a sender channel to the other queue manager, as docs/channels.md shows"},
-	{"diverts", "", "nothing is diverted; for a copy, give the address a multicast queue, and to reroute, define a QALIAS"},
 	{"federations", "", "nothing is fetched from other brokers; put the queue managers in one cluster, with ON_DEMAND and a <redistribution-delay>"},
 	{"broker-connections", "", "Siding connects to no AMQP broker; replace a mirror with replication, and the rest with channels or a client that relays"},
 	{"connection-routers router", "", "clients are not redirected; give each the addresses of the members that it should use"},
@@ -70,7 +69,6 @@ var gaps = []struct {
 	{"amqp-use-core-subscription-naming", "false", "a subscription's queue is not named as a Core client's was; let subscribers make theirs anew"},
 
 	// Addresses.
-	{"wild-card-routing-enabled routing-enabled", "false", "a subscription to a pattern gets nothing; subscribe to each address"},
 	{"literal-match-markers", "", "a match between the markers is not read; write the address's plain name"},
 	{"temporary-queue-namespace", "", "a temporary queue's name starts with AMQ.; write its settings and rights for that"},
 	{"queue-routing-type", "MULTICAST", "<default-address-routing-type> alone decides what a new name becomes; set that"},

@@ -153,7 +153,15 @@ func (r *reader) namedRights(first *element, rules securityRules, qs *queues) ma
 	for _, q := range qs.list {
 		declared[q.address+"::"+q.name] = true
 		roles, hasOwn := rules.named[q.address+"::"+q.name]
-		if !hasOwn {
+		switch {
+		case hasOwn:
+		case q.gathers != nil:
+			roles = rules.onAll(q.gathers)
+			if rules.on(rules.signs.join(q.gathers)).exceeds(roles) {
+				r.addNotice(qs.byName[q.name], "queue %q gets the messages of many addresses, so a role has on it only the rights that it has on all of them; "+
+					"grant more with SET AUTHREC", q.name)
+			}
+		default:
 			roles = rules.on(cmp.Or(q.standsInFor, q.address))
 		}
 		if own := rules.on(q.name); !maps.Equal(roles, own) {

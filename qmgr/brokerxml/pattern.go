@@ -1,7 +1,6 @@
 package brokerxml
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -10,18 +9,10 @@ import (
 type pattern []string
 
 // wildcards are the signs in a file's patterns.
-type wildcards struct{ delimiter, anyWords, oneWord string }
-
-func (r *reader) wildcards(top *element) wildcards {
-	w := wildcards{".", "#", "*"}
-	if e := r.onlyChild(top, "wildcard-addresses"); e != nil {
-		sign := func(name, usual string) string {
-			text, _ := r.text(e, name)
-			return cmp.Or(text, usual)
-		}
-		w = wildcards{sign("delimiter", w.delimiter), sign("any-words", w.anyWords), sign("single-word", w.oneWord)}
-	}
-	return w
+type wildcards struct {
+	delimiter, anyWords, oneWord string
+	// off means that the address of a queue or a divert is never a pattern.
+	off bool
 }
 
 // split returns the words of an address.
@@ -48,7 +39,13 @@ func (w wildcards) parse(match string) (pattern, bool) {
 func isWildcard(word string) bool { return word == "*" || word == "#" }
 
 // overlaps reports whether some address fits both patterns. An address is a pattern too, which only it fits.
-func (p pattern) overlaps(q pattern) bool {
+func (p pattern) overlaps(q pattern) bool { return p.aligns(q, true) }
+
+// covers reports whether every address that fits q is sure to fit p.
+func (p pattern) covers(q pattern) bool { return p.aligns(q, false) }
+
+// aligns reports whether p's wildcards can stand for q's words, with the help of q's wildcards if it is mutual.
+func (p pattern) aligns(q pattern, mutual bool) bool {
 	// reached[i][j] means that the first i words of p and the first j of q can stand for the same words.
 	reached := make([][]bool, len(p)+2)
 	for i := range reached {
@@ -59,9 +56,9 @@ func (p pattern) overlaps(q pattern) bool {
 		for j := range len(q) + 1 {
 			switch {
 			case !reached[i][j]:
-			case i < len(p) && p[i] == "#" || j < len(q) && q[j] == "#":
+			case i < len(p) && p[i] == "#" || mutual && j < len(q) && q[j] == "#":
 				reached[i+1][j], reached[i][j+1] = true, true
-			case i < len(p) && j < len(q) && (p[i] == q[j] || p[i] == "*" || q[j] == "*"):
+			case i < len(p) && j < len(q) && q[j] != "#" && (p[i] == q[j] || p[i] == "*" || mutual && q[j] == "*"):
 				reached[i+1][j+1] = true
 			}
 		}

@@ -12,7 +12,7 @@ import (
 const (
 	// Artemis's clusters have no name, so all members use this one.
 	clusterName = "ARTEMIS"
-	// importedDescription marks the channels and settings that a later version of the file may retire.
+	// importedDescription marks the channels, settings and diverts that a later version of the file may retire.
 	importedDescription = "From broker.xml"
 
 	largestMessages = "MAXMSGL(104857600)"
@@ -31,6 +31,7 @@ type broker struct {
 	cluster   cluster
 	queues    *queues
 	settings  []*setting
+	diverts   []divert
 	security  security
 	// mode, delay and window are blank unless they are given at the top level.
 	mode, delay, window string
@@ -78,6 +79,9 @@ func (b broker) script(whole bool) *script {
 	}
 	for _, setting := range b.settings {
 		s.setting(setting, whole)
+	}
+	for _, d := range b.diverts {
+		s.divert(d)
 	}
 	for _, g := range b.security.grants {
 		s.grant(g)
@@ -139,8 +143,8 @@ func (s *script) setting(a *setting, whole bool) {
 	}
 }
 
-// Retire returns the commands that remove those of the given channels and
-// ADDRSETs that an earlier version of a whole file defined and this one does
+// Retire returns the commands that remove those of the given channels, ADDRSETs and
+// DIVERTs that an earlier version of a whole file defined and this one does
 // not. They go before Script. Queues are never removed, since they hold messages.
 func (t *Translation) Retire(existing []mqsc.Object) []byte {
 	var s script
@@ -152,7 +156,7 @@ func (t *Translation) Retire(existing []mqsc.Object) []byte {
 		if o.Kind == mqsc.KindAMQP {
 			s.add("STOP", quotedAttribute("CHANNEL", o.Name), "IGNSTATE(YES)")
 		}
-		if family == mqsc.FamilyChannel || family == mqsc.FamilyAddrSet {
+		if family == mqsc.FamilyChannel || family == mqsc.FamilyAddrSet || family == mqsc.FamilyDivert {
 			s.add("DELETE", quotedAttribute(mqsc.Attr(family), o.Name))
 		}
 		if o.Kind == mqsc.KindClusRcvr && !t.broker.cluster.joined() {

@@ -51,7 +51,7 @@ func (p *process) runFile(ctx context.Context, file startupFile) error {
 	if err := p.noteGrants(slices.Concat(earlier, granted)); err != nil {
 		return err
 	}
-	retire := file.translation.Retire(slices.Concat(p.manager.Objects(mqsc.FamilyChannel), p.manager.Objects(mqsc.FamilyAddrSet)))
+	retire := file.translation.Retire(slices.Concat(p.manager.Objects(mqsc.FamilyChannel), p.manager.Objects(mqsc.FamilyAddrSet), p.manager.Objects(mqsc.FamilyDivert)))
 	revoke := file.translation.Revoke(earlier, p.manager.Objects(mqsc.FamilyAuthRec))
 	if err := p.runScript(ctx, file, slices.Concat(retire, revoke, file.script)); err != nil {
 		return err

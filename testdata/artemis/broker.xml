@@ -30,5 +30,9 @@
     <addresses>
       <!-- addresses -->
     </addresses>
+
+    <diverts>
+      <!-- diverts -->
+    </diverts>
   </core>
 </configuration>

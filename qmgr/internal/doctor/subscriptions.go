@@ -92,8 +92,9 @@ func (e *examination) copies() {
 	for o := range e.definitions(mqsc.FamilyDivert) {
 		d := catalog.DivertOf(o)
 		for _, address := range d.To {
-			if why := e.whyRefused(route.Name{Queue: address}, route.DivertedRouting(d, route.AnyRouting)); why != "" {
-				list.add("DIVERT(%s) on %s cannot forward, so the puts that it takes are refused: %s.", d.Name, e.name, why).Advice = "Put that right, or remove it with DELETE DIVERT."
+			routing := route.DivertedRouting(d, route.AnyRouting)
+			if why := e.whyRefused(route.Name{Queue: address}, routing); why != "" && !e.Routes.CreatesQueue(address, routing) {
+				list.add("DIVERT(%s) on %s cannot forward, so the puts that it takes are refused or lack their copy: %s.", d.Name, e.name, why).Advice = "Put that right, or remove it with DELETE DIVERT."
 			}
 		}
 	}

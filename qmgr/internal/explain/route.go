@@ -66,6 +66,8 @@ type supposition struct {
 	// trail has the names that have led here, and groups counts the further puts that have been followed.
 	trail  []leg
 	groups *int
+	// originalIsKept means that a divert on the way has only copied the message.
+	originalIsKept bool
 }
 
 // Route says where a message put to a name would go if some members or channels were down. It changes nothing.

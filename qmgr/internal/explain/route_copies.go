@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,14 +26,20 @@ func (s supposition) follow(to leg) (groups []RouteGroup, refusal *reason.Error)
 		return nil, route.GoesInCircles(to.name.Queue)
 	}
 	s.trail = append(slices.Clip(s.trail), to)
+	s.path, refusal = s.Routes.NewHandle(to.name, to.routing).Resolve()
+	refusal = cmp.Or(refusal, s.Routes.CheckDeclared(to.name.Queue, s.path))
 	diverted, exclusive := false, false
 	if to.diverts && to.name.Manager == "" {
 		groups, diverted, exclusive = s.diverts(to)
 	}
-	s.path, refusal = s.Routes.NewHandle(to.name, to.routing).Resolve()
+	isForwarded := to.diverts && len(s.trail) > 1
 	switch {
 	case exclusive:
 		return append(groups, RouteGroup{Target: to.name.Queue, Outcome: Skipped, Explanation: "An exclusive DIVERT takes the message instead."}), nil
+	case isForwarded && s.Routes.CreatesQueue(to.name.Queue, to.routing):
+		return append(groups, RouteGroup{Target: to.name.Queue, Outcome: Delivered, Explanation: "AUTOCRT is YES, so a queue would first be created here."}), nil
+	case isForwarded && s.originalIsKept && s.Routes.DiscardsCopy(to.name.Queue, refusal):
+		return append(groups, RouteGroup{Target: to.name.Queue, Outcome: Skipped, Explanation: "It has no queue for the copy, which with NOROUTE(DISCARD) would only be counted."}), nil
 	case refusal != nil:
 		return nil, refusal
 	case s.path.Publication != nil:
@@ -69,6 +76,7 @@ func (s supposition) branch(to leg, cause string, failure func(*RouteGroup)) []R
 func (s supposition) diverts(from leg) (groups []RouteGroup, diverted, exclusive bool) {
 	all := s.Catalog.Diverts(from.name.Queue)
 	taking, exclusive := route.Diverting(all, from.name.Queue, s.message)
+	s.originalIsKept = s.originalIsKept || !exclusive && s.path != nil && (s.path.Publication != nil || !s.path.LeadsNowhere())
 	for _, d := range all {
 		if !slices.Contains(taking, d) {
 			why := "The message does not pass the FILTER of this DIVERT."

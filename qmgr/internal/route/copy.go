@@ -20,6 +20,8 @@ type Routed struct {
 
 	// branches counts those that have been followed.
 	branches int
+	// createQueue, unless it is nil, defines a queue that a divert needs. The message must then be routed again.
+	createQueue func()
 }
 
 // Copy is one copy of a message with its destination. It has no id yet.

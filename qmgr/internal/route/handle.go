@@ -70,13 +70,22 @@ func (h *Handle) Route(ctx context.Context, message *Message) (Routed, error) {
 func (h *Handle) findCopies(ctx context.Context, message *Message) error {
 	h.followReleases()
 	h.routed = Routed{Copies: h.routed.Copies[:0]}
-	return h.addCopies(ctx, &h.routed, message)
+	err := h.addCopies(ctx, &h.routed, message)
+	if err != nil || h.routed.createQueue == nil {
+		return err
+	}
+	h.routed.createQueue()
+	return errRouteAgain
 }
 
 func (h *Handle) addCopies(ctx context.Context, out *Routed, message *Message) error {
 	routing := h.routingOf(message)
 	path, refusal := h.resolve(routing)
-	switch diverted, exclusive := h.divert(out, message, routing); {
+	diverted, exclusive := h.divert(out, message, routing, refusal == nil)
+	if isForwarded := h.from != nil && h.diverts; isForwarded && !exclusive {
+		refusal = cmp.Or(refusal, h.openForwarded(out, routing, path))
+	}
+	switch {
 	case exclusive, diverted && refusal != nil && refusal.Code == reason.UnknownObject:
 		return nil
 	case refusal != nil:

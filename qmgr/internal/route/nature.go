@@ -6,6 +6,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
 // Nature says whether a name is a queue, a topic or both: by the queues that the members have, and by its ADDRSETs.
@@ -59,4 +60,25 @@ func (n Nature) MayBeTopic() bool {
 // isBoth reports whether the name is a queue and a topic at once.
 func (n Nature) isBoth() bool {
 	return !n.Reserved && (n.HasQueue || n.Declared.HasAnycast()) && (n.HasSubscription || n.Declared.HasMulticast())
+}
+
+// Undeclared reports whether an address is AUTOADDR(NO), and has no queue on any member.
+// A temporary topic is declared by the client that asked for it.
+func (t *Table) Undeclared(address string) bool {
+	c := t.config.Catalog
+	return c.Policy(address).MustExist && len(t.RoutesOf(address)) == 0 && !strings.HasPrefix(address, catalog.TemporaryTopicPrefix) &&
+		!c.NamesTopic(address) && len(c.Diverts(address)) == 0
+}
+
+// CheckDeclared refuses a put to a name whose path, if it has one, leads to a topic that is Undeclared.
+func (t *Table) CheckDeclared(name string, path *Path) *reason.Error {
+	if path == nil || path.Publication == nil || !t.Undeclared(path.Publication.Topic) {
+		return nil
+	}
+	return RefuseUndeclared("put to "+name, name)
+}
+
+// RefuseUndeclared is the refusal of an address that is Undeclared.
+func RefuseUndeclared(action, address string) *reason.Error {
+	return reason.UnknownObject.Refuse(action, "the address has no queue and is AUTOADDR(NO); if the name is right, declare it with DEFINE ADDRSET('%s') AUTOADDR(YES)", address)
 }

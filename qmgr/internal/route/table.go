@@ -54,6 +54,8 @@ type Config struct {
 	Channels  Channels
 	// MayRead reports whether a user may subscribe to a topic string.
 	MayRead func(user, topic string) bool
+	// QueueCreation returns a function that defines the queue that AUTOCRT would give to a producer of an address, or nil if it would give none.
+	QueueCreation func(address string, asked Routing) func()
 	// Invalidated is called whenever any route may have changed, and TargetChanged when only that of one target may have.
 	Invalidated   func()
 	TargetChanged func(Target)
