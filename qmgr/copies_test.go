@@ -110,6 +110,10 @@ func TestDiverts(t *testing.T) {
 			n.holds("Q", blues)
 			n.holds("COPY", blues)
 			n.routes(qmgr.RouteQuery{Address: "Q", Properties: []string{"color=red"}}, "AUDIT SKIPPED; REDS DELIVERED; N0 100%; Q SKIPPED")
+			// Only it sees a put that names the queue too.
+			n.holds("REDS", n.put("Q::Q", 1, red))
+			n.holds("Q", n.put("Q::Q", 1, blue))
+			n.holds("COPY")
 		}},
 		{"its address needs no queue, and may have wildcards", 1, queues, func(_ *testing.T, c mesh) {
 			n := c[0]
@@ -144,7 +148,7 @@ func TestDiverts(t *testing.T) {
 		}},
 		{"NOROUTE(DISCARD) spares a put whose copy has no queue, but never loses the only one", 1, queues, func(_ *testing.T, c mesh) {
 			n := c[0]
-			n.run("DEFINE ADDRSET('#') NOROUTE(DISCARD)", "DEFINE ADDRSET(EMPTY) ROUTING(ANYCAST)", "ALTER DIVERT(AUDIT) FWDADDR(EMPTY)")
+			n.run("DEFINE ADDRSET(EMPTY) NOROUTE(DISCARD)", "ALTER DIVERT(AUDIT) FWDADDR(EMPTY)")
 			n.holds("Q", n.put("Q", 1, plain))
 			n.expectDiscards(discards{"no_route": 1})
 			n.shows("DISPLAY ROUTE(Q)", "would only be counted")

@@ -94,7 +94,7 @@ func (r *reader) holdUntransformed(d *divert, transformers []*element, qs *queue
 // checkForwarding gives a notice where a forwarding address will not get what it did in Artemis.
 func (r *reader) checkForwarding(e *element, d divert, qs *queues) {
 	for _, to := range d.to {
-		if r.whole && qs.byAddress[to] == nil && d.routing != "ANYCAST" && d.routing != "MULTICAST" {
+		if r.whole && qs.byAddress[to] == nil && d.routing != "MULTICAST" {
 			r.addNotice(e, "divert %q forwards to %q, which the file does not declare, so an automatic queue may keep what Artemis would discard; "+
 				"declare the address, as multicast if it is a topic", d.name, to)
 		}

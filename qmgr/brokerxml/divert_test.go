@@ -35,7 +35,7 @@ func TestDivertsAreDefined(t *testing.T) {
 	b, shared := gathering("b", "q"), tag("routing-name", "r")
 	checkReadings(t, []reading{
 		{b + divertOf("a", "b", shared), "DEFINE DIVERT('d') ADDRESS('a') FWDADDR('b') DESCR('From broker.xml') REPLACE\n", "", ""},
-		{divertOf("a.*", " b,\n c d ", `<filter string="n = 'x'"/>`+tag("exclusive", "true", "routing-type", "anycast")),
+		{b + gathering("c d", "r") + divertOf("a.*", " b,\n c d ", `<filter string="n = 'x'"/>`+tag("exclusive", "true", "routing-type", "anycast")),
 			"ADDRESS('a.*') FWDADDR('b','c d') FILTER('n = ''x''') EXCLUSIV(YES) ROUTING(ANYCAST)", "", ""},
 		{"<diverts/>", "", "DIVERT", ""},
 		{divertOf("a", "b", ""), "FWDADDR('b')", "", "the file does not declare"},

@@ -29,7 +29,7 @@ func (s supposition) follow(to leg) (groups []RouteGroup, refusal *reason.Error)
 	s.path, refusal = s.Routes.NewHandle(to.name, to.routing).Resolve()
 	refusal = cmp.Or(refusal, s.Routes.CheckDeclared(to.name.Queue, s.path))
 	diverted, exclusive := false, false
-	if to.diverts && to.name.Manager == "" {
+	if to.diverts {
 		groups, diverted, exclusive = s.diverts(to)
 	}
 	isForwarded := to.diverts && len(s.trail) > 1
@@ -74,7 +74,7 @@ func (s supposition) branch(to leg, cause string, failure func(*RouteGroup)) []R
 }
 
 func (s supposition) diverts(from leg) (groups []RouteGroup, diverted, exclusive bool) {
-	all := s.Catalog.Diverts(from.name.Queue)
+	all := s.Routes.Diverts(from.name)
 	taking, exclusive := route.Diverting(all, from.name.Queue, s.message)
 	s.originalIsKept = s.originalIsKept || !exclusive && s.path != nil && (s.path.Publication != nil || !s.path.LeadsNowhere())
 	for _, d := range all {

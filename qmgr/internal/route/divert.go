@@ -1,12 +1,24 @@
 package route
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 )
+
+// Diverts returns those that see a put to a name. As in Artemis, naming one of an address's queues passes by all but the exclusive ones.
+func (t *Table) Diverts(name Name) []*catalog.Divert {
+	if name.Manager != "" {
+		return nil
+	}
+	address, _, qualified := strings.Cut(name.Queue, "::")
+	return slices.DeleteFunc(t.config.Catalog.Diverts(address), func(d *catalog.Divert) bool { return qualified && !d.Exclusive })
+}
 
 // Diverting returns those of an address's diverts that take a message, and whether they keep it from the address itself.
 func Diverting(diverts []*catalog.Divert, address string, message *Message) (taking []*catalog.Divert, exclusive bool) {
@@ -57,13 +69,9 @@ func (h *Handle) divert(out *Routed, message *Message, routing Routing, leadsSom
 }
 
 // DiscardsCopy reports whether a divert's copy that an address refuses is only counted, so long as the original is kept.
-// That is so if the address exists, has no queue for it, and is NOROUTE(DISCARD).
+// That is so if the address has no queue for it, and is NOROUTE(DISCARD).
 func (t *Table) DiscardsCopy(address string, refusal *reason.Error) bool {
-	if refusal == nil || refusal.Code != reason.UnknownObject {
-		return false
-	}
-	n := t.NatureOf(address)
-	return n.DiscardsUnrouted && (n.Declared != "" || n.HasQueue || n.HasSubscription)
+	return refusal != nil && refusal.Code == reason.UnknownObject && t.config.Catalog.Policy(address).DiscardsUnrouted
 }
 
 // CreatesQueue reports whether a message that a divert forwards to an address would first have a queue defined there.

@@ -48,8 +48,8 @@ func (h *Handle) resolve(routing Routing) (*Path, *reason.Error) {
 	if t := h.table; h.cache.version != t.version || h.cache.routing != routing {
 		h.cache = resolved{version: t.version, routing: routing}
 		h.cache.path, h.cache.refusal = h.findPath(routing)
-		if h.diverts && h.name.isAddress() {
-			h.cache.diverts = t.config.Catalog.Diverts(h.name.Queue)
+		if h.diverts {
+			h.cache.diverts = t.Diverts(h.name)
 		}
 	}
 	return h.cache.path, h.cache.refusal
