@@ -340,6 +340,21 @@ func TestTopicsAcrossACluster(t *testing.T) {
 			}
 			slow.receives(sent[50:])
 		}},
+		{"a copy that crosses alone does not overtake those that wait for room", 2, with(strict), func(_ *testing.T, c mesh) {
+			slow, leaves := c[1].durable("slow", "t"), c[1].durable("leaves", "t")
+			c[1].run("ALTER QLOCAL('SUB.D..slow') MAXDEPTH(10)")
+			c.settle()
+			sent := c[0].published("t", 60, plain)
+			leaves.receives(sent)
+			leaves.close()
+			c[1].run("DELETE QLOCAL('SUB.D..leaves')")
+			c[0].awaitSubscribers("t", 1)
+			c[0].waits()
+			sent = append(sent, c[0].published("t", 10, plain)...)
+			for part := range slices.Chunk(sent, 5) {
+				slow.receives(part)
+			}
+		}},
 		{"a subscription gets nothing of an earlier one of its name", 2, nil, func(_ *testing.T, c mesh) {
 			c[1].durable("replaced", "t").close()
 			stays := c[1].durable("stays", "t")
@@ -379,7 +394,7 @@ func TestTopicsAcrossACluster(t *testing.T) {
 			c[0].run("RESET CLUSTER(C) QMNAME(N1) ACTION(FORCEREMOVE)")
 			c[0].expectDiscards(discards{"expired": 1, "temporary_ended": 3})
 			c[0].restart()
-			c[0].holds(deadQueue, sent)
+			c[0].attach(deadQueue, "_AMQ_ORIG_ADDRESS = 'lasting'").receives(sent)
 		}},
 	})
 }

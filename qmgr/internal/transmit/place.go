@@ -110,6 +110,9 @@ func (s *receivingStream) place(message *arrival, now time.Time) *reason.Error {
 
 // add puts an arriving message on a local queue. One that is redistributed is never dropped for a full address, since it can go back.
 func (s *receivingStream) add(q *queue.Queue, message *arrival, now time.Time) *reason.Error {
+	if q.Definition.Multicast && !message.Flags.Has(xmitq.Redistributed) && s.arrivals.lanes.holdsCopiesFor(q.Definition.Name) {
+		return s.addBehindHeld(q, message, now)
+	}
 	if q.Definition.Stream != "" && !message.Flags.Has(xmitq.Redistributed) {
 		return s.addStreaming(q, message, now)
 	}

@@ -136,7 +136,12 @@ func (p *plan) mustWait(c *route.Copy, refusal *reason.Error) bool {
 	if refusal != nil {
 		return refusal.Code == reason.QueueFull
 	}
-	return p.lanes.held > 0 && p.lanes.hasMessagesFor(route.HeldAt(c.To.Queue))
+	return p.lanes.holdsCopiesFor(c.To.Queue)
+}
+
+// holdsCopiesFor reports whether subscribers' copies have arrived for a local queue, and wait for room on it.
+func (ls *Lanes) holdsCopiesFor(name string) bool {
+	return ls.held > 0 && ls.hasMessagesFor(route.HeldAt(name))
 }
 
 // stream plans the copies for a queue's STREAMQ.

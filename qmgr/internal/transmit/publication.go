@@ -8,6 +8,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/discard"
+	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/xmitq"
@@ -101,14 +102,14 @@ func (ls *Lanes) isUnderWay(to route.Instance) bool {
 	return ls.hasMessagesFor(to) || ls.staged[to] > 0
 }
 
-// isForTemporaries reports whether a message on a lane is a publication for subscriptions that end with their member.
-func (ls *Lanes) isForTemporaries(ref xmitq.Ref) bool {
+// publishedTo returns the topic string of a message on a lane, or "" if it is no publication, and whether all its subscriptions end with their member.
+func (ls *Lanes) publishedTo(ref xmitq.Ref) (topic string, isForTemporaries bool) {
 	if !ref.Flags.Has(xmitq.Published) {
-		return false
+		return "", false
 	}
 	note, err := ls.config.Store.Note(ref)
-	_, keys, ok := parseNote(note)
-	return err == nil && ok && !slices.ContainsFunc(keys, func(key uint64) bool { return catalog.LifeOf(key) != catalog.Temporary })
+	topic, keys, ok := parseNote(note)
+	return topic, err == nil && ok && !slices.ContainsFunc(keys, func(key uint64) bool { return catalog.LifeOf(key) != catalog.Temporary })
 }
 
 // audienceOf returns the topic and the subscribers of an arriving message, and whether it is for subscribers at all.
@@ -170,6 +171,18 @@ func (s *receivingStream) publish(message *arrival, topic string, keys []uint64,
 	}
 	p.done(refusal == nil)
 	return refusal
+}
+
+// addBehindHeld has a subscriber's copy that crossed alone wait behind those that crossed with others', and found its queue full.
+func (s *receivingStream) addBehindHeld(q *queue.Queue, message *arrival, now time.Time) *reason.Error {
+	if refusal := q.CheckPut(message.Size(), false); refusal != nil {
+		return refusal
+	}
+	name, ref := q.Definition.Name, queue.InGroup(arrivedRef(message.Message, now), "", message.Data)
+	ref.Flags &^= xmitq.Bound | xmitq.Grouped
+	held := route.Copy{To: s.config.Routes.HeldFor(name), Ref: ref, Note: message.Note}
+	p := s.arrivals.lanes.newPlan(name, route.Again(ref, message.Data, message.Note))
+	return s.conclude(&p, message, p.addOrFail(&held, p.checkRemote(&held)), now)
 }
 
 // Offer gives a retained publication to one subscriber, if its selector passes that. A copy that cannot be put is counted. The caller commits.

@@ -18,6 +18,11 @@ func (s *receivingStream) addStreaming(q *queue.Queue, message *arrival, now tim
 	to := route.Destination{Instance: route.Instance{Member: s.config.Self, Queue: q.Definition.Name}, Defaults: &q.Definition.Queue}
 	p := s.arrivals.lanes.newPlan(to.Queue, again)
 	refusal := p.admit(&route.Copy{To: to, Ref: queue.InGroup(arrivedRef(message.Message, now), "", message.Data), Note: message.Note})
+	return s.conclude(&p, message, refusal, now)
+}
+
+// conclude carries out the plan for a message that has come for a local queue, unless that has been refused.
+func (s *receivingStream) conclude(p *plan, message *arrival, refusal *reason.Error, now time.Time) *reason.Error {
 	if refusal == nil {
 		p.carryOut(&message.body)
 	} else if refusal.Code == reason.QueueFull {

@@ -1,6 +1,7 @@
 package transmit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,12 +19,16 @@ func (l *Lane) DeadLetter(ref xmitq.Ref, why reason.Code) error {
 		l.expireHere(ref)
 		return nil
 	}
-	if l.lanes.isForTemporaries(ref) {
+	topic, isForTemporaries := l.lanes.publishedTo(ref)
+	if isForTemporaries {
 		l.Remove(ref)
 		l.lanes.config.Queues.Discard(ref, discard.TemporaryEnded)
 		return nil
 	}
-	dead, err := l.lanes.config.Queues.DeadQueues(l.letterOf(ref, why))
+	// The dead letter's note takes the place of the only record of a publication's topic.
+	letter := l.letterOf(ref, why)
+	letter.Address = cmp.Or(topic, letter.Address)
+	dead, err := l.lanes.config.Queues.DeadQueues(letter)
 	if err != nil {
 		return fmt.Errorf("messages for %s cannot be delivered (%d %s), and %w", l.record.Queue, int(why), why.Name(), err)
 	}
