@@ -137,6 +137,8 @@ func (c *cluster) form(ctx context.Context, script func(*member) []string) error
 			return err
 		}
 		instances += len(slices.DeleteFunc(own, func(r record) bool { return r["CLUSTER"] != clusterName }))
+		// A SUB is advertised as a queue is.
+		instances += strings.Count(strings.Join(commands, "\n"), "DEFINE SUB(")
 	}
 	return eventually(ctx, func() error {
 		for _, m := range c.members {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -36,6 +37,10 @@ type flow struct {
 	// attributes are for every instance, and special for those on one member.
 	attributes string
 	special    map[string]string
+	// placed has the queues that do not follow hosts and attributes.
+	placed map[string]placement
+	// definitions are what else some members need for it.
+	definitions []definition
 
 	producers, hosts string
 	// intermittent are the hosts whose consumers are away while the cluster settles, so what they leave must be redistributed.
@@ -63,6 +68,12 @@ type flow struct {
 	deadLetters bool
 }
 
+// A placement is the members that have a queue, and its attributes there.
+type placement struct{ hosts, attributes string }
+
+// A definition is a command for some members.
+type definition struct{ on, command string }
+
 // binding says which messages must all reach one host.
 type binding uint8
 
@@ -76,6 +87,7 @@ const (
 	clustered = "CLUSTER(" + clusterName + ") "
 	anywhere  = clustered + "CLWLUSEQ(ANY) "
 	balanced  = anywhere + "DEFBIND(NOTFIXED) "
+	multicast = balanced + "ROUTING(MULTICAST) "
 )
 
 var flows = []flow{
@@ -93,8 +105,34 @@ var flows = []flow{
 	{address: "LOCAL", attributes: clustered + "CLWLMODE(OFF)", producers: "AC", hosts: "AC", weight: 1, ordered: true, local: true},
 	{address: "SPILL", attributes: clustered + "CLWLMODE(OFF_WITH_REDISTRIBUTION) REDISTDL(20)", producers: "CD", hosts: "ACD", intermittent: "CD", weight: 3},
 	{address: "STAGE", attributes: balanced, producers: "C", hosts: "AD", forwardTo: "SHARED", weight: 3},
-	{address: "NEWS", queues: []string{"NEWS.1", "NEWS.2"}, attributes: balanced + "ADDRESS(NEWS) ROUTING(MULTICAST)", producers: "B", hosts: "AC", weight: 1},
+	{address: "NEWS", queues: []string{"NEWS.1", "NEWS.2"}, attributes: multicast + "ADDRESS(NEWS)", producers: "B", hosts: "AC", weight: 1},
 	{address: "DIRECT", producers: "C", hosts: "A", weight: 2, ordered: true}, // by the SDR channel that script defines
+	// Three subscribers on A share each crossing, and one of them is often full. C's only one shares while the next flow's are on their way.
+	{address: "price/fruit", queues: []string{"FRUIT.EXACT", "FRUIT.WILD", "FRUIT.SUB", "FRUIT.ALONE"}, producers: "BD", weight: 1, ordered: true,
+		placed: map[string]placement{
+			"FRUIT.EXACT": {"A", multicast + "ADDRESS('price/fruit')"},
+			"FRUIT.WILD":  {"A", multicast + "ADDRESS('+/fruit') MAXDEPTH(200)"},
+			"FRUIT.SUB":   {"A", "CLUSTER(' ')"},
+			"FRUIT.ALONE": {"C", multicast + "ADDRESS('price/fruit')"},
+		},
+		definitions: []definition{
+			{members, "DEFINE TOPIC(PRICE) TOPICSTR('price') " + clustered},
+			{"A", "DEFINE SUB(FRUIT) TOPICSTR('price/fruit/#') DEST(FRUIT.SUB)"},
+		}},
+	{address: "price/veg", queues: []string{"VEG.ANY", "VEG.WILD"}, producers: "BC", weight: 1,
+		placed:      map[string]placement{"VEG.ANY": {"ABD", balanced}, "VEG.WILD": {"D", multicast + "ADDRESS('+/veg')"}},
+		definitions: []definition{{"C", "DEFINE SUB(VEG) TOPICSTR('price/veg') DEST(VEG.ANY)"}}},
+	{address: "ORDERS", queues: []string{"ORDERS", "ORDERS.STREAM", "ORDERS.DIVERT"}, producers: "AB", weight: 1, ordered: true,
+		placed: map[string]placement{
+			"ORDERS":        {"B", balanced + "STREAMQ(ORDERS.STREAM) STRMQOS(MUSTDUP)"},
+			"ORDERS.STREAM": {"D", balanced},
+			"ORDERS.DIVERT": {"A", balanced},
+		},
+		definitions: []definition{{"AB", "DEFINE DIVERT(ORDERS) ADDRESS(ORDERS) FWDADDR(ORDERS.DIVERT) EXCLUSIV(NO)"}}},
+}
+
+func (f *flow) placementOf(queue string) placement {
+	return cmp.Or(f.placed[queue], placement{f.hosts, f.attributes})
 }
 
 func (f *flow) queueNames() []string {
@@ -120,9 +158,14 @@ func (c *cluster) script(m *member) []string {
 		if strings.Contains(f.aliasedOn, m.name) {
 			commands = append(commands, fmt.Sprintf("DEFINE QALIAS(%s) TARGET(%s) %s DEFBIND(NOTFIXED)", f.address, f.queues[0], clustered))
 		}
+		for _, d := range f.definitions {
+			if strings.Contains(d.on, m.name) {
+				commands = append(commands, d.command)
+			}
+		}
 		for _, queue := range f.queueNames() {
-			if strings.Contains(f.hosts, m.name) {
-				commands = append(commands, fmt.Sprintf("DEFINE QLOCAL(%s) %s %s", queue, f.attributes, f.special[m.name]))
+			if p := f.placementOf(queue); strings.Contains(p.hosts, m.name) {
+				commands = append(commands, fmt.Sprintf("DEFINE QLOCAL(%s) %s %s", queue, p.attributes, f.special[m.name]))
 			}
 		}
 	}

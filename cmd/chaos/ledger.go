@@ -14,7 +14,7 @@ import (
 const maxProblems = 20
 
 // A ledger feeds the audit with what clients did and saw, and checks what the
-// audit does not: bindings, whole transactions, and the marking of redeliveries.
+// audit does not: bindings, whole transactions and puts, and the marking of redeliveries.
 type ledger struct {
 	// Non-persistent messages are never noted as confirmed: they may be lost, but not doubled.
 	persistent, transient audit.Audit
@@ -29,7 +29,7 @@ type ledger struct {
 	markedAs []int
 	// hostOfBinding has where the messages of each binding have gone.
 	hostOfBinding map[uint64]string
-	// undecided are the puts of each transaction whose commit was not answered.
+	// undecided are the puts of each transaction whose commit was not answered, and each put that has several copies.
 	undecided                   [][]label
 	confirmed, deliveries       int
 	commits, rollbacks, unknown int
@@ -74,6 +74,9 @@ func (l *ledger) put(m *label) {
 			l.seen, l.marksDue = append(l.seen, false), append(l.marksDue, 0)
 			l.markedAs = append(l.markedAs, 0)
 		}
+	}
+	if len(m.flow().queues) > 1 {
+		l.undecided = append(l.undecided, []label{*m})
 	}
 }
 
@@ -237,7 +240,7 @@ func (l *ledger) judge() bool {
 			}
 		}
 		if met != nil && missing != nil {
-			l.problemLocked("a transaction was committed in part: messages %v arrived, and %v did not", met, missing)
+			l.problemLocked("a transaction, or a put with several copies, was committed in part: messages %v arrived, and %v did not", met, missing)
 		}
 	}
 	l.undecided = nil

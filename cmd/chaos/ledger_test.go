@@ -62,6 +62,11 @@ func TestLedgerCatchesEachBrokenPromise(t *testing.T) {
 			h.transactionEnded(true, false, puts)
 			h.consumed(puts[0], "SHARED", "B")
 		},
+		"messages [1 2] arrived, and [3] did not": func(h *history) {
+			unanswered := h.sent("ORDERS", 0)
+			h.consumed(unanswered, "ORDERS", "B")
+			h.consumed(unanswered, "ORDERS.STREAM", "D")
+		},
 		"not marked": func(h *history) {
 			m := h.confirmedPut("SHARED", 0)
 			h.acknowledged(false, h.got(m, "SHARED", "B"))

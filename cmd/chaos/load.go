@@ -60,8 +60,8 @@ func (l *load) start(ctx context.Context, c *cluster, seed uint64) {
 			}
 			l.workers.Go(func() { p.reconnect(ctx, p.produce) })
 		}
-		for _, name := range f.hosts {
-			for _, queue := range f.queueNames() {
+		for _, queue := range f.queueNames() {
+			for _, name := range f.placementOf(queue).hosts {
 				c := consumer{application: app(name, queue, f.ordered), forwardTo: f.forwardTo, selector: f.selectors[string(name)], rejects: f.deadLetters, intermittent: strings.ContainsRune(f.intermittent, name)}
 				l.workers.Go(func() { c.reconnect(ctx, c.consume) })
 			}

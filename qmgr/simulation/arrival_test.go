@@ -33,6 +33,7 @@ func (r *run) arrived(c *messageCopy) {
 
 func (r *run) received(t *transit) {
 	t.arrived = true
+	r.witness.published = append(r.witness.published, t.together...)
 	r.disk.arrivals = append(r.disk.arrivals, t)
 	if !slices.Contains(r.witness.senders, t.from) {
 		r.witness.senders = append(r.witness.senders, t.from)

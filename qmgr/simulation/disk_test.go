@@ -20,7 +20,9 @@ type disk struct {
 	// copies has the stored messages, and places the queues and lanes, by their ids in the store.
 	copies map[uint64]storedCopy
 	places map[uint64]place
-	view   view
+	// publications has the stored messages that stand for several copies, and are not among those.
+	publications map[uint64]storedPublication
+	view         view
 	// arrivals has what has come over channels.
 	arrivals []*transit
 }
@@ -53,14 +55,14 @@ func (p place) String() string {
 
 func newDisk() *disk {
 	return &disk{
-		image: memory.NewImage(), copies: map[uint64]storedCopy{}, places: map[uint64]place{},
+		image: memory.NewImage(), copies: map[uint64]storedCopy{}, places: map[uint64]place{}, publications: map[uint64]storedPublication{},
 		view: view{map[cluster.QMID]cluster.Header{}, map[instanceKey]cluster.Queue{}},
 	}
 }
 
 func (d *disk) clone() *disk {
 	return &disk{
-		d.image.Clone(), d.defined, maps.Clone(d.copies), maps.Clone(d.places),
+		d.image.Clone(), d.defined, maps.Clone(d.copies), maps.Clone(d.places), maps.Clone(d.publications),
 		view{maps.Clone(d.view.members), maps.Clone(d.view.instances)}, slices.Clip(d.arrivals),
 	}
 }

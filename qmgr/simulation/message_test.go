@@ -17,7 +17,7 @@ const largeBytes = 3 << 20
 
 // order is a put that an application is to make.
 type order struct {
-	// queue is an anycast queue, or topic. With a manager, the put is to QUEUE@QM.
+	// queue is an anycast queue, or a topic. With a manager, the put is to QUEUE@QM.
 	queue, manager string
 	colour, group  string
 	priority       int
@@ -35,8 +35,11 @@ func (o order) address() string {
 
 // drawOrder returns a put to a queue or the topic, of a kind drawn at random.
 func (w *world) drawOrder(d dice, from *site, queue string) order {
-	o := order{queue: queue, colour: pick(d, "red", "blue"), priority: pick(d, 0, 0, 0, 5), persistent: queue == topic || !d.oneIn(8)}
+	isCopied := slices.Contains(copiedAddresses, queue)
+	o := order{queue: queue, colour: pick(d, "red", "blue"), priority: pick(d, 0, 0, 0, 5), persistent: queue == topic || isCopied || !d.oneIn(8)}
 	switch {
+	case isCopied:
+		return o
 	case queue == topic:
 	case queue == groupQueue && d.oneIn(2):
 		// A member binds only the groups that are put to it, so each has its own.
@@ -70,6 +73,8 @@ type message struct {
 	staged bool
 	// resent means that it has been put again, since the first put had no answer.
 	resent bool
+	// streamed means that it has reached a queue that has a STREAMQ.
+	streamed bool
 }
 
 // messageCopy is what the audit calls a message.
@@ -81,6 +86,8 @@ type messageCopy struct {
 	turn uint64
 	// transits has each time that it has been numbered for another member, the latest last.
 	transits []*transit
+	// rerouted means that its origin has moved it since the put, so that later ones may have passed it.
+	rerouted bool
 	// accounted is for a non-persistent copy that has met its fate, or has been excepted.
 	accounted bool
 }
@@ -116,7 +123,7 @@ func (r *run) newMessage(o order) *message {
 	m.unit = &unit{puts: []*message{m}}
 	r.messages[beginning(data)] = m
 	for _, queue := range m.queues() {
-		if r.mustCopy(queue) {
+		if r.mustCopy(m, queue) {
 			m.copyFor(queue)
 		}
 	}
@@ -150,6 +157,8 @@ func (w *world) messageOf(data []byte) *message {
 // queues returns those that may have a copy.
 func (m *message) queues() []string {
 	switch {
+	case slices.Contains(copiedAddresses, m.queue):
+		return m.copiedTo()
 	case m.queue != topic:
 		return []string{m.queue}
 	case m.colour == "red":
@@ -160,8 +169,15 @@ func (m *message) queues() []string {
 
 // mustCopy reports whether a put that is confirmed here must have made a copy for a queue. A multicast queue with no
 // candidate is skipped: one that a rebuilt member has yet to hear of, or a remote one in a mode that does not forward.
-func (r *run) mustCopy(queue string) bool {
-	return slices.Contains(anycastQueues, queue) || slices.Contains(r.queues, queue) || !r.tampered && r.mode != "OFF"
+// A STREAMQ's copy is made only when the original reaches its queue.
+func (r *run) mustCopy(m *message, queue string) bool {
+	switch m.queue {
+	case topic:
+		return slices.Contains(r.queues, queue) || !r.tampered && r.mode != "OFF"
+	case fruitTopic, vegTopic:
+		return r.subscriberHosts[queue] == r.site || r.mode != "OFF"
+	}
+	return queue != auditQueue
 }
 
 // copyFor returns the copy for a queue, which it tells the audit of if it is new.

@@ -79,16 +79,25 @@ func (w *world) plan() *plan {
 	}
 	w.build(d, multicast)
 	p := &plan{weather: weather{stormy: true}, lasts: stormTime, dice: d.fork()}
+	forCopies := newDice(w.seed, 1)
 	if w.brief {
 		p.lasts = 300 * time.Millisecond
 		for i, address := range addresses {
 			p.burst(d, w.sites[i], address, 0, 0, false)
 			p.burst(d, w.sites[i], address, 0, 0, true)
 		}
+		w.defineCopies(forCopies)
+		for i, address := range copiedAddresses {
+			p.burst(forCopies, w.sites[i], address, 0, 0, forCopies.oneIn(2))
+		}
 		return p
 	}
 
 	faults := p.drawWeather(d)
+	if !p.weather.reckless && forCopies.oneIn(3) {
+		w.defineCopies(forCopies)
+		addresses = slices.Concat(addresses, copiedAddresses)
+	}
 	producers := []*site{pick(d, w.sites...), pick(d, w.sites...), pick(d, w.sites...)}
 	if w.replicated {
 		p.strikeInstances(d, w.sites, addresses)

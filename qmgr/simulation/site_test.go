@@ -75,7 +75,12 @@ func (w *world) build(d dice, multicast bool) {
 	if multicast {
 		queues = []string{plainQueue, groupQueue, allQueue, redQueue}
 	}
-	binding := pick(d, "NOTFIXED", "NOTFIXED", "NOTFIXED", "OPEN")
+	attributes := map[string]string{
+		plainQueue: "DEFBIND(" + pick(d, "NOTFIXED", "NOTFIXED", "NOTFIXED", "OPEN") + ")",
+		groupQueue: "DEFBIND(GROUP)",
+		allQueue:   "DEFBIND(NOTFIXED) ROUTING(MULTICAST) ADDRESS(" + topic + ")",
+		redQueue:   "DEFBIND(NOTFIXED) ROUTING(MULTICAST) ADDRESS(" + topic + ") FILTER('colour = ''red''')",
+	}
 	for i := range count {
 		s := &site{
 			world: w, index: i, name: fmt.Sprint("QM", i), dice: d.fork(), disk: newDisk(), instanceCount: 1,
@@ -88,7 +93,7 @@ func (w *world) build(d dice, multicast bool) {
 		s.defineManager(d, i < repositories)
 		for q, name := range queues {
 			if i == q%count || !d.oneIn(3) {
-				s.defineQueue(d, name, binding)
+				s.defineQueue(d, name, attributes[name])
 			}
 		}
 		w.sites = append(w.sites, s)
@@ -119,18 +124,12 @@ func (s *site) defineManager(d dice, repository bool) {
 	s.define("ALTER QMGR CLWLMODE(%s) REDISTDL(%d) PEERTMO(%.0f) DEADQ(%s)%s", s.mode, pick(d, 0, 0, 50), peerTimeout.Seconds(), deadQueue, repos)
 }
 
-func (s *site) defineQueue(d dice, name, binding string) {
+func (s *site) defineQueue(d dice, name, attributes string) {
 	useQueue := "ANY"
 	if s.useLocal {
 		useQueue = "LOCAL"
 	}
-	particular := map[string]string{
-		plainQueue: "DEFBIND(" + binding + ")",
-		groupQueue: "DEFBIND(GROUP)",
-		allQueue:   "DEFBIND(NOTFIXED) ROUTING(MULTICAST) ADDRESS(" + topic + ")",
-		redQueue:   "DEFBIND(NOTFIXED) ROUTING(MULTICAST) ADDRESS(" + topic + ") FILTER('colour = ''red''')",
-	}
-	s.define("DEFINE QLOCAL(%s) CLUSTER(C) CLWLUSEQ(%s) MAXDEPTH(%d) %s REPLACE", name, useQueue, pick(d, 1, 3, 6, 5000, 5000), particular[name])
+	s.define("DEFINE QLOCAL(%s) CLUSTER(C) CLWLUSEQ(%s) MAXDEPTH(%d) %s REPLACE", name, useQueue, pick(d, 1, 3, 6, 5000, 5000), attributes)
 	s.queues = append(s.queues, name)
 	if !d.oneIn(3) {
 		s.selectors[name] = drawSelector(d)

@@ -36,6 +36,11 @@ const (
 	groupMoved
 	multicastCopy
 	multicastShared
+	crossedTogether
+	heldForSubscriber
+	passedToDestination
+	streamedOnArrival
+	diverted
 	refusedAsFull
 	refusedAsDisabled
 	refusedForMemory
@@ -108,6 +113,11 @@ var happeningNames = [happenings]string{
 	groupTravelled:        "messages that followed their group to another member",
 	multicastCopy:         "multicast copies",
 	multicastShared:       "multicast puts with two copies",
+	crossedTogether:       "publications that crossed as one for several subscribers",
+	heldForSubscriber:     "publications that arrived and waited for a subscriber's room",
+	passedToDestination:   "publications that arrived and went on to a SUB's DEST",
+	streamedOnArrival:     "copies for a STREAMQ of what came over a channel",
+	diverted:              "copies made by a divert",
 	refusedAsFull:         "refusals by a full queue",
 	refusedAsDisabled:     "refusals by a disabled queue",
 	refusedForMemory:      "refusals for want of memory",

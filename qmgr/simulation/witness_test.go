@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,6 +36,10 @@ type batchNotes struct {
 	leaving *transit
 	// discarded has the messages whose bodies it deletes, though they never had a record.
 	discarded []*message
+	// published has all the copies of each publication that it takes in.
+	published []*transit
+	// streamed has the messages that it brings to a streaming queue, and streamCopies those that it copies for one.
+	streamed, streamCopies []*message
 }
 
 func newWitness() witness {
@@ -53,6 +58,8 @@ type transit struct {
 	turn   uint64
 	// arrived means that the receiver has committed it.
 	arrived bool
+	// together has the copies that cross as one publication, if it is among them.
+	together []*transit
 }
 
 // observe reads a batch that is about to be written. The caller holds the lock.
@@ -73,11 +80,20 @@ func (r *run) observe(b *store.Batch) {
 			// A record names only the first piece. The rest are compared when the message is delivered.
 			w.staged[id] = r.messages[beginning(c.Data)]
 		case store.SetNote:
-			w.destinations[id] = decode[qmgr.DeadLetter](c.Data).Queue
+			// A publication's note is not JSON.
+			if json.Valid(c.Data) {
+				w.destinations[id] = decode[qmgr.DeadLetter](c.Data).Queue
+			}
 		case store.SetMessage:
-			r.recorded(c.Message)
+			if c.Ref.Flags.Has(xmitq.Published) {
+				r.recordedPublication(c.Message)
+			} else {
+				r.recorded(c.Message)
+			}
 		case store.DeleteMessage:
-			r.deleted(id, b)
+			if !r.deletedPublication(id) {
+				r.deleted(id, b)
+			}
 		case store.DeletePiece:
 			delete(w.staged, id)
 		case store.DeleteNote:
@@ -89,6 +105,7 @@ func (r *run) observe(b *store.Batch) {
 	for _, u := range w.units {
 		r.checkWhole(u)
 	}
+	r.checkCopies()
 	r.judge(w.decisions, b.Records)
 }
 
@@ -126,10 +143,13 @@ func (r *run) recorded(m store.Message) {
 	c := now.copy
 	r.logf("stores message %d on %v at %v, with flags %b", c.id, at, m.At, m.Ref.Flags)
 	switch {
-	case !known && c.turn == 0 && c.origin.site == r.site:
+	case !known && c.turn == 0 && (c.origin.site == r.site || c.queue == auditQueue):
 		r.entered(&now, at)
 	case !known:
 		r.arrived(c)
+		if at.lane {
+			r.passedOn(&now, at)
+		}
 	case m.Place != old.Place:
 		r.moved(old, &now, at)
 	}
@@ -139,8 +159,11 @@ func (r *run) recorded(m store.Message) {
 	if m.Ref.Flags.Has(xmitq.Unresolved) {
 		r.audit.Except(c.id, audit.Unresolved)
 	}
-	if m.Place != old.Place && !at.lane && at.queue != deadQueue && c.group != "" {
-		r.checkGroup(c)
+	if m.Place != old.Place && !at.lane && at.queue != deadQueue {
+		r.reachedQueue(c)
+		if c.group != "" {
+			r.checkGroup(c)
+		}
 	}
 	r.disk.copies[m.Ref.ID] = now
 }
@@ -149,7 +172,15 @@ func (r *run) recorded(m store.Message) {
 func (r *run) entered(stored *storedCopy, at place) {
 	c := stored.copy
 	c.turn = r.next()
-	r.witness.units = append(r.witness.units, c.unit)
+	if c.queue == auditQueue {
+		r.witness.streamCopies = append(r.witness.streamCopies, c.message)
+		r.audit.Confirmed(c.id)
+	} else {
+		r.witness.units = append(r.witness.units, c.unit)
+	}
+	if c.message.queue == ordersQueue && c.queue == plainQueue {
+		r.tally[diverted]++
+	}
 	if c.message.queue == topic {
 		r.tally[multicastCopy]++
 		if c.queue == redQueue && c.copies[allQueue] != nil {
@@ -172,7 +203,7 @@ func (r *run) entered(stored *storedCopy, at place) {
 // moved follows a copy from one of the member's queues or lanes to another.
 func (r *run) moved(old storedCopy, now *storedCopy, to place) {
 	c, from := now.copy, r.disk.places[old.Place]
-	now.transit = nil
+	now.transit, c.rerouted = nil, c.rerouted || c.origin.site == r.site
 	switch {
 	case to.queue == deadQueue:
 	case !from.lane && c.group != "" && now.Ref.Flags.Has(xmitq.Bound):

@@ -41,11 +41,13 @@ func (o *outcome) add(other outcome) {
 type world struct {
 	history
 	// folder has the cluster key.
-	folder  string
-	sites   []*site
-	network *network
-	audit   audit.Audit
-	trace   *trace
+	folder string
+	sites  []*site
+	// subscriberHosts has the site of each of the subscribers, by its queue, in a history that has them.
+	subscriberHosts map[string]*site
+	network         *network
+	audit           audit.Audit
+	trace           *trace
 	// tasks are all the history's own goroutines.
 	tasks sync.WaitGroup
 

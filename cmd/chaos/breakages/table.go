@@ -97,6 +97,16 @@ var breakages = []breakage{
 		check: simulation, symptom: lost,
 	},
 	{
+		name:  "a publication's note names only its last subscriber",
+		files: "qmgr/internal/transmit/*.go", old: "AppendUint64(s.Note, ", new: "AppendUint64(newNote(c.Topic), ",
+		check: simulation, symptom: `torn: message \d+ is missing from the commit that has the rest of its publication`,
+	},
+	{
+		name:  "a STREAMQ gets no copy of what comes over a channel",
+		files: "qmgr/internal/transmit/*.go", old: `if q.Definition.Stream != "" && !message`, new: "if false && !message",
+		check: simulation, symptom: `torn: message \d+ has reached its queue with no copy for the STREAMQ`,
+	},
+	{
 		name:  "waiting messages are not routed again",
 		files: "qmgr/internal/rebalance/*.go", old: "config.Routes.Outcome(r, nil).Displaces(v.lane.To())", new: "v.lane.To().Held() && config.Routes.Outcome(r, nil).Displaces(v.lane.To())",
 		check: simulation, symptom: outranked,
