@@ -18,23 +18,30 @@ type amqpClient struct {
 	connections []*amqp.Conn
 	sender      *amqp.Sender
 	receiver    *amqp.Receiver
+	// nextAddress, if set, gives each message an address of its own.
+	nextAddress func() string
 }
 
 func (b *bench) throughAMQP(to, from amqpQueue) func(traffic) (client, error) {
 	return func(t traffic) (client, error) {
 		c := new(amqpClient)
-		session, err := c.dial(b.ctx, to.server)
-		if err == nil {
-			c.sender, err = session.NewSender(b.ctx, to.address, nil)
-		}
-		if err == nil && !t.putOnly {
-			err = c.openReceiver(b.ctx, from, t.prefetch())
-		}
-		if err != nil {
-			c.close()
-		}
-		return c, err
+		return c, c.open(b.ctx, to, from, t)
 	}
+}
+
+// open attaches the producer and the consumer. If it fails, it leaves nothing open.
+func (c *amqpClient) open(ctx context.Context, to, from amqpQueue, t traffic) error {
+	session, err := c.dial(ctx, to.server)
+	if err == nil {
+		c.sender, err = session.NewSender(ctx, to.address, nil)
+	}
+	if err == nil && !t.putOnly {
+		err = c.openReceiver(ctx, from, t.prefetch())
+	}
+	if err != nil {
+		c.close()
+	}
+	return err
 }
 
 func (c *amqpClient) dial(ctx context.Context, server string) (*amqp.Session, error) {
@@ -55,7 +62,11 @@ func (c *amqpClient) openReceiver(ctx context.Context, from amqpQueue, credit in
 }
 
 func (c *amqpClient) put(ctx context.Context, body []byte) (func() error, error) {
-	receipt, err := c.sender.SendWithReceipt(ctx, &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{body}}, nil)
+	m := &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{body}}
+	if c.nextAddress != nil {
+		m.Properties = &amqp.MessageProperties{To: new(c.nextAddress())}
+	}
+	receipt, err := c.sender.SendWithReceipt(ctx, m, nil)
 	return func() error {
 		state, err := receipt.Wait(ctx)
 		if _, accepted := state.(*amqp.StateAccepted); err == nil && !accepted {

@@ -42,7 +42,7 @@ appender.console.name = console
 <journal-compact-min-files>30</journal-compact-min-files>
 <acceptors><acceptor name="all">tcp://%[2]s?protocols=AMQP,CORE;tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576;amqpCredits=2000;amqpLowCredits=1000;amqpMinLargeMessageSize=2097152</acceptor></acceptors>
 <address-settings><address-setting match="#"><auto-create-queues>false</auto-create-queues><default-address-routing-type>ANYCAST</default-address-routing-type></address-setting></address-settings>
-<addresses><address name="Q"><anycast>%[5]s</anycast></address></addresses>
+<addresses><address name="Q"><anycast>%[5]s</anycast></address><address name="T"><multicast/></address></addresses>
 %[6]s
 </core></configuration>`
 	artemisQueue = `<queue name="Q"/>`
@@ -97,7 +97,7 @@ func (b *bench) journalsFor(t traffic) []journal {
 	return []journal{{"ASYNCIO", 100 * time.Microsecond}}
 }
 
-// artemisNode is a broker with the anycast address Q.
+// artemisNode is a broker with the anycast address Q, and the multicast address T.
 type artemisNode struct {
 	*process
 	queue amqpQueue

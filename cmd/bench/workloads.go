@@ -44,6 +44,8 @@ var furtherWorkloads = []workload{
 	{"queues", "1,000 queues against 10,000", queues},
 	{"consumers", "100 consumers against 1,000", consumers},
 	{"members", "5 members against 50", members},
+	{"fanout", "one publisher to 100 durable subscribers, against Artemis", fanout},
+	{"matching", "a publication among 10,000 subscriptions that do not match against 100,000", matching},
 	{"distance", "a channel with a round trip of 50 ms", distance},
 }
 
