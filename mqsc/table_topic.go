@@ -123,10 +123,11 @@ var topicAttributes = slices.Concat([]attribute{
 	{"LPUBTIME", topicStatus, clock, "", shown, "Time of its last"},
 	{"SUB", topicStatus, subName, "", shown, "Whether applications may subscribe; with TYPE(SUB), the subscription's name"},
 	{"SUBID", subscribed, text(48), "", always, "The subscription's identifier"},
-	{"SUBTYPE", subscribed, choice("ADMIN", "API", "PROXY"), "", shown, "Who made it: an operator, a client, or another member"},
+	{"SUBID", subscription, text(48), "", shown, "The subscription's identifier"},
+	{"SUBTYPE", with(subscribed, KindSub), choice("ADMIN", "API", "PROXY"), "", shown, "Who made it: an operator, a client, or another member"},
 	{"TOPICSTR", subStatus, text(maxTopicText), "", shown, "Its whole topic string"},
 	{"SUBUSER", subscribed, entityName, "", shown, "The user whom it belongs to"},
-	{"DURABLE", subscribed, yesNo, "", shown, "Whether it outlives its consumers"},
+	{"DURABLE", with(subscribed, KindSub), yesNo, "", shown, "Whether it outlives its consumers"},
 	{"DEST", subscribed, anyQueueName, "", shown, "Its queue"},
 	{"DESTQMGR", subscribed, memberName, "", shown, "That queue's queue manager, if it is another"},
 	{"CURDEPTH", subscribed, count, "", shown, "Messages on that queue, if it is local"},
@@ -141,6 +142,8 @@ var topicAttributes = slices.Concat([]attribute{
 	{"TPCOUNT", pubSubStatus, count, "", shown, "The topic strings that DISPLAY TPSTATUS('#') shows"},
 
 	{"DESCR", with(topic, KindDivert), text(64), "", acts, "A description"},
+	{"CRDATE", subscription, date, "", shown, "Date of creation"},
+	{"CRTIME", subscription, clock, "", shown, "Time of creation"},
 	{"ALTDATE", with(topic, KindSub, KindDivert), date, "", shown, "Date of the last change"},
 	{"ALTTIME", with(topic, KindSub, KindDivert), clock, "", shown, "Time of the last change"},
 })
@@ -155,7 +158,10 @@ func resolved(settings []attribute) (rows []attribute) {
 	return rows
 }
 
-var topicShown = say("AMQ8633I", "Display topic details.")
+var (
+	topicShown         = say("AMQ8633I", "Display topic details.")
+	whoseSubscriptions = option("SUBTYPE", choice("USER", "ADMIN", "API", "PROXY", "ALL"), "USER", "Whose to show; USER is ADMIN and API")
+)
 
 var topicForms = slices.Concat(
 	lifecycle(form{noun: "TOPIC", kinds: topic}, "the settings of a topic",
@@ -172,11 +178,13 @@ var topicForms = slices.Concat(
 				option("CLUSINFO", bare, no, "The same as TYPE(ALL)"),
 			}},
 		{verb: Display, noun: "TCLUSTER", naming: generic, kinds: topic, selectors: []Attr{"CLUSTER"}, done: topicShown, help: "Show the topics that the members share"},
-		{verb: Display, noun: "SUB", naming: generic, kinds: subscription, groups: subscriptionGroups,
-			done: say("AMQ8096I", "Display subscription details."), help: "Show the subscriptions that were defined here"},
+		{verb: Display, noun: "SUB", naming: generic, kinds: subscription, groups: subscriptionGroups, selectors: []Attr{"DURABLE"}, options: []attribute{
+			whoseSubscriptions,
+			option("DISTYPE", choice("RESOLVED", "DEFINED"), "RESOLVED", "Whether TOPICSTR and DEST are what they come to, or as they were given"),
+		}, done: say("AMQ8096I", "Display subscription details."), help: "Show subscriptions, clients' too"},
 		{verb: Display, noun: "DIVERT", naming: generic, kinds: divert, done: say("AMQ8096I", "Display divert details."), help: "Show diverts"},
 		{verb: Display, noun: "SBSTATUS", naming: generic, kinds: subStatus, selectors: []Attr{"DURABLE"},
-			options: []attribute{option("SUBTYPE", choice("USER", "ADMIN", "API", "PROXY", "ALL"), "USER", "Whose to show; USER is ADMIN and API")},
+			options: []attribute{whoseSubscriptions},
 			done:    say("AMQ8099I", "Display subscription status details."), help: "Show the state of subscriptions, clients' too"},
 		{verb: Display, noun: "TPSTATUS", naming: exact, kinds: topicStatus,
 			options: []attribute{option("TYPE", choice("TOPIC", "SUB", "PUB"), "TOPIC", "Show the topic strings, their subscriptions or their publishers")},

@@ -40,5 +40,24 @@ func (m *QueueManager) ClearRollback(peer string) error {
 func (m *QueueManager) Rights(e auth.Entity, of ObjectType, name string) string {
 	policy := locked(m, m.clients.Policy)
 	admin := !e.Group && policy.User(e.Name).Admin
-	return mqsc.RightsOn(string(of), admin, func(right string) bool { return policy.AllowsEntity(e, Right(right), of, name) })
+	text, above := m.placeOfTopic(of, name)
+	return mqsc.RightsOn(string(of), admin, func(word string) bool {
+		right := Right(word)
+		inherited := (right == auth.Publish || right == auth.Subscribe) && policy.AllowsTopic(e, right, text, above)
+		return inherited || policy.AllowsEntity(e, right, of, name)
+	})
+}
+
+// placeOfTopic returns the string of a TOPIC, or takes the name for one, and names the TOPICs at and above it.
+func (m *QueueManager) placeOfTopic(of ObjectType, name string) (text string, above []string) {
+	if of != auth.Topic {
+		return name, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	text, isObject := m.catalog.Topics.String(name)
+	if !isObject {
+		text = name
+	}
+	return text, m.catalog.Topics.NamesAbove(text)
 }

@@ -71,6 +71,7 @@ func TestStreamingQueues(t *testing.T) {
 			n := c[0]
 			n.fails(queueCopy+" STREAMQ(Q)", reason.BadValue, "copied for ever")
 			n.run("DEFINE QALIAS(COPY) TARGET(Q)")
+			n.shows("DISPLAY ROUTE(Q)", "would be a dead letter (282)")
 			sent := n.put("Q", 1, plain)
 			n.holds(deadQueue, sent)
 			n.holds("Q", sent, sent)

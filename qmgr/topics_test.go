@@ -123,6 +123,8 @@ func TestTopicsOnOneQueueManager(t *testing.T) {
 			n.holds("NEWS", news)
 			client.receives(slices.Concat(apple, redApple))
 			n.shows("DISPLAY SBSTATUS(AGAIN)", "NUMMSGS(1)", "TOPICSTR(price/fruit/apple)")
+			n.shows("DISPLAY SUB(*) DURABLE(YES) WHERE(TOPICSTR LK 'price/fruit*')", "SUB(AGAIN)", "SUB(SUB.D..d)")
+			n.shows("DISPLAY SUB(AGAIN) DISTYPE(DEFINED) SUBTYPE(ADMIN)", "TOPICSTR(fruit/apple)", "DURABLE(YES)")
 			n.shows("DISPLAY TPSTATUS('price/+/apple')", "SUBCOUNT(4)", "PMSGDLV(ALLDUR)")
 		}},
 		{"wildcards neither make a topic of a name nor see a queue's messages", 1, with(queueQ), func(_ *testing.T, c mesh) {
@@ -287,10 +289,17 @@ func wildcardRights(t *testing.T, c mesh) {
 	// A grant on a TOPIC covers what is below it, and only that.
 	n.run("DELETE AUTHREC PROFILE('**') OBJTYPE(TOPIC) PRINCIPAL('app')")
 	n.subscribe(app, qmgr.Subscription{Address: "price/+/apple"}).receives(n.published("price/fruit/apple", 1, plain))
+	n.shows("DISPLAY ENTAUTH PRINCIPAL('app') OBJTYPE(TOPIC) OBJNAME('price/fruit')", "AUTHLIST(SUB)")
+	prices := n.subscribe(app, qmgr.Subscription{Address: "price/#"})
+	n.run("DEFINE TOPIC(PAY) TOPICSTR('price/pay') SUB(DISABLED)")
+	n.published("price/pay/board", 1, plain)
+	prices.receives(n.published("price/pear", 1, plain))
 	_, err = app.Subscribe(qmgr.Subscription{Address: "#"})
 	must(t, differs("subscribing above the grant", reason.Of(err), reason.NotAuthorized))
 	_, err = app.OpenProducerTo("price/fruit", qmgr.Multicast)
-	must(t, differs("publishing with only SUB", reason.Of(err), reason.NotAuthorized))
+	if reason.Of(err) != reason.NotAuthorized || !strings.Contains(err.Error(), "PROFILE('PRICE') OBJTYPE(TOPIC) PRINCIPAL('app') AUTHADD(PUB)") {
+		t.Errorf("publishing with only SUB gave %v", err)
+	}
 }
 
 func TestTopicsAcrossACluster(t *testing.T) {

@@ -95,7 +95,10 @@ func (a *Admin) change(ctx context.Context, command *mqsc.Command) (notices []st
 	case mqsc.Alter:
 		return a.alter(command)
 	case mqsc.Delete:
-		return nil, a.delete(command)
+		if err := a.delete(command); err != nil {
+			return nil, err
+		}
+		return a.doubtsOfDeletion(command), nil
 	}
 	return a.control(ctx, command)
 }

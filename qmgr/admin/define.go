@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -67,6 +68,8 @@ func (a *Admin) existing(command *mqsc.Command) (mqsc.Object, error) {
 	}
 	object, ok := a.manager.Object(kinds[0].Family(), command.Name)
 	switch {
+	case !ok && command.Noun == "SUB" && strings.HasPrefix(command.Name, "SUB."):
+		return object, refuse(reason.UnknownObject, "a client's subscription is a queue; use ALTER QLOCAL, or DELETE QLOCAL with PURGE")
 	case !ok:
 		return object, refuse(reason.UnknownObject, "")
 	case command.Displaces(object):
@@ -94,7 +97,7 @@ func (a *Admin) store(command *mqsc.Command, base, old mqsc.Object) ([]string, e
 	if err := a.manager.Define(dated(object, old)); err != nil {
 		return nil, err
 	}
-	notices := slices.Concat(command.Notices(object), auth.Doubts(object), a.doubtsOfCopying(object))
+	notices := slices.Concat(command.Notices(object), auth.Doubts(object), a.doubtsOfCopying(old, object))
 	if object.Kind == mqsc.KindClusRcvr {
 		if problem := a.manager.PortProblem(); problem != nil {
 			notices = append(notices, "no channel can come in yet: "+problem.Error())

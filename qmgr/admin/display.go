@@ -21,6 +21,7 @@ var views = map[mqsc.Kind]func(*Admin, *mqsc.Command) []mqsc.Object{
 	mqsc.KindAuthRec:   (*Admin).records,
 	mqsc.KindDrainStat: (*Admin).remainders,
 	mqsc.KindTopic:     (*Admin).topics,
+	mqsc.KindSub:       (*Admin).subscriptions,
 	mqsc.KindTpStatus:  (*Admin).topicStatuses,
 	mqsc.KindSbStatus:  (*Admin).subscriptionStatuses,
 	mqsc.KindPubSub:    (*Admin).pubSubStatus,

@@ -2,9 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr"
@@ -39,10 +36,41 @@ func subscriptionValues(s qmgr.SubscriptionStatus) values {
 	return v
 }
 
-func (a *Admin) subscriptionStatuses(command *mqsc.Command) (records []mqsc.Object) {
+func asksFor(command *mqsc.Command, maker explain.Maker) bool {
 	which := command.Option("SUBTYPE")
+	return which == "ALL" || which == string(maker) || which == "USER" && maker != explain.Proxy
+}
+
+// subscriptions returns the SUBs, and the other subscriptions as if they were SUBs.
+func (a *Admin) subscriptions(command *mqsc.Command) (records []mqsc.Object) {
+	live := map[string]qmgr.SubscriptionStatus{}
 	for _, s := range a.manager.Subscriptions() {
-		if which == "ALL" || which == string(s.Maker) || which == "USER" && s.Maker != explain.Proxy {
+		if s.IsDefined {
+			live[s.Name] = s
+		} else if asksFor(command, s.Maker) {
+			records = append(records, mqsc.Object{Kind: mqsc.KindSub, Name: s.Name, Values: values{
+				"SUBID": s.ID, "SUBTYPE": string(s.Maker), "DURABLE": pick(s.Durable, "YES", "NO"), "SUBUSER": s.User,
+				"TOPICSTR": s.Topic, "DEST": s.Queue, "DESTQMGR": s.Manager, "SELECTOR": s.Selector,
+			}})
+		}
+	}
+	if !asksFor(command, explain.Operator) {
+		return records
+	}
+	for _, o := range a.definitions(command, mqsc.KindSub) {
+		s, isLive := live[o.Name]
+		v := values{"SUBID": s.ID, "SUBTYPE": string(explain.Operator), "DURABLE": "YES"}
+		if isLive && command.Option("DISTYPE") == "RESOLVED" {
+			v["TOPICSTR"], v["DEST"] = s.Topic, s.Queue
+		}
+		records = append(records, o.With(v))
+	}
+	return records
+}
+
+func (a *Admin) subscriptionStatuses(command *mqsc.Command) (records []mqsc.Object) {
+	for _, s := range a.manager.Subscriptions() {
+		if asksFor(command, s.Maker) {
 			v := subscriptionValues(s)
 			v["TOPICSTR"] = s.Topic
 			records = append(records, mqsc.Object{Kind: mqsc.KindSbStatus, Name: s.Name, Values: v})
@@ -83,38 +111,4 @@ func (a *Admin) pubSubStatus(command *mqsc.Command) []mqsc.Object {
 	}
 	v := values{"TYPE": "LOCAL", "STATUS": "ACTIVE", "SUBCOUNT": number(len(a.manager.Subscriptions())), "TPCOUNT": number(len(a.manager.Topics("#")))}
 	return []mqsc.Object{{Kind: mqsc.KindPubSub, Name: a.manager.Name(), Values: v}}
-}
-
-// doubtsOfCopying says why a TOPIC, SUB or STREAMQ that has been accepted does nothing yet. What it names may be defined later, or on another member.
-func (a *Admin) doubtsOfCopying(o mqsc.Object) (notices []string) {
-	say := func(format string, args ...any) {
-		notices = append(notices, fmt.Sprintf("%s(%s): ", o.Kind, o.Name)+fmt.Sprintf(format, args...))
-	}
-	isProvided := o.Kind == mqsc.KindSub && o.Text("DESTCLAS") == "PROVIDED"
-	switch {
-	case strings.HasPrefix(o.Name, "SYSTEM.") && o.Kind != mqsc.KindQLocal: // every dump has these
-	case o.Kind == mqsc.KindTopic && o.Text("TOPICSTR") == "":
-		say("it has no TOPICSTR, so it has no effect.")
-	case o.Kind == mqsc.KindSub && o.Text("TOPICSTR")+o.Text("TOPICOBJ") == "":
-		say("it has neither TOPICSTR nor TOPICOBJ, so it gets nothing.")
-	case o.Kind == mqsc.KindSub && o.Text("TOPICOBJ") != "" && !a.knowsTopic(o.Text("TOPICOBJ")):
-		say("it gets nothing until TOPIC(%s) is defined, here or in a cluster.", o.Text("TOPICOBJ"))
-	case isProvided && o.Text("DEST") == "":
-		say("it has no DEST, so it gets nothing; give it one, or DESTCLAS(MANAGED).")
-	case isProvided && o.Text("DESTQMGR") == "" && !a.knowsQueue(o.Text("DEST")):
-		say("its DEST, %s, is not known yet. Until it is, each copy fails.", o.Text("DEST"))
-	case o.Text("STREAMQ") != "" && !a.knowsQueue(o.Text("STREAMQ")):
-		say("its STREAMQ, %s, is not known yet. Until it is, each copy fails.", o.Text("STREAMQ"))
-	}
-	return notices
-}
-
-func (a *Admin) knowsTopic(name string) bool {
-	_, defined := a.manager.Object(mqsc.FamilyTopic, name)
-	return defined || slices.ContainsFunc(a.manager.SharedTopics(), func(o mqsc.Object) bool { return o.Name == name })
-}
-
-func (a *Admin) knowsQueue(name string) bool {
-	_, defined := a.manager.Object(mqsc.FamilyQueue, name)
-	return defined || slices.ContainsFunc(a.manager.ClusterQueues(), func(q qmgr.ClusterQueue) bool { return q.Queue.Name == name })
 }

@@ -61,7 +61,11 @@ func (c *Connection) mayOpen(r Request) (refusal *reason.Error, cacheable bool) 
 	case r.Publishes && c.has(auth.Publish, auth.Topic, r.Name):
 		return nil, true
 	case r.Use == ForPut:
-		return c.mayPut(r.Name)
+		refusal, cacheable = c.mayPut(r.Name)
+		if refusal != nil && r.Publishes {
+			return c.Need(auth.Publish, auth.Topic, r.Name), false
+		}
+		return refusal, cacheable
 	case r.Subscription != "":
 		return c.MaySubscribe(r.Subscription), false
 	default:

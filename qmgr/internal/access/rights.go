@@ -26,7 +26,7 @@ func (c *Connection) has(right auth.Right, of auth.ObjectType, name string) bool
 	case c.ended != nil || c.door == DoorOwner:
 		return c.ended == nil
 	case right == auth.Publish || right == auth.Subscribe:
-		return c.clients.Policy().AllowsTopic(c.user, right, name, c.clients.config.Destinations.TopicsAbove(name))
+		return c.clients.Policy().AllowsTopic(auth.Entity{Name: c.user}, right, name, c.clients.config.Destinations.TopicsAbove(name))
 	}
 	return c.clients.Policy().Allows(c.user, right, of, name)
 }

@@ -70,7 +70,7 @@ func (e *examination) mistyped(check Check, by []mention, name string, known []s
 
 // clusterNames finds the clusters that definitions name, and that this queue manager cannot be a member of.
 func (e *examination) clusterNames() {
-	named := e.mentions(e.mentions(map[string][]mention{}, "REPOS", mqsc.FamilyQMgr), "CLUSTER", mqsc.FamilyChannel, mqsc.FamilyQueue)
+	named := e.mentions(e.mentions(map[string][]mention{}, "REPOS", mqsc.FamilyQMgr), "CLUSTER", mqsc.FamilyChannel, mqsc.FamilyQueue, mqsc.FamilyTopic)
 	received, joined := map[string]bool{}, map[string]bool{}
 	for _, c := range e.Catalog.Receivers {
 		for _, name := range c.Clusters {

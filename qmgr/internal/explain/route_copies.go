@@ -61,8 +61,12 @@ func (s supposition) follow(to leg) (groups []RouteGroup, refusal *reason.Error)
 func (s supposition) branch(to leg, cause string, failure func(*RouteGroup)) []RouteGroup {
 	*s.groups++
 	groups, refusal := s.follow(to)
+	target := route.Target{Queue: to.name.Queue, Manager: to.name.Manager}.String()
+	if refusal != nil && refusal.Code == reason.TooManyHops {
+		return []RouteGroup{{Target: target, Outcome: Skipped, Explanation: cause + " The copy has come round in a circle, so it would be a dead letter (282)."}}
+	}
 	if refusal != nil {
-		groups = []RouteGroup{{Target: route.Target{Queue: to.name.Queue, Manager: to.name.Manager}.String(), Outcome: Refused, Explanation: refusal.Text + "."}}
+		groups = []RouteGroup{{Target: target, Outcome: Refused, Explanation: refusal.Text + "."}}
 	}
 	for i := range groups {
 		groups[i].Explanation = cause + " " + groups[i].Explanation
@@ -102,6 +106,7 @@ func (s supposition) withStream(g RouteGroup) []RouteGroup {
 		if !c.Local || c.Step != "" || g.Outcome != Delivered || q == nil || q.Stream == "" {
 			continue
 		}
+		s.trail = append(slices.Clip(s.trail), leg{name: route.Name{Queue: q.Name}, routing: route.Anycast})
 		groups = append(groups, s.branch(leg{name: route.Name{Queue: q.Stream}, routing: route.Anycast}, "It is the STREAMQ of "+q.Name+".", func(g *RouteGroup) {
 			if !q.MustStream {
 				g.Outcome, g.Explanation = Skipped, g.Explanation+" With STRMQOS(BESTEF) that copy would only be counted."

@@ -47,9 +47,11 @@ const (
 
 // SubscriptionStatus describes a SUB or a multicast queue, here or on another member.
 type SubscriptionStatus struct {
-	Name, ID, Topic, User string
-	Maker                 Maker
-	Durable               bool
+	Name, ID, Topic, Selector, User string
+	// IsDefined means that it is a SUB of this queue manager.
+	IsDefined bool
+	Maker     Maker
+	Durable   bool
 	// Queue gets its copies. Manager is blank unless that is on another queue manager, and Local is nil unless it is a local queue.
 	Queue, Manager string
 	Local          *queue.Status
@@ -62,7 +64,8 @@ func idOf(key uint64) string { return fmt.Sprintf("%016X", key) }
 
 func (v *View) definedStatus(s *catalog.Subscription) SubscriptionStatus {
 	status := SubscriptionStatus{
-		Name: s.Object, ID: idOf(s.Key), Topic: s.Address, Maker: Operator, Durable: true, Queue: s.Destination, Manager: s.Manager, Copies: s.Copies, LastCopy: s.LastCopy,
+		Name: s.Object, ID: idOf(s.Key), Topic: s.Address, Selector: s.Filter, IsDefined: true, Maker: Operator, Durable: true,
+		Queue: s.Destination, Manager: s.Manager, Copies: s.Copies, LastCopy: s.LastCopy,
 	}
 	if q := v.Queues.Get(s.Destination); q != nil && cmp.Or(s.Manager, v.Name) == v.Name {
 		status.Local = new(q.Status())
@@ -74,7 +77,7 @@ func (v *View) queueSubscription(q *queue.Queue) SubscriptionStatus {
 	d, state := q.Definition, q.Status()
 	o, _ := v.Catalog.Object(mqsc.FamilyQueue, d.Name)
 	status := SubscriptionStatus{
-		Name: d.Name, ID: idOf(v.Routes.KeyOf(q)), Topic: d.BoundTo(), User: o.Text("SUBUSER"), Maker: Operator, Durable: !d.Temporary,
+		Name: d.Name, ID: idOf(v.Routes.KeyOf(q)), Topic: d.BoundTo(), Selector: d.Filter, User: o.Text("SUBUSER"), Maker: Operator, Durable: !d.Temporary,
 		Queue: d.Name, Local: &state, Copies: state.Puts, LastCopy: state.LastPut,
 	}
 	if catalog.EndsWithItsMessages(&d.Queue) {
@@ -84,7 +87,7 @@ func (v *View) queueSubscription(q *queue.Queue) SubscriptionStatus {
 }
 
 func proxyStatus(q *cluster.Queue, manager string) SubscriptionStatus {
-	return SubscriptionStatus{Name: q.Name, ID: idOf(q.Key), Topic: q.BoundTo(), User: q.Reader, Maker: Proxy, Durable: !q.Temporary, Queue: q.Name, Manager: manager}
+	return SubscriptionStatus{Name: q.Name, ID: idOf(q.Key), Topic: q.BoundTo(), Selector: q.Filter, User: q.Reader, Maker: Proxy, Durable: !q.Temporary, Queue: q.Name, Manager: manager}
 }
 
 // Subscriptions describes those of every member, in no order. It may release the lock.

@@ -109,7 +109,11 @@ func (t *Table) whyWithheld(pub *Publication, r *Route) string {
 
 // whyHidden says why a local queue's wildcards do not show it a topic, or is "".
 func (t *Table) whyHidden(text string, rules *catalog.TopicRules, q *catalog.Queue) string {
-	if q.Reader != "" && !t.config.MayRead(q.Reader, text) {
+	switch {
+	case q.Reader == "":
+	case rules.SubscribeDisabled:
+		return "it is a client's, with wildcards, and this topic is SUB(DISABLED)"
+	case !t.config.MayRead(q.Reader, text):
 		return fmt.Sprintf("its user, %s, may not subscribe to this topic", q.Reader)
 	}
 	return whyBlocked(rules, q.BoundTo())

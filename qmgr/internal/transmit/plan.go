@@ -201,6 +201,8 @@ func (p *plan) fail(c *route.Copy, refusal *reason.Error) *reason.Error {
 	case (c.Duty.DeadLetters || lastResort) && p.deadLetter(c, refusal.Code):
 	case c.Duty.Optional:
 		p.missed = append(p.missed, c.Duty.Missed)
+	case c.Subscription != nil:
+		return reason.PublicationFailed.Refuse("put to "+p.name, "so none has it: for SUB(%s), %s", c.Subscription.Object, refusal.Text)
 	case c.Duty.ByTopic:
 		return reason.PublicationFailed.Refuse("put to "+p.name, "so none has it: %s", refusal.Text)
 	default:

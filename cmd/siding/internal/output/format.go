@@ -82,6 +82,7 @@ type messageJSON struct {
 	Group         *string         `json:"group,omitzero"`
 	MessageID     any             `json:"messageId,omitzero"`
 	CorrelationID any             `json:"correlationId,omitzero"`
+	To            *string         `json:"to,omitzero"`
 	ReplyTo       *string         `json:"replyTo,omitzero"`
 	Subject       *string         `json:"subject,omitzero"`
 	ContentType   *string         `json:"contentType,omitzero"`
@@ -120,7 +121,7 @@ func appendMessageJSON(buf []byte, m *goamqp.Message) []byte {
 		line.Priority, line.Persistent, line.DeliveryCount, line.TTLMillis = h.Priority, h.Durable, h.DeliveryCount, h.TTL.Milliseconds()
 	}
 	if p := m.Properties; p != nil {
-		line.Group, line.ReplyTo, line.Subject, line.ContentType = p.GroupID, p.ReplyTo, p.Subject, p.ContentType
+		line.Group, line.To, line.ReplyTo, line.Subject, line.ContentType = p.GroupID, p.To, p.ReplyTo, p.Subject, p.ContentType
 		line.UserID = string(p.UserID)
 		line.MessageID, line.CorrelationID = jsonValue(p.MessageID), jsonValue(p.CorrelationID)
 	}
