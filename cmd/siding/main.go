@@ -64,7 +64,10 @@ Queue managers live in $SIDING_HOME (default $XDG_DATA_HOME/siding, else
 
 // plainFlagError rewords the library's complaint about a number.
 func plainFlagError(err error) error {
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) && invalid.GetFlag().Value.Type() != "bool" {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) {
+		if invalid.GetFlag().Value.Type() == "bool" {
+			return fmt.Errorf("--%s takes true or false, not %q", invalid.GetFlag().Name, invalid.GetValue())
+		}
 		return fmt.Errorf("--%s takes a whole number, not %q", invalid.GetFlag().Name, invalid.GetValue())
 	}
 	return err

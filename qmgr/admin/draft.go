@@ -90,9 +90,10 @@ func (d *draft) runFiles(ctx context.Context, files []File) error {
 }
 
 func (d *draft) runFile(ctx context.Context, file File) {
+	endedAt := 0
 	for reader := mqsc.NewReader(bytes.NewReader(file.Content)); ctx.Err() == nil && len(d.errors) < maxFileErrors; {
 		statement, err := reader.Next()
-		if errors.Is(err, io.EOF) || statement.IsEnd() {
+		if errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
 			d.errors = append(d.errors, fmt.Sprintf("%s: %v", file.Name, err))
@@ -100,6 +101,15 @@ func (d *draft) runFile(ctx context.Context, file File) {
 		}
 		if _, asksForHelp := statement.Help(); asksForHelp || statement.IsEmpty() {
 			continue
+		}
+		if statement.IsEnd() {
+			endedAt = statement.Line
+			continue
+		}
+		if endedAt != 0 {
+			// What was meant to be defined here would pass for a stray.
+			d.errors = append(d.errors, fmt.Sprintf("%s:%d: there are commands after this END, which siding mqsc would not run; remove it", file.Name, endedAt))
+			return
 		}
 		d.runStatement(ctx, file.Name, statement)
 		if len(d.objects) > maxConfigured {

@@ -124,6 +124,7 @@ func TestApplyChangesNothingIfAnyPartIsRefused(t *testing.T) {
 		{false, "ALTER QL(SPARE) FILTER('a ===')", "f:8: ALTER QLOCAL(SPARE)"},
 		{false, "DEF QL(SPARE)", "AMQ8150E"},
 		{false, "START CHANNEL(ABSENT)", "AMQ8227E"},
+		{false, "END\n* more\nDEF QL(X)", "f:8: there are commands after this END"},
 		{false, "DEF QL(X); DEF QL(Y)", "more after the ;"},
 		{false, "ALTER QMGR KEYRPWD('hush)", "holds a secret"},
 		{false, strings.Repeat("*", MaxConfigurationBytes), "limit of 16 MiB"},

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/siding-mq/siding/qmgr"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
@@ -73,6 +76,13 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 		// To run with no certificates would hide a volume that is not mounted.
 		return fmt.Errorf("--tls-dir %s is not a folder that can be read", opts.TLSDir)
 	}
+	if opts.TLSDir != "" && !slices.ContainsFunc(certificateFiles, func(name string) bool { return exists(filepath.Join(opts.TLSDir, name)) }) {
+		opts.Log.Warn("--tls-dir holds no certificate under a name that is read", "folder", opts.TLSDir, "names", strings.Join(certificateFiles, " "))
+	}
+	if f.key != "" && !exists(f.key) {
+		// A new key would be trusted by no other member.
+		return fmt.Errorf("$SIDING_CLUSTER_KEY names %s, which is not there; copy the cluster's key to it", f.key)
+	}
 	var config replica.Config
 	replicated := opts.Instance != "" || opts.Instances != "" || f.IsInstance()
 	if replicated {
@@ -114,6 +124,14 @@ func (f Folder) run(ctx context.Context, opts Options) (err error) {
 	}
 	opts.Log.Info("queue manager ended")
 	return r.lock.markEnded()
+}
+
+// certificateFiles are the names under which certificates are read.
+var certificateFiles = []string{"server.crt", "client-ca.crt", "channel.crt", "channel-ca.crt"}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (r *running) tlsDir() string { return cmp.Or(r.opts.TLSDir, r.path(tlsFolder)) }

@@ -147,7 +147,7 @@ func (l *resourceList) end() error {
 		_, err := io.WriteString(l.call, "]}\n")
 		return err
 	case named != "":
-		return &failure{http.StatusNotFound, reason.UnknownObject, fmt.Sprintf("there is no %s %.60q", l.name, named)}
+		return &failure{http.StatusNotFound, reason.UnknownObject, fmt.Sprintf("this resource has no %s %.60q", l.name, named)}
 	}
 	return l.call.writeJSON(http.StatusOK, jsonObject{l.name: []jsonObject{}})
 }

@@ -43,6 +43,9 @@ func (c *Connection) Need(right auth.Right, of auth.ObjectType, name string) *re
 	if of != auth.Manager && strings.HasPrefix(name, catalog.DynamicPrefix) {
 		profile = " PROFILE('" + catalog.DynamicPrefix + "**')" // the name is used once only
 	}
+	if name == "*" {
+		profile = " PROFILE('**')" // in a profile, one * stops at a dot
+	}
 	if right == auth.Publish || right == auth.Subscribe {
 		// The base is first, and a grant there would be for every topic.
 		if above := c.clients.config.Destinations.TopicsAbove(name); len(above) > 0 && above[len(above)-1] != catalog.BaseTopic {

@@ -50,6 +50,8 @@ func (s *Sender) logState(state State, disconnected error) {
 		level, cause = slog.LevelWarn, s.problem()
 	case state == Inactive && disconnected != nil:
 		cause = disconnected.Error()
+	case s.announced == Stopped && s.channels.senders[s.name] != s:
+		cause = errChannelGone.Error()
 	case s.announced == Stopped:
 		cause = "an operator started it"
 	case state == Running:
