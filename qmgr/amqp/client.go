@@ -17,6 +17,9 @@ import (
 
 const clientReadBytes = 256 << 10
 
+// ownContainers begins the container id of a Load, a Client, and the put and get commands.
+const ownContainers = "siding-"
+
 // Door is a way in to a queue manager, for a Load or a Client.
 type Door struct {
 	Dial func(context.Context) (net.Conn, error)
@@ -60,7 +63,7 @@ type Client struct {
 
 // Connect logs in. The client waits for no answer longer than timeout, and closes the connection when ctx ends.
 func (d Door) Connect(ctx context.Context, timeout time.Duration) (*Client, error) {
-	return d.connect(ctx, "siding-client-", timeout)
+	return d.connect(ctx, ownContainers+"client-", timeout)
 }
 
 func (d Door) connect(ctx context.Context, containerPrefix string, timeout time.Duration) (*Client, error) {

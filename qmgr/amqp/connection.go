@@ -97,6 +97,11 @@ func (c *connection) run(surplus *failure) {
 		return
 	}
 	err := c.open(surplus)
+	if c.isTurnedAwayUnanswered() {
+		c.logOut()
+		c.logEnd(err)
+		return
+	}
 	c.workers.Go(c.write)
 	if err == nil {
 		c.opened = true

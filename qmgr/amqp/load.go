@@ -117,7 +117,7 @@ func (l *Load) Run(ctx context.Context) (LoadResult, error) {
 
 // withClient connects, works until that fails or ctx ends, and closes the connection.
 func withClient(ctx context.Context, door Door, work func(*Client) error) error {
-	client, err := door.connect(ctx, "siding-perf-", loadTimeout)
+	client, err := door.connect(ctx, ownContainers+"perf-", loadTimeout)
 	if err == nil {
 		err = work(client)
 		_ = client.Close() // what was measured stands, however the connection ends

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/siding-mq/siding/mqsc"
@@ -53,6 +54,13 @@ func (c *connection) checkMove() error {
 	}
 	c.move.changed = changed
 	return nil
+}
+
+// isTurnedAwayUnanswered reports whether a refused client must not get our open. Qpid Proton takes any open
+// for success and goes back to its first address, so it would come here for ever. It does not name itself,
+// so only the clients that are known to heed a refusal are told of one.
+func (c *connection) isTurnedAwayUnanswered() bool {
+	return c.move.stage == turnedAway && !c.qpidJMS && !strings.HasPrefix(c.container, ownContainers)
 }
 
 // followMove pauses or resumes the consumers, if the move has changed.

@@ -91,6 +91,19 @@ func TestQpidJMSIsRedirectedOnlyOnceItsCommitIsComplete(t *testing.T) {
 	}
 }
 
+func TestAnUnknownClientGetsNoOpenDuringAMove(t *testing.T) {
+	r := start(t)
+	address := r.open(attrs{"MCAUSER": "app"})
+	r.moveClients(address, "")
+	w := r.wireOn(r.dialPort(address, nil))
+	w.write(headerAMQP)
+	w.wantBytes(headerAMQP)
+	w.send(performative(codec.Open).String("test"))
+	if f, err := w.frames.next(frameAMQP); err == nil {
+		t.Fatalf("the client was sent performative %#x", f.performative)
+	}
+}
+
 func TestAConsumerThatIsToMoveSettlesWhatItHasAndGetsNoMore(t *testing.T) {
 	r := start(t)
 	address := r.open(attrs{"MCAUSER": "app"})

@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -83,6 +84,8 @@ func handshake(ctx context.Context, name string, socket net.Conn, options goamqp
 	ctx, cancel := context.WithTimeout(ctx, remote.ConnectTimeout)
 	defer cancel()
 	c = &Client{name: name}
+	// By this prefix a draining member knows that the client heeds a refusal, and says why.
+	options.ContainerID = "siding-" + rand.Text()
 	options.MaxFrameSize = 128 << 10 // an attach reply repeats the selector, which may fill the default frame
 	if c.conn, err = goamqp.NewConn(ctx, socket, &options); err != nil {
 		// go-amqp has no error type for a refused login.
