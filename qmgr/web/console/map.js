@@ -21,7 +21,7 @@ export function drawMap({own, rest}, chosen) {
     h('ul.lines',
       own.map(peer => h('li', track(peer), station(peer, chosen))),
       rest.length > 0 && h('li.shared', sharedTrack(rest), h('div.yard', rest.map(peer => chip(peer, chosen)))),
-      own.length + rest.length === 0 && h('li', h('div.track.idle'), h('p.quiet', 'No other queue manager is known.'))));
+      own.length + rest.length === 0 && h('li', h('div.track.idle'), h('p.quiet', `No other queue manager is known${cluster.partial ? ' that you may see' : ''}.`))));
 }
 
 const choice = (peer, chosen) => ({href: href('cluster', {member: peer.name}), 'data-key': peer.name, 'aria-current': peer.name === chosen.name && 'true'});

@@ -38,7 +38,7 @@ export function eventsView() {
 
 const draw = (events, off) => [
   off.length > 0 && h('p.note', 'Some events are not being recorded. To turn them on: ', command(`ALTER QMGR ${off.map(([name, , on]) => `${name.toUpperCase()}(${on})`).join(' ')}`)),
-  events.length === 0 ? empty('There has been no such event since the start.') : h('div.events', table([
+  events.length === 0 ? empty(`There has been no such event since the start${cluster.admin ? '' : ' that you may see'}.`) : h('div.events', table([
     {title: 'What happened', cell: event => sentence(event.explain)},
     {title: 'Event', cell: event => `${event.reasonnm} (${event.reason})`},
     {title: 'User', cell: event => event.userid || '–'},

@@ -42,6 +42,7 @@ const listOf = ({list, topic}) => (topic || list === 'subscriptions' ? 'subscrip
 function draw({records, total, perPage}, shown) {
   const skip = Number(shown.skip ?? 0), ofTopics = listOf(shown) === 'topics';
   const none = shown.filter ? `Nothing matches “${shown.filter}”.`
+    : !cluster.admin ? 'There is none that you may see.'
     : ofTopics ? 'No topic string is in use. A subscription with wildcards is only under All subscriptions.' : 'There is no subscription.';
   return [
     total === 0 ? empty(none) : [
