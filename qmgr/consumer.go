@@ -144,7 +144,8 @@ func (m *QueueManager) queueToGetFrom(name string) (*queue.Queue, error) {
 }
 
 // Take returns up to limit messages that are ready now, and fewer if they are many or large. It may wait for the disk, but not for messages.
-func (c *Consumer) Take(limit int) ([]Delivery, error) {
+// Its receiver is a value, since a released program may call it on one.
+func (c Consumer) Take(limit int) ([]Delivery, error) {
 	deliveries, err := c.Consumer.Take(limit)
 	if err != nil && c.refused != nil {
 		c.refused(err)

@@ -90,7 +90,7 @@ type DeadLetters struct {
 	Queue, QueueManager string
 	Count               int
 	Oldest, Newest      time.Time
-	// Description is that of their Objection.
+	// Description is that of the first Objection among them.
 	Description string
 }
 
@@ -107,7 +107,7 @@ func (m *QueueManager) DeadLetters(ctx context.Context, name string) ([]DeadLett
 			if letter.Time.After(sum.Newest) {
 				sum.Newest = letter.Time
 			}
-			sums[key] = DeadLetters{key.Reason, key.Queue, key.QueueManager, sum.Count + 1, sum.Oldest, sum.Newest, key.Description}
+			sums[key] = DeadLetters{key.Reason, key.Queue, key.QueueManager, sum.Count + 1, sum.Oldest, sum.Newest, cmp.Or(sum.Description, letter.Description)}
 		})
 	})
 	return slices.SortedFunc(maps.Values(sums), func(a, b DeadLetters) int {
