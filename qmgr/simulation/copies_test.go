@@ -83,6 +83,12 @@ func (o order) copiedTo() (queues []string) {
 	return queues
 }
 
+// subscribes reports whether the site has the subscriber that a copy is for. The multicast queues of topic
+// count too: a sender that knows of only one member with such a queue may put its copy in a publication.
+func (s *site) subscribes(c *messageCopy) bool {
+	return s.subscriberHosts[c.queue] == s || c.message.queue == topic && slices.Contains(s.queues, c.queue)
+}
+
 // storedPublication is a message on a lane that stands for the copies of one member's subscribers.
 type storedPublication struct {
 	store.Message
@@ -102,7 +108,7 @@ func (r *run) recordedPublication(record store.Message) {
 		}
 		delete(r.witness.staged, record.Ref.ID)
 		for _, c := range m.copies {
-			if c.turn == 0 && r.subscriberHosts[c.queue] == r.siteOf[at.member] {
+			if c.turn == 0 && r.siteOf[at.member].subscribes(c) {
 				c.turn = r.next()
 				p.transits = append(p.transits, &transit{copy: c, from: r.site, source: fmt.Sprint(r.qmid, " publishing"), turn: c.turn})
 			}
