@@ -2,6 +2,7 @@ package intake
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 )
 
@@ -89,27 +90,37 @@ func (p *Partial) Join(head, tail []byte, spare int) ([]byte, error) {
 	if len(p.chunks) == 0 && size < chunkBytes {
 		return append(append(make([]byte, 0, size+spare), head...), tail...), nil
 	}
-	// The place of a spooled chunk is filled with zeros at first.
-	parts := append(make([][]byte, 0, len(p.chunks)+3), head)
-	for i, c := range p.chunks {
-		if c.slot != nil {
-			c.data = zeros[:p.lenOfChunk(i)]
+	if size <= mostJoinedAtOnce && !slices.ContainsFunc(p.chunks, func(c chunk) bool { return c.slot != nil }) {
+		parts := append(make([][]byte, 0, len(p.chunks)+3), head)
+		for _, c := range p.chunks {
+			parts = append(parts, c.data)
 		}
-		parts = append(parts, c.data)
+		// Unlike make, this does not clear the memory before it fills it.
+		return bytes.Join(append(parts, tail, make([]byte, spare)), nil)[:size], nil
 	}
-	// Unlike make, this does not clear the memory before it fills it.
-	whole := bytes.Join(append(parts, tail, make([]byte, spare)), nil)
+	whole := make([]byte, size, size+spare)
+	copy(whole, head)
+	copy(whole[size-len(tail):], tail)
 	for i, c := range p.chunks {
-		if c.slot == nil {
-			continue
-		}
-		if err := c.slot.read(whole[len(head)+i*chunkBytes:][:p.lenOfChunk(i)]); err != nil {
+		if err := c.read(whole[len(head)+i*chunkBytes:][:p.lenOfChunk(i)]); err != nil {
 			return nil, err
 		}
 	}
-	return whole[:size], nil
+	return whole, nil
 }
 
-var zeros [chunkBytes]byte
+// mostJoinedAtOnce bounds a copy that the runtime can hardly interrupt. The collector waits for that, and all else may wait for the collector.
+const mostJoinedAtOnce = 5 << 20
+
+// read fills dst, which is as long as the chunk. As a call, it is where a long copy can be interrupted.
+//
+//go:noinline
+func (c chunk) read(dst []byte) error {
+	if c.slot != nil {
+		return c.slot.read(dst)
+	}
+	copy(dst, c.data)
+	return nil
+}
 
 func (p *Partial) lenOfChunk(i int) int { return min(chunkBytes, p.size-i*chunkBytes) }
