@@ -54,6 +54,8 @@ type DB struct {
 	pins    []*pin // oldest first
 
 	sparse sparsePages
+	// spacing is nil while Badger opens and closes.
+	spacing atomic.Pointer[spacing]
 
 	// garbage counts the bytes of values deleted since the start.
 	garbage      atomic.Int64
@@ -101,6 +103,7 @@ func Open(c Config) (_ *DB, err error) {
 	if err := errors.Join(db.loadHeader(), durable.SyncPath(c.Dir)); err != nil {
 		return nil, err
 	}
+	db.spacing.Store(&spacing{isBehind: db.compactionsAreBehind})
 	running, stop := context.WithCancel(context.Background())
 	db.stop = stop
 	db.workers.Go(func() { db.reclaimUntil(running) })
@@ -141,6 +144,7 @@ var ErrLeftOpen = errors.New("nothing confirmed is lost")
 
 // Close closes the DB, whose writer has stopped.
 func (db *DB) Close() error {
+	db.spacing.Store(nil)
 	db.stop()
 	db.workers.Wait()
 	db.reading.Lock()

@@ -19,7 +19,7 @@ func (db *DB) options() badger.Options {
 		WithNumMemtables(2).
 		WithNumCompactors(2).
 		WithNumLevelZeroTables(1). // so that each flush is compacted, which is when deletions are counted
-		WithNumLevelZeroTablesStall(8).
+		WithNumLevelZeroTablesStall(stallAtTables).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithBlockSize(2 * smallBytes). // a value that outgrows its block costs thrice its size, in buffers that Badger keeps
@@ -60,5 +60,11 @@ func (b badgerLog) Warningf(format string, args ...any) {
 	}
 }
 
-func (badgerLog) Infof(string, ...any)  {}
-func (badgerLog) Debugf(string, ...any) {}
+func (badgerLog) Infof(string, ...any) {}
+
+// Debugf slows compactions down. See spacing.go.
+func (b badgerLog) Debugf(format string, _ ...any) {
+	if strings.Contains(format, tableFilled) {
+		b.db.spaceTables()
+	}
+}
