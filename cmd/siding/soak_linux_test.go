@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +23,7 @@ var (
 	soakTime     = flag.Duration("soak.time", 5*time.Minute, "how long the loads of TestSoak may take")
 	soakRate     = flag.Int("soak.rate", 2000, "the most puts each second by each producer of TestSoak, which shares the members' processors; 0 for no limit")
 	soakWait     = flag.Duration("soak.wait", 100*time.Millisecond, "the longest that a put on a quiet queue may wait in TestSoak; raise it on a busy machine")
+	soakProbe    = flag.String("soak.probe", "", "set by TestSoak for a process of its own, which only times quiet puts on this member")
 )
 
 const (
@@ -115,6 +119,10 @@ var soakChurn = []soakPattern{
 // TestSoak runs the loads that could starve the rest, all at once, on members that are sized for a container of 512 MiB.
 // Neither may use more, or keep a put on a quiet queue waiting.
 func TestSoak(t *testing.T) {
+	if *soakProbe != "" {
+		beProbe(t, *soakProbe)
+		return
+	}
 	if !*soak {
 		t.Skip("needs -soak")
 	}
@@ -130,7 +138,7 @@ func TestSoak(t *testing.T) {
 		})
 	}
 	for _, d := range members {
-		start(&background, soakPattern{"quiet puts on " + d.name, func(s soakRun) { s.putQuietly(d.name) }})
+		start(&background, soakPattern{"quiet puts on " + d.name, func(s soakRun) { s.runProbe(d.name) }})
 		start(&background, soakPattern{"memory of " + d.name, func(s soakRun) { s.watchMemory(d) }})
 	}
 	for _, p := range soakChurn {
@@ -277,6 +285,28 @@ func (s soakRun) awaitDepth(member, queue string, want int) {
 	for s.depth(member, queue) != want {
 		time.Sleep(time.Second)
 	}
+}
+
+// runProbe times quiet puts in a process of its own, as another application would be. In this one they would wait for the loads' goroutines and garbage.
+func (s soakRun) runProbe(member string) {
+	cmd := exec.Command(os.Args[0], "-test.run=^TestSoak$", "-test.v", "-soak.probe="+member, "-soak.wait="+soakWait.String())
+	cmd.Env = s.command().Env
+	cmd.Stdout, cmd.Stderr = s.Output(), s.Output()
+	goOn, err := cmd.StdinPipe()
+	s.check(err)
+	s.check(cmd.Start())
+	<-s.over
+	s.check(errors.Join(goOn.Close(), cmd.Wait()))
+}
+
+// beProbe is that process. It ends with its standard input.
+func beProbe(t *testing.T, member string) {
+	s := soakRun{rig: rig{TB: t, home: os.Getenv("SIDING_HOME")}, over: make(chan struct{})}
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		close(s.over)
+	}()
+	s.putQuietly(member)
 }
 
 func (s soakRun) putQuietly(member string) {
