@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -30,7 +28,7 @@ type guarded struct {
 
 // startGuarded serves TLS if it is given a function, which must write the certificates.
 func startGuarded(t *testing.T, certify func(folder string)) *guarded {
-	g := &guarded{T: t, home: t.TempDir(), amqpPort: reserveTCP(t), httpPort: reserveTCP(t)}
+	g := &guarded{T: t, home: t.TempDir(), amqpPort: reserveTCPPort(t), httpPort: reserveTCPPort(t)}
 	g.launch()
 	channel := "DEF CHL(APP) CHLTYPE(AMQP) PORT(" + g.amqpPort + ")"
 	if certify != nil {
@@ -348,26 +346,4 @@ func TestClientCertificates(t *testing.T) {
 	expect("a certificate from the new authority", renewed, nil, nil)
 	till.tls.RootCAs = renewed.tls.RootCAs
 	expect("one from the old", till, errShutOut, errShutOut)
-}
-
-// reserveTCP is reservePort for TCP: it holds the UDP twin, in a range of its own.
-func reserveTCP(t *testing.T) (port string) {
-	t.Helper()
-	err := eventually(patience, func() error {
-		port = strconv.Itoa(10000 + rand.IntN(5000))
-		twin, err := net.ListenPacket("udp", "127.0.0.1:"+port)
-		if err != nil {
-			return err
-		}
-		t.Cleanup(func() { _ = twin.Close() })
-		probe, err := net.Listen("tcp", "127.0.0.1:"+port)
-		if err != nil {
-			return err
-		}
-		return probe.Close()
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return port
 }

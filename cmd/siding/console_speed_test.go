@@ -3,15 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/siding-mq/siding/cmd/siding/internal/demo"
 )
 
 // BenchmarkOpenConsole puts to one of 10,000 queues while a consumer empties it, in turns with and without
@@ -21,10 +17,7 @@ func BenchmarkOpenConsole(b *testing.B) {
 	const queues, inFlight = 10_000, 256
 	const turn = 2 * time.Second // the console's tick, so an open turn has one refresh
 	r := newRig(b)
-	socket, err := demo.FreePort()
-	r.check(err)
-	b.Cleanup(func() { _ = socket.Close() })
-	port := strconv.Itoa(socket.LocalAddr().(*net.UDPAddr).Port)
+	port := reserveTCPPort(b)
 	d, err := launch("QM1", r.command("run", "QM1", "--http", port))
 	r.check(err)
 	b.Cleanup(func() { r.check(d.terminate()) })

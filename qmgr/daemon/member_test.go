@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,10 +34,14 @@ func newMember(t *testing.T, home, name string) *member {
 	return m
 }
 
-// freePort keeps below the ports that the system hands out, and apart from those of other packages' tests.
+var lastPort atomic.Int32
+
+func init() { lastPort.Store(rand.Int32N(2000)) }
+
+// freePort keeps below the ports that the system hands out, and apart from those of the demo and of other packages' tests.
 func freePort(t *testing.T) (port int) {
 	eventually(t, "a free port", func() bool {
-		port = 15000 + rand.IntN(5000)
+		port = 18000 + int(lastPort.Add(1))%2000
 		probe, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 		return err == nil && probe.Close() == nil
 	})

@@ -2,10 +2,9 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +26,7 @@ type stage struct {
 	ctx           context.Context
 	out           io.Writer
 	program, home string
+	ports         *portBlock
 	// members has the process of each queue manager, and for the replicated one the instance that was last seen active.
 	members map[string]*member
 	// instances are those of the replicated one, which is the first of them until it is converted.
@@ -55,16 +55,6 @@ func newStage(ctx context.Context, out io.Writer, consoles bool) (_ *stage, err 
 		s.members[name] = &member{manager: name}
 	}
 	s.instances = []*member{s.members[replicated], {manager: replicated}, {manager: replicated}}
-	for _, m := range s.processes() {
-		for _, port := range []*int{&m.port, &m.instancePort} {
-			socket, err := FreePort()
-			if err != nil {
-				return nil, err
-			}
-			defer func() { _ = socket.Close() }() // kept open until all are chosen, so that they differ
-			*port = socket.LocalAddr().(*net.UDPAddr).Port
-		}
-	}
 	if s.program, err = os.Executable(); err != nil {
 		return nil, err
 	}
@@ -74,6 +64,12 @@ func newStage(ctx context.Context, out io.Writer, consoles bool) (_ *stage, err 
 	for _, m := range s.members {
 		m.home = s.home
 	}
+	if s.ports, err = claimPorts(); err != nil {
+		return nil, errors.Join(err, os.Remove(s.home))
+	}
+	for _, m := range s.processes() {
+		m.port, m.instancePort = s.ports.take(), s.ports.take()
+	}
 	return s, nil
 }
 
@@ -82,28 +78,12 @@ func (s *stage) processes() []*member {
 	return slices.Concat([]*member{s.members["QM1"]}, s.instances, []*member{s.members["QM3"], s.members["QM4"]})
 }
 
-// FreePort binds a loopback port that is free for both UDP and TCP. It looks below the range that the kernel
-// hands out, so that no other program is given the port by chance while its queue manager is down.
-func FreePort() (socket *net.UDPConn, err error) {
-	for range 100 {
-		if socket, err = net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 14000 + rand.IntN(6000)}); err != nil {
-			continue
-		}
-		var tcp net.Listener
-		if tcp, err = net.Listen("tcp", socket.LocalAddr().String()); err == nil {
-			return socket, tcp.Close()
-		}
-		_ = socket.Close()
-	}
-	return nil, fmt.Errorf("the demo found no free port on loopback: %w", err)
-}
-
 // close kills the members, since their data is about to be deleted.
 func (s *stage) close() error {
 	for _, m := range s.processes() {
 		m.kill()
 	}
-	return os.RemoveAll(s.home)
+	return errors.Join(s.ports.release(), os.RemoveAll(s.home))
 }
 
 func (m *member) kill() {
