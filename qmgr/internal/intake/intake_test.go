@@ -113,3 +113,25 @@ func TestLargeMessagesGoOneAtATimeInOrderAndSmallOnesPassThem(t *testing.T) {
 		}
 	})
 }
+
+func TestTheSpoolsSpaceIsNotAllLeftForItsCloseToFree(t *testing.T) {
+	const size = 3*shrinkBytes + chunkBytes
+	file, err := os.CreateTemp(t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := file.Truncate(size); err != nil {
+		t.Fatal(err)
+	}
+	discard(file, size)
+	left, err := os.Stat(file.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if left.Size() > shrinkBytes {
+		t.Errorf("%d bytes were left", left.Size())
+	}
+	if file.Close() == nil {
+		t.Error("it was still open")
+	}
+}

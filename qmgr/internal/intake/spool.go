@@ -13,11 +13,17 @@ import (
 // kernel would in the end write it all at once, and every commit would wait a second behind that.
 const syncSlots = 4 << 20 / chunkBytes
 
+// shrinkBytes is how much of the file's space is freed at a time. To free it all at once would hold commits up likewise.
+const shrinkBytes = 8 << 20
+
 // spool is the one file of all the chunks that did not fit in memory. It has no name, so a crash leaves
 // nothing behind. It is closed when its last slot is given back, and its disk space then returns.
 type spool struct {
 	dir   string
 	spare func() int64
+
+	// taking is held through a sync too, so that what waits to be written does not grow with the number of clients.
+	taking sync.Mutex
 
 	mu    sync.Mutex
 	file  *os.File
@@ -33,6 +39,8 @@ type slot struct {
 }
 
 func (s *spool) take() (*slot, error) {
+	s.taking.Lock()
+	defer s.taking.Unlock()
 	s.mu.Lock()
 	taken, err := s.findSlot()
 	s.taken++
@@ -79,12 +87,23 @@ func (s *spool) give(used *slot) {
 	s.free = append(s.free, used)
 	if int64(len(s.free))*chunkBytes == s.bytes {
 		// Freeing a large file's space takes long, and nothing in it is wanted.
-		file := s.file
+		file, size := s.file, s.bytes
 		s.file, s.bytes, s.free = nil, 0, nil
 		s.mu.Unlock()
-		_ = file.Close()
+		discard(file, size)
 		s.mu.Lock()
 	}
+}
+
+// discard closes a file that has no name. If it cannot be shrunk first, the close frees what is left.
+func discard(file *os.File, size int64) {
+	for size > shrinkBytes {
+		size -= shrinkBytes
+		if file.Truncate(size) != nil || durable.SyncData(file) != nil {
+			break
+		}
+	}
+	_ = file.Close()
 }
 
 func (s *slot) write(data []byte, at int) error {
