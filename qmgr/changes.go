@@ -3,6 +3,7 @@ package qmgr
 import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
 	"github.com/siding-mq/siding/qmgr/internal/route"
@@ -38,7 +39,7 @@ func (m *QueueManager) localQueueChanged(name string) {
 func (m *QueueManager) definitionsChanged() {
 	m.channels.DefinitionsChanged()
 	m.upkeep.schedule(advertiseDemand | followSettings)
-	m.recordsChanged()
+	m.recordsChanged(member.Changes{})
 	m.lanes.Serve()
 }
 
@@ -50,15 +51,19 @@ func (m *QueueManager) policyChanged() {
 }
 
 // recordsChanged follows a change to the members' records.
-func (m *QueueManager) recordsChanged() {
-	m.routes.RecordsChanged()
+func (m *QueueManager) recordsChanged(changes member.Changes) {
+	m.routes.RecordsChanged(changes)
 	if m.catalog.SetSharedTopics(m.directory.SharedTopics()) {
 		m.topicsChanged()
 	}
-	m.lanes.FollowMembers()
+	m.lanes.FollowMembers(changes.Queues)
 	m.channels.SyncSenders()
 	m.upkeep.schedule(findDemandSources)
-	m.channelsChanged()
+	if changes.OnlyQueues {
+		m.upkeep.tendSoon()
+	} else {
+		m.channelsChanged()
+	}
 }
 
 // channelsChanged follows a change to the senders or to their states.
@@ -84,8 +89,8 @@ func (m *QueueManager) targetChanged(t route.Target) {
 // directoryWatcher is a member.Watcher.
 type directoryWatcher struct{ m *QueueManager }
 
-func (w directoryWatcher) RecordsChanged()                { w.m.recordsChanged() }
-func (w directoryWatcher) Challenged(member cluster.QMID) { w.m.channels.Challenge(member) }
+func (w directoryWatcher) RecordsChanged(changes member.Changes) { w.m.recordsChanged(changes) }
+func (w directoryWatcher) Challenged(id cluster.QMID)            { w.m.channels.Challenge(id) }
 
 func (w directoryWatcher) PeerDemandChanged(before, after map[string]cluster.Demand) {
 	w.m.routes.PeerDemandChanged(before, after)

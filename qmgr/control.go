@@ -5,6 +5,7 @@ import (
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 )
 
@@ -56,7 +57,7 @@ func (m *QueueManager) ResolveChannel(name string, commit bool) (count int, err 
 		if !found {
 			return m.channels.CheckChannel("RESOLVE CHANNEL", name)
 		}
-		m.recordsChanged()
+		m.recordsChanged(member.Changes{})
 		return err
 	})
 	return count, err

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
@@ -60,7 +61,7 @@ func (u *upkeep) tendSoon() { queue.Signal(u.tendsDue) }
 // startUpkeep brings the parts into line with what has been loaded, and starts the workers.
 func (m *QueueManager) startUpkeep() {
 	m.lanes.Restored()
-	m.recordsChanged()
+	m.recordsChanged(member.Changes{})
 	m.lanes.Serve()
 	ctx, stop := context.WithCancel(context.Background())
 	m.upkeep.ctx, m.upkeep.stop = ctx, stop

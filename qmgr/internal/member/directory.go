@@ -35,7 +35,7 @@ type storedHeader struct {
 // Watcher is told what the directory finds.
 type Watcher interface {
 	// RecordsChanged follows any change to a record.
-	RecordsChanged()
+	RecordsChanged(Changes)
 	// PeerDemandChanged follows a change to a peer's demand. Before is nil if it had told of none.
 	PeerDemandChanged(before, after map[string]cluster.Demand)
 	// Challenged says that a newcomer claims a member's name. Whoever answers at the member's address has it.
@@ -59,8 +59,7 @@ type Directory struct {
 
 	records map[cluster.Key]*cluster.Record
 	updated map[cluster.Key]time.Time
-	// changedQueues has the names of the queues that have changed in any record, until TakeChangedQueues.
-	changedQueues []string
+	untold  Changes
 	// refused holds records that clash with a live one, in case that one goes.
 	refused  map[cluster.Key]*cluster.Record
 	problems map[cluster.QMID]string
@@ -120,7 +119,7 @@ func storedName(k cluster.Key) string { return k.Cluster + " " + string(k.Member
 // put replaces a record, and stores only the queues that differ.
 func (d *Directory) put(r *cluster.Record) {
 	old := d.records[r.Key]
-	d.write(r.Key, r.Since(old))
+	d.write(old, r.Since(old))
 	d.records[r.Key], d.updated[r.Key] = r, time.Now()
 	headerTable.Save(d.store, storedName(r.Key), storedHeader{r.Header, d.updated[r.Key]})
 	d.followLineage(r.Member, old, r)
@@ -131,7 +130,8 @@ func (d *Directory) put(r *cluster.Record) {
 func (d *Directory) forget(k cluster.Key) {
 	old := d.records[k]
 	empty := cluster.Record{Header: old.Header}
-	d.write(k, empty.Since(old))
+	d.write(old, empty.Since(old))
+	d.untold.OnlyQueues = false
 	headerTable.Delete(d.store, storedName(k))
 	delete(d.records, k)
 	delete(d.updated, k)
@@ -139,22 +139,15 @@ func (d *Directory) forget(k cluster.Key) {
 	d.store.Commit()
 }
 
-func (d *Directory) write(k cluster.Key, change cluster.Change) {
+func (d *Directory) write(old *cluster.Record, change cluster.Change) {
+	k := change.Key
 	for _, q := range change.Queues {
 		queueTable.Save(d.store, storedName(k)+" "+ToWire(q.Name), toWire.queue(q))
-		d.changedQueues = append(d.changedQueues, q.Name)
 	}
 	for _, queue := range change.Withdrawn {
 		queueTable.Delete(d.store, storedName(k)+" "+ToWire(queue))
 	}
-	d.changedQueues = append(d.changedQueues, change.Withdrawn...)
-}
-
-// TakeChangedQueues returns the names of the queues that have come, changed or gone in any record since the last call.
-func (d *Directory) TakeChangedQueues() []string {
-	names := d.changedQueues
-	d.changedQueues = nil
-	return names
+	d.noteChange(old, change)
 }
 
 // Live yields the records of the members of this queue manager's clusters, its own too.
@@ -241,14 +234,6 @@ func (d *Directory) allRecordsOf(member cluster.QMID) []*cluster.Record {
 // IsRepository reports whether this queue manager is a full repository for a cluster.
 func (d *Directory) IsRepository(name string) bool {
 	return slices.Contains(d.catalog.Manager.Repositories, name)
-}
-
-// announceChange sends each peer the records that it lacks, and tells the watcher.
-func (d *Directory) announceChange() {
-	for p := range d.peers {
-		p.sendChanges()
-	}
-	d.watcher.RecordsChanged()
 }
 
 // NameOf returns a member's name, also once it has been removed.

@@ -196,7 +196,7 @@ func (p *Peer) receiveSummary(s *summary) {
 				d.forget(k)
 			}
 		}
-		d.watcher.RecordsChanged()
+		d.tellWatcher()
 	}
 	p.sendChanges()
 }
@@ -249,7 +249,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 		p.sendSummary(false)
 	}
 	if changed {
-		d.announceChange()
+		d.announceRecords()
 	}
 	return err
 }

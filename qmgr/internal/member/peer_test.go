@@ -41,7 +41,7 @@ func TestVersion1NewsIsEncodedAsItAlwaysWas(t *testing.T) {
 
 type unwatched struct{}
 
-func (unwatched) RecordsChanged()                                  {}
+func (unwatched) RecordsChanged(Changes)                           {}
 func (unwatched) PeerDemandChanged(_, _ map[string]cluster.Demand) {}
 func (unwatched) Challenged(cluster.QMID)                          {}
 

@@ -17,6 +17,7 @@ func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
 	changed := !slices.Equal(clusters, d.clusters)
 	d.clusters = clusters
 	if changed {
+		d.untold.OnlyQueues = false
 		for p := range d.peers {
 			p.sendSummary(false)
 		}
@@ -31,7 +32,7 @@ func (d *Directory) Publish(receivers map[string][]cluster.Receiver) {
 		}
 	}
 	if changed {
-		d.announceChange()
+		d.announceRecords()
 	}
 }
 

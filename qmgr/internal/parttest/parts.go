@@ -124,7 +124,7 @@ func (m *Member) keepTending(ctx context.Context) {
 func (m *Member) definitionsChanged() {
 	m.Channels.DefinitionsChanged()
 	m.Channels.AdvertiseDemand()
-	joints{m}.RecordsChanged()
+	joints{m}.RecordsChanged(member.Changes{})
 	m.Lanes.Serve()
 }
 
@@ -151,12 +151,16 @@ func (m *Member) targetChanged(t route.Target) {
 // joints is a member.Watcher and a peer.Guard.
 type joints struct{ m *Member }
 
-func (j joints) RecordsChanged() {
-	j.m.Routes.RecordsChanged()
-	j.m.Lanes.FollowMembers()
+func (j joints) RecordsChanged(changes member.Changes) {
+	j.m.Routes.RecordsChanged(changes)
+	j.m.Lanes.FollowMembers(changes.Queues)
 	j.m.Channels.NeedDemandOf(j.m.Routes.DemandSources(HeldLock{}))
 	j.m.Channels.SyncSenders()
-	j.m.channelsChanged()
+	if changes.OnlyQueues {
+		queue.Signal(j.m.tendsDue)
+	} else {
+		j.m.channelsChanged()
+	}
 }
 
 func (j joints) PeerDemandChanged(before, after map[string]cluster.Demand) {

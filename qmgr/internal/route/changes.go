@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
+	"github.com/siding-mq/siding/qmgr/internal/member"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 )
 
@@ -27,10 +28,19 @@ func (t *Table) PathsChanged() {
 	t.version++
 }
 
-// RecordsChanged is as Invalidate, for a change to what the members advertise.
-func (t *Table) RecordsChanged() {
+// RecordsChanged follows a change to what the members advertise.
+func (t *Table) RecordsChanged(changes member.Changes) {
 	t.isIndexed = false
-	t.Invalidate()
+	// A queue manager alias has a target for each queue that is named through it.
+	isManagerAlias := func(q cluster.Queue) bool { return q.Kind == cluster.ManagerAlias }
+	if !changes.OnlyQueues || slices.ContainsFunc(changes.Queues, isManagerAlias) {
+		t.Invalidate()
+		return
+	}
+	t.PathsChanged()
+	for _, q := range changes.Queues {
+		t.dropRoutesOf(q.Name, q.BoundTo())
+	}
 }
 
 // QueueChanged follows a change to the definition of a queue of any type, or its deletion.

@@ -38,14 +38,6 @@ func TestAChangeToOneQueueLeavesNoRouteStale(t *testing.T) {
 		b.Do("DEFINE QLOCAL(X) CLUSTER(C) ADDRESS(Y)", "DEFINE QLOCAL(Z) CLUSTER(C) ADDRESS(X) ROUTING(MULTICAST)")
 		names, random := []string{"X", "Y", "Z"}, rand.New(rand.NewPCG(1, 0))
 		pick := func(values ...string) string { return values[random.IntN(len(values))] }
-		routes := func() (all string) {
-			for _, address := range append(names, "") {
-				for _, name := range append(names, "") {
-					all += fmt.Sprint(a.Routes.Route(route.Target{Address: address, Queue: name}).Fingerprint, " ")
-				}
-			}
-			return all
-		}
 		for step := range 300 {
 			name := pick(names...)
 			if random.IntN(4) == 0 {
@@ -56,9 +48,78 @@ func TestAChangeToOneQueueLeavesNoRouteStale(t *testing.T) {
 			}
 			a.Queues.Redefine(name)
 			a.Routes.QueueChanged(name)
-			cached := routes()
-			a.Routes.Invalidate()
-			Equal(w, fmt.Sprint("the routes after step ", step), cached, routes())
+			checkNoRouteIsStale(w, a, names, step)
+		}
+	})
+}
+
+// checkNoRouteIsStale compares the route of every target that has those names with one worked out afresh, which it leaves cached.
+func checkNoRouteIsStale(w *World, m *Member, names []string, step int) {
+	names = append([]string{""}, names...)
+	routes := func() (all string) {
+		for _, first := range names {
+			for _, second := range names {
+				for _, target := range []route.Target{{Address: first, Queue: second}, {Manager: first, Queue: second}} {
+					all += fmt.Sprint(m.Routes.Route(target).Fingerprint, " ")
+				}
+			}
+		}
+		return all
+	}
+	cached := routes()
+	m.Routes.Invalidate()
+	Equal(w, fmt.Sprint("the routes after step ", step), cached, routes())
+}
+
+// awaitRecord waits until one member has another's record as it now is.
+func awaitRecord(w *World, m, of *Member) {
+	w.Until("the record has come", func() bool { return m.Directory.Named(of.Name).Stamp == of.Directory.Named(of.Name).Stamp })
+}
+
+func TestAQueueOnAnotherMemberHasOnlyItsOwnRoutesWorkedOutAgain(t *testing.T) {
+	Run(t, func(w *World) {
+		a, b := w.Pair()
+		b.Do("DEFINE QLOCAL(OTHER) CLUSTER(C)")
+		w.Settle()
+		awaitRecord(w, a, b)
+		other := a.Routes.RoutesOf("OTHER")[0]
+		for _, change := range []struct {
+			command string
+			routes  int
+		}{{"DEFINE QLOCAL(Q) CLUSTER(C) ADDRESS(NEWS) ROUTING(MULTICAST)", 1}, {"ALTER QLOCAL(Q) CLWLRANK(3)", 1}, {"DELETE QLOCAL(Q)", 0}} {
+			b.Do(change.command)
+			awaitRecord(w, a, b)
+			Equal(w, "routes after "+change.command, len(a.Routes.RoutesOf("NEWS")), change.routes)
+			Equal(w, "the other queue's route has been kept", a.Routes.RoutesOf("OTHER")[0] == other, true)
+		}
+	})
+}
+
+func TestAChangeToAnotherMembersRecordLeavesNoRouteStale(t *testing.T) {
+	Run(t, func(w *World) {
+		a, b := w.Pair()
+		a.Do("DEFINE QLOCAL(X) CLUSTER(C) ADDRESS(Y)")
+		names, random := []string{"X", "Y", "Z"}, rand.New(rand.NewPCG(1, 0))
+		pick := func(values ...string) string { return values[random.IntN(len(values))] }
+		for step := range 300 {
+			name, rank := pick(names...), random.IntN(3)
+			b.Catalog.Delete(mqsc.FamilyQueue, name)
+			switch random.IntN(8) {
+			case 0:
+				b.Queues.Redefine(name)
+				b.Do()
+			case 1:
+				b.Do(fmt.Sprintf("DEFINE QREMOTE(%s) CLUSTER(C) RQMNAME(B) CLWLRANK(%d)", name, rank))
+			case 2:
+				b.Do(fmt.Sprintf("DEFINE QALIAS(%s) CLUSTER(C) TARGET(T) CLWLRANK(%d)", name, rank))
+			case 3:
+				b.Queues.Redefine(name)
+				b.Do(fmt.Sprintf("ALTER CHANNEL(%s) CHLTYPE(CLUSRCVR) CLWLRANK(%d)", b.Channel(), rank))
+			default:
+				b.Do(fmt.Sprintf("DEFINE QLOCAL(%s) CLUSTER(C) ADDRESS(%s) ROUTING(%s) CLWLRANK(%d)", name, pick(names...), pick("ANYCAST", "MULTICAST"), rank))
+			}
+			awaitRecord(w, a, b)
+			checkNoRouteIsStale(w, a, names, step)
 		}
 	})
 }

@@ -1,18 +1,19 @@
 package transmit
 
 import (
+	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/xmitq"
 )
 
 // FollowMembers follows a change to the members' records: it notes which members have left or
 // been rebuilt, and which subscriptions have ended. Tend then does what that calls for.
-func (ls *Lanes) FollowMembers() {
+func (ls *Lanes) FollowMembers(changed []cluster.Queue) {
 	for _, r := range ls.remotes {
 		r.followMember()
 	}
-	for _, name := range ls.config.Directory.TakeChangedQueues() {
-		for l := range ls.bySubscription[name] {
+	for i := range changed {
+		for l := range ls.bySubscription[changed[i].Name] {
 			l.followSubscription()
 		}
 	}
