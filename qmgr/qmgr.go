@@ -27,6 +27,7 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/explain"
 	"github.com/siding-mq/siding/qmgr/internal/intake"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
@@ -89,7 +90,7 @@ type QueueManager struct {
 	// group is nil unless the queue manager is replicated. It is set before anything is loaded.
 	group replica.Group
 
-	mu         sync.Mutex
+	mu         pace.Mutex
 	store      *store.Store
 	catalog    *catalog.Catalog
 	queues     *queue.Set
@@ -126,7 +127,7 @@ type QueueManager struct {
 // Open opens a queue manager, which it creates on first use. Its queues work at
 // once; its listeners and channels wait for Start.
 func Open(c Config) (*QueueManager, error) {
-	m, err := open(c, nil, func(lock sync.Locker, log *slog.Logger) (*store.Store, error) {
+	m, err := open(c, nil, func(lock pace.Locker, log *slog.Logger) (*store.Store, error) {
 		dir := filepath.Join(c.Dir, "store")
 		if err := checkStoreIsThere(c, dir); err != nil {
 			return nil, err
@@ -145,10 +146,10 @@ func Open(c Config) (*QueueManager, error) {
 // OpenOn is as Open, on a store engine that outlasts the queue manager. Only this module can make one.
 func OpenOn(engine store.Engine, c Config) (*QueueManager, error) {
 	group, _ := engine.(replica.Group)
-	return open(c, group, func(lock sync.Locker, _ *slog.Logger) (*store.Store, error) { return store.New(engine, lock), nil })
+	return open(c, group, func(lock pace.Locker, _ *slog.Logger) (*store.Store, error) { return store.New(engine, lock), nil })
 }
 
-func open(c Config, group replica.Group, openStore func(sync.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
+func open(c Config, group replica.Group, openStore func(pace.Locker, *slog.Logger) (*store.Store, error)) (*QueueManager, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Bind = cmp.Or(c.Bind, "127.0.0.1")
 	c.MemoryBytes = cmp.Or(c.MemoryBytes, debug.SetMemoryLimit(-1))

@@ -94,7 +94,7 @@ func (m *QueueManager) stopChannels() error {
 // keepDoingChores rests ten times as long as it worked, so that a stream of changes cannot monopolise the lock.
 func (m *QueueManager) keepDoingChores(ctx context.Context) {
 	for await(ctx, m.upkeep.choresDue, nil) {
-		m.mu.Lock()
+		m.mu.LockForJob()
 		began := time.Now()
 		m.publishIfDue()
 		if m.upkeep.take(advertiseDemand) {
@@ -128,7 +128,7 @@ func (m *QueueManager) keepTending(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for await(ctx, m.upkeep.tendsDue, ticker.C) {
-		m.mu.Lock()
+		m.mu.LockForJob()
 		now := time.Now()
 		more := m.lanes.Tend(now)
 		m.selectors.Tend(now)
@@ -150,7 +150,7 @@ func (m *QueueManager) keepSweeping(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		m.mu.Lock()
+		m.mu.LockForJob()
 		for more := true; more; {
 			more = m.queues.Sweep(time.Now()) && m.store.Rest() == nil && ctx.Err() == nil
 		}
@@ -162,7 +162,7 @@ func (m *QueueManager) keepSweeping(ctx context.Context) {
 		}
 		select {
 		case <-ticker.C:
-			m.mu.Lock()
+			m.mu.LockForJob()
 			m.redistributor.Tend()
 			m.deleteAbandoned(time.Now())
 			m.expireRetained(time.Now())

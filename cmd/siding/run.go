@@ -63,6 +63,7 @@ and so on. Several --mqsc files then have colons between them.`,
 			slog.SetDefault(opts.Log) // for the libraries that write to package log
 			fitContainer(memlimit.FromCgroup, opts.Log)
 			paceCollector()
+			spareThreads()
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			if err = folder.Run(ctx, opts); err != nil && format == jsonLog {

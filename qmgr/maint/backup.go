@@ -7,9 +7,9 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
@@ -32,7 +32,7 @@ func BackupStopped(out io.Writer, from Folder) error {
 	if _, err := os.Stat(from.storeDir()); err != nil {
 		return fmt.Errorf("it has no store: %w", err)
 	}
-	s, err := local.OpenStore(from.storeDir(), &sync.Mutex{}, slog.New(slog.DiscardHandler))
+	s, err := local.OpenStore(from.storeDir(), &pace.Mutex{}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"testing"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
@@ -35,7 +35,7 @@ func backupOf(t *testing.T, bodyBytes int, copies ...copyOf) []byte {
 // storedBodies reads a folder's store as a start does. It returns each message's body, and how many different ones are stored.
 func storedBodies(t *testing.T, f Folder) (bodies []string, stored int) {
 	t.Helper()
-	var lock sync.Mutex
+	var lock pace.Mutex
 	s, err := local.OpenStore(f.storeDir(), &lock, slog.New(slog.DiscardHandler))
 	check(t, err)
 	defer func() { check(t, s.Close()) }()

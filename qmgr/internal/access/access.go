@@ -16,6 +16,7 @@ import (
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 )
@@ -41,7 +42,7 @@ type Config struct {
 	Name    string
 	Started time.Time
 
-	Lock         sync.Locker
+	Lock         pace.Locker
 	Store        *store.Store
 	Definitions  auth.Definitions
 	Destinations Destinations

@@ -6,12 +6,12 @@ import (
 	"crypto/x509"
 	"log/slog"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/siding-mq/siding/mqsc"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
@@ -21,7 +21,7 @@ import (
 type fixture struct {
 	*Clients
 	t       *testing.T
-	lock    sync.Mutex
+	lock    pace.Mutex
 	store   *store.Store
 	catalog *catalog.Catalog
 	// The names for which each method of Destinations says yes.

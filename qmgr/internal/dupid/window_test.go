@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
@@ -19,7 +19,7 @@ import (
 type stored struct {
 	*Window
 	t      testing.TB
-	mu     sync.Mutex
+	mu     pace.Mutex
 	engine store.Engine
 	writer *store.Store
 }
@@ -184,7 +184,7 @@ func TestAMalformedRecordIsDamage(t *testing.T) {
 }
 
 func openOnDisk(b *testing.B) (*store.Store, *Window) {
-	var mu sync.Mutex
+	var mu pace.Mutex
 	s, err := local.OpenStore(b.TempDir(), &mu, slog.New(slog.DiscardHandler))
 	must(b, err)
 	mu.Lock()

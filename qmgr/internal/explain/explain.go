@@ -7,11 +7,10 @@
 package explain
 
 import (
-	"sync"
-
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/rebalance"
@@ -39,7 +38,7 @@ type View struct {
 	// Name and Self are this queue manager's.
 	Name           string
 	Self           cluster.QMID
-	Lock           sync.Locker
+	Lock           pace.Locker
 	Catalog        *catalog.Catalog
 	Queues         *queue.Set
 	Directory      *member.Directory

@@ -6,12 +6,12 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
-	"sync"
 	"testing"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/auth"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 )
@@ -56,7 +56,7 @@ func FuzzNews(f *testing.F) {
 {"Changes":[{"Cluster":"C","Member":"B_1","Name":"B","Version":1,"Removed":true,"Successor":"B_2"}]}
 {"Changes":[{"Cluster":"C","Member":"A_1","Name":"A","Joined":9000000000000000,"Version":2}],"Summary":{"Clusters":["C"],"Ask":true}}`))
 
-	lock, log := &sync.Mutex{}, slog.New(slog.DiscardHandler)
+	lock, log := &pace.Mutex{}, slog.New(slog.DiscardHandler)
 	s, err := local.OpenStore(f.TempDir(), lock, log)
 	if err != nil {
 		f.Fatal(err)

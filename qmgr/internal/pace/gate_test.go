@@ -9,7 +9,7 @@ import (
 
 // crowded is a lock that notes whether two have ever wanted it at once.
 type crowded struct {
-	sync.Mutex
+	Mutex
 	wanting    atomic.Int32
 	wasCrowded atomic.Bool
 }

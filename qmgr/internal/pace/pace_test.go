@@ -8,8 +8,9 @@ import (
 // contested is a lock that someone else takes whenever it is free.
 type contested struct{ meanwhile func() }
 
-func (contested) Lock()     {}
-func (c contested) Unlock() { c.meanwhile() }
+func (contested) Lock()       {}
+func (contested) LockForJob() {}
+func (c contested) Unlock()   { c.meanwhile() }
 
 func TestOthersGetTheLockAndWhatTheyDeleteIsNotYielded(t *testing.T) {
 	items := map[int]bool{}

@@ -199,7 +199,8 @@ func (w queueWatcher) GroupBegun(queue string, group uint32) { w.m.Routes.GroupB
 // queueLock is the lock as package queue has it. That package releases it to read bodies, which runs OnNextRead.
 type queueLock struct{ m *Member }
 
-func (l queueLock) Lock() { l.m.world.mu.Lock() }
+func (l queueLock) Lock()       { l.m.world.mu.Lock() }
+func (l queueLock) LockForJob() { l.m.world.mu.LockForJob() }
 
 func (l queueLock) Unlock() {
 	if hook := l.m.OnNextRead; hook != nil {
@@ -214,6 +215,9 @@ type HeldLock struct{}
 
 // Lock does nothing.
 func (HeldLock) Lock() {}
+
+// LockForJob does nothing.
+func (HeldLock) LockForJob() {}
 
 // Unlock does nothing.
 func (HeldLock) Unlock() {}

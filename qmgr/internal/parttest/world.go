@@ -18,6 +18,7 @@ import (
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/memnet"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 )
 
@@ -32,7 +33,7 @@ type World struct {
 	// Budget is for the members that are loaded from now on.
 	Budget budget.Sizes
 
-	mu      sync.Mutex
+	mu      pace.Mutex
 	keyFile string
 	network *memnet.Network
 	members map[string]*Member

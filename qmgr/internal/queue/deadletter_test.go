@@ -2,16 +2,16 @@ package queue
 
 import (
 	"log/slog"
-	"sync"
 	"testing"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/store/local"
 	"github.com/siding-mq/siding/xmitq"
 )
 
 func TestAPeersUnreadableNoteIsNotDamage(t *testing.T) {
-	var lock sync.Mutex
+	var lock pace.Mutex
 	s, err := local.OpenStore(t.TempDir(), &lock, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

@@ -12,7 +12,6 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -63,7 +62,7 @@ type Set struct {
 	Discards discard.Tally
 
 	manager string
-	lock    sync.Locker
+	lock    pace.Locker
 	store   *store.Store
 	catalog *catalog.Catalog
 	log     *slog.Logger
@@ -88,7 +87,7 @@ type Set struct {
 }
 
 // Load returns the catalog's queues, empty until Restore fills them.
-func Load(manager string, lock sync.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
+func Load(manager string, lock pace.Locker, s *store.Store, c *catalog.Catalog, log *slog.Logger) (*Set, error) {
 	set := &Set{
 		manager: manager, lock: lock, store: s, catalog: c, log: log,
 		byName: map[string]*Queue{}, byPlace: map[uint64]*Queue{}, withConsumers: map[*Queue]struct{}{}, schedule: newSchedule(),

@@ -10,7 +10,7 @@ import (
 )
 
 // stepMessages is how many messages a long job on a queue deals with in one hold of the lock.
-const stepMessages = 512
+const stepMessages = 256
 
 // newSchedule returns an empty set of queues, in the order of their sweepAt.
 func newSchedule() *btree.BTreeG[*Queue] {

@@ -37,7 +37,7 @@ func (r *Redistributor) wake(w *worker) {
 
 // lookAtStirred gives a goroutine to each stirred worker that needs one. The caller does not hold the lock.
 func (r *Redistributor) lookAtStirred() {
-	r.config.Lock.Lock()
+	r.config.Lock.LockForJob()
 	defer r.config.Lock.Unlock()
 	for looked := 1; len(r.stirred) > 0; looked++ {
 		w := r.stirred[0]

@@ -59,7 +59,7 @@ func (r *Reallocator) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		r.config.Lock.Lock()
+		r.config.Lock.LockForJob()
 		if retrying {
 			maps.Copy(r.due, r.stuck)
 		}

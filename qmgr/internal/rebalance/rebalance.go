@@ -11,11 +11,11 @@ package rebalance
 
 import (
 	"log/slog"
-	"sync"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	"github.com/siding-mq/siding/qmgr/internal/member"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -25,7 +25,7 @@ import (
 // A step of reallocation or redistribution looks at and moves at most this many messages.
 const (
 	stepLooks = 16 * store.UnitMessages
-	stepMoves = store.UnitMessages / 2
+	stepMoves = store.UnitMessages / 8
 )
 
 // Channels is what rebalancing needs of the channels.
@@ -41,7 +41,7 @@ type Config struct {
 	// Name and Self are this queue manager's.
 	Name      string
 	Self      cluster.QMID
-	Lock      sync.Locker
+	Lock      pace.Locker
 	Store     *store.Store
 	Catalog   *catalog.Catalog
 	Queues    *queue.Set

@@ -75,7 +75,7 @@ func (w *worker) run() {
 func (w *worker) takeTurn() (again time.Time, goesOn bool) {
 	w.owner.turns <- struct{}{}
 	defer func() { <-w.owner.turns }()
-	w.config.Lock.Lock()
+	w.config.Lock.LockForJob()
 	defer w.config.Lock.Unlock()
 	if !w.current() {
 		return again, false

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/replica/replicatest"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -45,7 +45,7 @@ type instance struct {
 	ended chan struct{}
 
 	// mu is the writer's lock, and guards these.
-	mu     sync.Mutex
+	mu     pace.Mutex
 	writer *store.Store
 	err    error
 }

@@ -1,61 +1,35 @@
 package route
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/siding-mq/siding/cluster"
-	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
-// advertised is another member's instance of a queue.
-type advertised struct {
-	record *cluster.Record
-	queue  cluster.Queue
-	// repeated means that its member has been listed for another cluster too.
-	repeated bool
+// index returns the other members' instances, as the directory now has them.
+func (t *Table) index() *instanceIndex {
+	if !t.isIndexed {
+		t.isIndexed = true
+		t.instances.follow(t.othersRecords())
+	}
+	return &t.instances
 }
 
-// index returns the other members' instances by name and by address, each list in the order of the members' names.
-func (t *Table) index() map[string][]advertised {
-	if t.isIndexed {
-		return t.advertised
-	}
-	others := slices.DeleteFunc(t.config.Directory.Sorted(), func(r *cluster.Record) bool { return r.Member == t.config.Self })
-	t.isIndexed = true
-	// A record never changes, and often it is only this member's own that has been replaced.
-	if slices.Equal(others, t.indexed) {
-		return t.advertised
-	}
-	t.advertised, t.indexed = map[string][]advertised{}, others
-	t.matching = topic.Index[Target]{}
-	seen := map[cluster.QMID]int{}
-	for _, record := range others {
-		seen[record.Member]++
-		for _, name := range slices.Sorted(maps.Keys(record.Queues)) {
-			a := advertised{record, record.Queues[name], seen[record.Member] > 1}
-			t.advertised[name] = append(t.advertised[name], a)
-			if q := &a.queue; q.Kind == cluster.Subscription || q.Multicast && topic.IsWild(q.Address) {
-				t.matching.Add(topic.Parse(q.Address), TargetOf(q))
-			}
-			if address := a.queue.BoundTo(); address != name {
-				t.advertised[address] = append(t.advertised[address], a)
-			}
-		}
-	}
-	return t.advertised
+// othersRecords returns the live records of the other members, in the order of their names.
+func (t *Table) othersRecords() []*cluster.Record {
+	return slices.DeleteFunc(t.config.Directory.Sorted(), func(r *cluster.Record) bool { return r.Member == t.config.Self })
 }
 
 // remote returns the other members' instances that have a name or are bound to it.
-func (t *Table) remote(name string) []advertised { return t.index()[name] }
+func (t *Table) remote(name string) []advertised { return t.index().byName[name] }
 
 // IsAdvertised reports whether another member has an instance that has a name or is bound to it.
 func (t *Table) IsAdvertised(name string) bool { return len(t.remote(name)) > 0 }
 
 // Advertised yields an instance for each name that other members advertise.
 func (t *Table) Advertised(yield func(*cluster.Queue) bool) {
-	for _, instances := range t.index() {
-		if !yield(&instances[0].queue) {
+	for _, instances := range t.index().byName {
+		if !yield(instances[0].queue) {
 			return
 		}
 	}
@@ -63,10 +37,9 @@ func (t *Table) Advertised(yield func(*cluster.Queue) bool) {
 
 // AdvertisedAt returns what another member advertises of one instance, or nil.
 func (t *Table) AdvertisedAt(at Instance) *cluster.Queue {
-	instances := t.remote(at.Queue)
-	for i, a := range instances {
+	for _, a := range t.remote(at.Queue) {
 		if a.record.Member == at.Member && a.queue.Name == at.Queue {
-			return &instances[i].queue
+			return a.queue
 		}
 	}
 	return nil
@@ -88,7 +61,7 @@ func (t *Table) ClusterTarget(at Instance) (target Target, clustered bool) {
 	}
 	for _, a := range t.remote(at.Queue) {
 		if a.queue.Name == at.Queue {
-			return TargetOf(&a.queue), true
+			return TargetOf(a.queue), true
 		}
 	}
 	return target, false

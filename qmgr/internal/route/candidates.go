@@ -21,7 +21,7 @@ func (t *Table) gatherCandidates(r *Route) {
 		local := t.config.Catalog.Queues[a.queue.Name]
 		// So does one whose wildcards show it what another user may read.
 		hidden := local != nil && (len(local.Clusters) == 0 || local.Reader != a.queue.Reader) && r.Target.Manager == ""
-		if hidden || !r.Target.has(&a.queue) {
+		if hidden || !r.Target.has(a.queue) {
 			continue
 		}
 		if a.record.Name > t.config.Name {
@@ -42,7 +42,7 @@ func (t *Table) addLocals(r *Route, locals []*queue.Queue) {
 
 // addRemote adds a candidate for each receiver of an instance's member.
 func (t *Table) addRemote(r *Route, a advertised) {
-	at := Instance{Member: a.record.Member, Queue: r.deliverTo(&a.queue)}
+	at := Instance{Member: a.record.Member, Queue: r.deliverTo(a.queue)}
 	for _, receiver := range a.record.Receivers {
 		// A queue and a receiver that share two clusters with this member are still one candidate.
 		same := func(c cluster.Candidate) bool { return c.Channel == receiver.Name && c.Queue == at.Queue }
@@ -54,10 +54,10 @@ func (t *Table) addRemote(r *Route, a advertised) {
 		told := t.config.Channels.Demand(receiver.Name)
 		if a.queue.Kind != cluster.LocalQueue {
 			// What lies beyond an alias is for its own queue manager to judge.
-			t.add(r, c, a.queue, Demand{All: told != nil, Selectors: &noSelectors})
+			t.add(r, c, *a.queue, Demand{All: told != nil, Selectors: &noSelectors})
 			continue
 		}
-		q, demand := a.queue, told[a.queue.Name]
+		q, demand := *a.queue, told[a.queue.Name]
 		if limit := receiver.MaxMessage; limit != 0 {
 			q.MaxSize, demand.MaxMessage = min(q.MaxSize, limit), min(demand.MaxMessage, limit)
 		}

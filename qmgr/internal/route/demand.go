@@ -1,8 +1,8 @@
 package route
 
 import (
+	"iter"
 	"slices"
-	"sync"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/qmgr/internal/pace"
@@ -62,35 +62,57 @@ func (t *Table) compileDemand(told cluster.Demand) Demand {
 
 // DemandSources returns the members whose demand this queue manager routes or redistributes by.
 // It releases the lock meanwhile. Any change that comes then is a reason to call it again.
-func (t *Table) DemandSources(lock sync.Locker) map[cluster.QMID]bool {
+func (t *Table) DemandSources(lock pace.Locker) map[cluster.QMID]bool {
+	records := t.othersRecords()
+	// Under ON_DEMAND, the first instance that is looked at usually settles it for its member.
+	sources := map[cluster.QMID]bool{}
+	for a := range pace.InSteps(lock, instancesIn(records, sources)) {
+		if t.followsDemandOf(a.queue, func(Target) bool { return a.queue.Mode == cluster.OnDemand }) {
+			sources[a.record.Member] = true
+		}
+	}
+	if !slices.ContainsFunc(records, func(r *cluster.Record) bool { return len(r.Queues) > 0 && !sources[r.Member] }) {
+		return sources
+	}
 	// One instance that advertises ON_DEMAND can set the mode of a target, and then the consumers of all its instances count.
 	onDemand := map[Target]bool{}
-	for a := range pace.InSteps(lock, t.remoteQueues) {
+	for a := range pace.InSteps(lock, instancesIn(records, nil)) {
 		if a.queue.Mode == cluster.OnDemand {
-			for _, target := range targetsThatHave(&a.queue) {
+			for _, target := range targetsThatHave(a.queue) {
 				onDemand[target] = true
 			}
 		}
 	}
-	sources := map[cluster.QMID]bool{}
-	for a := range pace.InSteps(lock, t.remoteQueues) {
-		member, q := a.record.Member, &a.queue
-		follows := func(target Target) bool { return t.followsDemand(target, q.BoundTo(), onDemand[target]) }
-		if !sources[member] && slices.ContainsFunc(targetsThatHave(q), follows) {
-			sources[member] = true
+	if len(onDemand) == 0 {
+		return sources
+	}
+	for a := range pace.InSteps(lock, instancesIn(records, sources)) {
+		if t.followsDemandOf(a.queue, func(target Target) bool { return onDemand[target] }) {
+			sources[a.record.Member] = true
 		}
 	}
 	return sources
 }
 
-func (t *Table) remoteQueues(yield func(advertised) bool) {
-	for record := range t.config.Directory.Live() {
-		for _, q := range record.Queues {
-			if record.Member != t.config.Self && !yield(advertised{record: record, queue: q}) {
-				return
+// instancesIn yields those that the records advertise, but no more of a member's once it is to be skipped. Each is good until the next.
+func instancesIn(records []*cluster.Record, skipped map[cluster.QMID]bool) iter.Seq[advertised] {
+	return func(yield func(advertised) bool) {
+		for _, record := range records {
+			a := advertised{&host{record: record}, &cluster.Queue{}}
+			for _, *a.queue = range record.Queues {
+				if skipped[record.Member] {
+					break
+				}
+				if !yield(a) {
+					return
+				}
 			}
 		}
 	}
+}
+
+func (t *Table) followsDemandOf(q *cluster.Queue, hostsOnDemand func(Target) bool) bool {
+	return slices.ContainsFunc(targetsThatHave(q), func(target Target) bool { return t.followsDemand(target, q.BoundTo(), hostsOnDemand(target)) })
 }
 
 // targetsThatHave returns the ways to name an instance: by its address, by its name, and by both.

@@ -80,8 +80,10 @@ func tooManyCopies(name string) *reason.Error {
 
 // matchingRoutes returns those of the queues with wildcards that match a topic string, and of other members' SUBs that do.
 func (t *Table) matchingRoutes(text string) (routes []*Route) {
-	t.index()
-	targets := t.matching.Match(text)
+	var targets []Target
+	for _, q := range t.index().matching.Match(text) {
+		targets = append(targets, TargetOf(q))
+	}
 	for _, name := range t.config.Catalog.WildcardQueues(text) {
 		targets = append(targets, TargetOf(&t.config.Catalog.Queues[name].Queue))
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/siding-mq/siding/qmgr/internal/queue"
 	"github.com/siding-mq/siding/qmgr/internal/selector"
 	"github.com/siding-mq/siding/qmgr/internal/store"
-	"github.com/siding-mq/siding/qmgr/internal/topic"
 )
 
 // maxCached bounds the routes that are cached, and likewise the paths.
@@ -81,18 +80,15 @@ type Table struct {
 	avoided map[Instance]time.Time
 
 	// These are caches, dropped when what they come from changes.
-	routes     map[Target]*Route
-	paths      map[Name]*Path
-	advertised map[string][]advertised
-	// matching has the other members' SUBs and subscriptions with wildcards. It is made with advertised.
-	matching topic.Index[Target]
+	routes map[Target]*Route
+	paths  map[Name]*Path
 	// audiences goes with paths, and audienceSize is about how many subscribers it holds.
 	audiences    map[string]*Audience
 	audienceSize int
 	// version changes whenever paths is dropped. It is never zero.
 	version uint64
-	// indexed has the records that advertised was made from, and isIndexed says that they are still the ones.
-	indexed   []*cluster.Record
+	// isIndexed says that instances has followed the records' last change.
+	instances instanceIndex
 	isIndexed bool
 	// addressOf has the address of each local queue that has been in a route, as it then was.
 	addressOf map[string]string
@@ -103,7 +99,9 @@ func Load(c Config) (*Table, error) {
 	t := &Table{
 		config: c, version: 1, groups: map[GroupKey]*groupBinding{}, avoided: map[Instance]time.Time{}, releasedAt: map[cluster.QMID]int{},
 		movable: map[localGroup]GroupKey{}, routes: map[Target]*Route{}, paths: map[Name]*Path{}, addressOf: map[string]string{},
+		instances: instanceIndex{byName: map[string][]advertised{}},
 	}
+	t.index() // now, since the first put would otherwise keep all others waiting for it
 	return t, t.loadGroups()
 }
 

@@ -108,7 +108,7 @@ func (t *Table) targetsOf(name string) []Target {
 	}
 	for _, a := range t.remote(name) {
 		if a.queue.BoundTo() == name && a.queue.Kind != cluster.ManagerAlias && a.queue.Kind != cluster.Subscription {
-			targets = append(targets, TargetOf(&a.queue))
+			targets = append(targets, TargetOf(a.queue))
 		}
 	}
 	if len(targets) == 0 {

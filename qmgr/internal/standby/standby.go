@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/siding-mq/siding/channel"
 	"github.com/siding-mq/siding/qmgr/internal/access"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/replica"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -51,7 +51,7 @@ type Instance struct {
 	certificatesReading reading
 	policyReading       reading
 
-	mu sync.Mutex
+	mu pace.Mutex
 	// open is closed while the queue manager is open.
 	open chan struct{}
 }

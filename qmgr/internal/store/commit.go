@@ -110,11 +110,9 @@ func (s *Store) confirm(done func(error)) {
 }
 
 // Wait commits, and returns once everything so far is on disk. It releases the lock meanwhile.
-func (s *Store) Wait() error { return s.await(s.Confirm) }
-
-func (s *Store) await(confirm func(func(error))) error {
+func (s *Store) Wait() error {
 	outcome := make(chan error, 1)
-	confirm(func(err error) { outcome <- err })
+	s.Confirm(func(err error) { outcome <- err })
 	s.lock.Unlock()
 	defer s.lock.Lock()
 	return <-outcome

@@ -44,13 +44,18 @@ func (c *congestion) pause(now time.Time) time.Duration {
 // Rest is Wait for a job between two of its many steps. It also waits, for a time, while other commits
 // are slow or checkpoints are behind. So it is the job that slows down, and not every commit.
 func (s *Store) Rest() error {
-	if err := s.await(s.confirm); err != nil {
+	var pause time.Duration
+	outcome := make(chan error, 1)
+	s.confirm(func(err error) {
+		pause = s.congestion.pause(time.Now())
+		outcome <- err
+	})
+	s.lock.Unlock()
+	defer s.lock.LockForJob()
+	if err := <-outcome; err != nil {
 		return err
 	}
 	began := time.Now()
-	pause := s.congestion.pause(began)
-	s.lock.Unlock()
-	defer s.lock.Lock()
 	time.Sleep(pause)
 	for s.Checkpoints().Behind && s.Err() == nil && time.Since(began) < longestRest {
 		time.Sleep(restStep)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/siding-mq/siding/qmgr/internal/budget"
 	"github.com/siding-mq/siding/qmgr/internal/durable"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 )
 
 // ErrDamaged marks stored bytes that are not what was written.
@@ -31,7 +32,7 @@ type Store struct {
 	engine Engine
 	// closeEngine is nil unless the engine is for this writer alone.
 	closeEngine func() error
-	lock        sync.Locker
+	lock        pace.Locker
 
 	nextID  uint64
 	pending pending
@@ -58,7 +59,7 @@ type Store struct {
 }
 
 // New starts a writer on an engine that has no other. Call LoadMessages before saving any message.
-func New(engine Engine, lock sync.Locker) *Store {
+func New(engine Engine, lock pace.Locker) *Store {
 	s := &Store{engine: engine, lock: lock, nextID: max(1, engine.LastID()), wake: make(chan struct{}, 1)}
 	s.SetBudget(budget.For(0))
 	s.health, s.fail = context.WithCancelCause(engine.Health())

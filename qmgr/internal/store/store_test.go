@@ -3,9 +3,9 @@ package store_test
 import (
 	"bytes"
 	"errors"
-	"sync"
 	"testing"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
 	"github.com/siding-mq/siding/xmitq"
@@ -21,13 +21,13 @@ func check(t *testing.T, err error) {
 // writer is a store with its lock held and its messages loaded.
 type writer struct {
 	*store.Store
-	lock   *sync.Mutex
+	lock   *pace.Mutex
 	image  *memory.Image
 	loaded []store.Message
 }
 
 func open(t *testing.T, image *memory.Image, commit memory.Commit) *writer {
-	w := &writer{lock: &sync.Mutex{}, image: image}
+	w := &writer{lock: &pace.Mutex{}, image: image}
 	w.Store = store.New(memory.Open(image, commit), w.lock)
 	w.lock.Lock()
 	check(t, w.LoadMessages(func(m store.Message) error {

@@ -1,10 +1,10 @@
 package transmit
 
-import "sync"
+import "github.com/siding-mq/siding/qmgr/internal/pace"
 
 // countingLock is a lock that counts its releases.
 type countingLock struct {
-	sync.Locker
+	pace.Locker
 	releases int
 }
 

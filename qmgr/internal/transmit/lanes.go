@@ -16,7 +16,6 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -64,7 +63,7 @@ type Config struct {
 	// Name and Self are this queue manager's.
 	Name      string
 	Self      cluster.QMID
-	Lock      sync.Locker
+	Lock      pace.Locker
 	Store     *store.Store
 	Catalog   *catalog.Catalog
 	Queues    *queue.Set

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/badgerdb"
 	"github.com/siding-mq/siding/qmgr/internal/store/badgerfile"
@@ -93,7 +94,7 @@ func Open(dir string, log *slog.Logger) (*Engine, error) {
 }
 
 // OpenStore starts a writer on the engine in dir. Closing the writer closes that too.
-func OpenStore(dir string, lock sync.Locker, log *slog.Logger) (*store.Store, error) {
+func OpenStore(dir string, lock pace.Locker, log *slog.Logger) (*store.Store, error) {
 	e, err := Open(dir, log)
 	if err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func OpenStore(dir string, lock sync.Locker, log *slog.Logger) (*store.Store, er
 
 // NewBuilder makes a store in dir that will give only ids above lastID.
 func NewBuilder(dir string, lastID uint64) (*store.Builder, error) {
-	s, err := OpenStore(dir, &sync.Mutex{}, slog.New(slog.DiscardHandler))
+	s, err := OpenStore(dir, &pace.Mutex{}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,10 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/qmgr/internal/store/memory"
 	"github.com/siding-mq/siding/xmitq"
@@ -47,7 +47,7 @@ var (
 // opened is a writer with its lock held and its messages loaded.
 type opened struct {
 	*store.Store
-	lock     *sync.Mutex
+	lock     *pace.Mutex
 	local    *Engine
 	messages []store.Message
 }
@@ -75,7 +75,7 @@ func openWith(dir string, l limits, intercept Interceptor) (*opened, error) {
 
 // load starts a writer on an engine that stands for the local one.
 func load(engine store.Engine, local *Engine) (*opened, error) {
-	o := &opened{lock: &sync.Mutex{}, local: local}
+	o := &opened{lock: &pace.Mutex{}, local: local}
 	o.Store = store.New(engine, o.lock)
 	if local != nil {
 		o.Own(local.Close)

@@ -2,9 +2,9 @@ package memory
 
 import (
 	"errors"
-	"sync"
 	"testing"
 
+	"github.com/siding-mq/siding/qmgr/internal/pace"
 	"github.com/siding-mq/siding/qmgr/internal/store"
 	"github.com/siding-mq/siding/xmitq"
 )
@@ -19,11 +19,11 @@ func check(t *testing.T, err error) {
 // writer is a store with its lock held and its messages loaded.
 type writer struct {
 	*store.Store
-	lock *sync.Mutex
+	lock *pace.Mutex
 }
 
 func newWriter(t *testing.T, engine store.Engine) *writer {
-	w := &writer{lock: &sync.Mutex{}}
+	w := &writer{lock: &pace.Mutex{}}
 	w.Store = store.New(engine, w.lock)
 	w.lock.Lock()
 	check(t, w.LoadMessages(func(store.Message) error { return nil }))

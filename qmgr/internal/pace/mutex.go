@@ -1,0 +1,35 @@
+package pace
+
+import "sync"
+
+// Locker is a lock that long jobs take in a way of their own.
+type Locker interface {
+	sync.Locker
+	// LockForJob is Lock for one step of a long job.
+	LockForJob()
+}
+
+// Mutex is a Locker that only one job at a time holds or waits for. So however
+// many jobs are under way, whoever else wants it waits behind just one step.
+type Mutex struct {
+	sync.Mutex
+	jobs sync.Mutex
+	// isJobs says that the holder has jobs too.
+	isJobs bool
+}
+
+// LockForJob waits for the steps of other jobs, and only then for the lock.
+func (m *Mutex) LockForJob() {
+	m.jobs.Lock()
+	m.Lock()
+	m.isJobs = true
+}
+
+// Unlock releases the lock, however it was taken.
+func (m *Mutex) Unlock() {
+	if m.isJobs {
+		m.isJobs = false
+		defer m.jobs.Unlock()
+	}
+	m.Mutex.Unlock()
+}
