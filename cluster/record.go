@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -195,6 +196,10 @@ func (r *Record) Since(old *Record) Change {
 		old = &Record{}
 	}
 	change := Change{Header: r.Header, Base: old.Stamp}
+	// Versions that differ only in their headers often have the very same map.
+	if reflect.ValueOf(r.Queues).UnsafePointer() == reflect.ValueOf(old.Queues).UnsafePointer() {
+		return change
+	}
 	for name, queue := range r.Queues {
 		if old.Queues[name] != queue {
 			change.Queues = append(change.Queues, queue)

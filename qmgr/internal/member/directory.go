@@ -60,6 +60,8 @@ type Directory struct {
 	records map[cluster.Key]*cluster.Record
 	updated map[cluster.Key]time.Time
 	untold  Changes
+	// ownAtStart has this queue manager's own records as they were stored. A start renews them, and a peer that holds these needs only the difference.
+	ownAtStart map[cluster.Key]*cluster.Record
 	// refused holds records that clash with a live one, in case that one goes.
 	refused  map[cluster.Key]*cluster.Record
 	problems map[cluster.QMID]string
@@ -87,7 +89,7 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 	d := &Directory{
 		name: name, self: self, store: s, catalog: c, policy: policy, watcher: w, log: log,
 		records: map[cluster.Key]*cluster.Record{}, updated: map[cluster.Key]time.Time{},
-		refused: map[cluster.Key]*cluster.Record{}, problems: map[cluster.QMID]string{},
+		ownAtStart: map[cluster.Key]*cluster.Record{}, refused: map[cluster.Key]*cluster.Record{}, problems: map[cluster.QMID]string{},
 		evictions: map[string]int64{}, refreshing: map[string]bool{}, peers: map[*Peer]struct{}{},
 		sightings: map[string]sighting{}, blocked: map[string]error{}, groups: map[cluster.QMID]peerGroup{},
 	}
@@ -95,6 +97,9 @@ func Load(name string, self cluster.QMID, s *store.Store, c *catalog.Catalog, po
 	err := headerTable.Load(s, func(name string, h storedHeader) {
 		byName[name] = &cluster.Record{Header: h.Header, Queues: map[string]cluster.Queue{}}
 		d.records[h.Key], d.updated[h.Key] = byName[name], h.Updated
+		if h.Member == self {
+			d.ownAtStart[h.Key] = byName[name]
+		}
 	})
 	if err != nil {
 		return nil, err

@@ -208,8 +208,10 @@ func (p *Peer) noteVersion(k cluster.Key, stamp cluster.Stamp) {
 	}
 	p.versions[k] = stamp
 	delete(p.bases, k)
-	if r := p.directory.records[k]; r != nil && r.Stamp == stamp && stamp.Version != 0 {
-		p.bases[k] = r
+	for _, r := range []*cluster.Record{p.directory.ownAtStart[k], p.directory.records[k]} {
+		if r != nil && r.Stamp == stamp && stamp.Version != 0 {
+			p.bases[k] = r
+		}
 	}
 }
 
@@ -228,7 +230,7 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 			changed = d.reconcileOwn(change.Header) || changed
 		case d.ignores(change), d.fromSuperseded(change.Header):
 		case slices.Contains(d.clusters, change.Cluster) && (old == nil || change.After(old.Stamp) || completes):
-			r, fits := change.Apply(old)
+			r, fits := applyTo(old, change)
 			if !fits {
 				r, fits = change.Apply(d.refused[change.Key])
 			}
@@ -252,6 +254,18 @@ func (p *Peer) apply(changes []cluster.Change) (err error) {
 		d.announceRecords()
 	}
 	return err
+}
+
+// applyTo is change.Apply, except that a change of the header alone costs nothing for each queue.
+func applyTo(old *cluster.Record, change cluster.Change) (*cluster.Record, bool) {
+	if old == nil || change.Base == (cluster.Stamp{}) || len(change.Queues)+len(change.Withdrawn) > 0 {
+		return change.Apply(old)
+	}
+	next, fits := change.Apply(&cluster.Record{Header: old.Header})
+	if fits {
+		next.Queues = old.Queues
+	}
+	return next, fits
 }
 
 func wellFormed(c cluster.Change) bool {
