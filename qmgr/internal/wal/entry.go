@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/siding-mq/siding/qmgr/internal/durable"
@@ -28,6 +29,11 @@ type Span struct {
 
 // Size is the part's length.
 func (s Span) Size() int { return int(s.size) }
+
+// Compare orders spans as the log has them.
+func (s Span) Compare(other Span) int {
+	return cmp.Or(cmp.Compare(s.segment, other.segment), cmp.Compare(s.offset, other.offset))
+}
 
 // Entry is an entry that has been found in a log. Its slices are borrowed.
 type Entry struct {

@@ -11,15 +11,17 @@ const (
 	mostLead = 128 << 20
 	// longestDelay keeps a slow reclaim from stopping traffic.
 	longestDelay = 2 * time.Second
-	// A reclaim rests for restFactor times as long as it has worked, up to longestRest.
-	restFactor  = 4
-	longestRest = 500 * time.Millisecond
+	// busyRate is how many bytes a second a reclaim frees while it may rest.
+	busyRate = 32 << 20
 )
 
-// pace keeps checkpoints from outrunning a reclaim, which would leave the store's size without a bound.
+// pace keeps checkpoints from outrunning a reclaim, which would leave the store's size without a bound,
+// and a reclaim from going much faster than it must.
 type pace struct {
 	reclaiming atomic.Bool
 	lead       atomic.Int64
+	// admitted is when the last transaction came.
+	admitted atomic.Pointer[time.Time]
 }
 
 func (p *pace) begin() {
@@ -31,6 +33,7 @@ func (p *pace) end() { p.reclaiming.Store(false) }
 
 // admit delays a transaction of so many bytes if it would be too far ahead. Small ones pass.
 func (p *pace) admit(ctx context.Context, bytes int64) {
+	p.admitted.Store(new(time.Now()))
 	if !p.reclaiming.Load() || bytes < smallBytes {
 		return
 	}
@@ -42,14 +45,19 @@ func (p *pace) admit(ctx context.Context, bytes int64) {
 	}
 }
 
-// rest follows the collection of a value log, which took so long. To read one and free its blocks keeps a
-// processor and the disk from commits, so a reclaim waits before the next, for as long as it is ahead of the checkpoints.
-func (p *pace) rest(ctx context.Context, worked time.Duration) {
-	for until := time.Now().Add(min(longestRest, restFactor*worked)); p.lead.Load() < 0 && time.Now().Before(until); {
+// rest follows the collection of a value log that had so many dead bytes. Badger copies every value that it looks at, and the file
+// system then frees the blocks. Log after log, that holds commits up. So under traffic a reclaim waits, unless it is behind the checkpoints.
+func (p *pace) rest(ctx context.Context, freed int64) {
+	for until := time.Now().Add(time.Duration(freed) * time.Second / busyRate); time.Now().Before(until) && p.mayRest(); {
 		if sleep(ctx, 5*time.Millisecond) != nil {
 			return
 		}
 	}
+}
+
+func (p *pace) mayRest() bool {
+	admitted := p.admitted.Load()
+	return p.lead.Load() < 0 && admitted != nil && time.Since(*admitted) < quietTime
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

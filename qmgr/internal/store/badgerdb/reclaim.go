@@ -188,7 +188,6 @@ func (db *DB) collect(ctx context.Context, share float64, tolerated int64) error
 		}
 		// Badger makes the same choice.
 		worst := slices.MaxFunc(all, func(a, b badgerfile.DeadBytes) int { return cmp.Compare(a.Bytes, b.Bytes) })
-		began := time.Now()
 		if ready, err := db.readyToCollect(worst, share); !ready {
 			return err
 		}
@@ -199,7 +198,7 @@ func (db *DB) collect(ctx context.Context, share float64, tolerated int64) error
 		}
 		db.pace.lead.Add(-worst.Bytes)
 		if !db.shortOfSpace.Load() {
-			db.pace.rest(ctx, time.Since(began))
+			db.pace.rest(ctx, worst.Bytes)
 		}
 	}
 	return ctx.Err()

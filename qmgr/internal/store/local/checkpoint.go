@@ -138,8 +138,11 @@ func (s *saver) read(span wal.Span) ([]byte, error) {
 	return s.log.Borrow(span)
 }
 
+// records goes in the order of the log, so that one read serves many.
 func (s *saver) records() error {
-	for name, span := range s.frozen.records {
+	spans := s.frozen.records
+	for _, name := range slices.SortedFunc(maps.Keys(spans), func(a, b string) int { return spans[a].Compare(spans[b]) }) {
+		span := spans[name]
 		value, err := s.read(span)
 		if err == nil {
 			err = s.to.SetRecord(name, value)
