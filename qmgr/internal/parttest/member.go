@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/siding-mq/siding/cluster"
 	"github.com/siding-mq/siding/mqsc"
@@ -37,6 +38,8 @@ type Member struct {
 	Redistributor *rebalance.Redistributor
 	// OnNextRead, if set, runs once under the lock, as the member begins to read bodies for selectors or groups.
 	OnNextRead func()
+	// CommitTime is how long a commit takes, in nanoseconds, unless it is an instance of a Group.
+	CommitTime atomic.Int64
 
 	world   *World
 	address netip.Addr

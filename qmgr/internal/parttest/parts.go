@@ -33,7 +33,11 @@ func (m *Member) load() {
 	log := slog.New(slog.NewTextHandler(&m.log, nil))
 	w.runs++
 	m.host, m.tendsDue = w.network.Host(m.address), make(chan struct{}, 1)
-	var engine store.Engine = memory.Open(m.image, nil)
+	var engine store.Engine = memory.Open(m.image, func(_ *store.Batch, write func()) error {
+		time.Sleep(time.Duration(m.CommitTime.Load()))
+		write()
+		return nil
+	})
 	if m.instance != nil {
 		engine = m.instance
 	}

@@ -41,13 +41,16 @@ func (c *congestion) pause(now time.Time) time.Duration {
 	return min(longestPause, pauseFactor*c.delay(now))
 }
 
+// Pause is how long a job should now wait after a step, for the sake of other commits.
+func (s *Store) Pause() time.Duration { return s.congestion.pause(time.Now()) }
+
 // Rest is Wait for a job between two of its many steps. It also waits, for a time, while other commits
 // are slow or checkpoints are behind. So it is the job that slows down, and not every commit.
 func (s *Store) Rest() error {
 	var pause time.Duration
 	outcome := make(chan error, 1)
 	s.confirm(func(err error) {
-		pause = s.congestion.pause(time.Now())
+		pause = s.Pause()
 		outcome <- err
 	})
 	s.lock.Unlock()

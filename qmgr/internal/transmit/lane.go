@@ -24,6 +24,8 @@ type Lane struct {
 	// transmitQueue is the one that its messages count on, and counted how many do.
 	transmitQueue string
 	counted       int
+	// fedAt is when it was last given a message, or zero if it has only those that were stored.
+	fedAt time.Time
 	// targets has the numbers of those that it has had messages for.
 	targets []uint32
 
@@ -101,6 +103,7 @@ func (l *Lane) add(ref xmitq.Ref, ready bool) {
 		l.hastenRetry()
 	}
 	l.count(1)
+	l.fedAt = time.Now()
 	if q := l.lanes.config.Queues.Get(l.transmitQueue); q != nil {
 		q.NoteArrival(ref, l.lanes.depths[l.transmitQueue])
 	}

@@ -2,9 +2,11 @@ package transmit_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/siding-mq/siding/qmgr/internal/catalog"
 	. "github.com/siding-mq/siding/qmgr/internal/parttest"
+	"github.com/siding-mq/siding/qmgr/internal/peer"
 	"github.com/siding-mq/siding/qmgr/internal/reason"
 	"github.com/siding-mq/siding/qmgr/internal/route"
 	"github.com/siding-mq/siding/qmgr/internal/store"
@@ -54,6 +56,38 @@ func TestALargeArrivalIsStoredInPiecesAndLeavesNoneIfItIsRefused(t *testing.T) {
 			w.Must(b.Store.Wait())
 			Equal(w, "the pieces at B", b.StoredPieces(), want)
 			Equal(w, "each had a commit", commits()-before > largePieces, true)
+		})
+	}
+}
+
+func TestParkedLargeMessagesGiveWayOnlyWhileCommitsAreHeldUp(t *testing.T) {
+	const count, pause = 4, 100 * time.Millisecond
+	for _, c := range []struct {
+		name                  string
+		parkedFor, commitTime time.Duration
+		isSlowed              bool
+	}{
+		{"parked, and a commit is held up", time.Minute, time.Second, true},
+		{"parked", time.Minute, time.Millisecond, false},
+		{"just put, and a commit is held up", 0, time.Second, false},
+	} {
+		Run(t, func(w *World) {
+			a, b := pair(w, "")
+			a.CommitTime.Store(int64(time.Millisecond))
+			w.Must(a.Channels.StopChannel("TO.B", peer.StopOptions{}))
+			for range count {
+				w.Must(a.Send(a.Open("Q"), &route.Message{Data: make([]byte, 4_000_000), Priority: 4, Persistence: route.Persistent}))
+			}
+			w.Must(a.Store.Wait())
+			w.Pass(c.parkedFor)
+			a.CommitTime.Store(int64(c.commitTime))
+			a.Do("DEFINE QLOCAL(QUIET)")
+			w.Must(a.Store.Wait())
+			a.CommitTime.Store(int64(time.Millisecond))
+			began := time.Now()
+			w.Must(a.Channels.StartChannel("TO.B"))
+			w.Until("B has them", func() bool { return b.Queues.Get("Q").Depth() == count })
+			Equal(w, c.name+": they were slowed", time.Since(began) > count*pause, c.isSlowed)
 		})
 	}
 }

@@ -18,6 +18,9 @@ import (
 // sentFlags are those of a message that mean the same at the other end, and so go with it.
 const sentFlags = xmitq.Persistent | xmitq.Bound | xmitq.Grouped | xmitq.Noted | xmitq.MaybeDelivered | xmitq.Redistributed | xmitq.Drained
 
+// parkedAfter is how long a lane must have had no new message for those on it to count as parked.
+const parkedAfter = 5 * time.Second
+
 var errStreamEnded = errors.New("the lane's stream has ended")
 
 // sendingStream feeds one stream of a lane. It is a channel.Outbox, and package channel calls
@@ -156,9 +159,11 @@ func (s *sendingStream) Next(ctx context.Context) ([]channel.Batch, error) {
 		case err != nil:
 			return nil, err
 		case len(drafts) > 0:
-			if s.loan = s.lane.lanes.memory.borrow(ctx, s.link, memoryFor(drafts), 0); s.loan == nil {
+			bytes := memoryFor(drafts)
+			if s.loan = s.lane.lanes.memory.borrow(ctx, s.link, bytes, 0); s.loan == nil {
 				return nil, ctx.Err()
 			}
+			s.giveWay(bytes)
 			return s.read(drafts)
 		case mustProbe:
 			if err := s.link.Ping(ctx); err != nil {
@@ -171,6 +176,20 @@ func (s *sendingStream) Next(ctx context.Context) ([]channel.Batch, error) {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+	}
+}
+
+// giveWay slows the sending of large messages that have been parked, as a long job is slowed, while commits are held up. It keeps
+// its loan meanwhile, so the other lanes with such messages wait too. A lane that is being fed is never slowed, or it might not catch up.
+func (s *sendingStream) giveWay(bytes int) {
+	if bytes <= smallBytes {
+		return
+	}
+	s.config.Lock.Lock()
+	pause, isParked := s.config.Store.Pause(), time.Since(s.lane.fedAt) >= parkedAfter
+	s.config.Lock.Unlock()
+	if isParked {
+		time.Sleep(pause * time.Duration(min(bytes, mediumBytes)) / mediumBytes)
 	}
 }
 
