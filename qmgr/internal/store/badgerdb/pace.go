@@ -11,8 +11,6 @@ const (
 	mostLead = 128 << 20
 	// longestDelay keeps a slow reclaim from stopping traffic.
 	longestDelay = 2 * time.Second
-	// busyRate is how many bytes a second a reclaim frees while it may rest.
-	busyRate = 32 << 20
 )
 
 // pace keeps checkpoints from outrunning a reclaim, which would leave the store's size without a bound,
@@ -45,10 +43,9 @@ func (p *pace) admit(ctx context.Context, bytes int64) {
 	}
 }
 
-// rest follows the collection of a value log that had so many dead bytes. Badger copies every value that it looks at, and the file
-// system then frees the blocks. Log after log, that holds commits up. So under traffic a reclaim waits, unless it is behind the checkpoints.
-func (p *pace) rest(ctx context.Context, freed int64) {
-	for until := time.Now().Add(time.Duration(freed) * time.Second / busyRate); time.Now().Before(until) && p.mayRest(); {
+// rest keeps a reclaim from holding commits up. It ends early if there is no traffic, or the reclaim is not ahead of the checkpoints.
+func (p *pace) rest(ctx context.Context, d time.Duration) {
+	for until := time.Now().Add(d); time.Now().Before(until) && p.mayRest(); {
 		if sleep(ctx, 5*time.Millisecond) != nil {
 			return
 		}

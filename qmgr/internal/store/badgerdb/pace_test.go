@@ -7,23 +7,24 @@ import (
 )
 
 func TestAReclaimRestsOnlyUnderTrafficAndWhileItIsAhead(t *testing.T) {
+	const freed = 32 << 20
 	for _, c := range []struct {
 		name        string
 		written     int64
 		since, want time.Duration
 	}{
-		{"ahead of the checkpoints", busyRate / 2, 0, time.Second},
-		{"behind them", 2 * busyRate, 0, 0},
-		{"when they have ended", busyRate / 2, quietTime, 0},
+		{"ahead of the checkpoints", freed / 2, 0, time.Second},
+		{"behind them", 2 * freed, 0, 0},
+		{"when they have ended", freed / 2, quietTime, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var p pace
 			p.begin()
 			p.admit(t.Context(), c.written)
 			time.Sleep(c.since)
-			p.lead.Add(-busyRate)
+			p.lead.Add(-freed)
 			began := time.Now()
-			if p.rest(t.Context(), busyRate); time.Since(began) != c.want {
+			if p.rest(t.Context(), time.Second); time.Since(began) != c.want {
 				t.Errorf("%s: it rested for %v, want %v", c.name, time.Since(began), c.want)
 			}
 		})

@@ -38,6 +38,11 @@ const (
 	quietBytes = 1 << 20
 	// retryTime is the wait after a reclaim that failed, or that a backup held up.
 	retryTime = 20 * time.Second
+
+	// While a reclaim may rest, it frees busyRate bytes a second. Badger copies every value of a log that it collects, and the file system then frees the blocks.
+	busyRate = 32 << 20
+	// It also reads measureStep keys at a time, and rests measureRests times as long.
+	measureStep, measureRests = 4096, 3
 )
 
 // ShortOfSpace makes the DB try harder to give back space, since a put has been turned away.
@@ -155,6 +160,7 @@ func (db *DB) measureUse(ctx context.Context) (u usage, err error) {
 		}
 	}
 	start := time.Now()
+	resumed, worked, keys := start, time.Duration(0), 0
 	txn := db.latest()
 	defer txn.Discard()
 	it := txn.NewIterator(badger.IteratorOptions{})
@@ -166,8 +172,13 @@ func (db *DB) measureUse(ctx context.Context) (u usage, err error) {
 		if size < smallBytes {
 			u.inline += size
 		}
+		if keys++; keys%measureStep == 0 {
+			step := time.Since(resumed)
+			db.pace.rest(ctx, measureRests*step)
+			resumed, worked = time.Now(), worked+step
+		}
 	}
-	db.measureAfter = start.Add(20 * time.Since(start))
+	db.measureAfter = start.Add(20 * (worked + time.Since(resumed)))
 	return u, ctx.Err()
 }
 
@@ -198,7 +209,7 @@ func (db *DB) collect(ctx context.Context, share float64, tolerated int64) error
 		}
 		db.pace.lead.Add(-worst.Bytes)
 		if !db.shortOfSpace.Load() {
-			db.pace.rest(ctx, worst.Bytes)
+			db.pace.rest(ctx, time.Duration(worst.Bytes)*time.Second/busyRate)
 		}
 	}
 	return ctx.Err()
