@@ -24,7 +24,7 @@ func (db *DB) options() badger.Options {
 		WithBlockCacheSize(0).
 		WithBlockSize(2 * smallBytes). // a value that outgrows its block costs thrice its size, in buffers that Badger keeps
 		WithValueThreshold(smallBytes).
-		WithValueLogFileSize(32 << 20).
+		WithValueLogFileSize(128 << 20). // format 1 kept the largest body in one value, which must fit one file
 		WithValueLogMaxEntries(logEntries).
 		WithVerifyValueChecksum(true).
 		WithChecksumVerificationMode(options.OnTableRead). // the only mode that reports damage as an error
