@@ -18,16 +18,27 @@ const (
 type pace struct {
 	reclaiming atomic.Bool
 	lead       atomic.Int64
+	// spare is what the reclaim has freed, less twice what has been written meanwhile. So one that rests still gains on the waste.
+	spare atomic.Int64
+	// isUrgent means that the disk is short of space.
+	isUrgent atomic.Bool
 	// admitted is when the last transaction came.
 	admitted atomic.Pointer[time.Time]
 }
 
-func (p *pace) begin() {
+func (p *pace) begin(isUrgent bool) {
 	p.lead.Store(0)
+	p.spare.Store(0)
+	p.isUrgent.Store(isUrgent)
 	p.reclaiming.Store(true)
 }
 
 func (p *pace) end() { p.reclaiming.Store(false) }
+
+func (p *pace) freed(bytes int64) {
+	p.lead.Add(-bytes)
+	p.spare.Add(bytes)
+}
 
 // admit delays a transaction of so many bytes if it would be too far ahead. Small ones pass.
 func (p *pace) admit(ctx context.Context, bytes int64) {
@@ -36,6 +47,7 @@ func (p *pace) admit(ctx context.Context, bytes int64) {
 		return
 	}
 	p.lead.Add(bytes)
+	p.spare.Add(-2 * bytes)
 	for start := time.Now(); p.reclaiming.Load() && p.lead.Load() > mostLead && time.Since(start) < longestDelay; {
 		if sleep(ctx, time.Millisecond) != nil {
 			return
@@ -43,7 +55,7 @@ func (p *pace) admit(ctx context.Context, bytes int64) {
 	}
 }
 
-// rest keeps a reclaim from holding commits up. It ends early if there is no traffic, or the reclaim is not ahead of the checkpoints.
+// rest keeps a reclaim from holding commits up. It ends early if there is no traffic, if space is short, or if the reclaim is not well ahead of the checkpoints.
 func (p *pace) rest(ctx context.Context, d time.Duration) {
 	for until := time.Now().Add(d); time.Now().Before(until) && p.mayRest(); {
 		if sleep(ctx, 5*time.Millisecond) != nil {
@@ -54,7 +66,7 @@ func (p *pace) rest(ctx context.Context, d time.Duration) {
 
 func (p *pace) mayRest() bool {
 	admitted := p.admitted.Load()
-	return p.lead.Load() < 0 && admitted != nil && time.Since(*admitted) < quietTime
+	return !p.isUrgent.Load() && p.spare.Load() > 0 && admitted != nil && time.Since(*admitted) < quietTime
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

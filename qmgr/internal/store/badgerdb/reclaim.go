@@ -41,12 +41,17 @@ const (
 
 	// While a reclaim may rest, it frees busyRate bytes a second. Badger copies every value of a log that it collects, and the file system then frees the blocks.
 	busyRate = 32 << 20
+	// With more dead bytes than mostRestingWaste in the logs, it does not rest between them.
+	mostRestingWaste = 1 << 30
 	// It also reads measureStep keys at a time, and rests measureRests times as long.
 	measureStep, measureRests = 4096, 3
 )
 
 // ShortOfSpace makes the DB try harder to give back space, since a put has been turned away.
-func (db *DB) ShortOfSpace() { db.shortOfSpace.Store(true) }
+func (db *DB) ShortOfSpace() {
+	db.shortOfSpace.Store(true)
+	db.pace.isUrgent.Store(true)
+}
 
 // reclaimUntil frees what disk space it can.
 func (db *DB) reclaimUntil(ctx context.Context) {
@@ -102,7 +107,7 @@ func (db *DB) reclaimUntil(ctx context.Context) {
 func (db *DB) reclaim(ctx context.Context, e effort) (done bool, err error) {
 	db.reclaiming.Lock()
 	defer db.reclaiming.Unlock()
-	db.pace.begin()
+	db.pace.begin(e == whenShort)
 	defer db.pace.end()
 	garbage := db.garbage.Load()
 	if e != whileBusy {
@@ -207,8 +212,8 @@ func (db *DB) collect(ctx context.Context, share float64, tolerated int64) error
 		} else if err != nil {
 			return err
 		}
-		db.pace.lead.Add(-worst.Bytes)
-		if !db.shortOfSpace.Load() {
+		db.pace.freed(worst.Bytes)
+		if total-worst.Bytes <= mostRestingWaste {
 			db.pace.rest(ctx, time.Duration(worst.Bytes)*time.Second/busyRate)
 		}
 	}

@@ -193,3 +193,14 @@ func TestAKillWhileSpaceIsReclaimedLosesAndRevivesNothing(t *testing.T) {
 	}
 	t.Logf("%d value logs were begun", must(o.newest(badgerfile.ValueLog))(t).ID)
 }
+
+// A refill brings such a body as it was stored.
+func TestTheLargestBodyOfFormat1FitsOneValue(t *testing.T) {
+	o := must(open(t.TempDir()))(t)
+	defer func() { check(t, o.Close()) }()
+	body := make([]byte, 100<<20)
+	ref := o.put(t, body)[0]
+	if got := must(o.Value(ref.ID))(t); !bytes.Equal(got, body) {
+		t.Errorf("%d of its %d bytes came back", len(got), len(body))
+	}
+}
