@@ -17,7 +17,7 @@ import (
 )
 
 // mostInOneHold is the most messages that a long job may deal with before others have the lock.
-const mostInOneHold = 512
+const mostInOneHold = 256
 
 func withQueue(w *World) (*Member, *queue.Queue) {
 	a := w.Add("A")

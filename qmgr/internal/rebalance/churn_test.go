@@ -87,7 +87,10 @@ func TestWhatHasBeenCheckedMayBeSentWhileThePassGoesOn(t *testing.T) {
 		a.OnNextRead = look
 		b.Consume("Q", "label LIKE 'reply%'")
 		w.Settle()
-		Equal(w, "the first message may be sent, at each read", fmt.Sprint(mayBeSent), "[false true true]")
+		Equal(w, "there were several reads", len(mayBeSent) > 2, true)
+		for i, may := range mayBeSent {
+			Equal(w, fmt.Sprint("the first message may be sent at read ", i), may, i > 0)
+		}
 	})
 }
 
