@@ -14,21 +14,21 @@ type Locker interface {
 type Mutex struct {
 	sync.Mutex
 	jobs sync.Mutex
-	// isJobs says that the holder has jobs too.
-	isJobs bool
+	// heldByJob says that the holder has locked jobs too, which Unlock must then release.
+	heldByJob bool
 }
 
 // LockForJob waits for the steps of other jobs, and only then for the lock.
 func (m *Mutex) LockForJob() {
 	m.jobs.Lock()
 	m.Lock()
-	m.isJobs = true
+	m.heldByJob = true
 }
 
 // Unlock releases the lock, however it was taken.
 func (m *Mutex) Unlock() {
-	if m.isJobs {
-		m.isJobs = false
+	if m.heldByJob {
+		m.heldByJob = false
 		defer m.jobs.Unlock()
 	}
 	m.Mutex.Unlock()

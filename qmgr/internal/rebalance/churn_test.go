@@ -87,10 +87,8 @@ func TestWhatHasBeenCheckedMayBeSentWhileThePassGoesOn(t *testing.T) {
 		a.OnNextRead = look
 		b.Consume("Q", "label LIKE 'reply%'")
 		w.Settle()
-		Equal(w, "there were several reads", len(mayBeSent) > 2, true)
-		for i, may := range mayBeSent {
-			Equal(w, fmt.Sprint("the first message may be sent at read ", i), may, i > 0)
-		}
+		// The backlog takes twelve reads of 256.
+		Equal(w, "the first message may be sent, at each read", fmt.Sprint(mayBeSent), "[false"+strings.Repeat(" true", 11)+"]")
 	})
 }
 

@@ -87,7 +87,7 @@ type Table struct {
 	audienceSize int
 	// version changes whenever paths is dropped. It is never zero.
 	version uint64
-	// isIndexed says that instances has followed the records' last change.
+	// instances is read through index. isIndexed says that it has followed the records' last change.
 	instances instanceIndex
 	isIndexed bool
 	// addressOf has the address of each local queue that has been in a route, as it then was.
